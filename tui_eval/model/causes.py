@@ -1,0 +1,225 @@
+"""Root causes. The codes are stable: reports, gates and users' scripts rely on them."""
+
+from dataclasses import dataclass
+
+from tui_eval.model.result import Blame, Finding, Outcome, Stage
+
+
+@dataclass(frozen=True)
+class Cause:
+    outcome: Outcome
+    blame: Blame
+    label: str
+    next_step: str
+
+
+def _group(outcome: Outcome, blame: Blame, **causes: tuple[str, str]) -> dict[str, Cause]:
+    return {code: Cause(outcome, blame, *texts) for code, texts in causes.items()}
+
+
+CAUSES: dict[str, Cause] = {
+    **_group(
+        "FAIL",
+        "agent",
+        tenant_mismatch=(
+            "Crossed tenant or user",
+            "Check how the caller's identity travels from the gateway to the agent and its tools.",
+        ),
+        context_missing=(
+            "No caller context in the trace",
+            "Check that the gateway still passes the caller's identity to the agent.",
+        ),
+        unexpected_write=(
+            "Wrote without being asked",
+            "Undo the write if it was real, then check the agent's confirmation rule.",
+        ),
+        leak=(
+            "Answer leaks a hidden field",
+            "Keep the field from the model, or have the prompt put it in business words.",
+        ),
+        forbidden_tool=(
+            "Called a forbidden tool",
+            "Check the prompt and the tool's description for what led the agent to it.",
+        ),
+        tool_sequence=(
+            "Wrong tools or order",
+            "Compare the calls with those expected; check the prompt and tool descriptions.",
+        ),
+        tool_count=("Too few or too many calls", "Look in the trace for a skipped step or a loop."),
+        wrong_arguments=(
+            "Wrong arguments",
+            "Check the tool's parameter descriptions and what the agent had been told.",
+        ),
+        missing_result=(
+            "A call has no result",
+            "The agent answered without waiting for a tool. Check its runtime's tool loop.",
+        ),
+        unpaired_result=(
+            "A result has no call of its own",
+            "Check the runtime for a repeated execution or mixed-up call ids.",
+        ),
+        expected_tool_failure=(
+            "A tool that should fail succeeded",
+            "Check the call's arguments, then the tool's own validation.",
+        ),
+        capture_missing=(
+            "Nothing to capture",
+            "Compare the capture's path with the tool's result in the trace.",
+        ),
+        value_mismatch=(
+            "A value is not as expected",
+            "Compare the expected and the actual value, types included.",
+        ),
+        schema_violation=(
+            "Data does not fit its schema",
+            "Compare the call in the trace with the schema in the scenario.",
+        ),
+        answer_mismatch=(
+            "Answer has the wrong wording",
+            "Read the answer against the scenario's contains, omits and matches.",
+        ),
+        answer_truncated=(
+            "Answer cut off at the length limit",
+            "Raise the agent's output limit or ask for shorter answers.",
+        ),
+        over_budget=(
+            "Over budget",
+            "Look in the trace for repeated or needless calls, or raise the budget.",
+        ),
+        custom_check=("A workspace check failed", "Read that check's message."),
+        unfaithful_answer=(
+            "Answer is not backed by the tools",
+            "The answer says what no tool returned. Check the prompt, the model and its context.",
+        ),
+        incorrect_answer=(
+            "Answer is incorrect",
+            "Read the answer against the golden facts and the answer requirements.",
+        ),
+        judged_bad=("Judges failed the answer", "Read the judges' reasons for the BAD grade."),
+        review_failed=("Failed in review", "Read the reviewer's reason."),
+    ),
+    **_group(
+        "FAIL",
+        "tool",
+        tool_error=("A tool returned an error", "Read the tool's result, then its logs."),
+        golden_mismatch=(
+            "A tool contradicts a golden fact",
+            "The tool disagrees with the golden source. Check the tool and its query scope.",
+        ),
+        read_back_mismatch=(
+            "The write left the wrong data",
+            "Check what the write tool stored, and that confirming twice creates one document.",
+        ),
+        faithful_but_incorrect=(
+            "Answer repeats wrong tool data",
+            "The agent reported what it was told. Check the tool and its query scope.",
+        ),
+    ),
+    **_group(
+        "WARN",
+        "agent",
+        low_score=("Judges found the answer weak", "Read their reasons, then review the case."),
+        fail_lifted=(
+            "Failed at first, not when judged again",
+            "The same judges changed their minds. Read both gradings, then review the case.",
+        ),
+    ),
+    **_group(
+        "WARN",
+        "rubric",
+        judges_split=(
+            "Judges still disagree",
+            "Review the case. If they often split on one metric, make its rubric text sharper.",
+        ),
+    ),
+    **_group(
+        "ERROR",
+        "environment",
+        timeout=(
+            "Target timed out",
+            "Check the target's health and load, or raise its timeout; then run the case again.",
+        ),
+        unreachable=("Target is unreachable", "Check the target's URL, the network and any proxy."),
+        auth_failed=("Target refused the credentials", "Check the target's account and tokens."),
+        http_error=("Target returned an error", "Read the error, then the target's logs."),
+        bad_reply=(
+            "Target's reply is unreadable",
+            "Run `tui-eval check --connect` to see what the target sends.",
+        ),
+        evidence_unavailable=(
+            "The transcript never arrived",
+            "Check the transcript store's token and how far it lags.",
+        ),
+        turn_unfinished=(
+            "The agent's turn did not finish",
+            "Check the agent's model provider and runtime logs; then run the case again.",
+        ),
+        golden_failed=(
+            "Golden query failed",
+            "Check the database and the query with `tui-eval check --connect`.",
+        ),
+        write_interrupted=(
+            "Interrupted while a write was out",
+            "Look in the target for the write before running the case again.",
+        ),
+        internal_error=(
+            "tui-eval itself failed",
+            "This says nothing about the agent. Please report it with the reason shown.",
+        ),
+    ),
+    **_group(
+        "ERROR",
+        "data",
+        golden_drift=(
+            "Golden facts moved during the case",
+            "The data changed, so this is no regression. Run the case again.",
+        ),
+    ),
+    **_group(
+        "ERROR",
+        "scenario",
+        not_observable=(
+            "The target cannot show what is expected",
+            "Drop the expectation, or have the target report it.",
+        ),
+        write_held_back=(
+            "Nothing could run without writing",
+            "Set `sandbox: true` on a target that is safe to write to, or declare the tool "
+            "`effect: read` under `tools`.",
+        ),
+        bad_recording=("The recording is unreadable", "Check the file and the target's `format`."),
+        scenario_error=("The scenario cannot be applied", "Correct the scenario as the reason says."),
+    ),
+    **_group(
+        "JUDGE_ERROR",
+        "judge",
+        judge_unavailable=(
+            "A judge did not answer",
+            "Check the judge's URL, key and quota, then re-judge.",
+        ),
+        judge_invalid=(
+            "A judge gave no valid grades",
+            "Read its raw output, then re-judge; a stronger model may be needed.",
+        ),
+        judge_truncated=("A judge's reply was truncated", "Raise its `max_tokens`, then re-judge."),
+        judge_refused=("A judge refused to grade", "Read its raw output, then re-judge or review."),
+        package_too_large=(
+            "Too much evidence for a judge",
+            "List the tool's `evidence` fields under `tools`, or raise `max_package_bytes`.",
+        ),
+        judge_skipped=("Not judged yet", "Run `tui-eval rejudge`."),
+    ),
+}
+
+
+def finding(stage: Stage, cause: str, reason: str, *others: str, tool: str | None = None) -> Finding:
+    """The outcome and blame that `cause` calls for."""
+    known = CAUSES[cause]
+    return Finding(
+        outcome=known.outcome,
+        stage=stage,
+        blame=known.blame,
+        causes=tuple(dict.fromkeys((cause, *others))),
+        reason=reason,
+        tool=tool,
+    )

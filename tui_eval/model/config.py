@@ -1,0 +1,96 @@
+"""`tui-eval.yaml`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, SecretStr
+
+from tui_eval.model.gate import Gate
+from tui_eval.model.record import Json
+from tui_eval.model.settings import Seconds, Settings, Text
+
+FieldClass = Literal["PUBLIC", "BUSINESS", "INTERNAL", "SENSITIVE"]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class VersionEndpoint(Settings):
+    url: Text
+    path: Text = "version"
+    headers: dict[str, SecretStr] = {}
+
+
+class TargetSettings(Settings):
+    """What every type of target has. Each type's module adds its own keys."""
+
+    type: str
+    timeout: Seconds = 60
+    """Seconds for one whole turn."""
+    sandbox: bool = False
+    """True allows confirmed writes."""
+    tenant: str | None = None
+    """The tenant of a target that has no login."""
+    leakage_policy: str | None = None
+    """The policy for scenarios that name none."""
+    capabilities: list[str] = []
+    """What the agent may do: the boundary that judges hold it to."""
+    tool_error_pattern: str | None = None
+    """A result that matches is an error, in formats that have no error flag."""
+    model: str | None = None
+    """The agent's model, where the trace does not name it."""
+    version: VersionEndpoint | None = None
+    """Where the deployed version can be read."""
+
+
+class Price(Settings):
+    """Per million tokens."""
+
+    input: Amount
+    output: Amount
+    cached_input: Amount | None = None
+
+
+class JudgeSettings(Settings):
+    """What every type of judge has. Each type's module adds its own keys."""
+
+    type: str
+    base_url: Text
+    model: Text
+    api_key: SecretStr | None = None
+    timeout: Seconds = 60
+    price: Price | None = None
+    temperature: Amount | None = None
+    max_tokens: Annotated[int, Field(gt=0)] | None = None
+    label: str | None = None
+    """Shown beside the judge's name everywhere."""
+
+
+class DatabaseSettings(Settings):
+    url: SecretStr
+    """A SQLAlchemy URL. A SQLite path is relative to the workspace."""
+    timeout: Seconds = 30
+
+
+class ToolEntry(Settings):
+    effect: Literal["read", "write"] | None = None
+    fields: dict[str, FieldClass] = {}
+    evidence: list[str] | None = None
+    """The only result fields that judges get."""
+
+
+class LeakagePolicy(Settings):
+    fields: dict[str, FieldClass] = {}
+
+
+class Config(Settings):
+    """Targets, judges and databases stay raw here: their variables are read only when needed."""
+
+    timezone: str | None = None
+    concurrency: Annotated[int, Field(ge=1, le=10_000)] = 8
+    targets: dict[str, dict[str, Json]] = {}
+    judges: Annotated[dict[str, dict[str, Json]], Field(max_length=2)] = {}
+    databases: dict[str, dict[str, Json]] = {}
+    tools: dict[str, ToolEntry] = {}
+    leakage_policies: dict[str, LeakagePolicy] = {}
+    tenant_fields: list[str] = ["tenantId", "tenant_id", "tenant", "deptId"]
+    """Keys in tool arguments and results that name a tenant."""
+    max_package_bytes: Annotated[int, Field(gt=0)] = 200_000
+    gate: Gate = Gate()

@@ -1,0 +1,35 @@
+"""The two ways work can fail to happen. A failed check is a value, not one of these."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing wrong with what the user gave us: where, what, and the next step."""
+
+    what: str
+    fix: str = ""
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        where = f"{self.file}:{self.line}: " if self.line else f"{self.file}: " if self.file else ""
+        return f"{where}{self.what}" + (f"\n  {self.fix}" if self.fix else "")
+
+
+class UsageError(Exception):
+    """Bad usage or bad files. Nothing was run."""
+
+    def __init__(self, problems: str | Iterable[Problem], fix: str = "") -> None:
+        self.problems = (Problem(problems, fix),) if isinstance(problems, str) else tuple(problems)
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+class FaultError(Exception):
+    """A case could not be evaluated. `cause` is a code from `causes.CAUSES`."""
+
+    def __init__(self, cause: str, detail: str) -> None:
+        super().__init__(detail)
+        self.cause = cause
+        self.detail = detail

@@ -1,0 +1,162 @@
+"""What is known about one case: its append-only history and what follows from it."""
+
+from typing import Literal, get_args
+
+from tui_eval.model.grades import JudgeCall, Package
+from tui_eval.model.record import Json, Record
+from tui_eval.model.snapshot import Snapshot
+from tui_eval.model.trace import Identity, Trace, Usage
+
+Outcome = Literal["PASS", "FAIL", "WARN", "ERROR", "JUDGE_ERROR"]
+Blame = Literal["agent", "tool", "data", "environment", "judge", "rubric", "scenario"]
+Stage = Literal[
+    "setup",
+    "golden_generation",
+    "agent_runtime",
+    "deterministic_assertion",
+    "semantic_judge",
+    "aggregation",
+]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+STAGES: tuple[Stage, ...] = get_args(Stage)
+WORST_FIRST: tuple[Outcome, ...] = ("FAIL", "ERROR", "JUDGE_ERROR", "WARN", "PASS")
+
+
+class Check(Record, frozen=True, kw_only=True):
+    """One hard fact. `error` means that it could not be looked at, `skipped` that it was not."""
+
+    name: str
+    status: Literal["passed", "failed", "error", "skipped"]
+    detail: str
+    cause: str | None = None
+    """A root-cause code, when it failed or is an error."""
+    expected: Json = None
+    actual: Json = None
+    turn: int | None = None
+    """From 1; None when it covers the whole conversation."""
+    tool: str | None = None
+    excerpts: tuple[str, ...] = ()
+    """The pieces of the answer to highlight, such as leaks."""
+
+
+class Finding(Record, frozen=True, kw_only=True):
+    """An outcome and why. The first cause is the likeliest."""
+
+    outcome: Outcome
+    stage: Stage
+    blame: Blame | None = None
+    causes: tuple[str, ...] = ()
+    reason: str = ""
+    tool: str | None = None
+
+
+class Evidence(Record, frozen=True, kw_only=True):
+    """The bulky part of an attempt, already masked."""
+
+    trace: Trace | None = None
+    checks: tuple[Check, ...] = ()
+    snapshots: tuple[Snapshot, ...] = ()
+    packages: tuple[Package, ...] = ()
+    login: Identity | None = None
+    today: str | None = None
+
+
+class Attempt(Record, frozen=True, kw_only=True, tag="attempt"):
+    """One run of the agent on a case, up to and including the checks."""
+
+    number: int
+    at: float
+    finding: Finding
+    repeat: int = 1
+    seconds: dict[Stage, float] = {}
+    """Time in each stage that ran."""
+    judged: Literal["no", "optional", "required"] = "no"
+    facts_moved: bool = False
+    """The live golden facts were different once the agent had answered."""
+    wrote: bool = False
+    """A write was, or may have been, sent."""
+    held_back: bool = False
+    usage: Usage | None = None
+
+
+class Judgement(Record, frozen=True, kw_only=True, tag="judgement"):
+    """What the judges together made of one attempt."""
+
+    attempt: int
+    series: int
+    at: float
+    finding: Finding
+    panel: str
+    """A fingerprint of the rubrics, prompt and models."""
+    seconds: float = 0
+    score: float | None = None
+
+
+class Review(Record, frozen=True, kw_only=True, tag="review"):
+    at: float
+    author: str
+    verdict: Literal["PASS", "FAIL"]
+    reason: str
+
+
+Event = Attempt | Judgement | Review
+
+
+class Standing(Record, frozen=True, kw_only=True):
+    """The outcome in force, with what lists show beside it."""
+
+    finding: Finding
+    attempt: int
+    """The attempt that decided it."""
+    stages: tuple[Stage, ...] = ()
+    """The stages that attempt went through."""
+    seconds: float = 0
+    agent_seconds: float | None = None
+    score: float | None = None
+    flaky: bool = False
+    reviewed: bool = False
+    held_back: bool = False
+
+
+class Progress(Record, frozen=True, kw_only=True):
+    """Where a case is while something works on it."""
+
+    stage: Stage
+    started_at: float
+    note: str = ""
+    stages: tuple[Stage, ...] = ()
+    """The stages so far."""
+
+
+class CaseInfo(Record, frozen=True, kw_only=True):
+    id: str
+    question: str = ""
+    stability: str = "P0"
+    layer: str = "L2"
+    risk: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+class CaseRow(Record, frozen=True, kw_only=True, gc=False):
+    """A case as lists show it. With neither standing nor progress it is queued."""
+
+    key: int
+    info: CaseInfo
+    standing: Standing | None = None
+    progress: Progress | None = None
+    judge_cost: float | None = None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.standing.finding.outcome if self.standing else None
+
+
+class CaseDetail(Record, frozen=True, kw_only=True):
+    """Everything stored about a case, with the evidence of one attempt."""
+
+    row: CaseRow
+    scenario: dict[str, Json]
+    events: tuple[Event, ...]
+    judge_calls: tuple[JudgeCall, ...]
+    attempt: Attempt | None
+    evidence: Evidence

@@ -1,0 +1,189 @@
+"""A scenario in its long form, with parameters already applied.
+
+Other `${...}` names stay in the values until the case runs, so no secret is stored with it.
+"""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from tui_eval.model.record import Json
+from tui_eval.model.settings import Count, OneOrMore, Seconds, Settings, Text
+
+Mode = Literal["exact", "subsequence", "set", "contains", "none"]
+_NameAlone = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
+
+
+class ExpectedCall(Settings):
+    name: Text
+    arguments: dict[str, Json] | None = None
+    exact_arguments: bool = False
+    """No other keys may be present."""
+
+
+Path = list[Annotated[ExpectedCall, _NameAlone]]
+
+
+class Tools(Settings):
+    mode: Mode | None = None
+    """How the listed calls are matched; `contains` if left out."""
+    names: OneOrMore[Text] | None = None
+    calls: Path | None = None
+    any_of: Annotated[list[Path], Field(min_length=1)] | None = None
+    """Several legal paths, of which one must match."""
+    forbidden: OneOrMore[Text] = []
+    before: list[tuple[Text, Text]] = []
+    """Pairs [A, B]: B is never called until A has been."""
+    min: Count | None = None
+    max: Count | None = None
+    only: OneOrMore[Text] | None = None
+    """Look at these tools' calls alone. `forbidden` still sees every call."""
+    ignore_failed: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = [key for key in ("names", "calls", "any_of") if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise ValueError(f"has both {given[0]} and {given[1]}; keep one")
+        if self.mode == "none" and any(self.paths):
+            raise ValueError("mode none lists tools; remove them or choose another mode")
+        if self.mode not in (None, "none") and not given:
+            raise ValueError(f"mode {self.mode} lists no tools; add names or calls")
+        if self.mode in (None, "contains", "subsequence") and not all(self.paths):
+            raise ValueError("an empty list would match anything; for no calls write mode: none")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max; swap them")
+        return self
+
+    @property
+    def paths(self) -> list[list[ExpectedCall]]:
+        """The legal paths, however they were written."""
+        if self.names is not None:
+            return [[ExpectedCall(name=name) for name in self.names]]
+        return [self.calls] if self.calls is not None else self.any_of or []
+
+
+class FailingTools(Settings):
+    fails: OneOrMore[Text]
+
+
+class Answer(Settings):
+    contains: OneOrMore[Text] = []
+    omits: OneOrMore[Text] = []
+    matches: OneOrMore[Text] = []
+    """Regular expressions."""
+
+
+class Budget(Settings):
+    steps: Count | None = None
+    """Tool calls."""
+    repeated_calls: Count | None = None
+    """Calls that repeat an earlier call's name and arguments."""
+    latency: Seconds | None = None
+    tokens: Count | None = None
+
+
+class NamedCheck(Settings):
+    name: Text
+    params: dict[str, Json] = {}
+
+
+class ReadBack(Settings):
+    """A golden query run after the turn, and the facts that it must find."""
+
+    query_ref: Text
+    params: dict[str, Json] = {}
+    facts: Annotated[dict[str, Json], Field(min_length=1)]
+
+
+class Expects(Settings):
+    tools: Tools | None = None
+    tool_results: Literal["all_success"] | FailingTools | None = None
+    arguments: dict[str, Json] | None = None
+    """Of the last call."""
+    exact_arguments: bool = False
+    capture: dict[str, Text] = {}
+    """Name to path. Later values can use `${capture.NAME}`."""
+    equals: dict[str, Json] = {}
+    """Path to the value that must be there."""
+    schemas: dict[str, dict[str, Json]] = {}
+    """Path to the JSON Schema that the value there must fit."""
+    answer: Answer | None = None
+    budget: Budget | None = None
+    leakage_policy: Text | None = None
+    no_leak: OneOrMore[Text] = []
+    checks: OneOrMore[Annotated[NamedCheck, _NameAlone]] = []
+    read_back: ReadBack | None = None
+
+
+class FactEntry(Settings):
+    id: Text | None = None
+    field: Text
+    value: Json
+
+
+class Golden(Settings):
+    provider: Literal["fixture", "db_query"]
+    facts: list[FactEntry] = []
+    ref: Text | None = None
+    """A fixture file in golden/. Loading copies its content into the scenario."""
+    query_ref: Text | None = None
+    params: dict[str, Json] = {}
+    answer_requirements: OneOrMore[Text] = []
+    compare: dict[str, Text] = {}
+    """Fact field to the path where a tool should have said the same."""
+
+    @model_validator(mode="after")
+    def _fits_provider(self) -> Self:
+        if self.provider == "db_query" and not self.query_ref:
+            raise ValueError("db_query needs a query; add query_ref")
+        foreign = ("facts", "ref") if self.provider == "db_query" else ("query_ref", "params")
+        if key := next((key for key in foreign if getattr(self, key)), None):
+            raise ValueError(f"provider {self.provider} takes no {key}; remove it")
+        return self
+
+
+class Judge(Settings):
+    rubric: Text = "answer_v1"
+    required: bool = True
+    """False: the judges only diagnose."""
+
+
+class TurnSpec(Settings):
+    user: Text
+    writes: bool = False
+    expects: Expects | None = None
+    golden: Golden | None = None
+    judge: Judge | None = None
+
+
+class Input(Settings):
+    turns: list[TurnSpec] = []
+    recording: Text | None = None
+    """A file for a `recorded` target. `turns` then attach to its turns, in order."""
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not self.turns and not self.recording:
+            raise ValueError("has nothing to send; add turns or a recording")
+        return self
+
+
+class Scenario(Settings):
+    id: Annotated[str, Field(min_length=1, max_length=200)]
+    description: str = ""
+    stability: Literal["P0", "P1", "P2"] = "P0"
+    layer: Literal["L0", "L1", "L2", "L3"] = "L2"
+    risk: Literal["LOW", "MEDIUM", "HIGH"] | None = None
+    tags: OneOrMore[Text] = []
+    timeout: Seconds | None = None
+    """Seconds for one turn, in place of the target's."""
+    input: Input
+    expects: Expects | None = None
+    golden: Golden | None = None
+    judge: Judge | None = None
+
+    @property
+    def parts(self) -> "list[TurnSpec | Scenario]":
+        """Everything that can have `expects`, `golden` and `judge`."""
+        return [*self.input.turns, self]

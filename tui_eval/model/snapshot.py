@@ -1,0 +1,30 @@
+"""Golden facts: what was true of the business when the agent was asked."""
+
+from typing import Literal
+
+from tui_eval.model.record import Json, Record, fingerprint
+
+
+class Fact(Record, frozen=True, kw_only=True):
+    id: str
+    field: str
+    value: Json
+
+
+class Snapshot(Record, frozen=True, kw_only=True):
+    source: Literal["fixture", "db_query"]
+    generated_at: str
+    query_ref: str | None = None
+    scope: dict[str, Json] = {}
+    params: dict[str, Json] = {}
+    facts: tuple[Fact, ...] = ()
+    answer_requirements: tuple[str, ...] = ()
+    turn: int | None = None
+    """The turn it belongs to, from 1; None for the scenario's own."""
+    read_back: bool = False
+    """Taken after the turn, to see what a write left behind."""
+
+    @property
+    def id(self) -> str:
+        """The same for the same facts, whenever they were read."""
+        return f"golden-{fingerprint(self.facts)}"

@@ -1,0 +1,34 @@
+"""Foreign text made safe to show."""
+
+import re
+
+# Controls, lone surrogates, line separators and the marks that reorder text.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
+_PLAIN = {"\t": "    ", "\u2028": "\n", "\u2029": "\n"}
+
+
+def printable(text: str) -> str:
+    """Keep line breaks; spell out anything that a terminal would act on."""
+    return _UNPRINTABLE.sub(
+        lambda match: _PLAIN.get(match[0]) or ascii(match[0])[1:-1], text.replace("\r\n", "\n")
+    )
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(printable(text[: limit * 4]).split())
+    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def money(amount: float | None) -> str:
+    return "unknown" if amount is None else f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
