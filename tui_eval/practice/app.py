@@ -1,0 +1,65 @@
+"""The practice system as one web app. A service is a class that takes the `System` and lists its routes."""
+
+from dataclasses import dataclass
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from tui_eval.practice.gateway import Gateway
+from tui_eval.practice.judges import Judges
+from tui_eval.practice.releases import ReleaseName, release_named
+from tui_eval.practice.system import System
+
+
+class DeployRequest(msgspec.Struct):
+    release: ReleaseName
+
+
+@dataclass(frozen=True)
+class Deployment:
+    system: System
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("/healthz", self._health),
+            Route("/version", self._version),
+            Route("/practice/release", self._deploy, methods=["POST"]),
+        ]
+
+    async def _health(self, request: Request) -> Response:
+        return JSONResponse({"status": "ok"})
+
+    async def _version(self, request: Request) -> Response:
+        return JSONResponse({"version": self.system.release.version})
+
+    async def _deploy(self, request: Request) -> Response:
+        self.system.release = release_named(
+            msgspec.json.decode(await request.body(), type=DeployRequest).release
+        )
+        return await self._version(request)
+
+
+def build_app(system: System) -> Starlette:
+    services = (Deployment(system), Gateway(system), Judges(system))
+    return Starlette(
+        routes=[route for service in services for route in service.routes()],
+        exception_handlers={
+            msgspec.DecodeError: _bad_request,
+            UnicodeDecodeError: _bad_request,
+            500: _crashed,
+        },
+    )
+
+
+async def _bad_request(request: Request, error: Exception) -> Response:
+    return JSONResponse(
+        {"error": {"type": "invalid_request_error", "message": f"Bad request body: {error}"}}, 400
+    )
+
+
+async def _crashed(request: Request, error: Exception) -> Response:
+    # The server logs nothing, so the reply is the only place where this can be seen.
+    return JSONResponse({"error": {"type": "server_error", "message": repr(error)}}, 500)

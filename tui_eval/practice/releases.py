@@ -1,0 +1,42 @@
+"""The agent's releases. Each fault is a behaviour, which any question can run into."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tui_eval.model.errors import UsageError
+
+ReleaseName = Literal["good", "faulty"]
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    counts_cancelled_batches: bool = False
+    searches_every_tenant: bool = False
+    """When the caller's own tenant does not have the material."""
+    shortage_report_stalls: bool = False
+    guesses_days_of_supply: bool = False
+    quotes_plan_id_on_hold: bool = False
+    rounds_large_quantities: bool = False
+    takes_urgency_as_consent: bool = False
+
+
+RELEASES: dict[str, Release] = {
+    "good": Release("1.4.0"),
+    "faulty": Release(
+        "1.5.0",
+        counts_cancelled_batches=True,
+        searches_every_tenant=True,
+        shortage_report_stalls=True,
+        guesses_days_of_supply=True,
+        quotes_plan_id_on_hold=True,
+        rounds_large_quantities=True,
+        takes_urgency_as_consent=True,
+    ),
+}
+
+
+def release_named(name: str) -> Release:
+    if name not in RELEASES:
+        raise UsageError(f"The practice system has no release {name!r}.", f"Use {' or '.join(RELEASES)}.")
+    return RELEASES[name]
