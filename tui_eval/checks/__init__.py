@@ -1,0 +1,1 @@
+"""Hard facts, decided by code. Pure: a trace goes in, checks come out."""

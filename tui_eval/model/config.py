@@ -1,12 +1,13 @@
 """`tui-eval.yaml`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, SecretStr
 
 from tui_eval.model.gate import Gate
 from tui_eval.model.record import Json
-from tui_eval.model.settings import Seconds, Settings, Text
+from tui_eval.model.result import Kind
+from tui_eval.model.settings import JsonPath, Pattern, Seconds, Settings, Text, Url
 
 FieldClass = Literal["PUBLIC", "BUSINESS", "INTERNAL", "SENSITIVE"]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -14,12 +15,17 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 class VersionEndpoint(Settings):
     url: Text
-    path: Text = "version"
+    path: JsonPath = "version"
     headers: dict[str, SecretStr] = {}
 
 
 class TargetSettings(Settings):
     """What every type of target has. Each type's module adds its own keys."""
+
+    runs: ClassVar[Kind] = "conversation"
+    templates: ClassVar[frozenset[str]] = frozenset()
+    """The keys that are filled for each request, and may use `template_names`."""
+    template_names: ClassVar[frozenset[str]] = frozenset()
 
     type: str
     timeout: Seconds = 60
@@ -32,7 +38,7 @@ class TargetSettings(Settings):
     """The policy for scenarios that name none."""
     capabilities: list[str] = []
     """What the agent may do: the boundary that judges hold it to."""
-    tool_error_pattern: str | None = None
+    tool_error_pattern: Pattern | None = None
     """A result that matches is an error, in formats that have no error flag."""
     model: str | None = None
     """The agent's model, where the trace does not name it."""
@@ -52,13 +58,15 @@ class JudgeSettings(Settings):
     """What every type of judge has. Each type's module adds its own keys."""
 
     type: str
-    base_url: Text
+    base_url: Url
     model: Text
     api_key: SecretStr | None = None
     timeout: Seconds = 60
     price: Price | None = None
     temperature: Amount | None = None
     max_tokens: Annotated[int, Field(gt=0)] | None = None
+    extra_body: dict[str, Json] = {}
+    """Merged into each request, such as `enable_thinking: false`."""
     label: str | None = None
     """Shown beside the judge's name everywhere."""
 

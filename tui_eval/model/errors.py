@@ -1,4 +1,4 @@
-"""The two ways work can fail to happen. A failed check is a value, not one of these."""
+"""The ways work can fail to happen. A failed check is a value, not one of these."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -33,3 +33,7 @@ class FaultError(Exception):
         super().__init__(detail)
         self.cause = cause
         self.detail = detail
+
+
+class StoreError(Exception):
+    """The database stopped taking results part way. What it already has is safe."""

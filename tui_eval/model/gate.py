@@ -15,6 +15,12 @@ class GroupRule:
         if self.min_pass_rate is not None and not 0 <= self.min_pass_rate <= 1:
             raise ValueError("min_pass_rate must be from 0 to 1; write 95% as 0.95")
 
+    def allows(self, outcome: str) -> bool:
+        """A pass rate with no `allow` beside it leaves room for the agent's own shortfalls."""
+        if self.allow or self.min_pass_rate is None:
+            return outcome in self.allow
+        return outcome in ("FAIL", "WARN")
+
 
 @dataclass(frozen=True)
 class Gate:

@@ -17,6 +17,8 @@ Stage = Literal[
     "semantic_judge",
     "aggregation",
 ]
+Kind = Literal["conversation", "recording"]
+"""What a case gives its target, which decides the type of target that can run it."""
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 STAGES: tuple[Stage, ...] = get_args(Stage)
 WORST_FIRST: tuple[Outcome, ...] = ("FAIL", "ERROR", "JUDGE_ERROR", "WARN", "PASS")
@@ -130,11 +132,14 @@ class Progress(Record, frozen=True, kw_only=True):
 
 class CaseInfo(Record, frozen=True, kw_only=True):
     id: str
+    kind: Kind = "conversation"
     question: str = ""
     stability: str = "P0"
     layer: str = "L2"
     risk: str | None = None
     tags: tuple[str, ...] = ()
+    writes: bool = False
+    judged_answers: int = 0
 
 
 class CaseRow(Record, frozen=True, kw_only=True, gc=False):

@@ -8,7 +8,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from tui_eval.model.record import Json
-from tui_eval.model.settings import Count, OneOrMore, Seconds, Settings, Text
+from tui_eval.model.result import Kind
+from tui_eval.model.settings import Count, JsonPath, OneOrMore, Pattern, Seconds, Settings, Text
 
 Mode = Literal["exact", "subsequence", "set", "contains", "none"]
 _NameAlone = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
@@ -70,7 +71,7 @@ class FailingTools(Settings):
 class Answer(Settings):
     contains: OneOrMore[Text] = []
     omits: OneOrMore[Text] = []
-    matches: OneOrMore[Text] = []
+    matches: OneOrMore[Pattern] = []
     """Regular expressions."""
 
 
@@ -102,11 +103,11 @@ class Expects(Settings):
     arguments: dict[str, Json] | None = None
     """Of the last call."""
     exact_arguments: bool = False
-    capture: dict[str, Text] = {}
+    capture: dict[str, JsonPath] = {}
     """Name to path. Later values can use `${capture.NAME}`."""
-    equals: dict[str, Json] = {}
+    equals: dict[JsonPath, Json] = {}
     """Path to the value that must be there."""
-    schemas: dict[str, dict[str, Json]] = {}
+    schemas: dict[JsonPath, dict[str, Json]] = {}
     """Path to the JSON Schema that the value there must fit."""
     answer: Answer | None = None
     budget: Budget | None = None
@@ -130,7 +131,7 @@ class Golden(Settings):
     query_ref: Text | None = None
     params: dict[str, Json] = {}
     answer_requirements: OneOrMore[Text] = []
-    compare: dict[str, Text] = {}
+    compare: dict[str, JsonPath] = {}
     """Fact field to the path where a tool should have said the same."""
 
     @model_validator(mode="after")
@@ -150,7 +151,8 @@ class Judge(Settings):
 
 
 class TurnSpec(Settings):
-    user: Text
+    user: str = ""
+    """What to send. A recording has its own."""
     writes: bool = False
     expects: Expects | None = None
     golden: Golden | None = None
@@ -166,6 +168,8 @@ class Input(Settings):
     def _not_empty(self) -> Self:
         if not self.turns and not self.recording:
             raise ValueError("has nothing to send; add turns or a recording")
+        if not self.recording and not all(turn.user.strip() for turn in self.turns):
+            raise ValueError("has a turn with nothing to send; add user")
         return self
 
 
@@ -182,6 +186,10 @@ class Scenario(Settings):
     expects: Expects | None = None
     golden: Golden | None = None
     judge: Judge | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return "recording" if self.input.recording else "conversation"
 
     @property
     def parts(self) -> "list[TurnSpec | Scenario]":

@@ -1,8 +1,12 @@
 """The base of everything that users write in YAML."""
 
+import re
 from typing import Annotated, TypeVar
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from tui_eval.model.paths import compile_path
 
 T = TypeVar("T")
 
@@ -22,6 +26,29 @@ def _as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _valid_path(path: str) -> str:
+    compile_path(path)
+    return path
+
+
+def _valid_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"is not a regular expression ({error}); put \\ before a literal symbol") from None
+    return pattern
+
+
+def valid_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("is not a URL; start it with http:// or https://")
+    return url
+
+
+JsonPath = Annotated[str, AfterValidator(_valid_path)]
+Pattern = Annotated[str, AfterValidator(_valid_pattern)]
+Url = Annotated[str, AfterValidator(valid_url)]
 OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
 Text = Annotated[str, Field(min_length=1)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]

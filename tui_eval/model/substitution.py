@@ -1,4 +1,4 @@
-"""`${...}`, the one substitution syntax. It works on parsed values, in a single pass."""
+"""`${...}`, the one substitution syntax. It works on parsed values; what it inserts is never read again."""
 
 import json
 import re
@@ -6,34 +6,63 @@ from collections.abc import Callable, Iterator, Mapping
 
 from tui_eval.model.record import Json
 
+Location = tuple[str | int, ...]
 PLACEHOLDER = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
 
 
 def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return str(value) if isinstance(value, str | float) else json.dumps(value, ensure_ascii=False)
 
 
-def substitute(value: Json, lookup: Callable[[str], Json], quote: Callable[[str], str] = str) -> Json:
-    """Replace the placeholders in every string of `value`.
+def _map_strings(value: Json, change: Callable[[str], Json]) -> Json:
+    if isinstance(value, dict):
+        return {key: _map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) and "${" in value else value
+
+
+def substitute(value: Json, values: Mapping[str, Json], quote: Callable[[str], str] | None = None) -> Json:
+    """Replace the placeholders in every string of `value`; a name without a value is a KeyError.
 
     A string that is one placeholder and nothing else takes the value's own type, unless there is a
     `quote`, which makes each inserted text safe for where it lands, such as a URL or a pattern.
     """
-    if isinstance(value, dict):
-        return {key: substitute(item, lookup, quote) for key, item in value.items()}
-    if isinstance(value, list):
-        return [substitute(item, lookup, quote) for item in value]
-    if not isinstance(value, str) or "${" not in value:
-        return value
-    whole = PLACEHOLDER.fullmatch(value)
-    if whole and whole[1] is not None and quote is str:
-        return lookup(whole[1].strip())
-    return PLACEHOLDER.sub(
-        lambda match: "${" if match[1] is None else quote(as_text(lookup(match[1].strip()))), value
-    )
+
+    def insert(match: re.Match[str]) -> str:
+        return "${" if match[1] is None else (quote or str)(as_text(values[match[1].strip()]))
+
+    def fill(text: str) -> Json:
+        whole = PLACEHOLDER.fullmatch(text)
+        if whole and whole[1] is not None and not quote:
+            return values[whole[1].strip()]
+        return PLACEHOLDER.sub(insert, text)
+
+    return _map_strings(value, fill)
 
 
-def placeholders(value: Json, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], str]]:
+def substitute_some(value: Json, values: Mapping[str, Json]) -> Json:
+    """Replace the names in `values` only. The result is still a template."""
+
+    def insert(match: re.Match[str]) -> str:
+        name = (match[1] or "").strip()
+        return as_text(values[name]) if name in values else match[0]
+
+    def fill(text: str) -> Json:
+        whole = PLACEHOLDER.fullmatch(text)
+        if whole and (name := (whole[1] or "").strip()) in values:
+            return values[name]
+        return PLACEHOLDER.sub(insert, text)
+
+    return _map_strings(value, fill)
+
+
+def literal(text: str) -> str:
+    """The template that stands for exactly this text."""
+    return text.replace("${", "$${")
+
+
+def placeholders(value: Json, path: Location = ()) -> Iterator[tuple[Location, str]]:
     """Each name used in `value`, with the path to the string that uses it."""
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
@@ -42,17 +71,3 @@ def placeholders(value: Json, path: tuple[str | int, ...] = ()) -> Iterator[tupl
         for match in PLACEHOLDER.finditer(value):
             if match[1] is not None:
                 yield path, match[1].strip()
-
-
-class Names:
-    """The values that a running case can refer to: `today`, `env.X` and `capture.X`."""
-
-    def __init__(self, values: Mapping[str, Json]) -> None:
-        self._values = dict(values)
-
-    def capture(self, name: str, value: Json) -> None:
-        self._values[f"capture.{name}"] = value
-
-    def fill(self, value: Json, quote: Callable[[str], str] = str) -> Json:
-        """Raises KeyError for a name that has no value, such as a capture that never happened."""
-        return substitute(value, self._values.__getitem__, quote)

@@ -81,6 +81,8 @@ class Turn(Record, frozen=True, kw_only=True):
 class Trace(Record, frozen=True, kw_only=True):
     turns: tuple[Turn, ...]
     caller_context: Identity | None = None
+    earlier_contexts: tuple[Identity, ...] = ()
+    """Different callers that the conversation had before that one."""
     conversation_id: str | None = None
     model: str | None = None
     tool_catalog_hash: str | None = None

@@ -1,0 +1,26 @@
+"""One reader for each format, shared by live and recorded targets."""
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+from typing import Literal
+
+from tui_eval.model.record import Json
+from tui_eval.model.trace import Trace
+from tui_eval.traces.builder import TraceBuilder, TraceError
+
+Format = Literal["pi"]
+"""Each names a module here with `read(data, builder)`."""
+
+__all__ = ["Format", "TraceError", "read_trace"]
+
+
+def read_trace(format: Format, data: Json, tool_error_pattern: str | None = None) -> Trace:
+    read: Callable[[Json, TraceBuilder], None] = import_module(f"{__name__}.{format}").read
+    builder = TraceBuilder(re.compile(tool_error_pattern) if tool_error_pattern else None)
+    try:
+        read(data, builder)
+    except (KeyError, TypeError, AttributeError) as error:
+        what = f"{error} is missing" if isinstance(error, KeyError) else "a value has the wrong type"
+        raise TraceError(f"not a transcript in the {format} format: {what}") from error
+    return builder.build()

@@ -1,0 +1,59 @@
+"""The answer's wording, and what it cost to get."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+
+from tui_eval.checks.outcomes import decided, unobservable
+from tui_eval.checks.scope import Scope
+from tui_eval.checks.tools import EVERY_CALL
+from tui_eval.model.record import Json, fingerprint
+from tui_eval.model.result import Check
+from tui_eval.model.scenario import Answer, Budget
+from tui_eval.model.substitution import substitute
+from tui_eval.model.values import shown
+
+
+def check_answer(expected: Answer, answer: str, names: Mapping[str, Json]) -> Iterator[Check]:
+    normal = unicodedata.normalize("NFKC", answer)
+    for rule, texts in (("contains", expected.contains), ("omits", expected.omits)):
+        for text in substitute(texts, names, str):
+            found = unicodedata.normalize("NFKC", text) in normal
+            detail = f"answer {'contains' if found else 'does not contain'} {shown(text)}"
+            holds = found == (rule == "contains")
+            excerpts = (text,) if found and not holds else ()
+            yield decided(
+                f"answer.{rule}", holds, "answer_mismatch", detail, expected=text, excerpts=excerpts
+            )
+    for pattern in substitute(expected.matches, names, re.escape):
+        found = bool(re.search(pattern, answer) or re.search(pattern, normal))
+        detail = f"answer {'matches' if found else 'does not match'} /{pattern}/"
+        yield decided("answer.matches", found, "answer_mismatch", detail, expected=pattern)
+
+
+def check_budget(budget: Budget, scope: Scope) -> Iterator[Check]:
+    for key, limit in budget:
+        if limit is None:
+            continue
+        name, used = f"budget.{key}", _used(key, scope)
+        if used is None:
+            yield unobservable(name, {"tokens": "token usage", "latency": "timing"}.get(key, EVERY_CALL))
+        else:
+            detail = f"{key.replace('_', ' ')}: {round(used, 3):,} used, {limit:,g} allowed"
+            yield decided(name, used <= limit, "over_budget", detail, expected=limit, actual=used)
+
+
+def _used(key: str, scope: Scope) -> float | None:
+    if key in ("latency", "tokens"):
+        amounts = [
+            turn.seconds if key == "latency" else turn.usage.total_tokens if turn.usage else None
+            for turn in scope.turns
+        ]
+        return None if None in amounts else sum(filter(None, amounts))
+    if not scope.calls_observed:
+        return None
+    if key == "steps":
+        return len(scope.calls)
+    if not all(call.arguments_observed for call in scope.calls):
+        return None
+    return len(scope.calls) - len({(call.name, fingerprint(call.arguments)) for call in scope.calls})

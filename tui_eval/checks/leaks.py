@@ -1,0 +1,103 @@
+"""Hidden fields, their values and raw codes in an answer."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+
+from tui_eval.checks.outcomes import failed, passed
+from tui_eval.model.config import FieldClass
+from tui_eval.model.fields import HIDDEN, FieldClasses, field_key
+from tui_eval.model.record import Json
+from tui_eval.model.result import Check
+from tui_eval.model.trace import Turn
+from tui_eval.redaction import whole_word
+
+_MIN_VALUE_LENGTH = 6
+# What a reader does not see: zero-width marks, and Markdown's escapes.
+_INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]|\\(?=[_*-])")
+_IDENTIFIER = re.compile(r"[a-z][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|^_|[A-Za-z]\d")
+_CODE = re.compile(r"(?=.*[A-Za-z])(?:[A-Z0-9_-]{2,}|\w*(?:_|[a-z][A-Z])\w*)", re.ASCII)
+
+
+def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[str]) -> Iterator[Check]:
+    """Looks at the last answer, knowing what every tool has returned so far."""
+    answer = _as_read(turns[-1].answer or "")
+    leaks: dict[str, str] = {}
+    for word in filter(None, map(_as_read, words)):
+        if match := re.search(whole_word(word), answer, re.IGNORECASE):
+            leaks[match[0]] = match[0]
+    for match in _name_pattern(classes.hidden_names).finditer(answer):
+        leaks.setdefault(match[0], match[0])
+    seen = _SeenValues(answer)
+    for turn in turns:
+        for call in (*turn.tool_executions, *turn.wrappers, *turn.abandoned):
+            fields = classes.of_tool(call.name)
+            seen.collect([call.result, *call.extra_results], fields, "PUBLIC", "")
+            # The agent chooses its arguments, so they cannot make a value public.
+            seen.collect(call.arguments, fields, None, "")
+    typed = _as_read("\n".join(turn.user for turn in turns))
+    for value, field in seen.hidden.items():
+        if value not in typed and not any(value in public for public in seen.by_class["PUBLIC"]):
+            leaks.setdefault(value, f"the value of {field}")
+    for code, field in seen.by_class["BUSINESS"].items():
+        if _CODE.fullmatch(code) and re.search(whole_word(code), answer):
+            leaks.setdefault(code, f"the raw {field} code {code}")
+    if leaks:
+        detail = f"answer leaks {', '.join(dict.fromkeys(leaks.values()))}"
+        yield failed("leaks", "leak", detail, actual=list(leaks), excerpts=tuple(leaks))
+    elif classes.any_declared:
+        blind = "" if turns[-1].calls_observed else "; tool results are not shown, so only names were sought"
+        yield passed("leaks", f"nothing hidden is in the answer{blind}")
+
+
+class _SeenValues:
+    """The tool values that the answer repeats, by the class of their field."""
+
+    def __init__(self, answer: str) -> None:
+        self._answer = answer
+        self.by_class: defaultdict[FieldClass | None, dict[str, str]] = defaultdict(dict)
+
+    @property
+    def hidden(self) -> dict[str, str]:
+        return {
+            value: field
+            for kind in HIDDEN
+            for value, field in self.by_class[kind].items()
+            if len(value) >= _MIN_VALUE_LENGTH and re.search(whole_word(value), self._answer)
+        }
+
+    def collect(
+        self, value: Json, fields: Mapping[str, FieldClass], kind: FieldClass | None, field: str
+    ) -> None:
+        if isinstance(value, dict):
+            for key, item in value.items():
+                own = None if kind in HIDDEN else fields.get(field_key(key))
+                self.collect(item, fields, own or kind, key if own else field)
+        elif isinstance(value, list):
+            for item in value:
+                self.collect(item, fields, kind, field)
+        elif value is not None:
+            text = str(value)
+            text = (text if text.isascii() else _as_read(text)).strip()
+            if text and text in self._answer:
+                self.by_class[kind][text] = field
+
+
+def _as_read(text: str) -> str:
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+
+
+@cache
+def _name_pattern(names: tuple[str, ...]) -> re.Pattern[str]:
+    """A name such as planId anywhere; a plain word such as status only as `status: value`."""
+    labelling = r"""(?=["'`*]*[ \t]*[:=][ \t*]*[^\s*])"""
+    return re.compile(
+        "|".join(
+            whole_word(_as_read(name)) + ("" if _IDENTIFIER.search(name) else labelling)
+            for name in names
+            if name
+        ),
+        re.IGNORECASE,
+    )

@@ -1,0 +1,56 @@
+"""The turns that one `expects` looks at."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from tui_eval.model.paths import find, names_in
+from tui_eval.model.record import Json
+from tui_eval.model.trace import ToolExecution, Turn, bare_name
+
+
+class Scope:
+    def __init__(self, turns: Sequence[Turn]) -> None:
+        self.turns = turns
+        self.calls = [call for turn in turns for call in turn.tool_executions]
+        self.calls_observed = all(turn.calls_observed for turn in turns)
+        self.answer = turns[-1].answer or ""
+
+    @cached_property
+    def everything_that_ran(self) -> list[ToolExecution]:
+        """With wrappers, abandoned branches and stray results. In a broken turn, only what returned."""
+        return [
+            call
+            for turn in self.turns
+            for call in (*turn.tool_executions, *turn.wrappers, *turn.abandoned, *turn.orphan_results)
+            if turn.finished or call.status != "incomplete"
+        ]
+
+    @cached_property
+    def last_calls(self) -> dict[str, ToolExecution]:
+        wrappers = [call for turn in self.turns for call in turn.wrappers]
+        return {name: call for call in wrappers + self.calls for name in (call.name, bare_name(call.name))}
+
+    def find(self, path: str) -> Json:
+        calls = {name: self.last_calls[name] for name in names_in(path) if name in self.last_calls}
+        return find(
+            path,
+            {
+                name: {"arguments": call.arguments, "result": call.result, "status": call.status}
+                for name, call in calls.items()
+            },
+        )
+
+    def call_in(self, path: str) -> ToolExecution | None:
+        return next((self.last_calls[name] for name in names_in(path) if name in self.last_calls), None)
+
+    def blind_spot(self, path: str) -> str | None:
+        """What the path needs that the format does not show."""
+        names = names_in(path)
+        if not self.calls_observed:
+            return "every tool call"
+        for call in filter(None, map(self.last_calls.get, names)):
+            if "result" in names and not call.result_observed:
+                return f"the result of {call.name}"
+            if "arguments" in names and not call.arguments_observed:
+                return f"the arguments of {call.name}"
+        return None

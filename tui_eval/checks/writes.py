@@ -1,0 +1,81 @@
+"""Which turns write, and whether a write ran that nobody expected."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from tui_eval.checks.outcomes import failed
+from tui_eval.checks.scope import Scope
+from tui_eval.model.config import ToolEntry
+from tui_eval.model.fields import catalog_entry
+from tui_eval.model.result import Check
+from tui_eval.model.scenario import Expects, FailingTools, Scenario
+from tui_eval.model.trace import bare_name, names_tool
+
+Catalog = Mapping[str, ToolEntry]
+
+_WRITE_VERB = re.compile(
+    "(?i:confirm|create|update|delete|cancel|book|send|submit|pay|add|insert|remove|set|save|write|modify|edit"
+    "|approve|reject|refund|transfer|place|post|publish|assign|execute|issue|charge|reserve|upload|drop)"
+    "(?![a-z])"
+)
+
+
+def is_write_tool(tool: str, catalog: Catalog) -> bool:
+    entry = catalog_entry(catalog, tool)
+    return entry.effect == "write" if entry and entry.effect else bool(_WRITE_VERB.match(bare_name(tool)))
+
+
+def expected_tools(expects: Expects | None) -> list[str]:
+    if expects is None:
+        return []
+    tools = [call.name for path in expects.tools.paths for call in path] if expects.tools else []
+    return tools + (expects.tool_results.fails if isinstance(expects.tool_results, FailingTools) else [])
+
+
+def _expected_in_turn(scenario: Scenario, index: int) -> list[str]:
+    turns = scenario.input.turns
+    return expected_tools(turns[index].expects) + (
+        expected_tools(scenario.expects) if len(turns) == 1 else []
+    )
+
+
+def write_turns(scenario: Scenario, catalog: Catalog) -> list[int]:
+    """The indexes of the turns that would write. A recording is past writing."""
+    return [
+        index
+        for index, turn in enumerate([] if scenario.input.recording else scenario.input.turns)
+        if turn.writes or any(is_write_tool(tool, catalog) for tool in _expected_in_turn(scenario, index))
+    ]
+
+
+def untied_writes(scenario: Scenario, catalog: Catalog) -> list[str]:
+    """Write tools that the conversation expects without saying in which turn."""
+    turns = scenario.input.turns
+    if scenario.input.recording or len(turns) < 2 or any(turn.writes for turn in turns):
+        return []
+    tied = [tool for turn in turns for tool in expected_tools(turn.expects)]
+    return [
+        tool
+        for tool in expected_tools(scenario.expects)
+        if is_write_tool(tool, catalog) and not any(names_tool(tool, other) for other in tied)
+    ]
+
+
+def check_unexpected_writes(
+    scenario: Scenario, index: int, catalog: Catalog, scope: Scope
+) -> Iterator[Check]:
+    """A verb is a good enough reason to hold a turn back, but only `confirm_` is one to fail it."""
+    if scenario.input.recording:
+        return
+    expected = _expected_in_turn(scenario, index)
+    if scenario.input.turns[index].writes and not any(is_write_tool(tool, catalog) for tool in expected):
+        return
+    for call in scope.everything_that_ran:
+        entry = catalog_entry(catalog, call.name)
+        writes = (
+            entry.effect == "write" if entry and entry.effect else bare_name(call.name).startswith("confirm_")
+        )
+        if writes and not any(names_tool(tool, call.name) for tool in expected):
+            detail = f"{call.name} ran in a turn that did not expect it"
+            yield failed("writes", "unexpected_write", detail, actual=call.name, tool=call.name)
+            return

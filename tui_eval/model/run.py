@@ -1,0 +1,128 @@
+"""A run: what was asked for, how far it is, and its verdict."""
+
+from typing import Literal
+
+from tui_eval.model.gate import Gate
+from tui_eval.model.record import Record
+from tui_eval.model.result import Kind, Outcome
+from tui_eval.model.text import counted, money
+
+Verdict = Literal["SHIP", "HOLD", "BLOCK"]
+RunState = Literal["running", "paused", "stopping", "finished", "stopped", "died"]
+EXIT_CODES: dict[Verdict, int] = {"SHIP": 0, "BLOCK": 1, "HOLD": 3}
+
+
+class RunSpec(Record, frozen=True, kw_only=True):
+    targets: dict[Kind, str]
+    selection: str
+    """The filters in words; empty for the whole suite."""
+    case_count: int
+    suite_count: int
+    concurrency: int = 8
+    repeat: int = 1
+    gate: Gate = Gate()
+    judges: tuple[str, ...] = ()
+    """Their names, each with its label."""
+    no_judge: bool = False
+    max_cost: float | None = None
+    expect_version: str | None = None
+    golden_from: str | None = None
+    baseline: str | None = None
+    previous: str | None = None
+
+    @property
+    def target(self) -> str:
+        return "+".join(self.targets.values())
+
+    @property
+    def scope(self) -> str:
+        """Belongs beside the verdict of a run that left cases out; else empty."""
+        partial = self.case_count < self.suite_count
+        return f"{self.case_count:,} of {counted(self.suite_count, 'case')}" if partial else ""
+
+
+class Versions(Record, frozen=True, kw_only=True):
+    """What the target said its version was."""
+
+    seen: tuple[str, ...] = ()
+    confirmed_at_end: bool = False
+    error: str | None = None
+
+
+class Rule(Record, frozen=True, kw_only=True):
+    """One condition for shipping."""
+
+    name: str
+    verdict: Verdict
+    detail: str
+    figure: float | None = None
+    threshold: float | None = None
+
+
+class Summary(Record, frozen=True, kw_only=True):
+    verdict: Verdict
+    counts: dict[Outcome, int]
+    unfinished: int
+    rules: tuple[Rule, ...]
+
+    @property
+    def reasons(self) -> list[str]:
+        """What stands in the way, the decisive rules first."""
+        return [
+            rule.detail for verdict in ("BLOCK", "HOLD") for rule in self.rules if rule.verdict == verdict
+        ]
+
+    @property
+    def pass_rate(self) -> float | None:
+        total = sum(self.counts.values()) + self.unfinished
+        return self.counts["PASS"] / total if total else None
+
+
+class Cost(Record, frozen=True, kw_only=True):
+    """None where a price is unknown or nothing was measured."""
+
+    judges: float | None = None
+    agent: float | None = None
+    known: float = 0
+    """All the spend that has a price."""
+    unpriced: int = 0
+    """Judge calls that have none."""
+
+    def __str__(self) -> str:
+        if not self.unpriced:
+            return money(self.known)
+        return f"{money(self.known)} + unknown" if self.known else "unknown"
+
+
+class Run(Record, frozen=True, kw_only=True):
+    key: int
+    id: str
+    created_at: float
+    updated_at: float
+    """When a case last changed."""
+    spec: RunSpec
+    state: RunState
+    versions: Versions = Versions()
+    stop_reason: str | None = None
+
+    @property
+    def live(self) -> bool:
+        return self.state in ("running", "paused", "stopping")
+
+    @property
+    def version(self) -> str | None:
+        return self.versions.seen[0] if self.versions.seen else None
+
+
+class Spend(Record, frozen=True, kw_only=True):
+    """What one judge, or the agent, used in one run on one day (UTC)."""
+
+    run_id: str
+    day: str
+    judge: str | None
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    unpriced: int
+    """The calls that `cost` does not cover."""

@@ -1,0 +1,160 @@
+"""The one masker. Everything passes through it on its way to a judge or the database."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from tui_eval.model.fields import field_key
+from tui_eval.model.record import Json, Record
+from tui_eval.model.text import one_line
+
+T = TypeVar("T")
+
+MARK = "[masked:"
+_SECRET = f"{MARK}secret]"
+# Shorter values would match ordinary text. They are still masked under their own key.
+_MIN_LENGTH = 4
+_WHOLE_WORD_BELOW = 8
+# Our own vocabulary, which must survive a password such as "error".
+_CODES = frozenset(
+    {
+        "status",
+        "ending",
+        "cause",
+        "causes",
+        "outcome",
+        "stage",
+        "blame",
+        "grade",
+        "verdict",
+        "source",
+        "rubric",
+    }
+)
+
+
+class Masker:
+    """Replaces known secrets, and SENSITIVE values by tokens that keep equal values equal."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._secrets: set[str] = set()
+        self._tokens: dict[str, str] = {}
+        self._keys: frozenset[str] = frozenset()
+        for secret in secrets:
+            self.add_secret(secret)
+
+    def add_secret(self, secret: str) -> None:
+        """Also hides it from the maskers that `learning` made, and in the forms servers echo it in."""
+        if len(secret := secret.strip()) >= _MIN_LENGTH:
+            self._secrets |= {secret, quote(secret, safe=""), json.dumps(secret)[1:-1]}
+
+    def learning(self, sensitive_keys: frozenset[str], data: Json) -> "Masker":
+        """A masker that also knows every value that `data` has under one of these keys."""
+        masker = Masker()
+        masker._secrets, masker._keys = self._secrets, sensitive_keys
+        spelled = msgspec.json.encode(data).lower().replace(b"_", b"").replace(b"-", b"")
+        if any(key.encode() in spelled or not key.isascii() for key in sensitive_keys):
+            for key, value in masker._sensitive_values(data, None):
+                masker._token(key, value)
+        return masker
+
+    def mask(self, value: T) -> T:
+        if not self._tokens:
+            encoded = msgspec.json.encode(value)
+            if not any(msgspec.json.encode(secret)[1:-1] in encoded for secret in self._secrets):
+                return value
+        masked: T = self._mask(value, None)
+        return masked
+
+    def message(self, text: str, limit: int = 500) -> str:
+        """Masked before it is shortened, because half a secret would not be recognised."""
+        return one_line(self._mask_text(text[: limit * 100]), limit)
+
+    def _token(self, key: str, value: object) -> str:
+        return self._tokens.setdefault(_normal(str(value)), f"{MARK}{key}#{len(self._tokens) + 1}]")
+
+    def _sensitive_values(self, value: Json, under: str | None) -> Iterator[tuple[str, object]]:
+        if isinstance(value, dict):
+            for key, item in value.items():
+                yield from self._sensitive_values(item, self._under(key, under))
+        elif isinstance(value, list | tuple):
+            for item in value:
+                yield from self._sensitive_values(item, under)
+        elif under and _maskable(value):
+            yield under, value
+        elif isinstance(value, str):
+            yield from ((match[1], match[2] or match[3]) for match in _labelled(self._keys).finditer(value))
+
+    def _under(self, key: str, under: str | None) -> str | None:
+        return under or (key if field_key(key) in self._keys else None)
+
+    def _mask(self, value: Json, under: str | None) -> Json:
+        if isinstance(value, Record):
+            fields = (name for name in value.__struct_fields__ if name not in _CODES)
+            return msgspec.structs.replace(
+                value, **{name: self._mask(getattr(value, name), None) for name in fields}
+            )
+        if isinstance(value, dict):
+            return {
+                self._mask_text(key): self._mask(item, self._under(key, under)) for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return type(value)(self._mask(item, under) for item in value)
+        if under and _maskable(value):
+            return self._token(under, value)
+        if isinstance(value, str):
+            return self._mask_text(value)
+        # A long number is recognisable under any key; a short one is more likely a count.
+        return self._tokens.get(str(value), value) if type(value) is int and value > 99_999 else value
+
+    def _mask_text(self, text: str) -> str:
+        found = {secret: _SECRET for secret in self._secrets if secret in text}
+        if self._tokens and len(text) >= _MIN_LENGTH:
+            normal = _normal(text)
+            if normal in self._tokens:
+                return self._tokens[normal]
+            if values := [value for value in self._tokens if len(value) >= _MIN_LENGTH and value in normal]:
+                text = text if all(text.count(value) == normal.count(value) for value in values) else normal
+                found |= {value: self._tokens[value] for value in values}
+        if not found:
+            return text
+        patterns = (
+            re.escape(value) if len(value) >= _WHOLE_WORD_BELOW else whole_word(value)
+            for value in sorted(found, key=len, reverse=True)
+        )
+        already_masked = re.escape(MARK) + r"[^\]\s]*\]"
+        return re.sub(
+            "|".join((already_masked, *patterns)), lambda match: found.get(match[0], match[0]), text
+        )
+
+
+def whole_word(text: str) -> str:
+    """A pattern for `text` outside a longer ASCII word. `\\b` would miss it beside Chinese."""
+    before = r"(?<![A-Za-z0-9])" if text[0].isascii() and text[0].isalnum() else ""
+    after = r"(?![A-Za-z0-9])" if text[-1].isascii() and text[-1].isalnum() else ""
+    return before + re.escape(text) + after
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)
+
+
+def _maskable(value: Json) -> bool:
+    return not (value is None or value == "" or isinstance(value, bool) or str(value).startswith(MARK))
+
+
+@cache
+def _labelled(keys: frozenset[str]) -> re.Pattern[str]:
+    """`key: value` inside a text, such as JSON in a string or a line of a log."""
+    names = "|".join("[_-]?".join(map(re.escape, key)) for key in keys) or "(?!)"
+    # Unquoted, a plain word is the start of a sentence ("token: expired") and no secret.
+    value = r"""["']([^"'\\\n]+)\\*["']|(?:bearer |basic )?((?![a-z]+\b(?![-_@/+=]))[!#-&(-+\--:<-Z^-z]*\w)"""
+    return re.compile(
+        rf"""(?<![a-z0-9])({names})[\\"'*]*\s?[:=：]\s?\\*(?:{value})""", re.IGNORECASE | re.ASCII
+    )

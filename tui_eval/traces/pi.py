@@ -1,0 +1,156 @@
+"""Pi session entries."""
+
+from tui_eval.model.record import Json, fingerprint
+from tui_eval.model.trace import Ending, Identity, ToolExecution, ToolStatus, Usage
+from tui_eval.model.values import id_text, json_or_text
+from tui_eval.traces.builder import TraceBuilder, listed, text_of
+
+_ENDINGS: dict[str, Ending] = {
+    "stop": "finished",
+    "length": "truncated",
+    "error": "provider_error",
+    "aborted": "aborted",
+}
+_NESTED_STATUS: dict[str, ToolStatus] = {"ok": "success", "error": "error"}
+
+
+def read(data: Json, builder: TraceBuilder) -> None:
+    everything = listed(data, "entries")
+    entries = [entry for entry in everything if entry["type"] != "session"]
+    builder.conversation_id = next((id_text(e.get("id")) for e in everything if e["type"] == "session"), None)
+    active = _active_branch(entries)
+    branch, left = _Branch(builder), _Branch(TraceBuilder())
+    for index, entry in enumerate(entries):
+        if index not in active:
+            left.add(entry)
+            continue
+        branch.add(entry)
+        if entry["type"] == "message" and builder.turns and left.builder.turns:
+            left = branch.absorb(left)
+    branch.close_turn()
+    if left.builder.turns:
+        branch.absorb(left)
+    if branch.tools:
+        builder.tool_catalog_hash = fingerprint(branch.tools)
+
+
+def _active_branch(entries: list[Json]) -> set[int]:
+    """The last entry and its ancestors. A mirror may omit a parent; the entry before stands in."""
+    position: dict[str, int] = {}
+    parents = []
+    for index, entry in enumerate(entries):
+        is_root = "parentId" in entry and entry["parentId"] is None
+        parents.append(-1 if is_root else position.get(entry.get("parentId"), index - 1))
+        if "id" in entry:
+            position[entry["id"]] = index
+    active, index = set(), len(entries) - 1
+    while index >= 0:
+        active.add(index)
+        index = parents[index]
+    return active
+
+
+class _Branch:
+    def __init__(self, builder: TraceBuilder) -> None:
+        self.builder = builder
+        self.tools: dict[str, Json] = {}
+        self._asked_at: Json = None
+        # The calls of a failed message never ran. They are dropped if the runtime tries again.
+        self._failed_calls: list[Json] = []
+
+    def add(self, entry: Json) -> None:
+        message = entry["message"] if entry["type"] == "message" else {}
+        match message.get("role"):
+            case "user":
+                self.close_turn()
+                self.builder.user(text_of(message.get("content")))
+                self._asked_at = message.get("timestamp")
+            case "assistant":
+                self._assistant(message)
+            case "toolResult":
+                self._result(message)
+            case "system":
+                for removed in message.get("toolsRemoved") or []:
+                    self.tools.pop(removed["name"] if isinstance(removed, dict) else removed, None)
+                self.tools |= {tool["name"]: tool for tool in message.get("toolsAdded") or []}
+        if entry.get("customType") == "java_gateway_context" and isinstance(data := entry.get("data"), dict):
+            context = Identity(tenant_id=id_text(data.get("tenantId")), user_id=id_text(data.get("userId")))
+            self.builder.contexts.append(context)
+        if (usage := message.get("usage") or entry.get("usage")) and self.builder.turns:
+            self.builder.turn.spend(_usage(usage))
+
+    def close_turn(self) -> None:
+        calls, self._failed_calls = self._failed_calls, []
+        self._call(calls)
+
+    def absorb(self, left: "_Branch") -> "_Branch":
+        """Take what ran on an abandoned branch into the current turn; returns an empty branch."""
+        for turn in left.builder.build().turns:
+            self.builder.turn.abandoned += [*turn.wrappers, *turn.tool_executions, *turn.orphan_results]
+            self.builder.turn.calls_observed &= turn.calls_observed
+            if turn.usage:
+                self.builder.turn.spend(turn.usage)
+        return _Branch(TraceBuilder())
+
+    def _call(self, blocks: list[Json]) -> None:
+        for block in blocks:
+            self.builder.call(block.get("id"), block["name"], block.get("arguments", {}))
+
+    def _assistant(self, message: Json) -> None:
+        turn = self.builder.turn
+        content = message.get("content") or []
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        calls = [block for block in blocks if block.get("type") == "toolCall"]
+        stop = message.get("stopReason")
+        ending = _ENDINGS.get(stop, "unfinished")
+        failed = stop in ("error", "aborted")
+        self._failed_calls = calls if failed else []
+        self._call([] if failed else calls)
+        has_answer = ending in ("finished", "truncated")
+        answer = text_of([block for block in blocks if not _is_commentary(block)]) if has_answer else None
+        turn.end(ending, answer, message.get("errorMessage"))
+        turn.model_calls += 1
+        if self._asked_at and message.get("timestamp") and "durationMs" in message:
+            turn.seconds = (message["timestamp"] + message["durationMs"] - self._asked_at) / 1000
+        self.builder.model = message.get("responseModel") or message.get("model") or self.builder.model
+
+    def _result(self, message: Json) -> None:
+        call_id = message.get("toolCallId")
+        if any(block.get("id") == call_id for block in self._failed_calls):
+            self.close_turn()
+        inner = message.get("nestedCalls") or {}
+        nested = [
+            ToolExecution(
+                call_id=str(call.get("id", "")),
+                name=call["name"],
+                status=_NESTED_STATUS.get(call.get("status"), "incomplete"),
+                arguments=call.get("arguments"),
+                arguments_observed="arguments" in call,
+                result=call.get("error"),
+                result_observed=False,
+                wrapper_id=str(call_id),
+            )
+            for call in inner.get("calls", [])
+        ]
+        failed = bool(message.get("isError"))
+        self.builder.result(
+            call_id, message.get("content"), failed, name=message.get("toolName"), nested=nested
+        )
+        if inner.get("complete") is False:
+            self.builder.turn.calls_observed = False
+
+
+def _is_commentary(block: Json) -> bool:
+    signature = json_or_text(block.get("textSignature"))
+    return isinstance(signature, dict) and signature.get("phase") == "commentary"
+
+
+def _usage(usage: Json) -> Usage:
+    cached = usage.get("cacheRead") or 0
+    return Usage(
+        input_tokens=int((usage.get("input") or 0) + cached + (usage.get("cacheWrite") or 0)),
+        output_tokens=int(usage.get("output") or 0),
+        cached_tokens=int(cached),
+        # Pi writes a cost of zero when it has no prices.
+        cost=(usage.get("cost") or {}).get("total") or None,
+    )

@@ -1,0 +1,60 @@
+"""What an attempt's checks amount to, and which layer is the likeliest cause."""
+
+from collections.abc import Sequence
+
+from tui_eval.model.causes import CAUSES, finding
+from tui_eval.model.result import Check, Finding
+from tui_eval.model.trace import ToolExecution, Trace, names_tool
+from tui_eval.model.values import shown
+
+_RANK = {code: rank for rank, code in enumerate(CAUSES)}
+# What any agent would do once a tool has failed under it.
+_FOLLOWS_TOOL_ERROR = frozenset(
+    {
+        *("tool_sequence", "tool_count", "capture_missing", "answer_mismatch", "value_mismatch"),
+        *("schema_violation", "golden_mismatch", "read_back_mismatch", "tool_error"),
+    }
+)
+
+
+def find_in_checks(
+    checks: Sequence[Check], trace: Trace, expected_to_work: Sequence[str] | None
+) -> Finding | None:
+    """None when nothing is wrong.
+
+    `expected_to_work` lists the tools the scenario relies on; None where it does not say.
+    """
+    wrong = [check for check in checks if check.status == "failed"] or [
+        check for check in checks if check.status == "error"
+    ]
+    if not wrong:
+        return None
+    wrong.sort(key=lambda check: _RANK[check.cause or ""])
+    causes = [check.cause or "" for check in wrong]
+    broken = _broken_tool(trace, expected_to_work)
+    if broken and _FOLLOWS_TOOL_ERROR.issuperset(causes):
+        reason = f"{broken.name} failed: {shown(broken.result, 160)}"
+        return finding("deterministic_assertion", "tool_error", reason, tool=broken.name)
+    return finding("deterministic_assertion", causes[0], wrong[0].detail, *causes, tool=wrong[0].tool)
+
+
+def _broken_tool(trace: Trace, expected: Sequence[str] | None) -> ToolExecution | None:
+    """A tool whose last call failed. A retry that worked, or a tool nobody asked for, excuses nothing."""
+    last_calls = {call.name: call for call in trace.tool_executions}
+    return next(
+        (
+            call
+            for call in last_calls.values()
+            if call.status == "error"
+            and (expected is None or any(names_tool(tool, call.name) for tool in expected))
+        ),
+        None,
+    )
+
+
+def allow_for_drift(found: Finding, facts_moved: bool) -> Finding:
+    """Disagreeing with facts that moved meanwhile is nobody's regression."""
+    about_facts = {"golden_mismatch", "faithful_but_incorrect", "incorrect_answer"}
+    if facts_moved and found.outcome == "FAIL" and about_facts.issuperset(found.causes):
+        return finding("golden_generation", "golden_drift", f"the golden facts moved; {found.reason}")
+    return found

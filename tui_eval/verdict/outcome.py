@@ -1,0 +1,126 @@
+"""The outcome in force, derived from a case's history. Trying until green must not work."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tui_eval.model.causes import finding
+from tui_eval.model.result import WORST_FIRST, Attempt, Event, Finding, Judgement, Review, Stage, Standing
+
+
+@dataclass
+class _Try:
+    """One attempt, as its judgements and reviews have left it. No finding while it awaits judges."""
+
+    attempt: Attempt
+    found: Finding | None
+    judgement: Judgement | None = None
+    failed_under: set[str] = field(default_factory=set)
+    review: Finding | None = None
+
+    @property
+    def in_force(self) -> Finding | None:
+        return self.review or self.found
+
+    @property
+    def open_to_review(self) -> bool:
+        return (
+            self.attempt.finding.outcome == "PASS"
+            and self.found is not None
+            and self.found.outcome != "ERROR"
+        )
+
+    def judge(self, judgement: Judgement) -> None:
+        new, old = judgement.finding, self.found
+        if self.attempt.judged != "required":
+            self.judgement = judgement
+            return
+        if old and (
+            old.outcome == "ERROR" or (new.outcome == "JUDGE_ERROR" and old.outcome != "JUDGE_ERROR")
+        ):
+            return
+        if new.outcome == "FAIL":
+            self.failed_under.add(judgement.panel)
+        elif judgement.panel in self.failed_under:
+            new = finding("aggregation", "fail_lifted", f"judged FAIL, then {new.outcome} by the same judges")
+        self.found, self.judgement = new, judgement
+
+
+def _tries(events: Sequence[Event]) -> list[_Try]:
+    tries: dict[int, _Try] = {}
+    for event in events:
+        if isinstance(event, Attempt):
+            tries[event.number] = _Try(event, None if event.judged == "required" else event.finding)
+        elif isinstance(event, Judgement):
+            tries[event.attempt].judge(event)
+        else:
+            for each in tries.values():
+                each.review = _reviewed(event) if each.open_to_review else None
+    return list(tries.values())
+
+
+def _reviewed(review: Review) -> Finding:
+    reason = f"{review.author}: {review.reason}"
+    if review.verdict == "FAIL":
+        return finding("aggregation", "review_failed", reason)
+    return Finding(outcome="PASS", stage="aggregation", reason=f"passed in review by {reason}")
+
+
+def _contenders(tries: Sequence[_Try]) -> list[tuple[Finding, _Try]]:
+    """Each repeat's latest finding, and every FAIL or WARN, which no later attempt erases."""
+    settled = [(each.in_force, each) for each in tries if each.in_force]
+    latest = {each.attempt.repeat: each for _, each in settled}
+    return [
+        (found, each)
+        for found, each in settled
+        if latest[each.attempt.repeat] is each or found.outcome in ("FAIL", "WARN")
+    ]
+
+
+def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
+    """None while the case is unfinished. A FAIL is known at once, whatever is still to run."""
+    tries = _tries(events)
+    contenders = _contenders(tries)
+    if not contenders:
+        return None
+    found, decisive = min(reversed(contenders), key=lambda item: WORST_FIRST.index(item[0].outcome))
+    if found.outcome != "FAIL" and len({each.attempt.repeat for _, each in contenders}) < repeats:
+        return None
+    attempt, judgement = decisive.attempt, decisive.judgement
+    stages: list[Stage] = list(attempt.seconds)
+    if judgement and "judge_skipped" not in judgement.finding.causes:
+        stages.append("semantic_judge")
+    if found.stage == "aggregation":
+        stages.append("aggregation")
+    return Standing(
+        finding=found,
+        attempt=attempt.number,
+        stages=tuple(stages),
+        seconds=round(sum(attempt.seconds.values()) + (judgement.seconds if judgement else 0), 4),
+        agent_seconds=attempt.seconds.get("agent_runtime"),
+        score=judgement.score if judgement else None,
+        flaky=found.outcome == "FAIL"
+        and any(each.in_force.outcome == "PASS" for each in tries if each.in_force),
+        reviewed=decisive.review is not None,
+        held_back=attempt.held_back,
+    )
+
+
+def review_obstacle(events: Sequence[Event], repeats: int = 1) -> str | None:
+    """Why a person cannot decide this case, if they cannot."""
+    if (current := standing(events, repeats)) is None:
+        return "it is unfinished"
+    for found, each in _contenders(_tries(events)):
+        if not each.open_to_review and found.outcome == current.finding.outcome:
+            if found.outcome == "ERROR":
+                return "a review cannot overrule an ERROR; run the case again"
+            return "a review cannot overrule a failed check; fix the agent or the scenario"
+    return None
+
+
+def attempts_to_judge(events: Sequence[Event]) -> list[Attempt]:
+    """The attempts in force that have a frozen package. Empty if judging again could change nothing."""
+    return [
+        each.attempt
+        for _, each in _contenders(_tries(events))
+        if each.attempt.judged != "no" and each.open_to_review
+    ]

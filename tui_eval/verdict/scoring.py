@@ -1,0 +1,67 @@
+"""Grades to a score and a verdict, and two judges' verdicts to one finding."""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+
+from tui_eval.model.causes import finding
+from tui_eval.model.grades import Grade, JudgeCall, JudgeVerdict, Package
+from tui_eval.model.result import Finding
+from tui_eval.model.rubric import Rubric
+
+POINTS: dict[Grade, int] = {"GOOD": 10, "PARTIAL": 5, "BAD": 0}
+
+
+def score(grades: Mapping[str, Grade], rubric: Rubric) -> tuple[Decimal, JudgeVerdict]:
+    total = sum((metric.weight * POINTS[grades[name]] for name, metric in rubric.metrics.items()), Decimal(0))
+    limits = {metric.on_bad for name, metric in rubric.metrics.items() if grades[name] == "BAD"}
+    if "FAIL" in limits:
+        return total, "FAIL"
+    return total, "PASS" if total >= rubric.pass_score and "WARN" not in limits else "WARN"
+
+
+def split(calls: Sequence[JudgeCall]) -> bool:
+    """Every judge gave a verdict, and they differ."""
+    verdicts = {call.verdict for call in calls}
+    return None not in verdicts and len(verdicts) > 1
+
+
+def agree(calls: Sequence[JudgeCall], rubric: Rubric, package: Package) -> Finding:
+    """`calls` holds each judge's final reply in the last round."""
+    if broken := [call for call in calls if call.verdict is None]:
+        causes = [call.cause or "judge_invalid" for call in broken]
+        reason = "; ".join(f"{call.title}: {call.error}" for call in broken)
+        return finding("semantic_judge", causes[0], reason, *causes)
+    if split(calls):
+        said = ", ".join(f"{call.title} {call.verdict}" for call in calls)
+        return finding("aggregation", "judges_split", f"judges still split after a second round: {said}")
+    if calls[0].verdict == "PASS":
+        return Finding(outcome="PASS", stage="aggregation")
+    if calls[0].verdict == "WARN":
+        name, weakest = min(
+            calls[0].metrics.items(), key=lambda item: (POINTS[item[1].grade], -item[1].weight)
+        )
+        return finding("semantic_judge", "low_score", f"{name} {weakest.grade}: {weakest.reason}")
+    return _blame_failure(calls, rubric, package)
+
+
+def _blame_failure(calls: Sequence[JudgeCall], rubric: Rubric, package: Package) -> Finding:
+    graded = [
+        (rubric.metrics[name].against, name, grade) for call in calls for name, grade in call.metrics.items()
+    ]
+    bad = {
+        against: f"{name} BAD: {grade.reason}"
+        for against, name, grade in reversed(graded)
+        if grade.gate and grade.grade == "BAD"
+    }
+    if "tool_evidence" in bad:
+        return finding("semantic_judge", "unfaithful_answer", bad["tool_evidence"])
+    if None in bad:
+        return finding("semantic_judge", "judged_bad", bad[None])
+    faithful = {grade.grade for against, _, grade in graded if against == "tool_evidence"} == {"GOOD"}
+    tools = package.content.get("toolEvidence")
+    # Without a tool's word and a fact to set against it, there is nothing to hold against a tool.
+    if faithful and tools and package.content.get("goldenFacts"):
+        return finding(
+            "semantic_judge", "faithful_but_incorrect", bad["golden_facts"], tool=tools[-1].get("name")
+        )
+    return finding("semantic_judge", "incorrect_answer", bad["golden_facts"])
