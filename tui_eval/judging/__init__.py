@@ -1,0 +1,1 @@
+"""LLM judges: one package, one prompt, one validator, and thin adapters."""

@@ -1,0 +1,21 @@
+"""How agents are reached. A type is one module here, with `Options` and `connect`, named in `TYPES`."""
+
+from importlib import import_module
+from pathlib import Path
+
+from tui_eval.model.config import TargetSettings
+from tui_eval.redaction import Masker
+from tui_eval.targets.base import Target
+
+TYPES = ("pi_gateway", "recorded")
+
+
+def options_of(type_name: str) -> type[TargetSettings]:
+    options: type[TargetSettings] = import_module(f"{__name__}.{type_name}").Options
+    return options
+
+
+def connect(options: TargetSettings, root: Path, masker: Masker) -> Target:
+    """Sends nothing yet. Tokens that the target is handed later are added to `masker`."""
+    target: Target = import_module(f"{__name__}.{options.type}").connect(options, root, masker)
+    return target

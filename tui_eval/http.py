@@ -1,0 +1,180 @@
+"""The one HTTP client. Every way a request can fail leaves here as an `HttpError`."""
+
+import ssl
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from functools import cache, lru_cache
+from http.cookiejar import CookieJar
+from typing import Literal
+
+import aiohttp
+import anyio
+import httpx
+import msgspec
+from httpx_aiohttp import HttpxAiohttpClient
+
+from tui_eval.model.record import Json
+from tui_eval.model.values import json_or_text, parse_json
+
+MAX_REPLY_BYTES = 32 << 20
+MAX_RETRY_AFTER = 30.0
+# Servers drop idle connections after as little as 2 s, and a POST into one cannot be sent again.
+_LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=1.5)
+_parse_url = lru_cache(maxsize=256)(httpx.URL)
+
+Failure = Literal["timeout", "unreachable", "auth_failed", "http_error", "bad_reply"]
+
+
+class HttpError(Exception):
+    """The message may quote the server at length: mask it first, shorten it after."""
+
+    def __init__(
+        self, failure: Failure, message: str, status: int | None = None, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.failure = failure
+        self.status = status
+        self.retry_after = retry_after
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: str
+    headers: Mapping[str, str]
+    body: Json = None
+
+    @property
+    def title(self) -> str:
+        """Without the query and user information, where credentials may be."""
+        with suppress(httpx.InvalidURL):
+            url = _parse_url(self.url)
+            return f"{self.method} {url.scheme}://{url.netloc.decode()}{url.path}"
+        return self.method
+
+
+@dataclass(frozen=True)
+class Reply:
+    request: Request
+    headers: httpx.Headers
+    text: str
+
+    def json(self) -> Json:
+        try:
+            return parse_json(self.text)
+        except ValueError as error:
+            kind = self.headers.get("content-type", "no content type")
+            message = f"{self.request.title} did not return JSON ({kind}; {error}): {self.text}"
+            raise HttpError("bad_reply", message) from None
+
+
+class _NoCookies(CookieJar):
+    """The client is shared between cases, so it must remember nothing."""
+
+    def extract_cookies(self, response: object, request: object) -> None:
+        pass
+
+
+@cache
+def _default_tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+class Http:
+    """Never follows a redirect and never sends a request twice."""
+
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+        self._client = HttpxAiohttpClient(verify=tls or _default_tls(), limits=_LIMITS, cookies=_NoCookies())
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+    async def send(self, request: Request, timeout: float, cookies: httpx.Cookies | None = None) -> Reply:
+        async with self.open(request, timeout, cookies) as response:
+            return Reply(request, response.headers, await read_text(response))
+
+    @asynccontextmanager
+    async def open(
+        self, request: Request, timeout: float, cookies: httpx.Cookies | None = None
+    ) -> AsyncIterator[httpx.Response]:
+        """A successful response whose body is still to be read. `timeout` covers the reading too."""
+        try:
+            with anyio.fail_after(timeout):
+                response = await self._client.send(_build(request, cookies), stream=True)
+                try:
+                    if cookies is not None and "set-cookie" in response.headers:
+                        cookies.extract_cookies(response)
+                    if not response.is_success:
+                        raise _refusal(request, response, await read_text(response))
+                    yield response
+                finally:
+                    with anyio.CancelScope(shield=True):
+                        await response.aclose()
+        except (TimeoutError, httpx.TimeoutException):
+            raise HttpError("timeout", f"{request.title} timed out after {timeout:g}s") from None
+        except (httpx.ConnectError, httpx.ProxyError, OSError) as error:
+            raise HttpError("unreachable", f"{request.title} failed: {error or 'connection lost'}") from None
+        except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, ValueError) as error:
+            raise HttpError("bad_reply", f"{request.title} failed: {error or type(error).__name__}") from None
+
+
+async def read_chunks(response: httpx.Response) -> AsyncIterator[bytes]:
+    size = 0
+    async for chunk in response.aiter_bytes():
+        size += len(chunk)
+        if size > MAX_REPLY_BYTES:
+            raise ValueError(f"the reply is larger than {MAX_REPLY_BYTES >> 20} MB")
+        yield chunk
+
+
+async def read_text(response: httpx.Response) -> str:
+    return b"".join([chunk async for chunk in read_chunks(response)]).decode("utf-8-sig", "replace")
+
+
+def _build(request: Request, cookies: httpx.Cookies | None) -> httpx.Request:
+    headers = httpx.Headers(request.headers, encoding="utf-8")
+    headers.setdefault("user-agent", "tui-eval")
+    content = None
+    if request.body is not None:
+        content = msgspec.json.encode(request.body, enc_hook=float)
+        headers.setdefault("content-type", "application/json")
+    return httpx.Request(
+        request.method, _parse_url(request.url), headers=headers, content=content, cookies=cookies or None
+    )
+
+
+def _refusal(request: Request, response: httpx.Response, text: str) -> HttpError:
+    status = response.status_code
+    if response.has_redirect_location:
+        place = response.headers["location"].partition("?")[0]
+        text = f"redirects are not followed; use {place} as the URL if that is right"
+    elif isinstance(body := json_or_text(text), dict):
+        text = error_message(body) or text
+    message = f"{request.title} returned HTTP {status}" + (f": {text}" if text.strip() else "")
+    return HttpError(failure_of(status), message, status, _retry_after(response.headers))
+
+
+def failure_of(status: object) -> Failure:
+    return "auth_failed" if status in (401, 403) else "http_error"
+
+
+def error_message(body: Mapping[str, Json]) -> str:
+    """The code and message of the usual error bodies."""
+    error = body["error"] if isinstance(body.get("error"), dict) else body
+    parts = (error.get(key) for key in ("type", "code", "error", "message", "msg", "detail"))
+    return ": ".join(dict.fromkeys(str(part) for part in parts if part))
+
+
+def _retry_after(headers: httpx.Headers) -> float | None:
+    for name, seconds in (
+        ("retry-after-ms", lambda text: float(text) / 1000),
+        ("retry-after", float),
+        ("retry-after", lambda text: parsedate_to_datetime(text).timestamp() - time.time()),
+    ):
+        with suppress(KeyError, ValueError):
+            if (wait := seconds(headers[name])) > 0:
+                return float(min(wait, MAX_RETRY_AFTER))
+    return None

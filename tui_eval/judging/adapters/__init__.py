@@ -1,0 +1,58 @@
+"""Judge APIs. A type is one module here, with `Options`, `request` and `unwrap`, named in `TYPES`."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+from tui_eval.model.config import JudgeSettings
+from tui_eval.model.record import Json
+from tui_eval.model.trace import Usage
+
+if TYPE_CHECKING:
+    from tui_eval.http import Request
+
+TYPES = ("openai_chat", "openai_responses")
+
+
+@dataclass(frozen=True)
+class Completion:
+    """A reply taken out of its wrapping. `stopped` is why its text cannot be trusted."""
+
+    text: str
+    usage: Usage | None
+    stopped: str | None = None
+    truncated: bool = False
+
+
+class Adapter(Protocol):
+    Options: type[JudgeSettings]
+
+    def request(self, options: Any, instructions: str, package: str, schema: Json) -> "Request": ...
+
+    def unwrap(self, body: Json) -> Completion: ...
+
+
+def adapter_of(type_name: str) -> Adapter:
+    return cast(Adapter, import_module(f"{__name__}.{type_name}"))
+
+
+def options_of(type_name: str) -> type[JudgeSettings]:
+    return adapter_of(type_name).Options
+
+
+def post(
+    options: JudgeSettings, path: str, body: dict[str, Json], headers: dict[str, str] | None = None
+) -> "Request":
+    """Unset parameters are left out, because some servers reject a null."""
+    from tui_eval.http import Request
+
+    if headers is None:
+        headers = (
+            {"Authorization": f"Bearer {options.api_key.get_secret_value().strip()}"}
+            if options.api_key
+            else {}
+        )
+    body = {"model": options.model, "temperature": options.temperature, **body, **options.extra_body}
+    base, mark, query = options.base_url.partition("?")
+    url = f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}"
+    return Request("POST", url, headers, {key: value for key, value in body.items() if value is not None})

@@ -1,0 +1,57 @@
+"""OpenAI Chat Completions, as OpenAI, Qwen and local servers speak it."""
+
+from typing import Literal
+from urllib.parse import urlsplit
+
+from tui_eval.http import Request
+from tui_eval.judging.adapters import Completion, post
+from tui_eval.model.config import JudgeSettings
+from tui_eval.model.record import Json
+from tui_eval.model.trace import Usage
+from tui_eval.traces.builder import text_of
+
+
+class Options(JudgeSettings):
+    response_format: Literal["json_schema", "json_object", "none"] | None = None
+    """By default `json_schema`, and `json_object` on DashScope, where few models take a schema."""
+    max_tokens_key: Literal["max_tokens", "max_completion_tokens"] | None = None
+    """By default `max_tokens`, and `max_completion_tokens` at OpenAI."""
+
+
+def request(options: Options, instructions: str, package: str, schema: Json) -> Request:
+    host = urlsplit(options.base_url).hostname or ""
+    openai, dashscope = host.endswith((".openai.com", ".openai.azure.com")), host.endswith(".aliyuncs.com")
+    formats = {
+        "json_schema": {
+            "type": "json_schema",
+            "json_schema": {"name": "grades", "strict": True, "schema": schema},
+        },
+        "json_object": {"type": "json_object"},
+    }
+    body = {
+        "messages": [{"role": "system", "content": instructions}, {"role": "user", "content": package}],
+        "response_format": formats.get(
+            options.response_format or ("json_object" if dashscope else "json_schema")
+        ),
+        options.max_tokens_key or ("max_completion_tokens" if openai else "max_tokens"): options.max_tokens,
+        "store": False if openai else None,
+        "enable_thinking": False if dashscope else None,
+    }
+    return post(options, "/chat/completions", body)
+
+
+def unwrap(body: Json) -> Completion:
+    choice = body["choices"][0]
+    message, finish = choice["message"], choice.get("finish_reason") or "stop"
+    usage = None
+    if (counts := body.get("usage")) and "prompt_tokens" in counts:
+        usage = Usage(
+            input_tokens=int(counts["prompt_tokens"]),
+            output_tokens=int(counts.get("completion_tokens") or 0),
+            cached_tokens=int((counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0),
+        )
+    if message.get("refusal"):
+        return Completion(str(message["refusal"]), usage, "refusal")
+    return Completion(
+        text_of(message.get("content")), usage, None if finish == "stop" else finish, finish == "length"
+    )

@@ -1,0 +1,46 @@
+"""OpenAI Responses, which Codex models require."""
+
+from typing import Literal
+
+from tui_eval.http import Request
+from tui_eval.judging.adapters import Completion, post
+from tui_eval.model.config import JudgeSettings
+from tui_eval.model.record import Json
+from tui_eval.model.trace import Usage
+from tui_eval.traces.builder import text_of
+
+
+class Options(JudgeSettings):
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh"] | None = None
+
+
+def request(options: Options, instructions: str, package: str, schema: Json) -> Request:
+    body = {
+        "instructions": instructions,
+        "input": package,
+        "text": {"format": {"type": "json_schema", "name": "grades", "strict": True, "schema": schema}},
+        "max_output_tokens": options.max_tokens,
+        "reasoning": {"effort": options.reasoning_effort} if options.reasoning_effort else None,
+        "store": False,
+    }
+    return post(options, "/responses", body)
+
+
+def unwrap(body: Json) -> Completion:
+    usage = None
+    if counts := body.get("usage"):
+        usage = Usage(
+            input_tokens=int(counts["input_tokens"]),
+            output_tokens=int(counts["output_tokens"]),
+            cached_tokens=int((counts.get("input_tokens_details") or {}).get("cached_tokens") or 0),
+        )
+    messages = [
+        item for item in body["output"] if item["type"] == "message" and item.get("phase") != "commentary"
+    ]
+    parts = [part for message in messages for part in message["content"]]
+    if refusal := next((part for part in parts if part["type"] == "refusal"), None):
+        return Completion(str(refusal.get("refusal", "")), usage, "refusal")
+    if body["status"] == "completed":
+        return Completion(text_of(parts), usage)
+    reason = (body.get("incomplete_details") or {}).get("reason") or body["status"]
+    return Completion(text_of(parts), usage, reason, reason == "max_output_tokens")

@@ -1,0 +1,80 @@
+"""What the engine needs from a target. Failures are raised as `FaultError`."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from tui_eval.model.config import TargetSettings
+from tui_eval.model.record import Json
+from tui_eval.model.scenario import Scenario
+from tui_eval.model.trace import Identity, Trace, Turn
+
+
+@dataclass(frozen=True)
+class CaseContext:
+    scenario: Scenario
+    names: dict[str, Json]
+    timeout: float
+    idempotency_key: str
+
+
+class Conversation(Protocol):
+    @property
+    def length(self) -> int:
+        """How many turns it will have."""
+        ...
+
+    async def advance(self, message: str) -> Trace:
+        """Take the next turn. Returns every turn so far, or more where they are already known."""
+        ...
+
+
+class Target(ABC):
+    options: TargetSettings
+
+    async def login(self) -> Identity | None:
+        """Who the target takes us for, if it says. Asked for each case, done once."""
+        return None
+
+    @abstractmethod
+    async def begin(self, case: CaseContext) -> Conversation: ...
+
+    async def version(self) -> str:
+        from tui_eval.targets.version import read_version
+
+        return await read_version(self.options)
+
+    async def aclose(self) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A conversation that has already happened."""
+
+    trace: Trace
+
+    @property
+    def length(self) -> int:
+        return len(self.trace.turns)
+
+    async def advance(self, message: str) -> Trace:
+        return self.trace
+
+
+def as_one_turn(turns: tuple[Turn, ...], message: str, seconds: float) -> Turn:
+    """All that followed one message. A runtime may have put user messages of its own in between."""
+    return replace(
+        turns[-1],
+        user=message,
+        seconds=round(seconds, 4),
+        tool_executions=tuple(call for turn in turns for call in turn.tool_executions),
+        wrappers=tuple(call for turn in turns for call in turn.wrappers),
+        abandoned=tuple(call for turn in turns for call in turn.abandoned),
+        orphan_results=tuple(call for turn in turns for call in turn.orphan_results),
+        calls_observed=all(turn.calls_observed for turn in turns),
+        model_calls=sum(turn.model_calls or 0 for turn in turns) or None,
+        usage=Trace(turns=turns).usage,
+    )

@@ -1,0 +1,196 @@
+"""An agent behind HTTP: filling in requests, logging in, and opening envelopes."""
+
+import ssl
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote
+
+import anyio
+import httpx
+
+from tui_eval.http import Http, HttpError, Reply, Request, error_message, failure_of
+from tui_eval.model.errors import FaultError, UsageError
+from tui_eval.model.paths import find
+from tui_eval.model.record import Json
+from tui_eval.model.substitution import substitute
+from tui_eval.model.trace import Identity
+from tui_eval.model.values import id_text, same_value
+from tui_eval.redaction import Masker
+from tui_eval.targets.base import Target
+from tui_eval.targets.endpoint_options import Caller, EndpointOptions, Step, Tls
+from tui_eval.targets.version import read_version
+
+T = TypeVar("T")
+
+
+class Endpoint(Target):
+    options: EndpointOptions
+
+    def __init__(self, options: EndpointOptions, root: Path, masker: Masker) -> None:
+        self.options = options
+        self._masker = masker
+        self._tls = _tls_context(options.tls, root) if options.tls else None
+        self.http = Http(self._tls)
+        self._base_url = (options.base_url or "").rstrip("/")
+        self._names = options.constants()
+        self._identity: Identity | None = None
+        self._login_cookies = httpx.Cookies()
+        self._logins = 0
+        self._refused: FaultError | None = None
+        self._lock = anyio.Lock()
+
+    async def aclose(self) -> None:
+        await self.http.aclose()
+
+    async def version(self) -> str:
+        return await read_version(self.options, self._base_url, self._tls)
+
+    async def login(self) -> Identity | None:
+        if not self._logins and (self.options.login or self.options.identity):
+            await self._log_in(after=0)
+        return self._identity
+
+    def new_cookies(self) -> httpx.Cookies:
+        """A case's own jar, which starts with what the login set."""
+        return httpx.Cookies(self._login_cookies)
+
+    def request(self, step: Step, names: Mapping[str, Json]) -> Request:
+        names = {**self._names, **names}
+        try:
+            url = substitute(step.url, names, _url_segment)
+            headers = substitute(
+                self.options.headers if step.headers is None else step.headers, names, _header_text
+            )
+            body = substitute(step.body, names)
+        except KeyError as missing:
+            raise FaultError(
+                "scenario_error", f"the target uses ${{{missing.args[0]}}} before it has a value"
+            ) from None
+        method = step.method or ("GET" if body is None else "POST")
+        return Request(
+            method, url if "://" in step.url else f"{self._base_url}/{url.lstrip('/')}", headers, body
+        )
+
+    async def authorised(self, exchange: Callable[[], Awaitable[T]], cookies: httpx.Cookies) -> T:
+        """A 401 means that the agent was not reached, so one new login and one more try are safe."""
+        logins = self._logins
+        try:
+            try:
+                return await exchange()
+            except HttpError as error:
+                if error.status != 401 or not self.options.login:
+                    raise
+            await self._log_in(after=logins)
+            cookies.update(self._login_cookies)
+            return await exchange()
+        except HttpError as error:
+            raise FaultError(error.failure, str(error)) from None
+
+    def unwrap(self, reply: Reply) -> Json:
+        body, envelope = reply.json(), self.options.envelope
+        if envelope is None or (code := find(envelope.path, body)) is None:
+            return body
+        if not same_value(code, envelope.equals) and code != str(envelope.equals):
+            status = code if type(code) is int else None
+            said = error_message(body) if isinstance(body, dict) else code
+            raise HttpError(failure_of(status), f"{reply.request.title} reported an error: {said}", status)
+        return find(envelope.data, body)
+
+    async def _log_in(self, after: int) -> None:
+        """Cases that wait for the same login share it, and share its failure."""
+        refused_before = self._refused
+        async with self._lock:
+            # Trying a wrong password for every case could lock the account.
+            if self._refused and (
+                self._refused is not refused_before or self._refused.cause == "auth_failed"
+            ):
+                raise FaultError(self._refused.cause, self._refused.detail)
+            if self._logins > after:
+                return
+            try:
+                await self._ask_to_log_in()
+            except HttpError as error:
+                rejected = error.failure == "http_error" and "reported an error" in str(error)
+                self._refused = FaultError(
+                    "auth_failed" if rejected else error.failure, f"login failed: {error}"
+                )
+                raise self._refused from None
+            self._refused = None
+            self._logins += 1
+
+    async def _ask_to_log_in(self) -> None:
+        login, identity, cookies, data = self.options.login, self.options.identity, httpx.Cookies(), None
+        if login:
+            step = login.model_copy(update={"headers": login.headers or {}})
+            reply = await self.http.send(self.request(step, {}), self.options.timeout, cookies)
+            for value in cookies.jar:
+                self._masker.add_secret(value.value if value.value and len(value.value) >= 8 else "")
+            if login.token_path or (identity and not identity.request):
+                data = self.unwrap(reply)
+            if login.token_path:
+                self._names["token"] = require_id(data, login.token_path, "token", reply.request)
+                self._masker.add_secret(self._names["token"])
+        if identity:
+            if identity.request:
+                reply = await self.http.send(
+                    self.request(identity.request, {}), self.options.timeout, cookies
+                )
+                data = self.unwrap(reply)
+            for name, path in (("tenant", identity.tenant), ("user", identity.user)):
+                if path:
+                    self._names[name] = require_id(data, path, name, reply.request)
+            self._identity = read_caller(identity, data)
+        self._login_cookies = cookies
+
+
+def read_caller(paths: Caller, data: Json) -> Identity | None:
+    tenant, user = (id_text(find(path, data)) if path else None for path in (paths.tenant, paths.user))
+    return Identity(tenant_id=tenant, user_id=user) if tenant or user else None
+
+
+def require(data: Json, path: str, what: str, request: Request) -> Json:
+    if (value := find(path, data)) is None:
+        raise HttpError(
+            "bad_reply", f"{request.title} has no {what} at `{path}`; its keys are: {outline(data)}"
+        )
+    return value
+
+
+def require_id(data: Json, path: str, what: str, request: Request) -> str:
+    if (value := id_text(require(data, path, what, request))) is None:
+        raise HttpError(
+            "bad_reply", f"{request.title} has neither text nor a number as its {what} at `{path}`"
+        )
+    return value
+
+
+def outline(data: Json, prefix: str = "", depth: int = 3) -> str:
+    """The paths that a reply does have, without its values."""
+    if depth and isinstance(data, dict) and data:
+        return ", ".join(
+            outline(item, f"{prefix}.{key}".lstrip("."), depth - 1) for key, item in list(data.items())[:12]
+        )
+    if depth and isinstance(data, list) and data:
+        return outline(data[-1], f"{prefix}[-1]", depth)
+    return prefix or "none"
+
+
+def _url_segment(text: str) -> str:
+    # A segment of dots would move up the path.
+    return quote(text, safe="").replace(".", "%2E") if not text.strip(".") else quote(text, safe="")
+
+
+def _header_text(text: str) -> str:
+    return text if text.isprintable() else quote(text, safe=" ")
+
+
+def _tls_context(tls: Tls, root: Path) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=root / tls.ca) if tls.ca else httpx.create_ssl_context()
+        if tls.cert:
+            context.load_cert_chain(root / tls.cert, root / tls.key if tls.key else None, password="")
+    except OSError as error:
+        files = ", ".join(filter(None, (tls.ca, tls.cert, tls.key)))
+        raise UsageError(f"tls cannot load {files}: {error}.", "Give unencrypted PEM files.") from None
+    return context

@@ -1,0 +1,127 @@
+"""How an agent behind HTTP is described. Every `path` is a JMESPath into a reply."""
+
+from typing import ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tui_eval.model.config import TargetSettings
+from tui_eval.model.record import Json
+from tui_eval.model.settings import JsonPath, Seconds, Settings, Text, Url, valid_url
+from tui_eval.traces import Format
+
+Method = Literal["GET", "POST", "PUT"]
+
+
+class Step(Settings):
+    """One request. It is a POST if it has a body."""
+
+    url: Text
+    method: Method | None = None
+    headers: dict[str, str] | None = None
+    """In place of the target's."""
+    body: Json = None
+
+
+class Login(Step):
+    token_path: JsonPath | None = "token"
+    """Where `${token}` is. Null for a login that only sets cookies."""
+
+
+class Caller(Settings):
+    tenant: JsonPath | None = None
+    user: JsonPath | None = None
+
+
+class LoginIdentity(Caller):
+    request: Step | None = None
+    """Where to ask; by default the login's own reply says."""
+
+
+class Session(Settings):
+    """Where `${session}` is in the first reply. Cookies are carried between turns regardless."""
+
+    path: JsonPath | None = None
+    header: Text | None = None
+    cookie: Text | None = None
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if [self.path, self.header, self.cookie].count(None) != 2:
+            raise ValueError("needs one place; give path, header or cookie")
+        return self
+
+
+class Envelope(Settings):
+    """For servers that report errors under HTTP 200. A reply with nothing at `path` is taken bare."""
+
+    path: JsonPath = "code"
+    equals: Json = 200
+    data: JsonPath = "data"
+
+
+class Transcript(Settings):
+    format: Format
+    path: JsonPath = "@"
+    request: Step | None = None
+    """A second request that fetches it, repeated until the turn is there."""
+    wait: Seconds = 5
+
+
+class UsagePaths(Settings):
+    input: JsonPath
+    output: JsonPath
+    cached_input: JsonPath | None = None
+    cost: JsonPath | None = None
+
+
+class Tls(Settings):
+    """PEM files, relative to the workspace."""
+
+    ca: Text | None = None
+    cert: Text | None = None
+    key: Text | None = None
+
+
+class EndpointOptions(TargetSettings):
+    templates: ClassVar = frozenset(
+        {"url", "headers", "body", "follow_up", "login", "identity", "transcript"}
+    )
+    template_names: ClassVar = frozenset(
+        {"message", "messages", "session", "token", "tenant", "user", "case_id", "idempotency_key"}
+    )
+
+    base_url: Url | None = None
+    """Put before any `url` that has no scheme."""
+    url: Text
+    method: Method | None = None
+    headers: dict[str, str] = {}
+    body: Json = Field(default={"message": "${message}"})
+    follow_up: Step | None = None
+    """The request for turns after the first, where that differs."""
+    login: Login | None = None
+    identity: LoginIdentity | None = None
+    session: Session | None = None
+    envelope: Envelope | None = None
+    answer: JsonPath | None = None
+    transcript: Transcript | None = None
+    usage: UsagePaths | None = None
+    context: Caller | None = None
+    """Where a reply says whom the agent acted for."""
+    tls: Tls | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        fetches = (part.request for part in (self.identity, self.transcript) if part)
+        for step in (self, self.follow_up, self.login, *fetches):
+            if step and (not self.base_url or "://" in step.url):
+                try:
+                    valid_url(step.url)
+                except ValueError as error:
+                    raise ValueError(f"url {error}") from None
+        if self.identity and not self.identity.request and not self.login:
+            raise ValueError("identity has no reply to read; add login or identity.request")
+        return self
+
+    def constants(self) -> dict[str, Json]:
+        """Template names whose values are settings."""
+        return {}

@@ -1,0 +1,188 @@
+"""Conversations with any JSON endpoint."""
+
+import time
+from pathlib import Path
+from typing import Self
+
+import anyio
+from msgspec.structs import replace
+from pydantic import model_validator
+
+from tui_eval.http import HttpError, Reply, Request
+from tui_eval.model.errors import FaultError
+from tui_eval.model.paths import find
+from tui_eval.model.record import Json
+from tui_eval.model.trace import Trace, Turn, Usage
+from tui_eval.model.values import shown
+from tui_eval.redaction import Masker
+from tui_eval.targets.base import CaseContext, Conversation, Target, as_one_turn
+from tui_eval.targets.endpoint import Endpoint, outline, read_caller, require, require_id
+from tui_eval.targets.endpoint_options import EndpointOptions, Step, Transcript, UsagePaths
+from tui_eval.traces import TraceError, read_trace
+
+
+class Options(EndpointOptions):
+    @model_validator(mode="after")
+    def _reads_something(self) -> Self:
+        if not self.answer and not self.transcript:
+            raise ValueError("does not say where the reply's answer is; add answer or transcript")
+        return self
+
+
+class HttpTarget(Endpoint):
+    def __init__(self, options: EndpointOptions, root: Path, masker: Masker) -> None:
+        super().__init__(options, root, masker)
+        body = None if options.method == "GET" else options.body
+        self.first_step = Step.model_construct(url=options.url, method=options.method, body=body)
+
+    async def begin(self, case: CaseContext) -> Conversation:
+        return HttpConversation(self, case)
+
+
+class HttpConversation:
+    def __init__(self, target: HttpTarget, case: CaseContext) -> None:
+        self.length = len(case.scenario.input.turns)
+        self._target, self._options, self._case = target, target.options, case
+        self._cookies = target.new_cookies()
+        self._turns: tuple[Turn, ...] = ()
+        self._turns_in_transcript = 0
+        # Where the server names no session, the client does.
+        session = None if self._options.session else case.idempotency_key[:32]
+        self._names: dict[str, Json] = {"case_id": case.scenario.id, "session": session, "messages": []}
+
+    async def advance(self, message: str) -> Trace:
+        self._names["messages"] = [*self._names["messages"], {"role": "user", "content": message}]
+        self._names |= {
+            "message": message,
+            "idempotency_key": f"{self._case.idempotency_key}-{len(self._turns) + 1}",
+        }
+        started = time.perf_counter()
+        reply, data = await self._target.authorised(self._send, self._cookies)
+        seconds = time.perf_counter() - started
+        try:
+            self._keep_session(reply, data)
+            trace = await self._read(message, reply.request, data)
+            turn = self._complete(as_one_turn(trace.turns, message, seconds), reply.request, data)
+        except HttpError as error:
+            raise FaultError(error.failure, str(error)) from None
+        self._turns += (turn,)
+        self._names["messages"].append({"role": "assistant", "content": turn.answer or ""})
+        context = read_caller(self._options.context, data) if self._options.context else trace.caller_context
+        session = self._names["session"] or trace.conversation_id
+        return replace(trace, turns=self._turns, caller_context=context, conversation_id=session)
+
+    def _request(self, step: Step) -> Request:
+        request = self._target.request(step, self._names)
+        if self._names["session"] is not None:
+            return request
+        # Until there is a session, its place in the body is null and its header is left out.
+        templates = self._options.headers if step.headers is None else step.headers
+        headers = {
+            name: value for name, value in request.headers.items() if "${session}" not in templates[name]
+        }
+        return Request(request.method, request.url, headers, request.body)
+
+    async def _send(self) -> tuple[Reply, Json]:
+        step = self._options.follow_up if self._turns and self._options.follow_up else self._target.first_step
+        reply = await self._target.http.send(self._request(step), self._case.timeout, self._cookies)
+        return reply, self._target.unwrap(reply)
+
+    def _keep_session(self, reply: Reply, data: Json) -> None:
+        session = self._options.session
+        if session is None or self._names["session"] is not None:
+            return
+        if session.path:
+            self._names["session"] = require_id(data, session.path, "session id", reply.request)
+            return
+        value = (
+            reply.headers.get(session.header) if session.header else self._cookies.get(session.cookie or "")
+        )
+        if not value:
+            raise HttpError(
+                "bad_reply", f"{reply.request.title} did not set {session.header or session.cookie}"
+            )
+        self._names["session"] = value
+
+    async def _read(self, message: str, request: Request, data: Json) -> Trace:
+        """The transcript's part that follows `message`."""
+        transcript = self._options.transcript
+        if transcript is None:
+            return Trace(turns=(Turn(user=message, calls_observed=False),))
+        if transcript.request:
+            return await self._poll(transcript, transcript.request)
+        trace = self._parse(transcript, request, data)
+        users = [turn.user for turn in trace.turns]
+        seen = self._turns_in_transcript
+        if not users:
+            raise HttpError(
+                "bad_reply", f"{request.title} has no {transcript.format} messages at `{transcript.path}`"
+            )
+        # A reply may hold the whole conversation, its last few turns, or this turn alone.
+        if not (self._turns and len(users) > seen and self._turns[0].user in users[:seen]):
+            seen = max((index for index, user in enumerate(users) if user == message), default=0)
+        self._turns_in_transcript = len(users)
+        return replace(trace, turns=trace.turns[seen:])
+
+    def _parse(self, transcript: Transcript, request: Request, data: Json) -> Trace:
+        found = require(data, transcript.path, "transcript", request)
+        try:
+            return read_trace(transcript.format, found, self._options.tool_error_pattern)
+        except TraceError as error:
+            where = f"{request.title} at `{transcript.path}`"
+            raise HttpError("bad_reply", f"{where}: {error}; the reply's keys are: {outline(data)}") from None
+
+    async def _poll(self, transcript: Transcript, step: Step) -> Trace:
+        """The store is a mirror: it may lack the turn, or show a failed try and not yet its retry."""
+        deadline, pause = time.monotonic() + transcript.wait, 0.02
+
+        async def fetch() -> Trace:
+            reply = await self._target.http.send(self._request(step), self._case.timeout, self._cookies)
+            return self._parse(transcript, reply.request, self._target.unwrap(reply))
+
+        while True:
+            problem, new = "the store does not have the whole turn", None
+            try:
+                trace = await self._target.authorised(fetch, self._cookies)
+                new = trace.turns[self._turns_in_transcript :]
+            except FaultError as error:
+                if error.cause in ("auth_failed", "scenario_error"):
+                    raise
+                problem = error.detail
+            late = time.monotonic() >= deadline
+            if new and (new[-1].finished or (late and new[-1].ending != "unfinished")):
+                self._turns_in_transcript = len(trace.turns)
+                return replace(trace, turns=new)
+            if late:
+                raise FaultError("evidence_unavailable", f"after {transcript.wait:g}s, {problem}")
+            await anyio.sleep(pause)
+            pause = min(pause * 2, 0.5)
+
+    def _complete(self, turn: Turn, request: Request, data: Json) -> Turn:
+        """What the reply says outside its transcript."""
+        if self._options.answer and turn.ending not in ("aborted", "provider_error"):
+            answer = require(data, self._options.answer, "answer", request)
+            if not isinstance(answer, str):
+                detail = f"has no text at `{self._options.answer}`; its keys are: {outline(data)}"
+                raise HttpError("bad_reply", f"{request.title} {detail}")
+            turn = replace(
+                turn, answer=answer, ending="truncated" if turn.ending == "truncated" else "finished"
+            )
+        return replace(turn, usage=_usage(self._options.usage, data)) if self._options.usage else turn
+
+
+def _usage(paths: UsagePaths, data: Json) -> Usage | None:
+    amounts = {name: find(path, data) for name, path in paths if path}
+    if wrong := [value for value in amounts.values() if not isinstance(value, int | float | None)]:
+        raise HttpError("bad_reply", f"usage is not a number: {shown(wrong[0])}")
+    if amounts["input"] is None or amounts["output"] is None:
+        return None
+    return Usage(
+        input_tokens=int(amounts["input"]),
+        output_tokens=int(amounts["output"]),
+        cached_tokens=int(amounts.get("cached_input") or 0),
+        cost=amounts.get("cost"),
+    )
+
+
+def connect(options: EndpointOptions, root: Path, masker: Masker) -> Target:
+    return HttpTarget(options, root, masker)
