@@ -1,0 +1,1 @@
+"""Reads a workspace, and says exactly where it is wrong."""

@@ -1,0 +1,93 @@
+"""Rewrites the short ways of writing a scenario into the long one, and applies parameters."""
+
+import itertools
+import math
+
+from tui_eval.model.errors import UsageError
+from tui_eval.model.record import Json
+from tui_eval.model.substitution import as_text, placeholders, substitute_some
+from tui_eval.suite.validation import Place
+
+MAX_COMBINATIONS = 100_000
+
+
+def with_parameters(raw: dict[str, Json], place: Place) -> list[dict[str, Json]]:
+    """A list of mappings gives one case each; a mapping gives every combination of its lists."""
+    if "parameters" not in raw:
+        return [raw]
+    given, rest = raw["parameters"], {key: value for key, value in raw.items() if key != "parameters"}
+    if isinstance(given, dict):
+        choices = [value if isinstance(value, list) else [value] for value in given.values()]
+        if math.prod(map(len, choices)) > MAX_COMBINATIONS:
+            what = f"parameters give more than {MAX_COMBINATIONS:,} cases."
+            raise UsageError([place.at("parameters").problem(what, "Use shorter lists.")])
+        given = [dict(zip(given, values, strict=True)) for values in itertools.product(*choices)]
+    if not isinstance(given, list) or not given or not all(isinstance(each, dict) for each in given):
+        fix = "Write a list of mappings, such as `- {furnace: 3}`, one for each case."
+        raise UsageError([place.at("parameters").problem("parameters give no case.", fix)])
+    named = len(given) == 1 or any(name.startswith("params.") for _, name in placeholders(rest.get("id")))
+    cases = []
+    for params in given:
+        case = substitute_some(rest, {f"params.{name}": value for name, value in params.items()})
+        if not named and "id" in case:
+            # From the values, not the position, so that adding a set renames no case.
+            case["id"] = f"{case['id']}:{','.join(map(as_text, params.values()))}"[:200]
+        cases.append(case)
+    return cases
+
+
+def long_form(raw: dict[str, Json], place: Place) -> dict[str, Json]:
+    case = _long_part(raw, place)
+    given = case.get("input")
+    if "query" in case:
+        if given is not None and not (isinstance(given, dict) and "turns" not in given):
+            raise UsageError([place.at("query").problem("has both query and input.turns.", "Keep one.")])
+        case["input"] = {**(given or {}), "turns": [{"user": case.pop("query")}]}
+    elif isinstance(given, dict) and isinstance(given.get("turns"), list):
+        turns = [
+            _long_part(turn, place.at("input", "turns", index)) if isinstance(turn, dict) else {"user": turn}
+            for index, turn in enumerate(given["turns"])
+        ]
+        case["input"] = {**given, "turns": turns}
+    return case
+
+
+def _long_part(raw: dict[str, Json], place: Place) -> dict[str, Json]:
+    part = dict(raw)
+    if isinstance(part.get("expects"), dict):
+        part["expects"] = _long_expects(part["expects"], place.at("expects"))
+    if isinstance(part.get("golden"), dict):
+        part["golden"] = long_golden(part["golden"])
+    return part
+
+
+def _long_expects(raw: dict[str, Json], place: Place) -> dict[str, Json]:
+    expects = dict(raw)
+    ordered, tools = expects.pop("ordered_tools", None), expects.get("tools")
+    if ordered is not None and (not isinstance(ordered, bool) or not isinstance(tools, list)):
+        fix = "Write `ordered_tools: true` beside `tools: [a, b]`, or use tools.mode."
+        raise UsageError([place.at("ordered_tools").problem("ordered_tools cannot be used here.", fix)])
+    if isinstance(tools, list):
+        # Nobody who writes `tools: []` means "any tools".
+        tools = {"mode": "exact" if ordered or not tools else "contains", "calls": tools}
+    limits = {key: expects.pop(f"{key}_tools") for key in ("min", "max") if f"{key}_tools" in expects}
+    if isinstance(tools, dict) or (tools is None and limits):
+        if both := limits.keys() & (tools or {}).keys():
+            key = both.pop()
+            raise UsageError(
+                [place.at(f"{key}_tools").problem(f"has both {key}_tools and tools.{key}.", "Keep one.")]
+            )
+        expects["tools"] = (tools or {}) | limits
+    return expects
+
+
+def long_golden(raw: dict[str, Json]) -> dict[str, Json]:
+    golden = dict(raw)
+    if "provider" not in golden:
+        golden["provider"] = golden.pop("type", "db_query" if "query_ref" in golden else "fixture")
+    for other in ("note", "answerRequirements"):
+        if other in golden and "answer_requirements" not in golden:
+            golden["answer_requirements"] = golden.pop(other)
+    if isinstance(golden.get("facts"), dict):
+        golden["facts"] = [{"field": field, "value": value} for field, value in golden["facts"].items()]
+    return golden

@@ -1,0 +1,147 @@
+"""Turns pydantic's errors into problems with a line and a likely fix."""
+
+import difflib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, TypeVar, get_args, get_type_hints
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from tui_eval.model.errors import Problem, UsageError
+from tui_eval.model.record import Json
+from tui_eval.model.substitution import Location
+from tui_eval.model.text import one_line
+from tui_eval.model.values import shown
+from tui_eval.suite.yaml_reader import YamlFile
+
+M = TypeVar("M", bound=BaseModel)
+
+_SHAPES = {
+    "string_type": ("must be text", "Put it in quotes."),
+    "list_type": ("must be a list", "Write [a, b], or one `- item` on each line."),
+    "tuple_type": ("must be a list", "Write [a, b]."),
+    "dict_type": ("must be a mapping", "Write `key: value` lines under it."),
+    "model_type": ("must be a mapping", "Write `key: value` lines under it."),
+    "dataclass_type": ("must be a mapping", "Write `key: value` lines under it."),
+    "string_too_short": ("is empty", "Give it a value."),
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    """A value in a file, and what to call it in a message."""
+
+    file: YamlFile
+    location: Location
+    subject: str = ""
+
+    def at(self, *parts: str | int) -> "Place":
+        return Place(self.file, (*self.location, *parts), self.subject)
+
+    @property
+    def line(self) -> int:
+        return self.file.line(self.location)
+
+    def problem(self, what: str, fix: str = "") -> Problem:
+        subject = f"{one_line(self.subject)}: " if self.subject else ""
+        return Problem(subject + what, fix, self.file.name, self.line)
+
+
+def suggest(given: object, known: Collection[str], otherwise: str = "") -> str:
+    if close := difflib.get_close_matches(str(given), known, 1, 0.7) or [
+        k for k in known if k.lower() == str(given).lower()
+    ]:
+        return f"Did you mean {close[0]}?"
+    return f"Use one of: {', '.join(known)}." if known else otherwise
+
+
+def validate(model: type[M], data: Json, place: Place, unknowable: Collection[Location] = ()) -> M:
+    """Errors at or above an `unknowable` location, such as an unset variable, are left out."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as invalid:
+        problems: dict[Location, Problem] = {}
+        for error in invalid.errors(include_url=False):
+            location = _own_parts(error["loc"], data)
+            if error["type"] != "missing" and any(each[: len(location)] == location for each in unknowable):
+                continue
+            what, fix = _explain(error, location, model)
+            problems.setdefault(location, place.at(*location).problem(what, fix))
+        # A union reports once for each of its members; the deepest report is the useful one.
+        raise UsageError(
+            problem
+            for at, problem in problems.items()
+            if not any(other[: len(at)] == at != other for other in problems)
+        ) from None
+
+
+def _own_parts(location: Location, data: Json) -> Location:
+    """Without the names that pydantic adds for validators and union members."""
+    return tuple(
+        part
+        for part in location
+        if not (isinstance(part, str) and ("[" in part or part == "FailingTools") and part not in str(data))
+    )
+
+
+def _explain(error: ErrorDetails, location: Location, model: type[BaseModel]) -> tuple[str, str]:
+    kind = error["type"]
+    name = ".".join(str(part + 1) if isinstance(part, int) else part for part in location)
+    if kind in ("extra_forbidden", "unexpected_keyword_argument"):
+        known = list(dict.fromkeys(_keys_at(model, location[:-1])))
+        return f"unknown key {one_line(name)}.", suggest(location[-1], known, "Remove it.")
+    if kind == "missing":
+        return f"{name} is missing.", "Add it."
+    if kind == "literal_error":
+        options = [
+            option.strip("' ") for option in error["ctx"]["expected"].replace(" or ", ", ").split(", ")
+        ]
+        return f"unknown {name} {shown(error['input'])}.", suggest(error["input"], options)
+    if kind == "value_error":
+        what, _, fix = str(error["ctx"]["error"]).partition("; ")
+        return f"{name}{': ' if name else ''}{what}.", f"{fix[:1].upper()}{fix[1:]}." if fix else ""
+    if error["input"] is None:
+        return f"{name} has no value.", "Give it one, or remove the key."
+    what, fix = _SHAPES.get(
+        kind,
+        (error["msg"].replace("Input should", "must").replace("Dictionary should", "must"), "Correct it."),
+    )
+    return f"{name} {what}.".lstrip(), fix
+
+
+def _keys_at(annotation: Any, location: Location) -> Iterator[str]:
+    """The keys that are valid at `location`, through lists, mappings and unions."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        members = {name: field.annotation for name, field in annotation.model_fields.items()}
+    elif is_dataclass(annotation):
+        members = {field.name: get_type_hints(annotation)[field.name] for field in fields(annotation)}
+    else:
+        for argument in get_args(annotation):
+            yield from _keys_at(argument, location)
+        return
+    # List indexes and mapping keys lie between the fields.
+    index = next((index for index, part in enumerate(location) if part in members), None)
+    if index is None:
+        yield from members
+    else:
+        yield from _keys_at(members[str(location[index])], location[index + 1 :])
+
+
+class Problems:
+    """Collects what is wrong, so that the user hears all of it at once."""
+
+    def __init__(self) -> None:
+        self.found: list[Problem] = []
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if isinstance(error, UsageError):
+            self.found += error.problems
+        return isinstance(error, UsageError)
+
+    def raise_any(self) -> None:
+        if self.found:
+            raise UsageError(dict.fromkeys(self.found))

@@ -1,0 +1,227 @@
+"""A workspace: its config, rubrics and registered Python."""
+
+import datetime
+import os
+import zoneinfo
+from collections.abc import Callable, Collection
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from tui_eval import targets
+from tui_eval.judging import adapters
+from tui_eval.model.config import Config, DatabaseSettings, JudgeSettings, TargetSettings
+from tui_eval.model.errors import Problem, UsageError
+from tui_eval.model.record import Json
+from tui_eval.model.result import Kind
+from tui_eval.model.rubric import Rubric
+from tui_eval.model.substitution import Location, literal, placeholders, substitute, substitute_some
+from tui_eval.redaction import Masker
+from tui_eval.suite.example import example_folder
+from tui_eval.suite.extensions import Extensions, load_extensions
+from tui_eval.suite.secrets import is_secret_variable, secrets_in
+from tui_eval.suite.validation import Place, Problems, suggest, validate
+from tui_eval.suite.yaml_reader import YamlFile
+
+M = TypeVar("M", bound=BaseModel)
+
+YAML_SUFFIXES = (".yaml", ".yml")
+_SECTIONS = ("targets", "judges", "databases")
+
+
+class Workspace:
+    """Variables are read when a part is first asked for, and `masker` then learns its secrets."""
+
+    def __init__(self, config_file: Path) -> None:
+        if not config_file.is_file():
+            fix = "Run `tui-eval init` to make one, or name yours with --config."
+            raise UsageError(f"There is no {config_file} here.", fix)
+        self.config_file = config_file.resolve()
+        self.root = self.config_file.parent
+        self.masker = Masker()
+        file = YamlFile(config_file, config_file.name)
+        self._place = Place(file, (0,))
+        self._rubrics: dict[str, Rubric] = {}
+        self.config = self._read_config(file.single_mapping())
+
+    def _read_config(self, raw: dict[str, Json]) -> Config:
+        raw = {key: value for key, value in raw.items() if value is not None}
+        general = {key: value for key, value in raw.items() if key not in _SECTIONS}
+        filled, _ = self._fill(general, self._place, needed=True)
+        config = validate(Config, raw | filled, self._place)
+        if config.timezone is not None:
+            try:
+                zoneinfo.ZoneInfo(config.timezone)
+            except (ValueError, OSError, zoneinfo.ZoneInfoNotFoundError):
+                what, fix = f"unknown timezone {config.timezone}.", "Use a name like Asia/Shanghai or UTC."
+                raise UsageError([self._place.at("timezone").problem(what, fix)]) from None
+        return config
+
+    def today(self) -> str | None:
+        zone = self.config.timezone
+        return datetime.datetime.now(zoneinfo.ZoneInfo(zone)).date().isoformat() if zone else None
+
+    def variable(self, name: str) -> str | None:
+        """An empty variable counts as unset: that is how CI passes a missing secret."""
+        value = os.environ.get(name) or None
+        if value and is_secret_variable(name):
+            self.masker.add_secret(value)
+        return value
+
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+
+    @cached_property
+    def extensions(self) -> Extensions:
+        return load_extensions(self.root)
+
+    def target(self, name: str) -> TargetSettings:
+        if name not in self.config.targets:
+            raise UsageError(
+                f"There is no target {name}.", suggest(name, self.config.targets, "Add it under `targets`.")
+            )
+        return self._target(name, needed=True)
+
+    def target_kind(self, name: str) -> Kind:
+        return _typed(
+            self.config.targets[name], targets.TYPES, targets.options_of, self._entry("targets", name)
+        ).runs
+
+    def judges(self) -> dict[str, JudgeSettings]:
+        if not self.config.judges:
+            what, fix = "no judge is configured.", "Add one or two under `judges`, or run with --no-judge."
+            raise UsageError([self._place.at("judges").problem(what, fix)])
+        problems, judges = Problems(), {}
+        for name in self.config.judges:
+            with problems:
+                judges[name] = self._judge(name, needed=True)
+        problems.raise_any()
+        return judges
+
+    def database(self, name: str | None) -> DatabaseSettings:
+        name = name or next(iter(self.config.databases), None)
+        if name is None or name not in self.config.databases:
+            what = f"a golden query needs {f'the database {name}' if name else 'a database'}."
+            raise UsageError(
+                [self._place.at("databases").problem(what, "Add it under `databases`, with a url.")]
+            )
+        return self._database(name, needed=True)
+
+    def check_sections(self) -> None:
+        """Every target, judge and database, as far as that can be told without unset variables."""
+        problems = Problems()
+        for section, read in zip(_SECTIONS, (self._target, self._judge, self._database), strict=True):
+            for name in getattr(self.config, section):
+                with problems:
+                    read(name, needed=False)
+        problems.raise_any()
+
+    def unset_variables(self) -> list[Problem]:
+        return [
+            self._place.at(section, *location).problem(
+                f"{name[4:]} is not set.", "A run that needs it will stop."
+            )
+            for section in _SECTIONS
+            for location, name in placeholders(getattr(self.config, section))
+            if name.startswith("env.") and not self.variable(name[4:])
+        ]
+
+    @cached_property
+    def rubric_files(self) -> dict[str, Path]:
+        """The built-in rubrics, and over them the workspace's own."""
+        folders = (example_folder() / "rubrics", self.root / "rubrics")
+        return {
+            path.stem: path
+            for folder in folders
+            for path in sorted(folder.glob("[!.]*"))
+            if path.suffix in YAML_SUFFIXES
+        }
+
+    def rubric(self, name: str) -> Rubric:
+        if name not in self._rubrics:
+            if name not in self.rubric_files:
+                raise UsageError(f"There is no rubric {name}.", f"Add rubrics/{name}.yaml.")
+            file = YamlFile(self.rubric_files[name], self.name_of(self.rubric_files[name]))
+            self._rubrics[name] = validate(Rubric, {"name": name} | file.single_mapping(), Place(file, (0,)))
+        return self._rubrics[name]
+
+    def _target(self, name: str, *, needed: bool) -> TargetSettings:
+        raw, place = self.config.targets[name], self._entry("targets", name)
+        model = _typed(raw, targets.TYPES, targets.options_of, place)
+        policy, policies = raw.get("leakage_policy"), self.config.leakage_policies
+        if isinstance(policy, str) and policy not in policies:
+            fix = suggest(policy, policies, "Add it under `leakage_policies`.")
+            raise UsageError([place.at("leakage_policy").problem(f"unknown leakage_policy {policy}.", fix)])
+        return self._settings(model, raw, place, needed, model.templates, model.template_names)
+
+    def _judge(self, name: str, *, needed: bool) -> JudgeSettings:
+        raw, place = self.config.judges[name], self._entry("judges", name)
+        return self._settings(_typed(raw, adapters.TYPES, adapters.options_of, place), raw, place, needed)
+
+    def _database(self, name: str, *, needed: bool) -> DatabaseSettings:
+        return self._settings(
+            DatabaseSettings, self.config.databases[name], self._entry("databases", name), needed
+        )
+
+    def _entry(self, section: str, name: str) -> Place:
+        return Place(self._place.file, (0, section, name), f"{section[:-1]} {name}")
+
+    def _settings(
+        self,
+        model: type[M],
+        raw: dict[str, Json],
+        place: Place,
+        needed: bool,
+        templates: Collection[str] = (),
+        later: Collection[str] = (),
+    ) -> M:
+        filled, unset = self._fill(raw, place, needed, templates, later)
+        for secret in secrets_in(filled):
+            self.masker.add_secret(secret)
+        return validate(model, filled, place, unset)
+
+    def _fill(
+        self,
+        raw: dict[str, Json],
+        place: Place,
+        needed: bool,
+        templates: Collection[str] = (),
+        later: Collection[str] = (),
+    ) -> tuple[dict[str, Json], list[Location]]:
+        """Variables filled in, and where one was unset. Keys in `templates` may keep `later` names."""
+        values, unset, problems = {}, [], []
+        for location, name in placeholders(raw):
+            allowed = later if location[0] in templates else ()
+            if name.startswith("env."):
+                values[name] = self.variable(name[4:]) or ""
+                if "headers" in location and len(values[name]) >= 12:
+                    self.masker.add_secret(values[name])
+                if not values[name]:
+                    unset.append(location)
+                    if needed:
+                        fix = f"Set it first: export {name[4:]}=..."
+                        problems.append(
+                            place.at(*location).problem(f"the variable {name[4:]} is not set.", fix)
+                        )
+            elif name not in allowed:
+                fix = suggest(name, sorted(allowed)) + f" For a variable write ${{env.{name}}}."
+                problems.append(place.at(*location).problem(f"unknown name ${{{name}}}.", fix.strip()))
+        if problems:
+            raise UsageError(problems)
+        escaped = {name: literal(value) for name, value in values.items()}
+        filled = {
+            key: substitute_some(value, escaped) if key in templates else substitute(value, values)
+            for key, value in raw.items()
+        }
+        return filled, unset
+
+
+def _typed(
+    raw: dict[str, Json], types: Collection[str], options_of: Callable[[str], type[M]], place: Place
+) -> type[M]:
+    if (name := raw.get("type")) not in types:
+        what = "type is missing." if name is None else f"unknown type {name}."
+        raise UsageError([place.at("type").problem(what, suggest(name, types))])
+    return options_of(raw["type"])
