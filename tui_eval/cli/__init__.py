@@ -1,0 +1,30 @@
+"""Argument parsing and exit codes. Commands import what they need when they run."""
+
+import sys
+
+USAGE, HOLD, INTERRUPTED = 2, 3, 130
+
+
+def main() -> None:
+    from tui_eval.cli import authoring, demo, results, running  # noqa: F401 - importing adds their commands
+    from tui_eval.cli.app import app
+    from tui_eval.model.errors import StoreError, UsageError
+    from tui_eval.model.text import printable
+
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="tui-eval")
+    except UsageError as error:
+        print(printable(str(error)), file=sys.stderr)
+        sys.exit(USAGE)
+    except StoreError as error:
+        print(
+            f"{error}\n  What was shown is saved. Once that is mended, run `tui-eval resume`.",
+            file=sys.stderr,
+        )
+        sys.exit(HOLD)
+    except Exception:
+        # Python's own exit code for a crash is 1, which would read as BLOCK.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(HOLD)

@@ -1,0 +1,1 @@
+"""Takes cases through their stages, and a run's jobs to the end."""

@@ -1,0 +1,1 @@
+"""SQLite, where runners and views meet. Nothing reaches it unmasked."""

@@ -1,0 +1,79 @@
+"""The application, and the options that commands share."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from tui_eval.operations.location import Location
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit codes: 0 SHIP, 1 BLOCK, 3 HOLD, 2 bad usage or files, 130 interrupted.",
+)
+
+ConfigOption = Annotated[
+    Path | None, typer.Option("--config", metavar="FILE", help="The workspace's tui-eval.yaml.")
+]
+DatabaseOption = Annotated[
+    Path | None, typer.Option("--db", metavar="FILE", help="Results, if not data/results.db.")
+]
+RunArgument = Annotated[
+    str, typer.Argument(metavar="[RUN]", help="A run id or its start, `latest` or `previous`.")
+]
+NoTuiOption = Annotated[bool, typer.Option("--no-tui", help="Plain lines, even on a terminal.")]
+JsonOption = Annotated[
+    Path | None, typer.Option("--json", metavar="FILE", help="Also write the JSON report.")
+]
+CaseOption = Annotated[list[str] | None, typer.Option("--case", metavar="GLOB", help="Only these case ids.")]
+
+
+def locate(context: typer.Context, config: Path | None, database: Path | None = None) -> "Location":
+    """--config and --db may come before the command or after it."""
+    from tui_eval.operations.location import Location
+
+    before = context.find_root().params
+    config, database = config or before.get("config"), database or before.get("db")
+    return Location.of(config and Path(config), database and Path(database))
+
+
+def on_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def say(line: str = "", *, error: bool = False) -> None:
+    """A reader that has gone away must not end the run."""
+    import os
+
+    stream = sys.stderr if error else sys.stdout
+    try:
+        print(line, file=stream, flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Acceptance tests for tool-using LLM agents: whether to ship, and which layer broke.
+
+    With no command, opens the dashboard on the latest run. New here? Try `tui-eval demo`.
+    """
+    if version:
+        from tui_eval import __version__
+
+        say(f"tui-eval {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        from tui_eval.cli.presenting import watch_run
+
+        watch_run(locate(context, config, db), "latest")

@@ -1,0 +1,50 @@
+"""The demo: the example workspace against the practice system."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tui_eval.cli import HOLD, INTERRUPTED
+from tui_eval.cli.app import NoTuiOption, app, on_terminal, say
+
+
+@app.command()
+def demo(
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="Where to put the example workspace.")
+    ] = Path("tui-eval-demo"),
+    serve: Annotated[bool, typer.Option("--serve", help="Only serve, to try other commands in DIR.")] = False,
+    release: Annotated[
+        Literal["good", "faulty"], typer.Option(help="The release that --serve starts with.")
+    ] = "good",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="Default: any free port.")] = 0,
+    no_tui: NoTuiOption = False,
+) -> None:
+    """Watch a faulty release get caught, on a built-in practice system."""
+    import threading
+
+    from tui_eval import practice
+    from tui_eval.cli.presenting import carry_out
+    from tui_eval.model.run import EXIT_CODES
+    from tui_eval.operations.location import Location
+    from tui_eval.operations.run import RunRequest, start
+
+    location = Location.of(folder / "tui-eval.yaml")
+    with practice.serve(folder, port=port, release=release if serve else "good") as system:
+        practice.write_workspace(folder, system.port)
+        if serve:
+            say(
+                f"Serving the {release} release at {system.url}. Try `tui-eval run` in {folder}. Ctrl-C stops."
+            )
+            threading.Event().wait()
+        say("The good release, as a baseline:")
+        code = carry_out(start(location, RunRequest()), no_tui=True, json_file=None)
+        if code != EXIT_CODES["SHIP"]:
+            raise typer.Exit(code)
+        say("\nThe faulty release:")
+        system.deploy("faulty")
+        system.paced = on_terminal() and not no_tui
+        code = carry_out(start(location, RunRequest()), no_tui=no_tui, json_file=None)
+    say(f"\nBoth runs are kept: tui-eval watch --config {location.config}")
+    raise typer.Exit(0 if code == EXIT_CODES["BLOCK"] else INTERRUPTED if code == INTERRUPTED else HOLD)

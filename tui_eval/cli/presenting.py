@@ -1,0 +1,118 @@
+"""Shows work as it is done: in the dashboard on a terminal, and as plain lines elsewhere."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui_eval.cli import INTERRUPTED
+from tui_eval.cli.app import on_terminal, say
+from tui_eval.model.result import Standing
+from tui_eval.model.run import EXIT_CODES, Run
+from tui_eval.model.text import one_line
+from tui_eval.operations.location import Location
+from tui_eval.operations.report import write_report
+from tui_eval.reports import plain
+from tui_eval.reports.model import baseline_outcomes, change_since
+from tui_eval.store import cases, runs
+from tui_eval.store.database import Store
+
+if TYPE_CHECKING:
+    from tui_eval.operations.work import Child, Work
+
+_STOPPING = "Stopping once the requests in flight have finished. Ctrl-C abandons them."
+_PROGRESS_EVERY = 30
+
+
+class _Lines:
+    """Each problem as it becomes known, and a sign of life in between."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        self._before = baseline_outcomes(store, run)
+        self._done = 0
+        self._spoke_at = time.monotonic()
+
+    def __call__(self, case_id: str, standing: Standing) -> None:
+        self._done += 1
+        line = plain.result_line(
+            case_id, standing, change_since(self._before, case_id, standing.finding.outcome)
+        )
+        if line or time.monotonic() - self._spoke_at > _PROGRESS_EVERY:
+            say(line or f"... {self._done:,} done")
+            self._spoke_at = time.monotonic()
+
+
+def carry_out(work: "Work", *, no_tui: bool, json_file: Path | None) -> int:
+    """Returns the exit code."""
+    for warning in work.warnings:
+        say(f"warning: {one_line(warning)}", error=True)
+    with work.location.store() as store:
+        if on_terminal() and not no_tui:
+            interrupted = _show_dashboard(
+                work.location, store, work.run, [work.start_child(store)], follow=False
+            )
+            _list_problems(store, work.run)
+        else:
+            say(plain.opening(store, work.run))
+            if not work.batch:
+                _list_problems(store, work.run)
+            interrupted = work.do_here(store, _Lines(store, work.run), lambda: say(_STOPPING, error=True))
+        code = conclude(store, work.run, json_file)
+        return INTERRUPTED if interrupted and runs.get(store, work.run.key).state != "finished" else code
+
+
+def conclude(store: Store, run: Run, json_file: Path | None = None) -> int:
+    with store.reading():
+        run = runs.get(store, run.key)
+        for line in plain.closing(store, run):
+            say(line)
+        if json_file:
+            write_report(store, run.key, "json", json_file)
+        return EXIT_CODES[runs.summary(store, run).verdict]
+
+
+def watch_run(location: Location, reference: str) -> None:
+    with location.store() as store:
+        run = runs.resolve(store, reference)
+        if on_terminal():
+            _show_dashboard(location, store, run, [], follow=reference == "latest")
+            return
+        say(plain.opening(store, run))
+        lines, revision = _Lines(store, run), 0
+        shown: dict[int, Standing] = {}
+        while True:
+            live = runs.get(store, run.key).live
+            revision, rows = cases.changed_rows(store, run.key, revision)
+            for row in rows:
+                if row.standing and shown.get(row.key) != row.standing:
+                    shown[row.key] = row.standing
+                    lines(row.info.id, row.standing)
+            if not live:
+                break
+            time.sleep(0.2)
+        conclude(store, run)
+
+
+def _list_problems(store: Store, run: Run) -> None:
+    lines = _Lines(store, run)
+    for row in cases.rows(store, run.key):
+        if row.standing:
+            lines(row.info.id, row.standing)
+
+
+def _show_dashboard(
+    location: Location, store: Store, run: Run, children: "list[Child]", *, follow: bool
+) -> bool:
+    """Returns whether it was left while its own work was still going on."""
+    from tui_eval.dashboard import show
+
+    try:
+        show(location, run, children, follow=follow)
+    finally:
+        running = [child for child in children if child.running]
+        for child in running:
+            child.stop()
+        if running:
+            say(_STOPPING, error=True)
+        for child in running:
+            child.wait()
+    return bool(running)

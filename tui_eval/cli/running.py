@@ -1,0 +1,94 @@
+"""Commands that end in a verdict."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tui_eval.cli.app import (
+    CaseOption,
+    ConfigOption,
+    DatabaseOption,
+    JsonOption,
+    NoTuiOption,
+    RunArgument,
+    app,
+    locate,
+)
+
+MaxCostOption = Annotated[
+    float | None, typer.Option(min=0, metavar="X", help="Start nothing new past this spend.")
+]
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Default: scenarios/.")
+    ] = None,
+    target: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first that can.")] = None,
+    case: CaseOption = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="T", help="Only cases with this tag.")] = None,
+    layer: Annotated[list[str] | None, typer.Option(metavar="L", help="Only cases in this layer.")] = None,
+    concurrency: Annotated[
+        int | None, typer.Option(min=1, max=10_000, metavar="N", help="Cases at once.")
+    ] = None,
+    repeat: Annotated[int, typer.Option(min=1, max=1000, metavar="K", help="Run each case K times.")] = 1,
+    no_judge: Annotated[bool, typer.Option("--no-judge", help="Leave judging for `rejudge`.")] = False,
+    golden_from: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Reuse that run's golden facts.")
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Default: the last that shipped.")
+    ] = None,
+    expect_version: Annotated[str | None, typer.Option(metavar="V", help="HOLD on any other build.")] = None,
+    max_cost: MaxCostOption = None,
+    no_tui: NoTuiOption = False,
+    json_file: JsonOption = None,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Run cases, and exit with the verdict."""
+    from tui_eval.cli.presenting import carry_out
+    from tui_eval.operations.report import prepare_output
+    from tui_eval.operations.run import RunRequest, start
+    from tui_eval.operations.selection import Selection
+
+    prepare_output(json_file)
+    request = RunRequest(
+        Selection(paths or (), target, case or (), tag or (), layer or ()),
+        concurrency=concurrency,
+        repeat=repeat,
+        no_judge=no_judge,
+        golden_from=golden_from,
+        baseline=baseline,
+        expect_version=expect_version,
+        max_cost=max_cost,
+    )
+    raise typer.Exit(
+        carry_out(start(locate(context, config, db), request), no_tui=no_tui, json_file=json_file)
+    )
+
+
+@app.command()
+def resume(
+    context: typer.Context,
+    run: RunArgument = "latest",
+    max_cost: MaxCostOption = None,
+    no_tui: NoTuiOption = False,
+    json_file: JsonOption = None,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Finish an interrupted run."""
+    from tui_eval.cli.presenting import carry_out
+    from tui_eval.operations import run as operation
+    from tui_eval.operations.report import prepare_output
+    from tui_eval.store import runs
+
+    prepare_output(json_file)
+    location = locate(context, config, db)
+    with location.store() as store:
+        work = operation.resume(location, store, runs.resolve(store, run), max_cost)
+    raise typer.Exit(carry_out(work, no_tui=no_tui, json_file=json_file))

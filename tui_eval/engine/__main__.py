@@ -1,0 +1,39 @@
+"""The child process that does a dashboard's work: CONFIG DATABASE RUN RUNNER [BATCH]."""
+
+import os
+import sys
+from pathlib import Path
+
+from tui_eval.engine.process import run_to_end
+from tui_eval.engine.runner import Runner, needs_of
+from tui_eval.engine.services import Services
+from tui_eval.model.errors import StoreError, UsageError
+from tui_eval.store import jobs, runners, runs
+from tui_eval.store.database import Store
+from tui_eval.suite.workspace import Workspace
+
+
+def main(config: str, database: str, run_key: str, runner: str, batch: str | None = None) -> None:
+    with Store(Path(database)) as store:
+        run, only = runs.get(store, int(run_key)), int(batch) if batch else None
+        try:
+            services = Services(Workspace(Path(config)), run.spec.targets, needs_of(store, run, only))
+        except UsageError as error:
+            reason = " ".join(str(error).split())
+            with store.writing():
+                runners.retire(store, run.key, int(runner))
+                if only:
+                    jobs.withdraw(store, run.key, only)
+                else:
+                    runs.set_stop_reason(store, run.key, reason)
+            sys.exit(reason)
+        if hasattr(os, "nice"):
+            os.nice(5)  # Keys come before cases.
+        run_to_end(lambda: Runner(store, run, int(runner), services, only), follow_stdin=True)
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except StoreError as failure:
+        sys.exit(str(failure))

@@ -1,0 +1,169 @@
+"""Does one claimed job, and stores each result before going on."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from tui_eval.engine.attempt import CaseAttempt, StoppedError, idempotency_key
+from tui_eval.engine.judgement import judge_attempt, not_judged
+from tui_eval.engine.services import Services
+from tui_eval.model.causes import finding
+from tui_eval.model.grades import JudgeCall, Package
+from tui_eval.model.result import Attempt, Evidence, Finding, Judgement, Progress, Stage, Standing
+from tui_eval.model.run import Run
+from tui_eval.model.scenario import Scenario
+from tui_eval.model.snapshot import Snapshot
+from tui_eval.store import cases, jobs, runs
+from tui_eval.store.database import Store, encode
+from tui_eval.store.writer import Writer
+
+
+@dataclass
+class Shift:
+    """What all of one runner's jobs share."""
+
+    run: Run
+    runner: int
+    services: Services
+    writer: Writer
+    on_result: Callable[[str, Standing], None]
+    """Called with a case's id once its outcome is on disk."""
+    judging: bool = True
+    stopping: bool = False
+    spent: float = 0
+
+
+class JobWork:
+    def __init__(self, job: jobs.Job, shift: Shift) -> None:
+        self._job, self._shift, self._writer = job, shift, shift.writer
+        self._scenario = Scenario.model_validate_json(job.scenario)
+        self._started = time.time()
+        self._stages: dict[Stage, None] = {}
+        self._wrote = job.sending
+
+    def report(self, stage: Stage, note: str) -> None:
+        self._stages[stage] = None
+        progress = Progress(stage=stage, note=note, started_at=self._started, stages=tuple(self._stages))
+        run, case = self._shift.run.key, self._job.case
+        self._writer.supersede(self._job.key, lambda store: cases.set_progress(store, run, case, progress))
+
+    def checkpoint(self) -> None:
+        if self._shift.stopping:
+            raise StoppedError
+
+    async def before_write(self) -> None:
+        if not await self._writer.commit(
+            lambda store: jobs.mark_sending(store, self._job.key, self._shift.runner)
+        ):
+            raise StoppedError
+        self._wrote = True
+
+    async def do(self) -> Finding | None:
+        """Returns what a new attempt found. Raises StoppedError if the job is left for later."""
+        if self._job.step == "judge":
+            attempt, evidence, earlier = await self._writer.commit(self._load_attempt)
+            self._stages = dict.fromkeys(attempt.seconds)
+            await self._judge(attempt, evidence.packages, earlier)
+            return None
+        attempt, evidence = await self._attempt()
+        self._shift.spent += (attempt.usage and attempt.usage.cost) or 0
+        encoded, packages = encode(evidence), evidence.packages
+        del evidence
+        if not packages:
+            self._finish(attempt, encoded)
+        elif await self._writer.commit(lambda store: self._store_checked(store, attempt, encoded)):
+            await self._judge(attempt, packages, ())
+        return attempt.finding
+
+    async def _attempt(self) -> tuple[Attempt, Evidence]:
+        job, shift = self._job, self._shift
+        if job.sending:
+            reason = "the runner stopped after a write may have been sent, so it is not sent again"
+            return self._unusable(finding("agent_runtime", "write_interrupted", reason))
+        frozen = await self._writer.commit(self._load_frozen) if shift.run.spec.golden_from else ()
+        key = idempotency_key(shift.run.id, self._scenario.id, shift.run.version, job.attempt)
+        try:
+            target = shift.services.targets[self._scenario.kind]
+            attempt = CaseAttempt(self._scenario, target, shift.services, self, key, frozen)
+            return await attempt.run(job.attempt, job.repeat)
+        except StoppedError:
+            raise
+        except Exception as error:  # One case must not end the run, or pass, or count against the agent.
+            return self._unusable(
+                finding(next(reversed(self._stages), "setup"), "internal_error", self._describe(error))
+            )
+
+    def _unusable(self, found: Finding) -> tuple[Attempt, Evidence]:
+        job = self._job
+        return Attempt(
+            number=job.attempt, repeat=job.repeat, at=time.time(), finding=found, wrote=self._wrote
+        ), Evidence()
+
+    def _describe(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        return self._shift.services.masker.message(f"{type(error).__name__}: {error}")
+
+    async def _judge(
+        self, attempt: Attempt, packages: Sequence[Package], earlier: Sequence[JudgeCall]
+    ) -> None:
+        panel, series = self._shift.services.panel, self._job.series
+        if panel is None or not self._shift.judging:
+            self._finish(
+                not_judged(attempt.number, series, "judge_skipped", "not judged, because of --no-judge")
+            )
+            return
+        self.checkpoint()
+        waiting = [judge.name for judge in panel.judges]
+        self.report("semantic_judge", f"waiting for {' and '.join(waiting)}")
+
+        def record(call: JudgeCall) -> None:
+            self._shift.spent += (call.usage and call.usage.cost) or 0
+            self._writer.submit(
+                lambda store: cases.add_judge_call(store, self._shift.run.key, self._job.case, call)
+            )
+            if call.judge not in waiting:
+                self.report("semantic_judge", "judging again")
+            elif call.verdict:
+                waiting.remove(call.judge)
+                self.report(
+                    "semantic_judge",
+                    f"{call.judge} done" + "".join(f", waiting for {name}" for name in waiting),
+                )
+
+        try:
+            judgement = await judge_attempt(panel, attempt, series, packages, record, earlier)
+        except Exception as error:
+            judgement = not_judged(attempt.number, series, "internal_error", self._describe(error))
+        self._finish(judgement)
+
+    def _store_checked(self, store: Store, attempt: Attempt, encoded: str) -> bool:
+        owned = jobs.move_to_judging(store, self._job.key, self._shift.runner)
+        if owned:
+            cases.append(store, self._shift.run, self._job.case, attempt, encoded)
+        return owned
+
+    def _finish(self, event: Attempt | Judgement, encoded: str | None = None) -> None:
+        def store_it(store: Store) -> Standing | None:
+            if not jobs.finish(store, self._shift.run.key, self._job, self._shift.runner):
+                return None
+            decided = cases.append(store, self._shift.run, self._job.case, event, encoded)
+            return (
+                None if self._shift.run.spec.repeat > 1 and jobs.pending(store, self._job.case) else decided
+            )
+
+        def announce(decided: Standing | None) -> None:
+            if decided:
+                self._shift.on_result(self._scenario.id, decided)
+
+        self._writer.submit(store_it, announce)
+
+    def _load_attempt(self, store: Store) -> tuple[Attempt, Evidence, Sequence[JudgeCall]]:
+        stored = cases.detail(store, self._job.case, self._job.attempt)
+        assert stored.attempt, "a judging job is only made for a stored attempt"
+        return stored.attempt, stored.evidence, stored.judge_calls
+
+    def _load_frozen(self, store: Store) -> Sequence[Snapshot]:
+        source = runs.by_id(store, self._shift.run.spec.golden_from)
+        row = source and cases.find(store, source.key, self._scenario.id)
+        return cases.detail(store, row.key).evidence.snapshots if row else ()

@@ -1,0 +1,53 @@
+"""The judging stage: an attempt's frozen packages to one judgement."""
+
+import time
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from tui_eval.model.causes import finding
+from tui_eval.model.grades import JudgeCall, Package
+from tui_eval.model.record import fingerprint
+from tui_eval.model.result import WORST_FIRST, Attempt, Judgement
+from tui_eval.model.text import one_line
+from tui_eval.verdict.blame import allow_for_drift
+
+if TYPE_CHECKING:
+    from tui_eval.judging.panel import Panel
+
+
+def not_judged(attempt: int, series: int, cause: str, reason: str) -> Judgement:
+    found = replace(finding("semantic_judge", cause, reason), outcome="JUDGE_ERROR")
+    return Judgement(attempt=attempt, series=series, at=time.time(), finding=found, panel="")
+
+
+async def judge_attempt(
+    panel: "Panel",
+    attempt: Attempt,
+    series: int,
+    packages: Sequence[Package],
+    record: Callable[[JudgeCall], None],
+    earlier: Sequence[JudgeCall],
+) -> Judgement:
+    started = time.perf_counter()
+    paid = [call for call in earlier if (call.attempt, call.series) == (attempt.number, series)]
+
+    def keep(call: JudgeCall) -> None:
+        record(replace(call, attempt=attempt.number, series=series))
+
+    rulings = [(package, await panel.rule(package, keep, paid)) for package in packages]
+    deciding = [item for item in rulings if item[0].required] or rulings
+    findings = (allow_for_drift(ruling.finding, attempt.facts_moved) for _, ruling in deciding)
+    worst = min(findings, key=lambda found: WORST_FIRST.index(found.outcome))
+    totals = [call.total for _, ruling in deciding for call in ruling.calls]
+    return Judgement(
+        attempt=attempt.number,
+        series=series,
+        at=time.time(),
+        finding=replace(worst, reason=one_line(worst.reason, 500)),
+        panel=fingerprint([panel.fingerprint(package.rubric) for package, _ in deciding]),
+        seconds=round(time.perf_counter() - started, 4),
+        score=fmean(total or 0 for total in totals) if totals and None not in totals else None,
+    )

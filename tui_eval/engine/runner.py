@@ -1,0 +1,182 @@
+"""The claim loop. Starting a run, resuming it and re-judging are all this."""
+
+import gc
+from collections.abc import Callable
+from contextlib import suppress
+
+import anyio
+from anyio.abc import TaskGroup
+from msgspec.structs import replace
+
+from tui_eval.engine.attempt import StoppedError
+from tui_eval.engine.job import JobWork, Shift
+from tui_eval.engine.services import Needs, Services
+from tui_eval.model.causes import CAUSES
+from tui_eval.model.errors import FaultError
+from tui_eval.model.result import Finding, Standing
+from tui_eval.model.run import Run, Versions
+from tui_eval.model.scenario import Scenario
+from tui_eval.model.text import money
+from tui_eval.store import jobs, runners, runs
+from tui_eval.store.database import Store
+from tui_eval.store.writer import Writer
+
+TICK_SECONDS = 0.1
+GIVE_UP_AFTER = 25
+"""Cases in a row that could not reach the target, after which the rest are left for `resume`."""
+INTERRUPTED = "interrupted"
+_TARGET_DOWN = ("timeout", "unreachable", "auth_failed", "evidence_unavailable")
+
+
+def needs_of(store: Store, run: Run, batch: int | None) -> Needs:
+    needs = Needs()
+    for step, text in jobs.waiting(store, run.key, batch):
+        scenario = Scenario.model_validate_json(text)
+        if step == "attempt":
+            needs.add_attempt(scenario, text)
+        if _judging(run, batch):
+            needs.add_judging(scenario)
+    return needs
+
+
+def _judging(run: Run, batch: int | None) -> bool:
+    """--no-judge holds for the run's own work, not for what is asked for later."""
+    return bool(batch) or not run.spec.no_judge
+
+
+class Runner:
+    def __init__(
+        self,
+        store: Store,
+        run: Run,
+        runner: int,
+        services: Services,
+        batch: int | None = None,
+        on_result: Callable[[str, Standing], None] = lambda case, standing: None,
+    ) -> None:
+        """Works on one batch of the run's jobs, or on all of them."""
+        self._store, self._batch = store, batch
+        self._shift = Shift(run, runner, services, Writer(store), on_result, judging=_judging(run, batch))
+        self._writer = self._shift.writer
+        self._scope = anyio.CancelScope()
+        self._wake = anyio.Event()
+        self._active = 0
+        self._unreachable = 0
+        self._paused = False
+        self.stop_reason: str | None = None
+
+    def stop(self, reason: str, *, grace: float | None = None) -> None:
+        """Start nothing new. Requests in flight may finish, within `grace` seconds if given."""
+        self._wind_down(reason)
+        self._shift.stopping = True
+        if grace is not None:
+            self._scope.deadline = min(self._scope.deadline, anyio.current_time() + grace)
+
+    def _wind_down(self, reason: str) -> None:
+        """Claim nothing more, but finish the cases that have started."""
+        self.stop_reason = self.stop_reason or reason
+        self._wake.set()
+
+    async def work(self) -> None:
+        store, run = self._store, self._shift.run
+        # What is loaded by now stays for good, and cases leave few cycles behind.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 100)
+        self._shift.spent = runs.cost(store, run.key).known
+        runners.retire_dead(store, run.key)
+        try:
+            with self._scope:
+                await self._read_version(at_end=False)
+                async with anyio.create_task_group() as helpers:
+                    helpers.start_soon(self._writer.serve)
+                    helpers.start_soon(self._keep_in_touch)
+                    async with anyio.create_task_group() as workers:
+                        await self._claim(workers)
+                    helpers.cancel_scope.cancel()
+                await self._writer.flush()
+                await self._read_version(at_end=True)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self._shift.services.aclose()
+        await self._writer.flush()
+        with store.writing():
+            runners.retire(store, run.key, self._shift.runner)
+            runs.set_stop_reason(store, run.key, self.stop_reason if jobs.remain(store, run.key) else None)
+            runs.settle(store, run.key)
+
+    async def _claim(self, workers: TaskGroup) -> None:
+        run, runner = self._shift.run, self._shift.runner
+        while self.stop_reason is None:
+            self._wake = anyio.Event()
+            free = 0 if self._paused else run.spec.concurrency - self._active
+
+            def take(store: Store, free: int = free) -> tuple[list[jobs.Job], bool]:
+                claimed = jobs.claim(store, run.key, self._batch, runner, free)
+                return claimed, bool(claimed) or jobs.remain(store, run.key, self._batch)
+
+            if self._over_budget():
+                break
+            if free:
+                claimed, more = await self._writer.commit(take)
+                if not more:
+                    break
+                self._active += len(claimed)
+                for job in claimed:
+                    workers.start_soon(self._do, job)
+            await self._wake.wait()
+
+    def _over_budget(self) -> bool:
+        limit = self._shift.run.spec.max_cost
+        if not self._batch and limit is not None and self._shift.spent >= limit:
+            self._wind_down(f"the cost limit of {money(limit)} was reached")
+        return self.stop_reason is not None
+
+    async def _do(self, job: jobs.Job) -> None:
+        with suppress(StoppedError):
+            self._watch_target(await JobWork(job, self._shift).do())
+        self._active -= 1
+        self._wake.set()
+
+    def _watch_target(self, found: Finding | None) -> None:
+        if found is None:
+            return
+        cause = found.causes[0] if found.causes else None
+        self._unreachable = self._unreachable + 1 if cause in _TARGET_DOWN else 0
+        if cause and self._unreachable >= GIVE_UP_AFTER:
+            self._wind_down(f"{GIVE_UP_AFTER} cases in a row ended with: {CAUSES[cause].label.lower()}")
+
+    async def _keep_in_touch(self) -> None:
+        def check_in(store: Store) -> runners.Command | None:
+            if store.value("SELECT count(*) FROM runners WHERE run = ?", self._shift.run.key) > 1:
+                runners.retire_dead(store, self._shift.run.key)
+            return runners.beat(store, self._shift.runner)
+
+        while True:
+            command = await self._writer.commit(check_in)
+            self._paused = command == "pause"
+            if command == "cancel":
+                self.stop("cancelled")
+            self._wake.set()
+            await anyio.sleep(TICK_SECONDS * (5 if self._paused else 1))
+
+    async def _read_version(self, *, at_end: bool) -> None:
+        """Whenever the agent is asked, so that a resumed run cannot mix two builds unnoticed."""
+        run, services = self._shift.run, self._shift.services
+        target = next((each for each in services.targets.values() if each.options.version), None)
+        if target is None or (at_end and self.stop_reason):
+            return
+        seen, error = run.versions.seen, None
+        try:
+            seen = tuple(dict.fromkeys((*seen, services.masker.message(await target.version(), 100))))
+        except FaultError as fault:
+            error = services.masker.message(fault.detail)
+        expected = run.spec.expect_version
+        if expected is not None and not at_end and (error or seen[-1] != expected):
+            self._wind_down(
+                f"the version cannot be read: {error}" if error else f"the target is version {seen[-1]}"
+            )
+            # Nothing has run against this build, so it does not taint a later `resume`.
+            seen, error = run.versions.seen, error or f"the target is version {seen[-1]}"
+        versions = Versions(seen=seen, confirmed_at_end=at_end and error is None, error=error)
+        self._shift.run = replace(run, versions=versions)
+        runs.set_versions(self._store, run.key, versions)

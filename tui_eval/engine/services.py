@@ -1,0 +1,117 @@
+"""The targets, judges and databases that a run's remaining work needs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from tui_eval import targets
+from tui_eval.golden.snapshots import GoldenSource
+from tui_eval.model.errors import UsageError
+from tui_eval.model.result import Kind
+from tui_eval.model.scenario import Scenario
+from tui_eval.model.substitution import placeholders
+from tui_eval.suite.validation import Problems
+from tui_eval.suite.workspace import Workspace
+from tui_eval.targets.base import Target
+
+if TYPE_CHECKING:
+    from tui_eval.golden.database import ReadOnlyDatabase
+    from tui_eval.judging.panel import Panel
+
+
+@dataclass
+class Needs:
+    kinds: set[Kind] = field(default_factory=set)
+    rubrics: set[str] = field(default_factory=set)
+    queries: set[str] = field(default_factory=set)
+    checks: set[str] = field(default_factory=set)
+    policies: set[str] = field(default_factory=set)
+    variables: set[str] = field(default_factory=set)
+
+    def add_judging(self, scenario: Scenario) -> None:
+        self.rubrics.update(part.judge.rubric for part in scenario.parts if part.judge)
+
+    def add_attempt(self, scenario: Scenario, text: str) -> None:
+        """`text` is the scenario as JSON."""
+        self.kinds.add(scenario.kind)
+        if "${" in text:
+            self.variables.update(
+                name for _, name in placeholders(scenario.model_dump()) if name.startswith("env.")
+            )
+        for part in scenario.parts:
+            if part.golden and part.golden.query_ref:
+                self.queries.add(part.golden.query_ref)
+            if expects := part.expects:
+                self.queries.update([expects.read_back.query_ref] if expects.read_back else [])
+                self.policies.update([expects.leakage_policy] if expects.leakage_policy else [])
+                self.checks.update(named.name for named in expects.checks)
+
+
+class Services:
+    """Building it sends nothing, and raises everything that is missing at once."""
+
+    def __init__(self, workspace: Workspace, target_names: Mapping[Kind, str], needs: Needs) -> None:
+        self.workspace = workspace
+        self.masker = workspace.masker
+        self.targets: dict[Kind, Target] = {}
+        self.panel: Panel | None = None
+        self.databases: dict[str | None, ReadOnlyDatabase] = {}
+        problems = Problems()
+        for kind, name in target_names.items():
+            if kind in needs.kinds:
+                with problems:
+                    self.targets[kind] = targets.connect(workspace.target(name), workspace.root, self.masker)
+        for rubric in sorted(needs.rubrics):
+            with problems:
+                workspace.rubric(rubric)
+        if needs.rubrics:
+            with problems:
+                self.panel = open_panel(workspace)
+        queries = workspace.extensions.queries if needs.queries else {}
+        self.checks = workspace.extensions.checks if needs.checks else {}
+        for database in {queries[name].database for name in needs.queries if name in queries}:
+            with problems:
+                self.databases[database] = open_database(workspace, database)
+        self.variables = {
+            name: workspace.variable(name.removeprefix("env.")) for name in sorted(needs.variables)
+        }
+        with problems:
+            _require(needs.queries - queries.keys(), "The golden query {} is no longer registered.")
+        with problems:
+            _require(needs.checks - self.checks.keys(), "The check {} is no longer registered.")
+        with problems:
+            _require(
+                needs.policies - workspace.config.leakage_policies.keys(), "The leakage policy {} is gone."
+            )
+        with problems:
+            _require(
+                (name[4:] for name, value in self.variables.items() if not value),
+                "The variable {} is not set.",
+            )
+        problems.raise_any()
+        self.golden = GoldenSource(queries, self.databases.__getitem__)
+
+    async def aclose(self) -> None:
+        for target in self.targets.values():
+            await target.aclose()
+        if self.panel:
+            await self.panel.aclose()
+        for database in self.databases.values():
+            database.close()
+
+
+def open_panel(workspace: Workspace) -> "Panel":
+    from tui_eval.judging.panel import Panel
+
+    return Panel(workspace.judges(), workspace.rubric, workspace.masker, workspace.config.max_package_bytes)
+
+
+def open_database(workspace: Workspace, name: str | None) -> "ReadOnlyDatabase":
+    from tui_eval.golden.database import ReadOnlyDatabase
+
+    return ReadOnlyDatabase(workspace.database(name), workspace.root)
+
+
+def _require(missing: Iterable[str], message: str) -> None:
+    if names := sorted(missing):
+        raise UsageError(message.format(", ".join(names)), "The run's scenarios need it.")

@@ -1,0 +1,133 @@
+"""Adding to a stored case: judging it again, running it again, or a person's review."""
+
+import getpass
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from tui_eval.model.errors import UsageError
+from tui_eval.model.result import Attempt, CaseRow, Review, Standing
+from tui_eval.model.run import Run
+from tui_eval.model.text import one_line
+from tui_eval.operations.selection import matches
+from tui_eval.store import cases, jobs, runs
+from tui_eval.store.database import Store
+from tui_eval.verdict.outcome import attempts_to_judge, review_obstacle
+
+_BUSY = "it is still being worked on, or waits for the run to be resumed"
+
+
+def select(store: Store, run: Run, globs: Sequence[str] = (), outcomes: Sequence[str] = ()) -> list[CaseRow]:
+    wanted = [outcome.upper() for outcome in outcomes]
+    rows = cases.rows(store, run.key)
+    return [row for row in rows if matches(row.info.id, globs) and (not wanted or row.outcome in wanted)]
+
+
+def rejudge_obstacle(store: Store, case: int) -> str | None:
+    if jobs.pending(store, case):
+        return _BUSY
+    history = cases.events(store, case)
+    if attempts_to_judge(history):
+        return None
+    standing = cases.row(store, case).standing
+    if (
+        standing
+        and standing.finding.outcome == "FAIL"
+        and standing.finding.stage == "deterministic_assertion"
+    ):
+        return "a check failed, and judges cannot overrule a check"
+    if standing and standing.finding.outcome == "ERROR":
+        return "there is no answer to judge; run the case again"
+    return "its scenario asks for no judge"
+
+
+@dataclass(frozen=True)
+class Rejudging:
+    """What judging some cases again would take."""
+
+    cases: list[int]
+    calls: int
+    """One round; a split adds another."""
+    cost: float | None
+    """From what these cases' judging cost before."""
+
+
+def plan_rejudge(store: Store, run: Run, keys: Sequence[int]) -> Rejudging:
+    able = [key for key in keys if rejudge_obstacle(store, key) is None]
+    calls, costs = 0, []
+    for key in able:
+        answers = cases.row(store, key).info.judged_answers
+        calls += len(attempts_to_judge(cases.events(store, key))) * answers * (len(run.spec.judges) or 2)
+        costs += [call.usage.cost for call in cases.judge_calls(store, key) if call.usage]
+    known = [cost for cost in costs if cost is not None]
+    return Rejudging(able, calls, calls * fmean(known) if known and len(known) == len(costs) else None)
+
+
+def queue_rejudge(store: Store, run: Run, keys: Sequence[int]) -> int:
+    """Returns the batch. Cases that cannot be judged again are left out."""
+    with store.writing():
+        batch, work = jobs.new_batch(store, run.key), []
+        for key in keys:
+            history = [] if jobs.pending(store, key) else cases.events(store, key)
+            work += [jobs.judging(attempt, key, history) for attempt in attempts_to_judge(history)]
+        jobs.add(store, run.key, batch, work)
+        return batch
+
+
+def rerun_obstacle(store: Store, case: int) -> str | None:
+    return _BUSY if jobs.pending(store, case) else None
+
+
+def may_have_written(store: Store, case: int) -> bool:
+    return any(
+        isinstance(event, Attempt) and (event.wrote or "unexpected_write" in event.finding.causes)
+        for event in cases.events(store, case)
+    )
+
+
+def queue_rerun(store: Store, run: Run, keys: Sequence[int]) -> int:
+    """A new attempt at the repeat that decided each case; the old ones are kept. Returns the batch."""
+    with store.writing():
+        batch, work = jobs.new_batch(store, run.key), []
+        for key in keys:
+            attempts = {e.number: e for e in cases.events(store, key) if isinstance(e, Attempt)}
+            row = cases.row(store, key)
+            if row.standing and not jobs.pending(store, key):
+                repeat = attempts[row.standing.attempt].repeat
+                work.append(jobs.NewJob(key, "attempt", max(attempts) + 1, repeat, writes=row.info.writes))
+        jobs.add(store, run.key, batch, work)
+        return batch
+
+
+def cannot_review(store: Store, run: Run, case: int) -> str | None:
+    return _BUSY if jobs.pending(store, case) else review_obstacle(cases.events(store, case), run.spec.repeat)
+
+
+def review(
+    store: Store,
+    run: Run,
+    case: CaseRow,
+    verdict: Literal["PASS", "FAIL"],
+    reason: str,
+    author: str | None = None,
+) -> Standing | None:
+    if not reason.strip():
+        raise UsageError("A review needs a reason.", "Say why, for whoever reads it next.")
+    with store.writing():
+        if obstacle := cannot_review(store, run, case.key):
+            raise UsageError(f"{one_line(case.info.id)} cannot be reviewed: {obstacle}.")
+        name, why = one_line(author or current_user(), 100), one_line(reason, 2000)
+        decided = cases.append(
+            store, run, case.key, Review(at=time.time(), author=name, verdict=verdict, reason=why)
+        )
+        runs.settle(store, run.key)
+        return decided
+
+
+def current_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unknown"

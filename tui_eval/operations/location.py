@@ -1,0 +1,33 @@
+"""Where a command finds its workspace and its results."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui_eval.store.database import Store
+
+if TYPE_CHECKING:
+    from tui_eval.suite.workspace import Workspace
+
+CONFIG_NAME = "tui-eval.yaml"
+
+
+@dataclass(frozen=True)
+class Location:
+    config: Path
+    database: Path
+
+    @classmethod
+    def of(cls, config: Path | None = None, database: Path | None = None) -> "Location":
+        config = config or Path(CONFIG_NAME)
+        config = config / CONFIG_NAME if config.is_dir() else config
+        return cls(config, database or config.parent / "data" / "results.db")
+
+    def workspace(self) -> "Workspace":
+        """Read anew each time. Looking at results needs none, and is spared the imports."""
+        from tui_eval.suite.workspace import Workspace
+
+        return Workspace(self.config)
+
+    def store(self, *, create: bool = False) -> Store:
+        return Store(self.database, create=create)

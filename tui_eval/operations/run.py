@@ -1,0 +1,144 @@
+"""Starting a run, and resuming one."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from tui_eval.checks.writes import write_turns
+from tui_eval.engine.runner import needs_of
+from tui_eval.engine.services import Needs, Services
+from tui_eval.model.errors import UsageError
+from tui_eval.model.result import CaseInfo
+from tui_eval.model.run import Run, RunSpec
+from tui_eval.model.scenario import Scenario
+from tui_eval.model.text import one_line
+from tui_eval.operations.location import Location
+from tui_eval.operations.selection import Selected, Selection
+from tui_eval.operations.work import Work
+from tui_eval.store import runs
+from tui_eval.store.database import Store
+from tui_eval.suite.validation import Problems
+from tui_eval.suite.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    selection: Selection = field(default_factory=Selection)
+    concurrency: int | None = None
+    repeat: int = 1
+    no_judge: bool = False
+    golden_from: str | None = None
+    baseline: str | None = None
+    expect_version: str | None = None
+    max_cost: float | None = None
+
+
+def start(location: Location, request: RunRequest) -> Work:
+    """Checks everything, then stores the run with its jobs. Nothing has been sent yet."""
+    workspace, problems = location.workspace(), Problems()
+    with problems:
+        workspace.check_sections()
+    with problems:
+        selected = request.selection.apply(workspace)
+    problems.raise_any()
+    needs, new_cases = Needs(), []
+    for case in selected.cases:
+        new_cases.append(new := new_case(case.scenario, workspace))
+        needs.add_attempt(case.scenario, new.scenario)
+        if not request.no_judge:
+            needs.add_judging(case.scenario)
+        for name in case.variables:
+            if not workspace.variable(name):
+                problems.found.append(case.place.problem(f"the variable {name} is not set.", "Set it first."))
+    problems.raise_any()
+    services = Services(workspace, selected.targets, needs)
+    _check_limits(services, request.max_cost, request.expect_version)
+    with location.store(create=True) as store:
+        spec = with_baseline(store, _spec(store, request, selected, services), request.baseline)
+        run = runs.create(store, spec, new_cases)
+    return Work(location, run, services, warnings=tuple(blind_spots(services)))
+
+
+def resume(location: Location, store: Store, run: Run, max_cost: float | None = None) -> Work:
+    """With the run's own stored scenarios, and today's targets and judges."""
+    needs = needs_of(store, run, None)
+    if run.spec.expect_version is not None and not run.versions.confirmed_at_end:
+        needs.kinds.update(run.spec.targets)
+    services = Services(location.workspace(), run.spec.targets, needs)
+    if max_cost is not None:
+        _check_limits(services, max_cost, None)
+        runs.set_spec(store, run.key, replace(run.spec, max_cost=max_cost))
+    return Work(location, runs.get(store, run.key), services)
+
+
+def new_case(scenario: Scenario, workspace: Workspace) -> runs.NewCase:
+    turns = scenario.input.turns
+    info = CaseInfo(
+        id=scenario.id,
+        kind=scenario.kind,
+        question=one_line(scenario.input.recording or turns[0].user),
+        stability=scenario.stability,
+        layer=scenario.layer,
+        risk=scenario.risk,
+        tags=tuple(scenario.tags),
+        writes=bool(write_turns(scenario, workspace.config.tools)),
+        judged_answers=sum(part.judge is not None for part in scenario.parts),
+    )
+    return runs.NewCase(info, scenario.model_dump_json(exclude_defaults=True))
+
+
+def _spec(store: Store, request: RunRequest, selected: Selected, services: Services) -> RunSpec:
+    config, judges = services.workspace.config, services.panel.judges if services.panel else []
+    return RunSpec(
+        targets=selected.targets,
+        selection=selected.description,
+        case_count=len(selected.cases),
+        suite_count=selected.suite_count,
+        concurrency=request.concurrency or config.concurrency,
+        repeat=request.repeat,
+        gate=config.gate,
+        judges=tuple(
+            f"{each.name} ({each.options.label})" if each.options.label else each.name for each in judges
+        ),
+        no_judge=request.no_judge,
+        max_cost=request.max_cost,
+        expect_version=request.expect_version,
+        golden_from=runs.resolve(store, request.golden_from).id if request.golden_from else None,
+    )
+
+
+def with_baseline(store: Store, spec: RunSpec, chosen: str | None = None) -> RunSpec:
+    """By default the latest run that shipped, so that running a bad build twice hides nothing."""
+    earlier = runs.earlier_in_series(store, spec, time.time())
+    shipped = (run for run in earlier if runs.summary(store, run).verdict == "SHIP")
+    previous = earlier[0] if earlier else None
+    baseline = runs.resolve(store, chosen) if chosen else next(shipped, previous)
+    return replace(
+        spec, baseline=baseline.id if baseline else None, previous=previous.id if previous else None
+    )
+
+
+def _check_limits(services: Services, max_cost: float | None, expect_version: str | None) -> None:
+    unpriced = [
+        judge.name for judge in (services.panel.judges if services.panel else []) if not judge.options.price
+    ]
+    if max_cost is not None and unpriced:
+        raise UsageError(
+            f"--max-cost needs a price for {' and '.join(unpriced)}.", "Add `price` to each judge."
+        )
+    if expect_version is not None and not any(target.options.version for target in services.targets.values()):
+        raise UsageError(
+            "--expect-version needs to know where the version is.", "Add `version: {url: ...}` to the target."
+        )
+
+
+def blind_spots(services: Services) -> Iterator[str]:
+    """A model tends to miss the mistakes that it would make itself."""
+    models = [judge.options.model for judge in (services.panel.judges if services.panel else [])]
+    if len(set(models)) < len(models):
+        yield f"both judges are {models[0]}, so they share blind spots"
+    for target in services.targets.values():
+        if target.options.model in models:
+            yield f"the agent and a judge are both {target.options.model}, so they share blind spots"

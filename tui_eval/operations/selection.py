@@ -1,0 +1,98 @@
+"""Which cases a run covers, and which target runs each kind of case."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui_eval.model.errors import UsageError
+from tui_eval.model.result import Kind
+from tui_eval.model.text import counted
+
+if TYPE_CHECKING:
+    from tui_eval.suite.scenarios import Case
+    from tui_eval.suite.workspace import Workspace
+
+
+def matches(case_id: str, globs: Sequence[str]) -> bool:
+    return not globs or any(case_id == glob or fnmatchcase(case_id, glob) for glob in globs)
+
+
+@dataclass(frozen=True)
+class Selected:
+    cases: "list[Case]"
+    suite_count: int
+    targets: dict[Kind, str]
+    description: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Within one filter any value selects; a case must pass every filter."""
+
+    paths: Sequence[Path] = ()
+    target: str | None = None
+    cases: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    layers: Sequence[str] = ()
+
+    def apply(self, workspace: "Workspace") -> Selected:
+        from tui_eval.suite.scenarios import count_cases, load_cases, scenario_files
+
+        files = scenario_files(workspace, self.paths)
+        loaded = load_cases(workspace, files)
+        whole = scenario_files(workspace) if (workspace.root / "scenarios").is_dir() else []
+        # Files outside scenarios/ are a suite of their own.
+        others = sorted(set(whole) - set(files)) if not set(whole).isdisjoint(files) else []
+        chosen = [case for case in loaded if self._wants(case)]
+        targets = self._targets(workspace, chosen)
+        chosen = [case for case in chosen if case.scenario.kind in targets]
+        description = self._describe(workspace, files != whole)
+        if not chosen:
+            filters = " ".join(filter(None, (description, self.target and f"--target {self.target}")))
+            what = (
+                f"No case is selected by {filters}, of {counted(len(loaded), 'case')}."
+                if loaded
+                else "There is no case."
+            )
+            raise UsageError(what, "Check the filters." if loaded else "Add a scenario file to scenarios/.")
+        return Selected(chosen, len(loaded) + count_cases(workspace, others), targets, description)
+
+    def _wants(self, case: "Case") -> bool:
+        scenario = case.scenario
+        return (
+            matches(scenario.id, self.cases)
+            and (not self.tags or any(tag in scenario.tags for tag in self.tags))
+            and (not self.layers or scenario.layer in map(str.upper, self.layers))
+        )
+
+    def _targets(self, workspace: "Workspace", chosen: "Sequence[Case]") -> dict[Kind, str]:
+        """The named target takes its kind of case. Else each kind goes to the first target that can."""
+        if self.target:
+            return {workspace.target(self.target).runs: self.target}
+        targets: dict[Kind, str] = {}
+        for kind, case in {case.scenario.kind: case for case in reversed(chosen)}.items():
+            if name := next(
+                (name for name in workspace.config.targets if workspace.target_kind(name) == kind), None
+            ):
+                targets[kind] = name
+            else:
+                raise UsageError(
+                    [case.place.problem(f"no target can run a {kind}.", "Add one under `targets`.")]
+                )
+        order = list(workspace.config.targets)
+        return dict(sorted(targets.items(), key=lambda item: order.index(item[1])))
+
+    def _describe(self, workspace: "Workspace", some_files: bool) -> str:
+        paths = [
+            workspace.name_of(path.resolve() if path.exists() else path) for path in self.paths if some_files
+        ]
+        flags = (
+            ("--case", self.cases),
+            ("--tag", self.tags),
+            ("--layer", [layer.upper() for layer in self.layers]),
+        )
+        return " ".join(
+            [*sorted(paths), *(f"{flag} {value}" for flag, values in flags for value in sorted(values))]
+        )

@@ -1,0 +1,400 @@
+"""The report. Its field names are a promise to users' scripts; what was not measured is null."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Literal
+
+import msgspec
+
+from tui_eval.model.causes import CAUSES
+from tui_eval.model.grades import JudgeCall, JudgeVerdict, MetricGrade
+from tui_eval.model.record import Json
+from tui_eval.model.result import (
+    Attempt,
+    Blame,
+    CaseDetail,
+    CaseRow,
+    Check,
+    Judgement,
+    Outcome,
+    Review,
+    Stage,
+)
+from tui_eval.model.run import Rule, Run, RunState, Verdict
+from tui_eval.model.snapshot import Fact, Snapshot
+from tui_eval.model.trace import ToolExecution, ToolStatus, Trace, Usage
+from tui_eval.store import cases, runs
+from tui_eval.store.database import Store
+from tui_eval.verdict.change import Change, change
+
+
+class Part(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    pass
+
+
+class RootCause(Part, frozen=True, kw_only=True):
+    code: str
+    label: str
+    next_step: str
+
+
+class ToolCall(Part, frozen=True, kw_only=True):
+    call_id: str
+    name: str
+    arguments: Json
+    result: Json
+    status: ToolStatus
+
+
+class TurnReport(Part, frozen=True, kw_only=True):
+    user: str
+    answer: str | None
+    ending: str
+    call_count: int
+
+
+class Caller(Part, frozen=True, kw_only=True):
+    tenant_id: str | None
+    user_id: str | None
+
+
+class Tokens(Part, frozen=True, kw_only=True):
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    total_tokens: int
+    cost: float | None
+
+
+class TraceReport(Part, frozen=True, kw_only=True):
+    answer_text: str | None
+    caller_context: Caller | None
+    tool_executions: list[ToolCall]
+    turns: list[TurnReport]
+    usage: Tokens | None
+
+
+class CheckReport(Part, frozen=True, kw_only=True):
+    name: str
+    passed: bool | None
+    status: str
+    detail: str
+    expected: Json
+    actual: Json
+    turn: int | None
+
+
+class Deterministic(Part, frozen=True, kw_only=True):
+    verdict: Literal["PASS", "FAIL", "ERROR"] | None
+    checks: list[CheckReport]
+
+
+class GoldenReport(Part, frozen=True, kw_only=True):
+    snapshot_id: str
+    source: str
+    query_ref: str | None
+    generated_at: str
+    scope: dict[str, Json]
+    params: dict[str, Json]
+    facts: Sequence[Fact]
+    answer_requirements: Sequence[str]
+    turn: int | None
+    read_back: bool
+
+
+class GradeReport(Part, frozen=True, kw_only=True):
+    grade: str
+    reason: str
+    evidence_refs: Sequence[str]
+    unknown_refs: Sequence[str]
+
+
+class JudgeReport(Part, frozen=True, kw_only=True):
+    judge: str
+    label: str | None
+    round: int
+    series: int
+    attempt: int
+    turn: int | None
+    verdict: JudgeVerdict | None
+    total: float | None
+    metrics: dict[str, GradeReport]
+    error: str | None
+    provider: str
+    model: str
+    prompt_version: str
+    prompt_hash: str
+    rubric: str
+    rubric_version: str
+    sampling: dict[str, Json]
+    raw_output: str | None
+    seconds: float
+    usage: Tokens | None
+
+
+class Score(Part, frozen=True, kw_only=True):
+    name: str
+    value: float | None
+    authoritative: bool
+    source: Literal["deterministic_evaluator", "llm_judge"]
+
+
+class CaseVersions(Part, frozen=True, kw_only=True):
+    agent_commit: str | None
+    agent_model: str | None
+    tool_catalog_hash: str | None
+    skill_bundle_hash: str | None
+    judge_prompt_version: str | None
+
+
+class HistoryEntry(Part, frozen=True, kw_only=True):
+    kind: Literal["attempt", "judgement", "review"]
+    at: str
+    outcome: Outcome
+    reason: str
+    attempt: int | None
+    author: str | None
+
+
+class CaseReport(Part, frozen=True, kw_only=True):
+    case_id: str
+    stability: str
+    layer: str
+    risk: str | None
+    tags: Sequence[str]
+    outcome: Outcome | None
+    stage: Stage | None
+    blame: Blame | None
+    reason: str | None
+    root_causes: list[RootCause]
+    change: Change | None
+    flaky: bool
+    reviewed: bool
+    write_held_back: bool
+    seconds: float | None
+    judge_cost: float | None
+    trace: TraceReport | None
+    deterministic: Deterministic
+    golden: GoldenReport | None
+    snapshots: list[GoldenReport]
+    judges: list[JudgeReport]
+    scores: list[Score]
+    versions: CaseVersions
+    history: list[HistoryEntry]
+
+
+class Scope(Part, frozen=True, kw_only=True):
+    selected: int
+    total: int
+    selection: str
+
+
+class CostReport(Part, frozen=True, kw_only=True):
+    judges: float | None
+    agent: float | None
+
+
+class RunReport(Part, frozen=True, kw_only=True):
+    schema_version: Literal["1"] = "1"
+    run_id: str
+    verdict: Verdict
+    reasons: list[str]
+    rules: Sequence[Rule]
+    target: str
+    created_at: str
+    state: RunState
+    scope: Scope
+    baseline: str | None
+    counts: dict[Outcome, int]
+    unfinished: int
+    cost: CostReport
+    cases: list[CaseReport] = []
+
+
+def run_report(store: Store, run: Run) -> RunReport:
+    """Without its cases, which `case_reports` gives one at a time."""
+    summary, cost = runs.summary(store, run), runs.cost(store, run.key)
+    return RunReport(
+        run_id=run.id,
+        verdict=summary.verdict,
+        reasons=summary.reasons,
+        rules=summary.rules,
+        target=run.spec.target,
+        created_at=timestamp(run.created_at),
+        state=run.state,
+        scope=Scope(selected=run.spec.case_count, total=run.spec.suite_count, selection=run.spec.selection),
+        baseline=run.spec.baseline,
+        counts=summary.counts,
+        unfinished=summary.unfinished,
+        cost=CostReport(judges=cost.judges, agent=cost.agent),
+    )
+
+
+def baseline_outcomes(store: Store, run: Run) -> dict[str, Outcome | None] | None:
+    baseline = runs.by_id(store, run.spec.baseline)
+    return {row.info.id: row.outcome for row in cases.rows(store, baseline.key)} if baseline else None
+
+
+def change_since(
+    before: dict[str, Outcome | None] | None, case_id: str, outcome: Outcome | None
+) -> Change | None:
+    return None if before is None else change(before.get(case_id), outcome, existed=case_id in before)
+
+
+def case_reports(store: Store, run: Run) -> Iterator[CaseReport]:
+    before = baseline_outcomes(store, run)
+    for row in cases.rows(store, run.key):
+        yield _case(cases.detail(store, row.key), run, change_since(before, row.info.id, row.outcome))
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
+def _case(detail: CaseDetail, run: Run, changed: Change | None) -> CaseReport:
+    row, evidence, standing = detail.row, detail.evidence, detail.row.standing
+    found, trace = standing.finding if standing else None, evidence.trace
+    snapshots = [_golden(snapshot) for snapshot in evidence.snapshots]
+    before_asking = sorted(
+        (each for each in snapshots if not each.read_back), key=lambda each: each.turn is None
+    )
+    return CaseReport(
+        case_id=row.info.id,
+        stability=row.info.stability,
+        layer=row.info.layer,
+        risk=row.info.risk,
+        tags=row.info.tags,
+        outcome=row.outcome,
+        stage=found.stage if found else None,
+        blame=found.blame if found else None,
+        reason=found.reason or None if found else None,
+        root_causes=[
+            RootCause(code=code, label=CAUSES[code].label, next_step=CAUSES[code].next_step)
+            for code in (found.causes if found else ())
+        ],
+        change=changed,
+        flaky=bool(standing and standing.flaky),
+        reviewed=bool(standing and standing.reviewed),
+        write_held_back=bool(standing and standing.held_back),
+        seconds=standing.seconds if standing else None,
+        judge_cost=row.judge_cost,
+        trace=_trace(trace) if trace else None,
+        deterministic=_deterministic(evidence.checks, detail.attempt),
+        golden=before_asking[-1] if before_asking else None,
+        snapshots=snapshots,
+        judges=[_judge(call) for call in detail.judge_calls],
+        scores=_scores(row, evidence.checks),
+        versions=CaseVersions(
+            agent_commit=run.version,
+            agent_model=trace.model if trace else None,
+            tool_catalog_hash=trace.tool_catalog_hash if trace else None,
+            skill_bundle_hash=None,
+            judge_prompt_version=detail.judge_calls[-1].prompt_version if detail.judge_calls else None,
+        ),
+        history=[_history(event) for event in detail.events],
+    )
+
+
+def _tokens(usage: Usage | None) -> Tokens | None:
+    return Tokens(**msgspec.structs.asdict(usage), total_tokens=usage.total_tokens) if usage else None
+
+
+def _call(call: ToolExecution) -> ToolCall:
+    return ToolCall(
+        call_id=call.call_id, name=call.name, arguments=call.arguments, result=call.result, status=call.status
+    )
+
+
+def _trace(trace: Trace) -> TraceReport:
+    return TraceReport(
+        answer_text=trace.answer_text,
+        caller_context=Caller(**msgspec.structs.asdict(trace.caller_context))
+        if trace.caller_context
+        else None,
+        tool_executions=[_call(call) for call in trace.tool_executions],
+        turns=[
+            TurnReport(
+                user=turn.user, answer=turn.answer, ending=turn.ending, call_count=len(turn.tool_executions)
+            )
+            for turn in trace.turns
+        ],
+        usage=_tokens(trace.usage),
+    )
+
+
+def _deterministic(checks: Sequence[Check], attempt: Attempt | None) -> Deterministic:
+    statuses = {check.status for check in checks}
+    passed = attempt is not None and attempt.finding.outcome == "PASS"
+    return Deterministic(
+        verdict="FAIL"
+        if "failed" in statuses
+        else "ERROR"
+        if "error" in statuses
+        else "PASS"
+        if passed
+        else None,
+        checks=[
+            CheckReport(
+                name=check.name,
+                passed={"passed": True, "failed": False}.get(check.status),
+                status=check.status,
+                detail=check.detail,
+                expected=check.expected,
+                actual=check.actual,
+                turn=check.turn,
+            )
+            for check in checks
+        ],
+    )
+
+
+def _golden(snapshot: Snapshot) -> GoldenReport:
+    return GoldenReport(snapshot_id=snapshot.id, **msgspec.structs.asdict(snapshot))
+
+
+def _grade(grade: MetricGrade) -> GradeReport:
+    return GradeReport(**{name: getattr(grade, name) for name in GradeReport.__struct_fields__})
+
+
+def _judge(call: JudgeCall) -> JudgeReport:
+    fields = {name: getattr(call, name) for name in JudgeReport.__struct_fields__}
+    converted: dict[str, Json] = {
+        "usage": _tokens(call.usage),
+        "metrics": {name: _grade(grade) for name, grade in call.metrics.items()},
+    }
+    return JudgeReport(**fields | converted)
+
+
+def _scores(row: CaseRow, checks: Sequence[Check]) -> list[Score]:
+    scores = []
+    if decided := [check.status == "passed" for check in checks if check.status in ("passed", "failed")]:
+        share = sum(decided) / len(decided)
+        scores.append(
+            Score(name="checks_passed", value=share, authoritative=True, source="deterministic_evaluator")
+        )
+    if row.standing and row.standing.score is not None:
+        scores.append(
+            Score(name="judge_total", value=row.standing.score, authoritative=False, source="llm_judge")
+        )
+    return scores
+
+
+def _history(event: Attempt | Judgement | Review) -> HistoryEntry:
+    at = timestamp(event.at)
+    if isinstance(event, Review):
+        return HistoryEntry(
+            kind="review",
+            at=at,
+            outcome=event.verdict,
+            reason=event.reason,
+            attempt=None,
+            author=event.author,
+        )
+    return HistoryEntry(
+        kind="attempt" if isinstance(event, Attempt) else "judgement",
+        at=at,
+        outcome=event.finding.outcome,
+        reason=event.finding.reason,
+        attempt=event.number if isinstance(event, Attempt) else event.attempt,
+        author=None,
+    )

@@ -1,0 +1,106 @@
+"""Plain lines for CI logs and pipes."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from tui_eval.model.causes import CAUSES
+from tui_eval.model.result import OUTCOMES, Outcome, Standing
+from tui_eval.model.run import Run
+from tui_eval.model.text import counted, duration, one_line
+from tui_eval.store import cases, runs
+from tui_eval.store.database import Store
+from tui_eval.verdict.change import Change
+
+SYMBOLS: dict[Outcome, str] = {"PASS": "+", "FAIL": "x", "WARN": "?", "ERROR": "!", "JUDGE_ERROR": "~"}
+
+
+def opening(store: Store, run: Run) -> str:
+    spec = run.spec
+    parts = [f"run {run.id}", f"target {spec.target}", spec.scope or counted(spec.case_count, "case")]
+    if spec.repeat > 1:
+        parts.append(f"{spec.repeat} repeats")
+    if spec.judges and not spec.no_judge:
+        parts.append(f"judges {', '.join(spec.judges)}")
+    if baseline := runs.by_id(store, spec.baseline):
+        parts.append(
+            f"baseline {baseline.id}"
+            + ("" if runs.summary(store, baseline).verdict == "SHIP" else " (not shipped)")
+        )
+    return one_line(" | ".join(parts), 400)
+
+
+def result_line(case_id: str, standing: Standing, changed: Change | None) -> str | None:
+    """None for a pass that needs no remark."""
+    found = standing.finding
+    if found.outcome == "PASS" and not standing.held_back:
+        return None
+    notes = [f"blame: {found.blame}"] if found.blame else []
+    notes += [changed] if changed in ("regressed", "still failing") else []
+    notes += ["flaky"] if standing.flaky else []
+    notes += ["write held back"] if standing.held_back else []
+    line = f"{SYMBOLS[found.outcome]} {found.outcome:<5} {one_line(case_id)} [{', '.join(notes)}]"
+    return f"{line} {one_line(found.reason, 500)}".rstrip()
+
+
+def closing(store: Store, run: Run) -> Iterator[str]:
+    rows = cases.rows(store, run.key)
+    summary = runs.summarise(run, rows)
+    causes = Counter(
+        row.standing.finding.causes[0] for row in rows if row.standing and row.standing.finding.causes
+    )
+    if causes:
+        yield ""
+    for code, count in causes.most_common():
+        yield f"{counted(count, 'case')}: {CAUSES[code].label} ({code}). {CAUSES[code].next_step}"
+    counts = [f"{summary.counts[outcome]:,} {outcome}" for outcome in OUTCOMES if summary.counts[outcome]]
+    counts += [f"{summary.unfinished:,} unfinished"] if summary.unfinished else []
+    held_back = sum(bool(row.standing and row.standing.held_back) for row in rows)
+    yield ""
+    yield " | ".join(
+        [
+            ", ".join(counts),
+            *([f"write held back in {counted(held_back, 'case')}"] if held_back else []),
+            duration(run.updated_at - run.created_at),
+            f"cost {runs.cost(store, run.key)}",
+        ]
+    )
+    if run.state in ("stopped", "died"):
+        why = one_line(run.stop_reason or "its runner died", 500)
+        yield f"Stopped: {why}. To finish: tui-eval resume {run.id}"
+    scope = f" ({run.spec.scope})" if run.spec.scope else ""
+    reasons = f": {one_line('; '.join(summary.reasons), 1000)}" if summary.reasons else ""
+    yield f"{summary.verdict}{scope}{reasons}"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    from rich.cells import cell_len
+
+    lines = [header, *([one_line(cell) for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        yield "  ".join(
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
+        ).rstrip()
+
+
+def history(store: Store, limit: int) -> Iterator[str]:
+    rows = []
+    for run in runs.recent(store, limit):
+        summary = runs.summary(store, run)
+        rows.append(
+            [
+                run.id,
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at)),
+                run.spec.target,
+                run.version or "-",
+                summary.verdict,
+                run.spec.scope or f"{run.spec.case_count:,}",
+                *(str(summary.counts[outcome]) for outcome in OUTCOMES),
+                str(runs.cost(store, run.key)),
+                run.state,
+            ]
+        )
+    return table(
+        ["RUN", "STARTED", "TARGET", "VERSION", "VERDICT", "CASES", *OUTCOMES, "COST", "STATE"], rows
+    )

@@ -1,0 +1,130 @@
+"""Opening the results database, and transactions on it."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tui_eval.model.errors import UsageError
+from tui_eval.store.schema import APPLICATION_ID, MIGRATIONS
+
+_LOCK_WAIT_SECONDS = 120
+
+
+def encode(value: object) -> str:
+    return msgspec.json.encode(value, enc_hook=float).decode()
+
+
+class Store:
+    """One connection. Use it from one thread at a time."""
+
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        self.path = path.resolve()
+        self._revisions: dict[int, int] = {}
+        try:
+            if create:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                if not self.path.exists():
+                    self.path.touch(0o600)
+            elif not self.path.is_file():
+                raise UsageError(
+                    f"There are no results at {path}.", "Start a run, or name the file with --db."
+                )
+            self.connection = sqlite3.connect(
+                self.path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            self._prepare()
+        except (OSError, sqlite3.Error) as error:
+            raise UsageError(f"{path} cannot be used: {error}.", "Name another file with --db.") from None
+
+    def __enter__(self) -> "Store":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def execute(self, sql: str, *params: object) -> sqlite3.Cursor:
+        return self.connection.execute(sql, params)
+
+    def value(self, sql: str, *params: object) -> Any:
+        """The first column of the first row, or None."""
+        row = self.connection.execute(sql, params).fetchone()
+        return row[0] if row else None
+
+    @property
+    def data_version(self) -> int:
+        """Changes when another connection commits."""
+        return int(self.value("PRAGMA data_version"))
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        # IMMEDIATE, because a transaction that reads first cannot wait for the write lock.
+        with self._transaction("BEGIN IMMEDIATE"):
+            yield
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Several queries that must see one state."""
+        with self._transaction("BEGIN"):
+            yield
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        if self.connection.in_transaction:
+            yield
+            return
+        self.connection.execute(begin)
+        self._revisions.clear()
+        with self.connection:
+            yield
+
+    def revise(self, run: int) -> int:
+        """Marks a run as changed in this transaction, and returns the revision for its rows."""
+        if run not in self._revisions:
+            sql = "UPDATE runs SET revision = revision + 1, updated_at = ?, summary = NULL WHERE key = ?"
+            self.execute(sql, time.time(), run)
+            self._revisions[run] = self.value("SELECT revision FROM runs WHERE key = ?", run)
+        return self._revisions[run]
+
+    def _prepare(self) -> None:
+        with self.reading():
+            version = self._checked_version()
+        self.execute("PRAGMA foreign_keys = ON")
+        self.execute("PRAGMA synchronous = FULL")
+        if version == len(MIGRATIONS):
+            return
+        from sqlite_utils import Database
+
+        self._use_wal()
+        tables = Database(self.connection, execute_plugins=False)
+        with self.writing():
+            for migration in MIGRATIONS[self._checked_version() :]:
+                migration(tables)
+            self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _use_wal(self) -> None:
+        """SQLite does not wait for the lock here, and two processes may be creating the file."""
+        for wait in (0.05, 0.2, 1, 5):
+            try:
+                self.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError:
+                time.sleep(wait)
+        self.execute("PRAGMA journal_mode = WAL")
+
+    def _checked_version(self) -> int:
+        version = int(self.value("PRAGMA user_version"))
+        empty = not self.value("SELECT count(*) FROM sqlite_master")
+        if not empty and self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise UsageError(f"{self.path} is not a tui-eval database.", "Name another file with --db.")
+        if version > len(MIGRATIONS):
+            raise UsageError(f"{self.path} was written by a newer tui-eval.", "Upgrade tui-eval to open it.")
+        return version

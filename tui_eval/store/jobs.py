@@ -1,0 +1,106 @@
+"""Work still to do. A job is claimed by compare-and-set and deleted when its result is stored."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from tui_eval.model.result import Attempt, Judgement
+from tui_eval.store import cases
+from tui_eval.store.database import Store
+
+Step = Literal["attempt", "judge"]
+
+
+class Job(NamedTuple):
+    key: int
+    case: int
+    step: Step
+    attempt: int
+    repeat: int
+    series: int
+    sending: bool
+    tries: int
+    scenario: str
+
+
+class NewJob(NamedTuple):
+    case: int
+    step: Step
+    attempt: int
+    repeat: int
+    series: int = 1
+    writes: bool = False
+
+
+def add(store: Store, run: int, batch: int, jobs: Iterable[NewJob]) -> None:
+    store.connection.executemany(
+        "INSERT INTO jobs (run, batch, case_key, step, attempt, repeat, series, writes) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        ((run, batch, *job) for job in jobs),
+    )
+
+
+def new_batch(store: Store, run: int) -> int:
+    """Call it in the transaction that adds the batch's jobs."""
+    return store.revise(run)
+
+
+def withdraw(store: Store, run: int, batch: int) -> None:
+    store.execute("DELETE FROM jobs WHERE run = ? AND batch = ? AND owner IS NULL", run, batch)
+
+
+def pending(store: Store, case: int) -> bool:
+    return bool(store.value("SELECT 1 FROM jobs WHERE case_key = ?", case))
+
+
+def remain(store: Store, run: int, batch: int | None = None) -> bool:
+    return bool(store.value("SELECT 1 FROM jobs WHERE run = ?1 AND (?2 IS NULL OR batch = ?2)", run, batch))
+
+
+def waiting(store: Store, run: int, batch: int | None = None) -> Iterable[tuple[Step, str]]:
+    """Each distinct step and scenario that is still to be done."""
+    sql = """SELECT step, body FROM scenarios JOIN (
+        SELECT DISTINCT step, scenario FROM jobs JOIN cases ON cases.key = case_key
+        WHERE jobs.run = ?1 AND (?2 IS NULL OR batch = ?2)) ON hash = scenario"""
+    return store.execute(sql, run, batch)
+
+
+def judging(attempt: Attempt, case: int, history: Sequence[object]) -> NewJob:
+    series = max(
+        (e.series for e in history if isinstance(e, Judgement) and e.attempt == attempt.number), default=0
+    )
+    return NewJob(case, "judge", attempt.number, attempt.repeat, series + 1)
+
+
+def claim(store: Store, run: int, batch: int | None, runner: int, limit: int) -> list[Job]:
+    """Writes come last and run alone, so that they disturb no read and no other write."""
+    at_agent = "SELECT 1 FROM jobs WHERE run = ? AND owner > 0 AND step = 'attempt' AND writes >= ?"
+    free = """SELECT jobs.key, case_key, step, attempt, repeat, series, sending, tries, body
+        FROM jobs JOIN cases ON cases.key = case_key JOIN scenarios ON hash = scenario
+        WHERE jobs.run = ?1 AND owner IS NULL AND writes = ?2 AND (?3 IS NULL OR batch = ?3) AND not_before <= ?4
+        AND (step = 'judge' OR NOT ?5) ORDER BY jobs.key LIMIT ?6"""
+    writing = bool(store.value(at_agent, run, 1))
+    found = store.execute(free, run, 0, batch, time.time(), writing, limit).fetchall()
+    if not found and not store.value(at_agent, run, 0):
+        found = store.execute(free, run, 1, batch, time.time(), False, 1).fetchall()
+    sql = "UPDATE jobs SET owner = ?, tries = tries + 1 WHERE key = ?"
+    store.connection.executemany(sql, ((runner, row[0]) for row in found))
+    return [Job(*row) for row in found]
+
+
+def mark_sending(store: Store, job: int, runner: int) -> bool:
+    """False, here and below, if the job is no longer this runner's."""
+    return bool(
+        store.execute("UPDATE jobs SET sending = 1 WHERE key = ? AND owner = ?", job, runner).rowcount
+    )
+
+
+def move_to_judging(store: Store, job: int, runner: int) -> bool:
+    sql = "UPDATE jobs SET step = 'judge', writes = 0, sending = 0, tries = 1 WHERE key = ? AND owner = ?"
+    return bool(store.execute(sql, job, runner).rowcount)
+
+
+def finish(store: Store, run: int, job: Job, runner: int) -> bool:
+    if not store.execute("DELETE FROM jobs WHERE key = ? AND owner = ?", job.key, runner).rowcount:
+        return False
+    cases.set_progress(store, run, job.case, None)
+    return True

@@ -1,0 +1,98 @@
+"""The processes at work on a run: whether they live, and what they have been told."""
+
+import os
+import socket
+import time
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from tui_eval.store.database import Store
+
+Command = Literal["pause", "cancel"]
+SILENCE_SECONDS = 30.0
+"""After this long without a heartbeat, a runner on another host is taken for dead."""
+
+
+class Runner(NamedTuple):
+    key: int
+    alive: bool
+    command: Command | None
+
+
+@cache
+def _host() -> str:
+    """Containers may share a host name without sharing process ids."""
+    namespace = Path("/proc/self/ns/pid")
+    return f"{socket.gethostname()} {namespace.readlink() if namespace.is_symlink() else ''}"
+
+
+def _started(pid: int) -> float | None:
+    """Seconds from boot, which setting the clock does not change. None once the process is gone."""
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        return (
+            None if process.status() == psutil.STATUS_ZOMBIE else process.create_time() - psutil.boot_time()
+        )
+    except psutil.NoSuchProcess:
+        return None
+
+
+def register(store: Store, run: int) -> int:
+    """This process, as a runner of the run."""
+    sql = "INSERT INTO runners (run, host, pid, started, heartbeat) VALUES (?, ?, ?, ?, ?)"
+    with store.writing():
+        store.execute("UPDATE runs SET stop_reason = NULL WHERE key = ?", run)
+        return (
+            store.execute(sql, run, _host(), os.getpid(), _started(os.getpid()), time.time()).lastrowid or 0
+        )
+
+
+def hand_over(store: Store, runner: int, pid: int) -> None:
+    store.execute("UPDATE runners SET pid = ?, started = ? WHERE key = ?", pid, _started(pid) or 0, runner)
+
+
+def of_run(store: Store, run: int) -> list[Runner]:
+    found = store.execute(
+        "SELECT key, host, pid, started, heartbeat, command FROM runners WHERE run = ?", run
+    )
+    return [Runner(key, _alive(*process), command) for key, *process, command in found.fetchall()]
+
+
+def _alive(host: str, pid: int, started: float, heartbeat: float) -> bool:
+    if host != _host():
+        return time.time() - heartbeat < SILENCE_SECONDS
+    now_started = _started(pid)
+    return now_started is not None and abs(now_started - started) < 2
+
+
+def beat(store: Store, runner: int) -> Command | None:
+    """Records a heartbeat and returns the standing command. A runner taken for dead must stop."""
+    if not store.execute("UPDATE runners SET heartbeat = ? WHERE key = ?", time.time(), runner).rowcount:
+        return "cancel"
+    command: Command | None = store.value("SELECT command FROM runners WHERE key = ?", runner)
+    return command
+
+
+def tell(store: Store, run: int, command: Command | None) -> None:
+    """None lifts a pause. A cancel cannot be taken back."""
+    store.execute("UPDATE runners SET command = ? WHERE run = ? AND command IS NOT 'cancel'", command, run)
+
+
+def retire(store: Store, run: int, runner: int) -> None:
+    """Frees what the runner had claimed. A job's `sending` marker stays."""
+    with store.writing():
+        claimed = "SELECT case_key FROM jobs WHERE run = ?1 AND owner = ?2"
+        if store.value(claimed, run, runner):
+            sql = f"UPDATE cases SET progress = NULL, revision = ?3 WHERE key IN ({claimed})"
+            store.execute(sql, run, runner, store.revise(run))
+            store.execute("UPDATE jobs SET owner = NULL WHERE run = ? AND owner = ?", run, runner)
+        store.execute("DELETE FROM runners WHERE key = ?", runner)
+
+
+def retire_dead(store: Store, run: int) -> None:
+    for runner in of_run(store, run):
+        if not runner.alive:
+            retire(store, run, runner.key)

@@ -1,0 +1,179 @@
+"""Runs: creating them, finding them, and their verdict and spend."""
+
+import secrets
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from tui_eval.model.errors import UsageError
+from tui_eval.model.record import fingerprint
+from tui_eval.model.result import CaseInfo, CaseRow
+from tui_eval.model.run import Cost, Run, RunSpec, RunState, Spend, Summary, Versions
+from tui_eval.store import cases, jobs, runners
+from tui_eval.store.database import Store, encode
+from tui_eval.verdict.release import Tally, decide
+
+_RUN = """SELECT key, id, created_at, updated_at, spec, versions, stop_reason,
+    EXISTS (SELECT 1 FROM runners WHERE run = runs.key), EXISTS (SELECT 1 FROM jobs WHERE run = runs.key) FROM runs"""
+_NEWEST_FIRST = "ORDER BY created_at DESC, key DESC"
+
+
+class NewCase(NamedTuple):
+    info: CaseInfo
+    scenario: str
+    """As JSON."""
+
+
+def series_of(spec: RunSpec) -> str:
+    return fingerprint([spec.target, spec.selection])
+
+
+def create(store: Store, spec: RunSpec, new_cases: Sequence[NewCase]) -> Run:
+    """With its own copy of each scenario, and a job for each repeat."""
+    hashes = [fingerprint(msgspec.json.decode(case.scenario)) for case in new_cases]
+    with store.writing():
+        sql = "INSERT INTO runs (id, created_at, updated_at, series, spec) VALUES (?1, ?2, ?2, ?3, ?4)"
+        key = (
+            store.execute(sql, secrets.token_hex(5), time.time(), series_of(spec), encode(spec)).lastrowid
+            or 0
+        )
+        bodies = zip(hashes, (case.scenario for case in new_cases), strict=True)
+        store.connection.executemany("INSERT OR IGNORE INTO scenarios VALUES (?, ?)", bodies)
+        store.connection.executemany(
+            "INSERT INTO cases (run, id, scenario, info) VALUES (?, ?, ?, ?)",
+            (
+                (key, case.info.id, hashed, encode(case.info))
+                for case, hashed in zip(new_cases, hashes, strict=True)
+            ),
+        )
+        keys = [case for (case,) in store.execute("SELECT key FROM cases WHERE run = ? ORDER BY key", key)]
+        work = (
+            jobs.NewJob(case_key, "attempt", repeat, repeat, writes=case.info.writes)
+            for repeat in range(1, spec.repeat + 1)
+            for case_key, case in zip(keys, new_cases, strict=True)
+        )
+        jobs.add(store, key, 0, work)
+        return get(store, key)
+
+
+def _runs(store: Store, found: Iterable[Sequence[Any]]) -> list[Run]:
+    return [
+        Run(
+            key=key,
+            id=run_id,
+            created_at=created_at,
+            updated_at=updated_at,
+            spec=msgspec.json.decode(spec, type=RunSpec),
+            versions=msgspec.json.decode(versions, type=Versions),
+            stop_reason=stop_reason,
+            state=_state(runners.of_run(store, key) if has_runners else [], has_jobs),
+        )
+        for key, run_id, created_at, updated_at, spec, versions, stop_reason, has_runners, has_jobs in list(
+            found
+        )
+    ]
+
+
+def _state(at_work: Sequence[runners.Runner], has_jobs: bool) -> RunState:
+    commands = {runner.command for runner in at_work if runner.alive}
+    if commands:
+        return "running" if None in commands else "paused" if "pause" in commands else "stopping"
+    return "finished" if not has_jobs else "died" if at_work else "stopped"
+
+
+def get(store: Store, key: int) -> Run:
+    with store.reading():
+        return _runs(store, store.execute(f"{_RUN} WHERE key = ?", key))[0]
+
+
+def by_id(store: Store, run_id: str | None) -> Run | None:
+    return next(iter(_runs(store, store.execute(f"{_RUN} WHERE id = ?", run_id))), None)
+
+
+def recent(store: Store, limit: int = -1) -> list[Run]:
+    return _runs(store, store.execute(f"{_RUN} {_NEWEST_FIRST} LIMIT ?", limit))
+
+
+def earlier_in_series(store: Store, spec: RunSpec, before: float, limit: int = -1) -> list[Run]:
+    """Runs with the same target and selection, newest first."""
+    sql = f"{_RUN} WHERE series = ? AND created_at < ? {_NEWEST_FIRST} LIMIT ?"
+    return _runs(store, store.execute(sql, series_of(spec), before, limit))
+
+
+def resolve(store: Store, reference: str) -> Run:
+    """A run id, a unique prefix of one, `latest` or `previous`."""
+    if reference in ("latest", "previous"):
+        found = recent(store, 2)[reference == "previous" :]
+        if not found:
+            raise UsageError(
+                f"There is no {reference} run in {store.path}.", "Start one with `tui-eval run`."
+            )
+        return found[0]
+    found = _runs(store, store.execute(f"{_RUN} WHERE substr(id, 1, length(?1)) = ?1 LIMIT 2", reference))
+    if len(found) != 1 or not reference:
+        what = f"More than one run starts with {reference!r}." if found else f"There is no run {reference!r}."
+        raise UsageError(what, "`tui-eval runs` lists them.")
+    return found[0]
+
+
+def summary(store: Store, run: Run) -> Summary:
+    if cached := store.value("SELECT summary FROM runs WHERE key = ?", run.key):
+        return msgspec.json.decode(cached, type=Summary)
+    return summarise(run, cases.rows(store, run.key))
+
+
+def summarise(run: Run, rows: Iterable[CaseRow]) -> Summary:
+    return decide(run.spec, run.versions, Tally(rows))
+
+
+def settle(store: Store, key: int) -> Summary:
+    """Keeps the verdict beside the run, so that history need not read every case."""
+    with store.writing():
+        decided = summarise(get(store, key), cases.rows(store, key))
+        store.execute("UPDATE runs SET summary = ? WHERE key = ?", encode(decided), key)
+        return decided
+
+
+def set_versions(store: Store, key: int, versions: Versions) -> None:
+    with store.writing():
+        store.revise(key)
+        store.execute("UPDATE runs SET versions = ? WHERE key = ?", encode(versions), key)
+
+
+def set_spec(store: Store, key: int, spec: RunSpec) -> None:
+    store.execute("UPDATE runs SET spec = ?, summary = NULL WHERE key = ?", encode(spec), key)
+
+
+def set_stop_reason(store: Store, key: int, reason: str | None) -> None:
+    store.execute("UPDATE runs SET stop_reason = ? WHERE key = ?", reason, key)
+
+
+def spend(store: Store, run: int | None = None) -> list[Spend]:
+    """Of one run, or of all runs with the newest first."""
+    sql = """SELECT id, day, nullif(judge, ''), calls, input_tokens, output_tokens, cost, unpriced
+        FROM spend JOIN runs ON key = run"""
+    found = store.execute(f"{sql} WHERE run = ?", run) if run else store.execute(f"{sql} {_NEWEST_FIRST}")
+    return [Spend(**dict(zip(Spend.__struct_fields__, row, strict=True))) for row in found]
+
+
+def total_cost(items: Sequence[Spend]) -> Cost:
+    def total(some: list[Spend]) -> float | None:
+        return (
+            round(sum(item.cost for item in some), 9)
+            if some and not any(item.unpriced for item in some)
+            else None
+        )
+
+    judges = [item for item in items if item.judge is not None]
+    return Cost(
+        judges=total(judges),
+        agent=total([item for item in items if item.judge is None]),
+        known=round(sum(item.cost for item in items), 9),
+        unpriced=sum(item.unpriced for item in judges),
+    )
+
+
+def cost(store: Store, run: int) -> Cost:
+    return total_cost(spend(store, run))

@@ -1,0 +1,71 @@
+"""The engine's one way into the store: many changes, one commit."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import anyio
+import anyio.to_thread
+
+from tui_eval.store.database import Store
+
+T = TypeVar("T")
+
+GATHER_SECONDS = 0.008
+
+
+class _Batch:
+    def __init__(self) -> None:
+        self.changes: list[Callable[[Store], Any]] = []
+        self.latest: dict[object, Callable[[Store], Any]] = {}
+        self.afterwards: list[tuple[int, Callable[[Any], None]]] = []
+        self.results: list[Any] = []
+        self.committed = anyio.Event()
+
+
+class Writer:
+    """Commits in a thread, so that a slow disk or a held lock cannot time out a request."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._batch = _Batch()
+        self._wanted = anyio.Event()
+        self._thread = anyio.CapacityLimiter(1)
+
+    def submit(self, change: Callable[[Store], T], then: Callable[[T], None] | None = None) -> None:
+        """`then` gets the change's result once that is on disk."""
+        if then:
+            self._batch.afterwards.append((len(self._batch.changes), then))
+        self._batch.changes.append(change)
+        self._wanted.set()
+
+    async def commit(self, change: Callable[[Store], T]) -> T:
+        batch, index = self._batch, len(self._batch.changes)
+        self.submit(change)
+        await batch.committed.wait()
+        result: T = batch.results[index]
+        return result
+
+    def supersede(self, key: object, change: Callable[[Store], object]) -> None:
+        """Goes along with the next commit, unless a later change under the same key replaces it."""
+        self._batch.latest[key] = change
+
+    async def serve(self) -> None:
+        """Runs until cancelled. If the store fails, it raises, and so ends all who wait."""
+        while True:
+            await self._wanted.wait()
+            await self.flush()
+            await anyio.sleep(GATHER_SECONDS)
+
+    async def flush(self) -> None:
+        batch, self._batch, self._wanted = self._batch, _Batch(), anyio.Event()
+        with anyio.CancelScope(shield=True):
+            batch.results = await anyio.to_thread.run_sync(self._apply, batch, limiter=self._thread)
+        batch.committed.set()
+        for index, then in batch.afterwards:
+            then(batch.results[index])
+
+    def _apply(self, batch: _Batch) -> list[Any]:
+        with self._store.writing():
+            for change in batch.latest.values():
+                change(self._store)
+            return [change(self._store) for change in batch.changes]
