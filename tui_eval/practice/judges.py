@@ -15,7 +15,7 @@ from tui_eval.practice.grading import Grader, Package
 from tui_eval.practice.system import System
 from tui_eval.practice.transcript import estimate_tokens
 
-GRADING_SECONDS = (1.2, 3.0)
+GRADING_SECONDS = (1.0, 2.7)
 
 
 class ChatMessage(msgspec.Struct):
