@@ -87,7 +87,10 @@ class Http:
     """Never follows a redirect and never sends a request twice."""
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
-        self._client = HttpxAiohttpClient(verify=tls or _default_tls(), limits=_LIMITS, cookies=_NoCookies())
+        # No timeout of httpx's own: each request has one deadline, which a dripping reply cannot extend.
+        self._client = HttpxAiohttpClient(
+            verify=tls or _default_tls(), limits=_LIMITS, cookies=_NoCookies(), timeout=None
+        )
 
     async def aclose(self) -> None:
         await self._client.aclose()

@@ -39,7 +39,7 @@ class JobWork:
         self._scenario = Scenario.model_validate_json(job.scenario)
         self._started = time.time()
         self._stages: dict[Stage, None] = {}
-        self._wrote = job.sending
+        self._wrote = bool(job.sending)
 
     def report(self, stage: Stage, note: str) -> None:
         self._stages[stage] = None

@@ -101,7 +101,8 @@ class Runner:
         await self._writer.flush()
         with store.writing():
             runners.retire(store, run.key, self._shift.runner)
-            runs.set_stop_reason(store, run.key, self.stop_reason if jobs.remain(store, run.key) else None)
+            if self.stop_reason:
+                runs.set_stop_reason(store, run.key, self.stop_reason)
             runs.settle(store, run.key)
 
     async def _claim(self, workers: TaskGroup) -> None:

@@ -30,10 +30,12 @@ Grade each metric by itself as GOOD, PARTIAL or BAD:
 
 {metrics}
 
-Reply with one JSON object and nothing else. It has every metric above and no other keys:
-{{"schemaVersion": "1", "metrics": {{"<metric>": {{"reason": "<one short sentence>", \
-"grade": "<GOOD, PARTIAL or BAD>", "evidenceRefs": ["<reference>"]}}}}}}
-A reference is "answer", "question", "requirements", "capabilities", "tool.<id>" or "golden.<id>"."""
+Reply with one JSON object and nothing else. It has exactly two keys: "schemaVersion", the string "1", \
+and "metrics", an object with one key for each metric above. Each metric is an object with exactly three \
+keys: "reason", one short sentence about this answer; "grade"; and "evidenceRefs", a list of strings that \
+name what you relied on. Those can be answer, question, requirements, capabilities, or an id from the \
+package after "tool." or "golden.", such as tool.tool-1 or golden.fact-1."""
+# The shape is described and not shown: a weak model copies an example, and that would read as a grade.
 
 _WRAPPING = re.compile(r"\s*(?:<think>.*?</think>)?\s*(?:```[A-Za-z]*\s*(.*)```|(.*))\s*", re.DOTALL)
 

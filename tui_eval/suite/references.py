@@ -13,6 +13,7 @@ from tui_eval.suite.validation import Place, suggest
 from tui_eval.suite.workspace import Workspace
 
 _LITERAL_KEYS = (
+    "tools",
     "id",
     "tags",
     "description",

@@ -54,6 +54,11 @@ def long_form(raw: dict[str, Json], place: Place) -> dict[str, Json]:
 
 def _long_part(raw: dict[str, Json], place: Place) -> dict[str, Json]:
     part = dict(raw)
+    # A bare `judge:` may mean the default judge or none, and guessing "none" would pass too much.
+    if "judge" in part and part["judge"] is None:
+        raise UsageError(
+            [place.at("judge").problem("judge is empty.", "Add `rubric: answer_v1` under it, or remove it.")]
+        )
     if isinstance(part.get("expects"), dict):
         part["expects"] = _long_expects(part["expects"], place.at("expects"))
     if isinstance(part.get("golden"), dict):

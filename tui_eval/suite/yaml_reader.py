@@ -19,6 +19,7 @@ _WORDS = {"true": True, "false": False, "null": None, "": None}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,100})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _NO_KEY = object()
 _HINTS = {
+    "nesting depth": "Flatten it.",
     "cannot start any token": "Indent with spaces, not tabs, and put a value that starts with a symbol in quotes.",
     "mapping values are not allowed": "Check the indentation, and put a value that contains ': ' in quotes.",
     "expected ',' or": 'Close the bracket. Inside [ ] or { }, put ${...} in "quotes".',

@@ -76,8 +76,10 @@ class _Branch:
         if entry.get("customType") == "java_gateway_context" and isinstance(data := entry.get("data"), dict):
             context = Identity(tenant_id=id_text(data.get("tenantId")), user_id=id_text(data.get("userId")))
             self.builder.contexts.append(context)
-        if (usage := message.get("usage") or entry.get("usage")) and self.builder.turns:
-            self.builder.turn.spend(_usage(usage))
+        # Pi writes zeros when the provider reported nothing, and that is not a measurement.
+        usage = _usage(message.get("usage") or entry.get("usage") or {})
+        if usage.total_tokens and self.builder.turns:
+            self.builder.turn.spend(usage)
 
     def close_turn(self) -> None:
         calls, self._failed_calls = self._failed_calls, []

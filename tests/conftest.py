@@ -1,0 +1,51 @@
+import pytest
+from hypothesis import settings
+
+from tests.support.gateway import Gateway
+from tests.support.project import Project
+from tests.support.server import PASSING, Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def server():
+    server = Server()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def project(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tui_eval.judging.delivery.FIRST_BACKOFF", 0.001)
+    project = Project(tmp_path, capsys)
+    yield project
+    for process in project.processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def gateway(project, server):
+    gateway = Gateway(server)
+    project.config["targets"]["agent"] = gateway.settings
+    return gateway
+
+
+@pytest.fixture
+def judges(project, server):
+    """Two judges that pass everything. Script them through the routes /a and /b."""
+    price = {"input": 1000, "output": 2000, "cached_input": 100}
+    project.config["judges"] = {
+        name: {
+            "type": "openai_chat",
+            "base_url": f"{server.url}/{name}/v1",
+            "model": f"model-{name}",
+            "price": price,
+        }
+        for name in "ab"
+    }
+    server.routes |= {"/a/": PASSING, "/b/": PASSING}
+    return server.routes

@@ -1,0 +1,1 @@
+"""JSON Schemas for the files that users write and read. `scripts/generate.py` makes them."""
