@@ -40,6 +40,22 @@ def runs(
 
 
 @app.command()
+def cost(
+    context: typer.Context,
+    run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="One run, by judge and case.")] = None,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="Rows in each table; 0 for all.")] = 20,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Show spend by run, judge and day."""
+    from tui_eval.reports import spend
+    from tui_eval.store.runs import resolve
+
+    with locate(context, config, db).store() as store:
+        say("\n".join(spend.render(store, resolve(store, run) if run else None, limit or None)))
+
+
+@app.command()
 def report(
     context: typer.Context,
     run: RunArgument = "latest",

@@ -1,7 +1,7 @@
 """Commands that end in a verdict."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,6 +14,7 @@ from tui_eval.cli.app import (
     RunArgument,
     app,
     locate,
+    say,
 )
 
 MaxCostOption = Annotated[
@@ -92,3 +93,65 @@ def resume(
     with location.store() as store:
         work = operation.resume(location, store, runs.resolve(store, run), max_cost)
     raise typer.Exit(carry_out(work, no_tui=no_tui, json_file=json_file))
+
+
+@app.command()
+def rejudge(
+    context: typer.Context,
+    run: RunArgument = "latest",
+    case: CaseOption = None,
+    outcome: Annotated[
+        list[str] | None, typer.Option("--outcome", metavar="OUTCOME", help="Only cases with it.")
+    ] = None,
+    no_tui: NoTuiOption = False,
+    json_file: JsonOption = None,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Judge stored answers again, without the agent."""
+    from tui_eval.cli.presenting import carry_out, conclude
+    from tui_eval.model.text import counted, money
+    from tui_eval.operations import amend
+    from tui_eval.operations import run as operation
+    from tui_eval.operations.report import prepare_output
+    from tui_eval.store import runs
+
+    prepare_output(json_file)
+    location = locate(context, config, db)
+    with location.store() as store:
+        chosen = runs.resolve(store, run)
+        plan = amend.plan_rejudge(
+            store, chosen, [row.key for row in amend.select(store, chosen, case or (), outcome or ())]
+        )
+        if not plan.cases:
+            say("Nothing to judge again: only an answer that passed its checks has a package for the judges.")
+            raise typer.Exit(conclude(store, chosen, json_file))
+        work = operation.rejudge(location, store, chosen, plan.cases)
+    estimate = f", about {money(plan.cost)}" if plan.cost else ""
+    say(f"Judging {counted(len(plan.cases), 'case')} again{estimate}.")
+    raise typer.Exit(carry_out(work, no_tui=no_tui, json_file=json_file))
+
+
+@app.command()
+def review(
+    context: typer.Context,
+    run: Annotated[str, typer.Argument(metavar="RUN")],
+    case: Annotated[str, typer.Argument(metavar="CASE")],
+    verdict: Annotated[Literal["pass", "fail"], typer.Option(case_sensitive=False, help="Your decision.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why.")],
+    author: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login name.")] = None,
+    json_file: JsonOption = None,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Record a person's decision on a case."""
+    from tui_eval.cli.presenting import conclude
+    from tui_eval.operations import amend
+    from tui_eval.store import runs
+
+    with locate(context, config, db).store() as store:
+        chosen = runs.resolve(store, run)
+        row = amend.require_case(store, chosen, case)
+        amend.review(store, chosen, row, "PASS" if verdict == "pass" else "FAIL", reason, author)
+        say(f"Recorded: {row.outcome} is now {verdict.upper()}.")
+        raise typer.Exit(conclude(store, chosen, json_file))

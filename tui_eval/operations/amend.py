@@ -1,5 +1,6 @@
 """Adding to a stored case: judging it again, running it again, or a person's review."""
 
+import difflib
 import getpass
 import time
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from statistics import fmean
 from typing import Literal
 
 from tui_eval.model.errors import UsageError
-from tui_eval.model.result import Attempt, CaseRow, Review, Standing
+from tui_eval.model.result import OUTCOMES, Attempt, CaseRow, Review, Standing
 from tui_eval.model.run import Run
 from tui_eval.model.text import one_line
 from tui_eval.operations.selection import matches
@@ -21,8 +22,21 @@ _BUSY = "it is still being worked on, or waits for the run to be resumed"
 
 def select(store: Store, run: Run, globs: Sequence[str] = (), outcomes: Sequence[str] = ()) -> list[CaseRow]:
     wanted = [outcome.upper() for outcome in outcomes]
-    rows = cases.rows(store, run.key)
-    return [row for row in rows if matches(row.info.id, globs) and (not wanted or row.outcome in wanted)]
+    if unknown := [outcome for outcome in wanted if outcome not in OUTCOMES]:
+        raise UsageError(f"There is no outcome {unknown[0]}.", f"Use one of: {', '.join(OUTCOMES)}.")
+    rows = [row for row in cases.rows(store, run.key) if matches(row.info.id, globs)]
+    if not rows:
+        raise UsageError(f"Run {run.id} has no case that matches {' or '.join(globs)}.", "Check --case.")
+    return [row for row in rows if not wanted or row.outcome in wanted]
+
+
+def require_case(store: Store, run: Run, case_id: str) -> CaseRow:
+    if row := cases.find(store, run.key, case_id):
+        return row
+    close = difflib.get_close_matches(case_id, [row.info.id for row in cases.rows(store, run.key)], 1)
+    raise UsageError(
+        f"Run {run.id} has no case {case_id}.", f"Did you mean {close[0]}?" if close else "Check its id."
+    )
 
 
 def rejudge_obstacle(store: Store, case: int) -> str | None:

@@ -1,7 +1,7 @@
-"""Starting a run, and resuming one."""
+"""Starting a run, resuming one, and judging one again."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -14,10 +14,11 @@ from tui_eval.model.result import CaseInfo
 from tui_eval.model.run import Run, RunSpec
 from tui_eval.model.scenario import Scenario
 from tui_eval.model.text import one_line
+from tui_eval.operations import amend
 from tui_eval.operations.location import Location
 from tui_eval.operations.selection import Selected, Selection
 from tui_eval.operations.work import Work
-from tui_eval.store import runs
+from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.suite.validation import Problems
 from tui_eval.suite.workspace import Workspace
@@ -71,6 +72,15 @@ def resume(location: Location, store: Store, run: Run, max_cost: float | None = 
         _check_limits(services, max_cost, None)
         runs.set_spec(store, run.key, replace(run.spec, max_cost=max_cost))
     return Work(location, runs.get(store, run.key), services)
+
+
+def rejudge(location: Location, store: Store, run: Run, keys: Sequence[int]) -> Work:
+    """With today's judges and rubrics, and without the agent."""
+    needs = Needs()
+    for key in keys:
+        needs.add_judging(Scenario.model_validate_json(cases.scenario_text(store, key)))
+    services = Services(location.workspace(), {}, needs)
+    return Work(location, run, services, amend.queue_rejudge(store, run, keys), tuple(blind_spots(services)))
 
 
 def new_case(scenario: Scenario, workspace: Workspace) -> runs.NewCase:

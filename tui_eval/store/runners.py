@@ -43,11 +43,7 @@ def _started(pid: int) -> float | None:
 def register(store: Store, run: int) -> int:
     """This process, as a runner of the run."""
     sql = "INSERT INTO runners (run, host, pid, started, heartbeat) VALUES (?, ?, ?, ?, ?)"
-    with store.writing():
-        store.execute("UPDATE runs SET stop_reason = NULL WHERE key = ?", run)
-        return (
-            store.execute(sql, run, _host(), os.getpid(), _started(os.getpid()), time.time()).lastrowid or 0
-        )
+    return store.execute(sql, run, _host(), os.getpid(), _started(os.getpid()), time.time()).lastrowid or 0
 
 
 def hand_over(store: Store, runner: int, pid: int) -> None:

@@ -67,7 +67,7 @@ def _runs(store: Store, found: Iterable[Sequence[Any]]) -> list[Run]:
             updated_at=updated_at,
             spec=msgspec.json.decode(spec, type=RunSpec),
             versions=msgspec.json.decode(versions, type=Versions),
-            stop_reason=stop_reason,
+            stop_reason=stop_reason if has_jobs and not has_runners else None,
             state=_state(runners.of_run(store, key) if has_runners else [], has_jobs),
         )
         for key, run_id, created_at, updated_at, spec, versions, stop_reason, has_runners, has_jobs in list(
