@@ -1,0 +1,41 @@
+"""What a kind of database provides."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+MAX_ROWS = 100_000
+# The server gets this much longer than the timeout to report it, before the client hangs up.
+GRACE_SECONDS = 1
+
+
+class QueryRefusedError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Backend(ABC):
+    url: sa.URL
+    timeout: float
+    root: Path
+
+    comment_or_text = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+
+    @abstractmethod
+    def engine(self) -> sa.Engine:
+        """Unpooled, so that nothing one golden query sets can reach the next."""
+
+    def begin(self, connection: sa.Connection) -> None:  # noqa: B027
+        """Runs before a golden query's first statement."""
+
+    def fetch(
+        self, connection: sa.Connection, statement: Any, params: dict[str, Any]
+    ) -> list[dict[str, Any]]:
+        rows = connection.execute(statement, params).mappings().fetchmany(MAX_ROWS + 1)
+        if len(rows) > MAX_ROWS:
+            raise QueryRefusedError(f"the query returns more than {MAX_ROWS:,} rows; aggregate in SQL")
+        return [dict(row) for row in rows]
