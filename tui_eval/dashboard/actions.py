@@ -1,0 +1,218 @@
+"""What an operator can do to a run. Anything that may wait for the database's lock is done off the UI thread."""
+
+import asyncio
+import os
+import random
+import re
+import sqlite3
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+
+from tui_eval.dashboard.lines import Piece
+from tui_eval.model.errors import UsageError
+from tui_eval.model.result import CaseRow
+from tui_eval.model.run import Run
+from tui_eval.model.text import counted, money, one_line
+from tui_eval.operations import amend, report
+from tui_eval.operations.work import Child
+from tui_eval.store import cases, jobs, runners, runs
+from tui_eval.store.database import Store
+
+if TYPE_CHECKING:
+    from tui_eval.dashboard.app import Dashboard
+
+T = TypeVar("T")
+SAMPLE_SIZE = 5
+
+
+class Actions:
+    """Each takes its run and cases when the key is pressed, so that nothing shifts under a question."""
+
+    def __init__(self, app: "Dashboard") -> None:
+        self._app = app
+        # One thread, so that requests reach the store in the order they were made.
+        self._thread = ThreadPoolExecutor(1)
+        self._author = ""
+        self._watched = list(app.children_started)
+
+    def close(self) -> None:
+        """Waits, so that no review is lost and no engine starts unseen."""
+        self._thread.shutdown()
+
+    def start(self, action: Coroutine[Any, Any, None]) -> None:
+        async def guarded() -> None:
+            try:
+                await action
+            except (UsageError, OSError, sqlite3.Error) as error:
+                self._app.say(str(error), "error")
+
+        self._app.run_worker(guarded())
+
+    async def _with_store(self, work: Callable[[Store], T]) -> T:
+        def run() -> T:
+            with self._app.location.store() as store:
+                return work(store)
+
+        done = asyncio.wrap_future(self._thread.submit(run))
+        waiting = self._app.set_timer(1.5, lambda: self._app.say("Waiting for the database…"))
+        try:
+            return await asyncio.shield(done)
+        finally:
+            waiting.stop()
+
+    async def _confirm(self, title: str, paragraphs: Sequence[Piece], yes: str) -> bool:
+        from tui_eval.dashboard.dialogs import Confirm
+
+        return bool(await self._app.push_screen_wait(Confirm(title, paragraphs, yes)))
+
+    def _launch(self, store: Store, run: Run, batch: int | None) -> None:
+        if batch is None or jobs.remain(store, run.key, batch):
+            child = Child(store, self._app.location, run, batch)
+            self._app.children_started.append(child)
+            self._watched.append(child)
+
+    def report_failures(self) -> None:
+        for child in [child for child in self._watched if not child.running]:
+            self._watched.remove(child)
+            if failure := child.failure:
+                self._app.say(f"The runner stopped: {failure}", "error")
+
+    async def rejudge(self, run: Run, rows: Sequence[CaseRow], started: Callable[[], None]) -> None:
+        keys = [row.key for row in rows]
+        plan = await self._with_store(lambda store: amend.plan_rejudge(store, run, keys))
+        if not plan.cases:
+            self._refuse(rows, "re-judged", amend.rejudge_obstacle(self._app.store, keys[0]))
+            return
+        if len(rows) > 1:
+            cost = "The cost is unknown." if plan.cost is None else f"About {money(plan.cost)}."
+            facts: list[Piece] = [
+                (f"{counted(plan.calls, 'judge call')}, and more where they split. {cost}", "bold"),
+                f"The frozen packages go to {' and '.join(run.spec.judges) or 'the judges'}. The agent is not asked.",
+                _left_out(len(rows) - len(plan.cases)),
+            ]
+            if not await self._confirm(f"Re-judge {counted(len(plan.cases), 'case')}?", facts, "Re-judge"):
+                return
+        await self._with_store(
+            lambda store: self._launch(store, run, amend.queue_rejudge(store, run, plan.cases))
+        )
+        able = set(plan.cases)
+        self._app.say(f"Re-judging {_named([row for row in rows if row.key in able])}.")
+        started()
+
+    async def rerun(self, run: Run, rows: Sequence[CaseRow], started: Callable[[], None]) -> None:
+        def look(store: Store) -> tuple[list[CaseRow], int]:
+            free = [row for row in rows if not amend.rerun_obstacle(store, row.key)]
+            return free, sum(amend.may_have_written(store, row.key) for row in free)
+
+        able, wrote = await self._with_store(look)
+        if not able:
+            self._refuse(rows, "run again", amend.rerun_obstacle(self._app.store, rows[0].key))
+            return
+        where = f" in {counted(wrote, 'case')}" if len(able) > 1 else ""
+        warning = f"A write ran, or may have{where}. Running again may write again." if wrote else ""
+        facts: list[Piece] = [
+            f"This asks the agent on {run.spec.target} again, as a new attempt. Earlier attempts are kept, "
+            "and a FAIL that then passes is flaky and stays FAIL.",
+            (warning, "fail bold"),
+            _left_out(len(rows) - len(able)),
+        ]
+        if await self._confirm(f"Run {_named(able)} again?", facts, "Run again"):
+            keys = [row.key for row in able]
+            await self._with_store(
+                lambda store: self._launch(store, run, amend.queue_rerun(store, run, keys))
+            )
+            self._app.say(f"Running {_named(able)} again.")
+            started()
+
+    async def review(self, run: Run, row: CaseRow, recorded: Callable[[], None]) -> None:
+        from tui_eval.dashboard.dialogs import AskReview
+
+        if obstacle := amend.cannot_review(self._app.store, run, row.key):
+            self._refuse([row], "reviewed", obstacle)
+            return
+        trace = cases.detail(self._app.store, row.key).evidence.trace
+        question = AskReview(row, trace.answer_text if trace else None, self._author or amend.current_user())
+        if decision := await self._app.push_screen_wait(question):
+            self._author = decision.author
+            standing = await self._with_store(lambda store: amend.review(store, run, row, *decision))
+            self._app.say(f"Review recorded: {row.info.id} is now {standing and standing.finding.outcome}.")
+            recorded()
+
+    async def pause_or_resume(self, run: Run) -> None:
+        if run.state in ("running", "paused"):
+            command: runners.Command | None = "pause" if run.state == "running" else None
+            await self._with_store(lambda store: runners.tell(store, run.key, command))
+        elif run.state in ("finished", "stopping"):
+            self._app.say(f"There is nothing to pause or resume: the run is {run.state}.", "warning")
+        elif run.spec.max_cost is not None and runs.cost(self._app.store, run.key).known >= run.spec.max_cost:
+            self._app.say(
+                f"The cost limit is spent. Raise it: tui-eval resume {run.id} --max-cost N", "warning"
+            )
+        elif await self._confirm(
+            "Resume the run?", [f"Its unfinished cases run against {run.spec.target}."], "Resume"
+        ):
+            await self._with_store(lambda store: self._launch(store, run, None))
+
+    async def cancel(self, run: Run) -> None:
+        if not run.live:
+            self._app.say("There is nothing to cancel: the run is not live.", "warning")
+        elif await self._confirm(
+            "Cancel the run?",
+            ["It stops for everyone who is watching. Results are kept, and it can be resumed."],
+            "Cancel it",
+        ):
+            await self._with_store(lambda store: runners.tell(store, run.key, "cancel"))
+
+    async def export(self, run: Run, row: CaseRow | None) -> None:
+        from tui_eval.dashboard.dialogs import AskPath
+
+        name = re.sub(r"[^\w-]+", "-", f"tui-eval-{run.id}" + (f"-{row.info.id[:80]}" if row else ""))
+        what = "Everything stored about this case, as JSON." if row else "The run's report, as JSON."
+        typed = await self._app.push_screen_wait(AskPath("Export", what, f"{name}.json"))
+        if not typed:
+            return
+        path = Path(os.path.expanduser(typed)).absolute()  # noqa: PTH111 - Path's own raises for an unknown user
+        if path.resolve() == self._app.store.path:
+            raise UsageError(f"{path} is the results database.", "Name another file.")
+        if path.is_file() and not await self._confirm("Replace the file?", [f"{path} exists."], "Replace"):
+            return
+
+        def write(store: Store) -> None:
+            if row:
+                encoded = msgspec.json.encode(cases.detail(store, row.key))
+                report.write_text([msgspec.json.format(encoded).decode(), "\n"], path)
+            else:
+                report.write_report(store, run.key, "json", path)
+
+        await self._with_store(write)
+        self._app.say(f"Wrote {path}")
+
+    def _refuse(self, rows: Sequence[CaseRow], done: str, obstacle: str | None) -> None:
+        start = f"{rows[0].info.id} cannot be {done}"
+        start = start if len(rows) == 1 else f"None of the marked cases can be {done}. The first"
+        self._app.say(f"{start}: {obstacle or 'it was busy a moment ago'}.", "warning")
+
+
+def _named(rows: Sequence[CaseRow]) -> str:
+    return one_line(rows[0].info.id, 40) if len(rows) == 1 else counted(len(rows), "case")
+
+
+def _left_out(count: int) -> Piece:
+    return (f"{counted(count, 'marked case')} cannot be, and will be left out." if count else "", "muted")
+
+
+def sample_for_review(run: Run, rows: Sequence[CaseRow]) -> list[int]:
+    """Positions of cases that the judges passed. The run's id is the seed, so everyone gets the same ones."""
+    passed = [
+        position
+        for position, row in enumerate(rows)
+        if row.standing
+        and row.outcome == "PASS"
+        and row.standing.score is not None
+        and not row.standing.reviewed
+    ]
+    return sorted(random.Random(run.id).sample(passed, min(SAMPLE_SIZE, len(passed))))

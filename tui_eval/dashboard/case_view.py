@@ -1,0 +1,98 @@
+"""One case as its tabs see it. What only some of them need is read when first asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tui_eval.model.grades import JudgeCall
+from tui_eval.model.result import Attempt, CaseDetail, CaseRow, Finding
+from tui_eval.model.run import Run
+from tui_eval.model.trace import Trace, Turn
+from tui_eval.store import cases, runs
+from tui_eval.store.database import Store
+from tui_eval.verdict.outcome import standing
+
+if TYPE_CHECKING:
+    from tui_eval.dashboard.run_view import Baseline
+
+RUNS_BACK = 11
+
+
+@dataclass
+class CaseView:
+    store: Store
+    run: Run
+    detail: CaseDetail
+    baseline: "Baseline | None" = None
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return [event for event in self.detail.events if isinstance(event, Attempt)]
+
+    @property
+    def in_force(self) -> bool:
+        """Whether the attempt on show is the one that decided the outcome."""
+        decided, attempt = self.detail.row.standing, self.detail.attempt
+        return bool(decided and attempt and decided.attempt == attempt.number)
+
+    @property
+    def finding(self) -> Finding | None:
+        """Of the attempt on show. None while that awaits its judges."""
+        decided, attempt = self.detail.row.standing, self.detail.attempt
+        if decided and self.in_force:
+            return decided.finding
+        return finding_of(attempt, self.detail) if attempt else None
+
+    @property
+    def turns(self) -> Sequence[Turn]:
+        return self.detail.evidence.trace.turns if self.detail.evidence.trace else ()
+
+    @property
+    def judge_calls(self) -> list[JudgeCall]:
+        attempt = self.detail.attempt
+        return [call for call in self.detail.judge_calls if attempt and call.attempt == attempt.number]
+
+    def excerpts(self, turn: int) -> list[str]:
+        """What the checks object to in the answer of a turn, counted from 1."""
+        checks = self.detail.evidence.checks
+        return [
+            text for check in checks if turn == (check.turn or len(self.turns)) for text in check.excerpts
+        ]
+
+    @cached_property
+    def before(self) -> "CaseView | None":
+        """The same case in the baseline."""
+        row = self.baseline and cases.find(self.store, self.baseline.run.key, self.detail.row.info.id)
+        if self.baseline is None or row is None:
+            return None
+        return CaseView(self.store, self.baseline.run, cases.detail(self.store, row.key))
+
+    @cached_property
+    def past(self) -> list[tuple[Run, CaseRow]]:
+        """In this run and comparable earlier ones, newest first."""
+        earlier = runs.earlier_in_series(self.store, self.run.spec, self.run.created_at, RUNS_BACK)
+        found = ((run, cases.find(self.store, run.key, self.detail.row.info.id)) for run in earlier)
+        return [(self.run, self.detail.row), *((run, row) for run, row in found if row)]
+
+
+def finding_of(attempt: Attempt, detail: CaseDetail) -> Finding | None:
+    """What one attempt came to by itself."""
+    own = [
+        event for event in detail.events if event is attempt or getattr(event, "attempt", 0) == attempt.number
+    ]
+    alone = standing(own)
+    return alone.finding if alone else None
+
+
+def blind_spots(calls: Sequence[JudgeCall], trace: Trace | None) -> list[str]:
+    """A model tends to miss the mistakes that it would make itself."""
+
+    def bare(model: str) -> str:
+        return model.rpartition("/")[2].casefold()
+
+    models = list({call.judge: bare(call.model) for call in calls}.values())
+    warnings = [f"Both judges are {models[0]}"] if len(set(models)) < len(models) else []
+    if trace and trace.model and bare(trace.model) in models:
+        warnings.append(f"The agent and a judge are both {bare(trace.model)}")
+    return [f"{warning}, so they share blind spots." for warning in warnings]

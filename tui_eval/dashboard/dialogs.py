@@ -1,0 +1,153 @@
+"""Questions that are asked over a screen."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, NamedTuple, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static
+
+from tui_eval.dashboard import symbols
+from tui_eval.dashboard.keys import hints, key
+from tui_eval.dashboard.lines import Line, Piece, Row, fit, joined, line
+from tui_eval.dashboard.page import Page
+from tui_eval.dashboard.theme import as_text
+from tui_eval.dashboard.widgets import Pane
+from tui_eval.model.result import CaseRow
+from tui_eval.model.text import one_line
+
+T = TypeVar("T")
+_LONGEST = 600
+
+
+class Dialog(ModalScreen[T | None]):
+    """Dismissed with None when the user backs out."""
+
+    BINDINGS = [key("escape", "dismiss(None)", "Cancel")]
+    AUTO_FOCUS = ""
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._title = title
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title = as_text(line((self._title, "bold")), 60, self.app.theme)
+            yield from self.contents()
+
+    def contents(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def paragraph(self, piece: Piece, id: str | None = None) -> Static:
+        return Static(as_text(line(piece), _LONGEST, self.app.theme), id=id)
+
+
+class Confirm(Dialog[bool]):
+    """Only `y` agrees, so that a stray Enter starts nothing."""
+
+    BINDINGS = [key("y", "dismiss(True)", "Yes"), key("n", "dismiss(None)", "No")]
+
+    def __init__(self, title: str, paragraphs: Iterable[Piece], yes: str) -> None:
+        super().__init__(title)
+        self._paragraphs, self._yes = paragraphs, yes
+
+    def contents(self) -> ComposeResult:
+        yield from (self.paragraph(each) for each in self._paragraphs if line(each))
+        yield self.paragraph(hints([("y", self._yes), ("n", "No")]))
+
+
+class AskPath(Dialog[str]):
+    def __init__(self, title: str, what: str, suggestion: str) -> None:
+        super().__init__(title)
+        self._what, self._input = what, Input(suggestion, compact=True)
+
+    def contents(self) -> ComposeResult:
+        yield self.paragraph(self._what)
+        yield self._input
+        yield self.paragraph(hints([("enter", "Write"), ("esc", "Cancel")]))
+
+    def on_mount(self) -> None:
+        self.set_focus(self._input)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if event.value.strip():
+            self.dismiss(event.value.strip())
+
+
+class Decision(NamedTuple):
+    verdict: Literal["PASS", "FAIL"]
+    reason: str
+    author: str
+
+
+class AskReview(Dialog[Decision]):
+    """The verdict first, by one key and with no default; then the reason."""
+
+    BINDINGS = [key("p", "choose('PASS')", "Pass"), key("f", "choose('FAIL')", "Fail")]
+
+    def __init__(self, row: CaseRow, answer: str | None, author: str) -> None:
+        super().__init__(f"Review {row.info.id}")
+        self._row, self._answer = row, answer
+        self._verdict: Literal["PASS", "FAIL"] | None = None
+        self._reason = Input(placeholder="Why? For whoever reads it next", compact=True, disabled=True)
+        self._author = Input(author, placeholder="Your name", compact=True, disabled=True)
+
+    def contents(self) -> ComposeResult:
+        reason = self._row.standing.finding.reason if self._row.standing else ""
+        yield self.paragraph(
+            joined([symbols.badge(self._row.outcome), (one_line(reason, 140), "muted")], "  ")
+        )
+        yield self.paragraph(line(("Asked  ", "muted"), one_line(self._row.info.question, 130)), "asked")
+        yield self.paragraph(line(("Answer ", "muted"), one_line(self._answer or "none", 200)))
+        yield self.paragraph(line("Your verdict:   ", hints([("p", "Pass"), ("f", "Fail")])), "verdict")
+        yield self._reason
+        yield self._author
+        yield self.paragraph(hints([("enter", "Record"), ("tab", "Reason or name"), ("esc", "Cancel")]))
+
+    def action_choose(self, verdict: Literal["PASS", "FAIL"]) -> None:
+        self._verdict = verdict
+        self._say(line("Your verdict:   ", symbols.pill(verdict)))
+        self._reason.disabled = self._author.disabled = False
+        self.set_focus(self._reason)
+
+    def _say(self, spans: Line) -> None:
+        self.query_one("#verdict", Static).update(as_text(spans, _LONGEST, self.app.theme))
+
+    def on_input_submitted(self) -> None:
+        if self._verdict and self._reason.value.strip():
+            self.dismiss(Decision(self._verdict, self._reason.value, self._author.value.strip()))
+        elif self._verdict:
+            self._say(
+                line("Your verdict:   ", symbols.pill(self._verdict), ("   A review needs a reason.", "warn"))
+            )
+            self.set_focus(self._reason)
+
+
+class Help(ModalScreen[None]):
+    BINDINGS = [key("escape,question_mark,q", "dismiss", "Close")]
+
+    def __init__(
+        self, sections: Sequence[tuple[str, Sequence[Binding]]], legend: Callable[[Page], None]
+    ) -> None:
+        super().__init__()
+        self._sections, self._legend = sections, legend
+        self._pane = Pane(self._rows, "help")
+        self._pane.on_new_size = self._fill
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+
+    def _fill(self) -> None:
+        self._pane.reload()
+        self._pane.titles(("Help", "bold"), hints([("j k", "Scroll"), ("esc", "Close")]))
+
+    def _rows(self, width: int) -> list[Row]:
+        page = Page(width)
+        for title, bindings in self._sections:
+            page.heading(title)
+            for binding in bindings:
+                page.hanging(fit((binding.key_display or "", "accent bold"), 15), binding.tooltip)
+        self._legend(page)
+        return page.rows

@@ -1,0 +1,40 @@
+"""Key bindings, and the footer, help and manual that are made from them."""
+
+from collections.abc import Iterable, Sequence
+
+from textual.binding import Binding, BindingType
+
+from tui_eval.dashboard.lines import Line, joined, line
+
+_NAMES = {
+    "escape": "esc",
+    "question_mark": "?",
+    "slash": "/",
+    "plus": "+",
+    "dollar_sign": "$",
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+    "pagedown": "pgdn",
+    "pageup": "pgup",
+}
+
+
+def key(keys: str, action: str, label: str, help: str = "", *, shown_as: str | None = None) -> Binding:
+    """Without `help` it is left out of the lists, where another binding speaks for it."""
+    # Priority bindings run in the order typed, so a key that opens a text box is done before the text comes.
+    display = shown_as or " ".join(_NAMES.get(name, name) for name in keys.split(","))
+    return Binding(keys, action, label, tooltip=help, key_display=display, priority=True, id=action)
+
+
+def documented(bindings: Iterable[BindingType]) -> list[Binding]:
+    return [each for each in bindings if isinstance(each, Binding) and each.tooltip]
+
+
+def hints(pairs: Iterable[tuple[str, str]]) -> Line:
+    return joined((line((name, "accent bold"), (f" {label}", "muted")) for name, label in pairs), "   ")
+
+
+def footer(bindings: Iterable[BindingType], actions: Sequence[str]) -> Line:
+    """The first key of each of these actions."""
+    known = {each.action: each for each in documented(bindings)}
+    return hints(((known[name].key_display or "").split()[0], known[name].description) for name in actions)

@@ -1,0 +1,195 @@
+"""The top of every screen: which run this is, and whether to ship it."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from tui_eval.dashboard import symbols
+from tui_eval.dashboard.lines import Line, Piece, clip, fit, joined, line, spread, width_of, wrap
+from tui_eval.dashboard.run_view import RunView
+from tui_eval.model.result import OUTCOMES, Finding
+from tui_eval.model.run import Run
+from tui_eval.model.text import counted, duration, one_line
+
+NARROW = 98
+_CHANGES = {
+    "regressed": ("regressed", "fail bold"),
+    "still failing": ("did not pass before either", "warn"),
+    "new": ("is new", ""),
+}
+_ENDINGS = {
+    "FAIL": "failed",
+    "WARN": "needs a review",
+    "ERROR": "could not run",
+    "JUDGE_ERROR": "was not judged",
+}
+_QUIET_SECONDS = 5
+
+
+def title_bar(view: RunView, crumbs: Sequence[str], width: int) -> Line:
+    run = view.run
+    parts: list[Piece] = [(" tui-eval ", "accent solid"), (run.spec.target, "bold"), _named("run", run.id)]
+    if crumbs:
+        parts.append(joined((line(("› ", "faint"), (crumb, "bold")) for crumb in crumbs), " "))
+    else:
+        parts.append(_named("agent", ", ".join(run.versions.seen)))
+        parts.append(_named("vs", view.baseline.title) if view.baseline else ("no baseline", "muted"))
+    status = _status(view)
+    if width_of(joined([*parts, status], "  ")) > width:
+        del parts[2]
+    return spread(joined(parts, "  "), status, width)
+
+
+def _named(name: str, value: str) -> Line:
+    return line((f"{name} ", "muted"), value) if value else ()
+
+
+def _status(view: RunView) -> Line:
+    run, now = view.run, time.time()
+    spent = str(view.cost) + (f" of ${run.spec.max_cost:g}" if run.spec.max_cost is not None else "")
+    spent = f"cost {spent}" if spent == "unknown" else spent
+    if run.state == "finished":
+        return joined([(f"finished {symbols.clock(run.updated_at, '%b %d %H:%M')}", "muted"), spent], "  ")
+    if not run.live:
+        return joined([("RUNNER DIED" if run.state == "died" else "STOPPED", "fail bold"), spent], "  ")
+    state = ("● LIVE", "accent bold") if run.state == "running" else (run.state.upper(), "warn bold")
+    left, quiet = view.seconds_left, now - run.updated_at
+    pace = f"~{_whole(left)} left" if left else ""
+    if quiet > _QUIET_SECONDS:
+        pace = f"last event {_whole(quiet)} ago"
+    elapsed = _whole(now - run.created_at) if view.summary.unfinished else ""
+    return joined([state, elapsed, (pace, "muted"), spent], "  ")
+
+
+def _whole(seconds: float) -> str:
+    return f"{max(seconds, 1):.0f}s" if seconds < 10 else duration(seconds)
+
+
+def banner(view: RunView, width: int) -> list[Line]:
+    headline, fault, evidence = _story(view)
+    if width < NARROW:
+        return [
+            joined([_pill(view), headline], "  "),
+            joined([fault, (evidence, "muted")], "  "),
+            _reasons(view),
+            _progress(view, width),
+        ]
+    fill, scope = f"{symbols.colour(view.verdict)} solid", view.run.spec.scope
+    size = max(15, len(scope) + 2)
+    block = [(text.center(size), fill) for text in ("", symbols.badge(view.verdict)[0], scope)]
+    story = [joined([headline, fault], "   "), line(evidence), _reasons(view)]
+    return [
+        (),
+        *(line(left, "  ", right) for left, right in zip(block, story, strict=True)),
+        (),
+        _progress(view, width),
+    ]
+
+
+def short_banner(view: RunView, width: int) -> list[Line]:
+    headline, fault, _ = _story(view)
+    done = (
+        f"{len(view.rows) - view.summary.unfinished:,}/{len(view.rows):,} done"
+        if view.summary.unfinished
+        else ""
+    )
+    return [
+        spread(
+            joined([_pill(view), headline, fault if width >= NARROW else ""], "  "), (done, "muted"), width
+        )
+    ]
+
+
+def _pill(view: RunView) -> Line:
+    return joined([symbols.pill(view.verdict), (view.run.spec.scope, "warn bold")], " ")
+
+
+def _story(view: RunView) -> tuple[Line, Line, str]:
+    """A headline, the likely fault and its evidence."""
+    row = view.rows[view.worst] if view.worst is not None else None
+    if view.verdict == "SHIP":
+        allowed = f"The gate allows {counted(len(view.problems), 'case')} that did not pass." if row else ""
+        passed = f"{view.summary.counts['PASS']:,} of {counted(len(view.rows), 'case')} passed."
+        return line((passed, "bold")), (), allowed
+    if row is None or row.standing is None or view.excused(row):
+        reasons = view.summary.reasons
+        text = "Nothing blocks the release so far" if view.verdict == "RUNNING" else reasons[0]
+        return line((f"{text[0].upper()}{text[1:]}.", "bold")), (), ""
+    found = row.standing.finding
+    what = _CHANGES.get(view.change(row) or "", (_ENDINGS[found.outcome], ""))
+    what = (f"is new and {_ENDINGS[found.outcome]}", "") if what[0] == "is new" else what
+    headline = line((f"{row.info.stability} ", "muted"), clip((row.info.id, "bold"), 40), " ", what, ".")
+    return headline, line(("Likely fault: ", "muted"), fault(found)), one_line(found.reason, 300)
+
+
+def fault(found: Finding) -> Line:
+    layer = ((found.blame or "").upper(), f"{symbols.colour(found.outcome)} bold")
+    return line(layer, f" ({one_line(found.tool, 60)})" if found.tool else "")
+
+
+def _reasons(view: RunView) -> Line:
+    notes = [
+        (view.regressions, "regressed"),
+        (view.known_failures, "known, which a rollback will not fix"),
+        (view.held_back, "with a write held back"),
+    ]
+    reasons = (
+        [rule.detail for rule in view.summary.rules if rule.verdict == "SHIP"]
+        if view.verdict == "SHIP"
+        else view.summary.reasons
+    )
+    parts = [*reasons, *(f"{count:,} {what}" for count, what in notes if count)]
+    return joined(((part, "muted") for part in parts), (" · ", "faint"))
+
+
+def _progress(view: RunView, width: int) -> Line:
+    counts, total = view.summary.counts, len(view.rows)
+    tallies: list[Piece] = [(f"{total - view.summary.unfinished:,}/{total:,}", "bold")]
+    for outcome in filter(counts.get, OUTCOMES):
+        mark, style = symbols.symbol(outcome)
+        tallies.append((f"{mark} {counts[outcome]:,} {outcome}", style))
+    figures = joined(tallies, "  " if width < NARROW else "   ")
+    latency = _latency(view, min(20, width - width_of(figures) - 52))
+    size = max(0, min(40, width - width_of(figures) - width_of(latency) - 6))
+    bar = (
+        symbols.bar([(counts[each], symbols.colour(each)) for each in OUTCOMES], total, size)
+        if size > 5
+        else ()
+    )
+    return spread(joined([bar, figures], "  "), latency, width)
+
+
+def _latency(view: RunView, size: int) -> Line:
+    if not view.latencies or size < 6:
+        return ()
+    p50, p95 = (view.latencies[-int(-share * len(view.latencies) // 100) - 1] for share in (50, 95))
+    spark = symbols.sparkline(list(view.recent_latencies)[-size:])
+    return joined(
+        [
+            ("agent", "muted"),
+            (spark, "accent"),
+            _named("p50", symbols.took(p50)),
+            _named("p95", symbols.took(p95)),
+        ],
+        " ",
+    )
+
+
+def notices(view: RunView, newer: Run | None, width: int) -> Iterator[Line]:
+    """What a watcher must not miss."""
+    run = view.run
+    texts = [(text, "warn") for text in view.warnings or ()]
+    if run.state == "died":
+        texts.insert(0, ("The runner died. Its results so far are safe; p resumes the run.", "fail bold"))
+    elif run.state == "stopped":
+        texts.insert(
+            0, (f"Stopped: {one_line(run.stop_reason or 'work is left')}. p resumes the run.", "warn")
+        )
+    elif run.state == "paused":
+        texts.insert(0, ("Paused: cases under way finish, and no new one starts. p goes on.", "warn"))
+    if newer:
+        texts.append(
+            (f"A newer run has started on {one_line(newer.spec.target)}: {newer.id}. L goes to it.", "accent")
+        )
+    for text, style in texts:
+        for part in wrap((text, style), width - 2):
+            yield line(fit(("▌", style), 2), part)

@@ -1,0 +1,116 @@
+"""The list of a run's cases, their root causes, and a preview of one."""
+
+import time
+
+from tui_eval.dashboard import symbols
+from tui_eval.dashboard.lines import Line, Piece, Row, cells, joined, line, restyled, spread
+from tui_eval.dashboard.page import Page
+from tui_eval.dashboard.panes.banner import fault
+from tui_eval.dashboard.run_view import RunView
+from tui_eval.model.causes import CAUSES
+from tui_eval.model.result import WORST_FIRST, CaseRow
+from tui_eval.model.text import counted
+
+_NARROW = 94
+
+
+def _widths(view: RunView, width: int) -> list[int]:
+    """Mark and case, priority, outcome, stages, change, fault, time, why."""
+    outcome = 13 if view.summary.counts["JUDGE_ERROR"] else 9
+    if width < _NARROW:
+        return [width - outcome - 38, 3, outcome, 7, 0, 11, -6, 0]
+    fixed = [min(max(view.id_width + 1, 8), width // 4), 3, outcome, 11, 0, 11, -5]
+    fixed[4] = (13 if view.known_failures else 10) if view.baseline else 0
+    return [*fixed, width - sum(abs(size) + 2 for size in fixed if size)]
+
+
+def header(view: RunView, width: int) -> Line:
+    against = "VS PREV" if view.baseline and view.baseline.role == "previous" else "VS BASE"
+    names = [
+        "CASE",
+        "PRI",
+        "OUTCOME",
+        "STAGE" if width < _NARROW else "S G A C J V",
+        against,
+        "FAULT",
+        "TIME",
+        "WHY",
+    ]
+    return restyled(cells(*zip(names, _widths(view, width), strict=True)), "muted bold")
+
+
+def case_row(view: RunView, position: int, width: int) -> Row:
+    row, live = view.rows[position], view.run.live
+    working, standing = row.progress if live else None, row.standing
+    found = standing.finding if standing else None
+    problem = found is not None and found.outcome != "PASS"
+    stages: Piece = joined(symbols.stage_marks(row, live), " ")
+    if width < _NARROW:
+        stage = working.stage if working else found.stage if found and problem else None
+        stages = (symbols.STAGE_NAMES[stage].lower(), "accent" if working else "muted") if stage else ""
+    seconds = max(0, time.time() - working.started_at) if working else standing.seconds if standing else None
+    name = (row.info.id, "bold" if problem or working else "" if standing else "muted")
+    columns: list[Piece] = [
+        line(("◆ ", "warn"), (row.info.id, "warn bold")) if position in view.marked else name,
+        (row.info.stability, "muted"),
+        symbols.state_of(row, live),
+        stages,
+        symbols.changed(view.change(row)),
+        (found.blame or "", symbols.colour(found.outcome)) if found else "",
+        ("" if seconds is None else symbols.took(seconds), "muted"),
+        _why(row, live) or (row.info.question, "faint"),
+    ]
+    return Row(cells(*zip(columns, _widths(view, width), strict=True)))
+
+
+def _why(row: CaseRow, live: bool) -> Line:
+    if row.progress and live:
+        return line((row.progress.note or symbols.STAGE_NAMES[row.progress.stage].lower(), "accent"))
+    return joined([symbols.remarks(row.standing), row.standing.finding.reason if row.standing else ""], " ")
+
+
+def legend() -> Line:
+    return joined(
+        (line((name[0], "muted bold"), (name[1:], "faint")) for name in symbols.STAGE_NAMES.values()), " "
+    )
+
+
+def root_causes(view: RunView, width: int) -> list[Row]:
+    """The gravest first, then the commonest."""
+    order = {code: (WORST_FIRST.index(cause.outcome), at) for at, (code, cause) in enumerate(CAUSES.items())}
+    codes = [code for code, members in view.groups.items() if members]
+    codes.sort(key=lambda code: (order[code][0], -len(view.groups[code]), order[code][1]))
+    size = max((len(counted(len(view.groups[code]), "case")) for code in codes), default=0)
+    rows = []
+    for code in codes:
+        cause, count = CAUSES[code], counted(len(view.groups[code]), "case")
+        mark, style = symbols.symbol(cause.outcome)
+        text = line((f"{mark} {count:<{size}}  ", style), cause.label)
+        rows.append(Row(spread(text, (cause.blame, "muted"), width), id=code))
+    return rows or [Row(line(("None so far." if view.summary.unfinished else "None.", "muted")))]
+
+
+def preview(view: RunView, position: int | None, width: int, *, short: bool) -> list[Row]:
+    page = Page(width)
+    if position is None:
+        page.note("No case matches. Esc clears the filter.")
+        return page.rows
+    row = view.rows[position]
+    found, why = row.standing.finding if row.standing else None, _why(row, view.run.live)
+    if short:
+        page.add(joined([symbols.changed(view.change(row)), (row.info.question, "muted")], "  "))
+        page.add(why)
+        return page.rows
+    page.labelled("Asked", row.info.question)
+    if why:
+        page.labelled("Now" if row.progress and view.run.live else "Evidence", why)
+    if found and found.causes:
+        excused = ("the gate allows it", "muted") if view.excused(row) else ""
+        page.labelled("Fault", joined([fault(found), excused]))
+        page.labelled("Next", CAUSES[found.causes[0]].next_step)
+    elif row.standing and row.standing.score is not None:
+        page.labelled("Score", f"{row.standing.score:.1f} of 10")
+        page.labelled("Judges", ", ".join(view.run.spec.judges))
+    if row.info.tags and not (found and found.causes):
+        page.labelled("Tags", (", ".join(row.info.tags), "muted"))
+    return page.rows

@@ -1,0 +1,104 @@
+"""Runs in a list, and their pass rate and cost as charts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tui_eval.dashboard import symbols
+from tui_eval.dashboard.lines import Line, Piece, Row, beside, cells, line, restyled
+from tui_eval.model.result import OUTCOMES
+from tui_eval.model.run import Cost, Run, Summary
+from tui_eval.model.text import money
+
+
+class Entry(NamedTuple):
+    run: Run
+    summary: Summary
+    cost: Cost
+
+
+def _widths(width: int) -> list[int]:
+    """Run, role, started, target, version, verdict, bar, pass rate, cost, remarks."""
+    if width < 94:
+        return [10, 8, 12, 0, 0, 9, 0, -4, -8, width - 63]
+    return [10, 8, 12, 10, 8, 9, 12 if width > 110 else 0, -4, -8, width - (99 if width > 110 else 85)]
+
+
+def header(width: int) -> Line:
+    names = ("RUN", "", "STARTED", "TARGET", "VERSION", "VERDICT", "", "PASS", "COST", "CASES")
+    return restyled(cells(*zip(names, _widths(width), strict=True)), "muted bold")
+
+
+def run_row(entry: Entry, role: str, width: int) -> Row:
+    run, summary, cost = entry
+    parts = [(summary.counts[outcome], symbols.colour(outcome)) for outcome in OUTCOMES]
+    scope = (
+        (run.spec.scope.rpartition(" ")[0], "warn")
+        if run.spec.scope
+        else (f"{run.spec.case_count:,}", "muted")
+    )
+    columns: list[Piece] = [
+        (run.id, "bold" if role else ""),
+        (role, "accent"),
+        (symbols.clock(run.created_at, "%b %d %H:%M"), "muted"),
+        run.spec.target,
+        run.version or "",
+        symbols.badge(symbols.verdict_of(run, summary)),
+        symbols.bar(parts, run.spec.case_count, 12),
+        _percent(summary.pass_rate or 0),
+        (str(cost), "muted"),
+        line(scope, ("" if run.state == "finished" else f" {run.state}", "warn")),
+    ]
+    return Row(cells(*zip(columns, _widths(width), strict=True)), value=run.id)
+
+
+def _percent(share: float) -> str:
+    """Rounded down, so that 100% means every case."""
+    return f"{int(share * 100 + 1e-9)}%"
+
+
+def trends(entries: Sequence[Entry], chosen: Run, width: int, height: int) -> list[Row]:
+    """`entries` are oldest first."""
+    half = (width - 3) // 2
+    step = max(2, min(6, (half - 9) // len(entries)))
+    at = next(index for index, entry in enumerate(entries) if entry.run.key == chosen.key)
+    room = max(1, (half - 9) // step)
+    first = max(0, min(at - room // 2, len(entries) - room))
+    entries, at = entries[first : first + room], at - first
+    verdicts = [symbols.verdict_of(entry.run, entry.summary) for entry in entries]
+    rates = [
+        (entry.summary.pass_rate or 0, symbols.colour(verdict))
+        for entry, verdict in zip(entries, verdicts, strict=True)
+    ]
+    costs = [(entry.cost.known, "accent") for entry in entries]
+    top = max(cost for cost, _ in costs)
+    marks = line(
+        " " * 9,
+        *((symbols.symbol(each)[0].center(step - 1) + " ", symbols.colour(each)) for each in verdicts),
+    )
+    pointer = line(" " * (9 + at * step), ("↑".center(step - 1), "bold"))
+    tall = max(1, height - 3)
+    left = [
+        line(("Pass rate  ", "muted"), (_percent(rates[at][0]), "bold")),
+        *_chart(rates, 1, "100%", step, tall),
+        marks,
+        pointer,
+    ]
+    right = [
+        line(("Cost  ", "muted"), (str(entries[at].cost), "bold")),
+        *_chart(costs, top, money(top), step, tall),
+        marks,
+        pointer,
+    ]
+    return [Row(each) for each in beside([left, right], [half, half], "   ")]
+
+
+def _chart(
+    values: Sequence[tuple[float, str]], top: float, top_label: str, step: int, height: int
+) -> list[Line]:
+    lines = []
+    for level in reversed(range(height)):
+        label = top_label if level == height - 1 else "" if level else "0"
+        eighths = ((round(8 * height * value / (top or 1)) - 8 * level, style) for value, style in values)
+        bars = ((symbols.BLOCKS[max(0, min(8, part))] * (step - 1) + " ", style) for part, style in eighths)
+        lines.append(line((f"{label:>7} ", "muted"), ("│", "frame"), *bars))
+    return lines

@@ -1,0 +1,223 @@
+"""A run as the dashboard knows it, kept up to date a changed row at a time."""
+
+import time
+from bisect import bisect_left, insort
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tui_eval.dashboard.case_view import blind_spots
+from tui_eval.dashboard.symbols import verdict_of
+from tui_eval.model.causes import CAUSES
+from tui_eval.model.result import WORST_FIRST, CaseRow, Outcome
+from tui_eval.model.run import Run
+from tui_eval.store import cases, history, runs
+from tui_eval.store.database import Store
+from tui_eval.verdict.change import Change, change
+from tui_eval.verdict.release import Tally, decide
+
+_CAUSE_ORDER = {code: order for order, code in enumerate(CAUSES)}
+
+
+class Baseline(NamedTuple):
+    run: Run
+    role: str
+    """What it is to the run on show: its baseline, or the previous run."""
+    shipped: bool
+    outcomes: dict[str, Outcome | None]
+
+    @property
+    def title(self) -> str:
+        notes = [*filter(None, [self.run.version]), *([] if self.shipped else ["not shipped"])]
+        return f"{self.role} {self.run.id}" + (f" ({', '.join(notes)})" if notes else "")
+
+
+def keep(ordered: list[Any], item: Any, wanted: bool) -> None:
+    """Puts an item into a sorted list, or takes it out."""
+    at = bisect_left(ordered, item)
+    present = at < len(ordered) and ordered[at] == item
+    if wanted and not present:
+        ordered.insert(at, item)
+    elif present and not wanted:
+        del ordered[at]
+
+
+class RunView:
+    """Cases are named by their position in the suite's order, which never changes."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        self.store = store
+        self._data_version = store.data_version
+        self.run = runs.get(store, run.key)
+        self.revision, self.rows = cases.changed_rows(store, run.key, 0)
+        self.positions = {row.key: position for position, row in enumerate(self.rows)}
+        self.id_width = max((len(row.info.id) for row in self.rows), default=0)
+        self.marked: set[int] = set()
+        self.warnings: list[str] | None = None
+        self.query = ""
+        self.problems_only = False
+        self._matching: list[int] | None = None
+        self._tally = Tally(self.rows)
+        self._excuses: dict[object, bool] = {}
+        self._pace: deque[tuple[float, int]] = deque(maxlen=30)
+        self._checked_at = 0.0
+        timed = [seconds for row in self.rows if (seconds := _latency(row)) is not None]
+        self.latencies, self.recent_latencies = sorted(timed), deque(timed, maxlen=40)
+        self.compare_with(runs.by_id(store, self.run.spec.baseline))
+        self._sum_up(self.rows)
+
+    def compare_with(self, other: Run | None, role: str = "baseline") -> None:
+        self.baseline: Baseline | None = None
+        if other:
+            shipped = runs.summary(self.store, other).verdict == "SHIP"
+            self.baseline = Baseline(other, role, shipped, history.outcomes(self.store, other.key))
+        self.problems: list[int] = []
+        self.groups: dict[str, list[int]] = {}
+        """Problems by their likeliest cause."""
+        self.regressions = self.known_failures = self.held_back = 0
+        self._ranked: list[tuple[Any, ...]] = []
+        for position, row in enumerate(self.rows):
+            self._count(position, row, 1)
+        self.narrow(self.query, self.problems_only)
+
+    def poll(self) -> bool:
+        """Returns whether anything changed."""
+        version, now = self.store.data_version, time.monotonic()
+        # A runner that dies changes no data.
+        due = self.run.live and now - self._checked_at >= 1
+        if version == self._data_version and not due:
+            return False
+        self._data_version, before = version, self.run
+        with self.store.reading():
+            self.run = runs.get(self.store, before.key)
+            self.revision, fresh = cases.changed_rows(self.store, before.key, self.revision)
+            if self.run.state != "running":
+                self._pace.clear()
+            elif due:
+                self._pace.append((now, history.jobs_left(self.store, before.key)))
+            for row in fresh:
+                self._replace(row)
+            self._sum_up(fresh)
+        if due:
+            self._checked_at = now
+        return bool(fresh) or self.run != before
+
+    def _replace(self, row: CaseRow) -> None:
+        position = self.positions[row.key]
+        old, self.rows[position] = self.rows[position], row
+        if old.standing == row.standing:
+            return
+        self._tally.replace(old, row)
+        self._count(position, old, -1)
+        self._count(position, row, 1)
+        if (was := _latency(old)) != (seconds := _latency(row)):
+            if was is not None:
+                keep(self.latencies, was, False)
+            if seconds is not None:
+                insort(self.latencies, seconds)
+                self.recent_latencies.append(seconds)
+        if self._matching is not None:
+            keep(self._matching, position, self._matches(row, self.query.casefold().split()))
+
+    def _count(self, position: int, row: CaseRow, step: int) -> None:
+        if row.standing is None:
+            return
+        found = row.standing.finding
+        self.held_back += step * row.standing.held_back
+        if found.outcome == "PASS":
+            return
+        moved, cause = self.change(row), found.causes[0]
+        self.regressions += step * (moved == "regressed")
+        self.known_failures += step * (moved == "still failing")
+        gravity = (
+            self.excused(row),
+            WORST_FIRST.index(found.outcome),
+            row.info.stability,
+            moved != "regressed",
+        )
+        keep(self._ranked, (*gravity, _CAUSE_ORDER[cause], position), step > 0)
+        keep(self.problems, position, step > 0)
+        keep(self.groups.setdefault(cause, []), position, step > 0)
+
+    def _sum_up(self, fresh: Sequence[CaseRow]) -> None:
+        self.summary = decide(self.run.spec, self.run.versions, self._tally)
+        self.cost = runs.cost(self.store, self.run.key)
+        if self.warnings is None:
+            judged = next((row for row in fresh if row.standing and row.standing.score is not None), None)
+            if judged:
+                detail = cases.detail(self.store, judged.key)
+                self.warnings = blind_spots(detail.judge_calls, detail.evidence.trace)
+
+    def excused(self, row: CaseRow) -> bool:
+        """Whether the gate allows this problem."""
+        kind = (row.info.stability, row.info.risk, row.outcome, row.standing and row.standing.finding.causes)
+        if kind not in self._excuses:
+            alone = decide(self.run.spec, self.run.versions, Tally([row]))
+            self._excuses[kind] = all(rule.name != row.outcome for rule in alone.rules)
+        return self._excuses[kind]
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(self.run, self.summary)
+
+    @property
+    def worst(self) -> int | None:
+        return self._ranked[0][-1] if self._ranked else None
+
+    @property
+    def seconds_left(self) -> float | None:
+        """At the pace of the last half minute."""
+        if len(self._pace) < 2:
+            return None
+        (then, had), (now, left) = self._pace[0], self._pace[-1]
+        return left * (now - then) / (had - left) if had > left > 0 else None
+
+    def change(self, row: CaseRow) -> Change | None:
+        if self.baseline is None or row.standing is None:
+            return None
+        before = self.baseline.outcomes
+        return change(before.get(row.info.id), row.outcome, existed=row.info.id in before)
+
+    @property
+    def shown(self) -> Sequence[int]:
+        """The cases that pass the filter."""
+        return range(len(self.rows)) if self._matching is None else self._matching
+
+    @property
+    def shown_problems(self) -> Sequence[int]:
+        if not self.query:
+            return self.problems
+        return [position for position in self.shown if self.rows[position].outcome not in ("PASS", None)]
+
+    def narrow(self, query: str, problems_only: bool) -> None:
+        self.query, self.problems_only = query.strip(), problems_only
+        if words := query.casefold().split():
+            among = self.problems if problems_only else range(len(self.rows))
+            self._matching = [position for position in among if self._matches(self.rows[position], words)]
+        else:
+            self._matching = list(self.problems) if problems_only else None
+
+    def _matches(self, row: CaseRow, words: Sequence[str]) -> bool:
+        info, standing = row.info, row.standing
+        if self.problems_only and row.outcome in ("PASS", None):
+            return False
+        text = f"{info.id} {info.question} {info.stability} {info.risk or ''} {' '.join(info.tags)}"
+        if standing:
+            found = standing.finding
+            text += f" is:{found.outcome} {self.change(row) or ''} {found.reason}"
+            text += f" fault:{found.blame} cause:{found.causes[0]} {found.tool or ''}" if found.causes else ""
+            text += " flaky" * standing.flaky + " reviewed" * standing.reviewed + " held" * standing.held_back
+        text = text.casefold()
+        return all(word[1:] not in text if word[0] == "!" and word[1:] else word in text for word in words)
+
+
+def _latency(row: CaseRow) -> float | None:
+    return row.standing.agent_seconds if row.standing else None
+
+
+def neighbour(ordered: Sequence[int], position: int, step: int) -> int | None:
+    """The next or the previous of some positions, going round at the ends."""
+    if not ordered:
+        return None
+    at = bisect_left(ordered, position + 1) if step > 0 else bisect_left(ordered, position) - 1
+    return ordered[at % len(ordered)]

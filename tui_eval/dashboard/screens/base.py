@@ -1,0 +1,289 @@
+"""What every screen has: the title bar, the banner, a search box, the footer and the keys that go with them."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, cast
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.screen import Screen
+from textual.widgets import Input
+
+from tui_eval.dashboard import keys
+from tui_eval.dashboard.keys import key
+from tui_eval.dashboard.lines import Line, plain, spread, width_of
+from tui_eval.dashboard.panes import banner
+from tui_eval.dashboard.reports import REPORTS
+from tui_eval.dashboard.run_view import RunView
+from tui_eval.dashboard.widgets import Lines, Pane
+from tui_eval.model.text import counted, printable
+from tui_eval.store import runs
+
+if TYPE_CHECKING:
+    from tui_eval.dashboard.app import Dashboard
+
+NARROW_BELOW = 100
+_MOST_COPIED = 70_000
+"""Terminals drop longer OSC 52 messages."""
+
+
+class BaseScreen(Screen[None], inherit_bindings=False):
+    KEYS_TITLE: ClassVar[str] = "Everywhere"
+    SEARCH_HINT: ClassVar[str] = "Search"
+    AUTO_FOCUS = ""
+    BINDINGS = [
+        key("escape", "back", "Back", "Clear the search, filter or marks; then go back"),
+        key("y,c", "copy", "Copy", "Copy the case, or the value under the cursor"),
+        key("e", "export", "Export", "Export the run, or the open case, as JSON"),
+        key("b,h", "history", "History", "History: open a run, or pick the baseline"),
+        key("B", "switch_baseline", "Baseline or previous", "Compare with the baseline or the previous run"),
+        *(key(each.key, f"report({at})", each.title, each.help) for at, each in enumerate(REPORTS)),
+        key("p", "pause", "Pause or resume", "Pause the run, or resume a paused or stopped one"),
+        key("x", "cancel", "Cancel run", "Cancel the run, after asking"),
+        key("L", "latest", "Latest run", "Go to the latest run"),
+        key("tab", "next_pane", "Next pane", "Go to the next pane"),
+        key("plus", "zoom", "Zoom", "Give the pane the whole screen, or give it back"),
+        key("t", "app.switch_theme", "Theme", "Switch between dark and light"),
+        key("question_mark", "help", "Help", "Show the keys of this screen"),
+        key("ctrl+p", "app.command_palette()", "Commands", "Find a command by name"),
+        key("q", "app.leave", "Quit", "Quit; asks first if that stops a run", shown_as="q ctrl+c"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.zoomed: Pane | None = None
+        self._search = Input(placeholder=self.SEARCH_HINT, id="search", compact=True, select_on_focus=False)
+        self._lines = [
+            Lines(lambda width: [banner.title_bar(self.view, self.crumbs(), width)], "title"),
+            Lines(self._banner, "banner"),
+            Lines(self._footer, "footer"),
+        ]
+
+    @property
+    def dashboard(self) -> "Dashboard":
+        return cast("Dashboard", self.app)
+
+    @property
+    def view(self) -> RunView:
+        return self.dashboard.view
+
+    @property
+    def narrow(self) -> bool:
+        return self.app.size.width < NARROW_BELOW
+
+    @property
+    def searching(self) -> bool:
+        return self.has_class("searching")
+
+    @property
+    def search_text(self) -> str:
+        return self._search.value
+
+    def panes(self) -> Sequence[Pane]:
+        """The main one first."""
+        raise NotImplementedError
+
+    def body(self) -> ComposeResult:
+        yield from self.panes()
+
+    def crumbs(self) -> Sequence[str]:
+        return ()
+
+    def footer_actions(self) -> Sequence[str]:
+        """The most useful first. Those that do not fit are left to the help."""
+        return ("back",)
+
+    def banner_lines(self, width: int) -> list[Line]:
+        return (
+            banner.short_banner(self.view, width)
+            if self.narrow or self.zoomed
+            else [(), *banner.short_banner(self.view, width), ()]
+        )
+
+    def update(self) -> None:
+        """Brings the panes up to date. It is called often, so it must be quick when little has changed."""
+        raise NotImplementedError
+
+    def search_changed(self, text: str) -> None:
+        """As the user types in the search box."""
+
+    def search_done(self) -> None:
+        """When the search box closes."""
+
+    def compose(self) -> ComposeResult:
+        yield from self._lines[:2]
+        yield from self.body()
+        yield self._search
+        yield self._lines[2]
+
+    def on_mount(self) -> None:
+        for pane in self.panes():
+            pane.on_new_size = self.redraw
+        self.set_focus(self.panes()[0])
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        self.set_class(self.narrow, "narrow")
+        self.set_class(self.app.size.height >= 40 and not self.narrow, "tall")
+        self.redraw()
+
+    def on_screen_resume(self) -> None:
+        self.redraw()
+
+    def redraw(self) -> None:
+        if self._lines[0].is_attached:
+            self.update()
+            for lines in self._lines:
+                lines.reload()
+
+    def _banner(self, width: int) -> list[Line]:
+        return [*self.banner_lines(width), *banner.notices(self.view, self.dashboard.newer, width)]
+
+    def _footer(self, width: int) -> list[Line]:
+        if self.searching:
+            return [keys.hints([("enter", "Keep"), ("esc", "Clear")])]
+        bindings = [each for _, section in self.key_sections() for each in section]
+        always, actions = keys.footer(bindings, ["help", "app.leave"]), list(self.footer_actions())
+        while actions and width_of(keys.footer(bindings, actions)) + width_of(always) + 3 > width:
+            actions.pop()
+        return [spread(keys.footer(bindings, actions), always, width)]
+
+    @classmethod
+    def key_sections(cls) -> list[tuple[str, list[Binding]]]:
+        """From this screen's own keys to those that work everywhere."""
+        owners = (each for each in cls.__mro__ if "KEYS_TITLE" in vars(each))
+        return [(vars(each)["KEYS_TITLE"], keys.documented(vars(each)["BINDINGS"])) for each in owners]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not self.searching or action == "back"
+
+    def open_search(self, text: str) -> None:
+        self._search.value, self._search.cursor_position = text, len(text)
+        self.add_class("searching")
+        self.set_focus(self._search)
+        self.redraw()
+
+    def close_search(self) -> None:
+        self.remove_class("searching")
+        self.set_focus(self.zoomed or self.panes()[0])
+        self.search_done()
+        self.redraw()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self.searching:
+            self.search_changed(event.value)
+
+    def on_input_submitted(self) -> None:
+        self.close_search()
+
+    def on_input_blurred(self) -> None:
+        if self.searching and self.focused is not self._search and self.app.app_focus:
+            self.close_search()
+
+    def action_back(self) -> None:
+        if self.searching:
+            self._search.value = ""
+            self.close_search()
+        elif self.zoomed:
+            self.action_zoom()
+        else:
+            self.go_back()
+
+    def go_back(self) -> None:
+        self.app.pop_screen()
+
+    def action_next_pane(self) -> None:
+        panes = [pane for pane in self.panes() if pane.can_focus]
+        current = self.zoomed or self.focused
+        following = panes[(panes.index(current) + 1) % len(panes)] if current in panes else panes[0]
+        # A narrow screen has room for one pane at a time.
+        self._zoom(following if (self.zoomed or self.narrow) and following is not panes[0] else None)
+        self.set_focus(following)
+        self.redraw()
+
+    def action_zoom(self) -> None:
+        self._zoom(self.focused if isinstance(self.focused, Pane) and not self.zoomed else None)
+        if self.narrow and not self.zoomed:
+            self.set_focus(self.panes()[0])
+        self.redraw()
+
+    def focus_main_pane(self) -> None:
+        self._zoom(None)
+        self.set_focus(self.panes()[0])
+
+    def _zoom(self, pane: Pane | None) -> None:
+        self.zoomed = pane
+        for each in self.panes():
+            self.set_class(each is pane, f"zoom-{each.id}")
+
+    def text_to_copy(self) -> str:
+        row = self.focused.current if isinstance(self.focused, Pane) else None
+        if row is None or row.value is None:
+            return plain(row.line).strip() if row else ""
+        return (
+            row.value if isinstance(row.value, str) else json.dumps(row.value, ensure_ascii=False, indent=2)
+        )
+
+    def action_copy(self) -> None:
+        from tui_eval.dashboard.clipboard import copy_natively
+
+        whole = self.text_to_copy()
+        if not (text := printable(whole[:_MOST_COPIED])):
+            self.dashboard.say("There is nothing to copy here.", "warning")
+            return
+        self.app.copy_to_clipboard(text)
+        if not self.app.is_headless:
+            self.run_worker(lambda: copy_natively(text), thread=True)
+        sent = (
+            counted(len(text), "character")
+            if len(whole) <= _MOST_COPIED
+            else f"the first {_MOST_COPIED:,} characters"
+        )
+        self.dashboard.say(f"Sent {sent} to the clipboard. e exports to a file.")
+
+    def action_export(self) -> None:
+        self.dashboard.actions.start(self.dashboard.actions.export(self.view.run, None))
+
+    def action_pause(self) -> None:
+        self.dashboard.actions.start(self.dashboard.actions.pause_or_resume(self.view.run))
+
+    def action_cancel(self) -> None:
+        self.dashboard.actions.start(self.dashboard.actions.cancel(self.view.run))
+
+    def action_latest(self) -> None:
+        latest = runs.recent(self.view.store, 1)[0]
+        if latest.key == self.view.run.key:
+            self.dashboard.say("This is the latest run.")
+        else:
+            self.dashboard.open_run(latest)
+
+    def action_switch_baseline(self) -> None:
+        view, spec = self.view, self.view.run.spec
+        showing = view.baseline.run.id if view.baseline else None
+        wanted = spec.previous if showing == spec.baseline else spec.baseline
+        if wanted == showing or (other := runs.by_id(view.store, wanted)) is None:
+            why = "The previous run is the baseline." if showing else "There is no earlier run like this one."
+            self.dashboard.say(f"{why} b picks any other.", "warning")
+            return
+        view.compare_with(other, "baseline" if wanted == spec.baseline else "previous")
+        self.dashboard.say(f"Comparing with the {view.baseline and view.baseline.title}.")
+        self.redraw()
+
+    async def action_history(self) -> None:
+        from tui_eval.dashboard.screens.history import HistoryScreen
+
+        await self.app.push_screen(HistoryScreen())
+
+    async def action_report(self, index: int) -> None:
+        from tui_eval.dashboard.screens.report import ReportScreen
+
+        if not (isinstance(self, ReportScreen) and self.report is REPORTS[index]):
+            await self.app.push_screen(ReportScreen(REPORTS[index]))
+
+    async def action_help(self) -> None:
+        from tui_eval.dashboard.dialogs import Help
+        from tui_eval.dashboard.panes.legend import legend
+
+        await self.app.push_screen(
+            Help([*self.key_sections(), ("Moving", keys.documented(Pane.BINDINGS))], legend)
+        )

@@ -1,0 +1,193 @@
+"""One case, a tab at a time."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from textual import events
+from textual.app import ComposeResult
+
+from tui_eval.dashboard import symbols
+from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.keys import key
+from tui_eval.dashboard.lines import Line, Piece, Setting, joined, line, spread, width_of
+from tui_eval.dashboard.page import Page
+from tui_eval.dashboard.screens.on_cases import OnCases
+from tui_eval.dashboard.screens.paged import PagedScreen
+from tui_eval.dashboard.tabs import TABS, Tab
+from tui_eval.dashboard.widgets import Lines
+from tui_eval.store import cases
+
+
+class CaseScreen(OnCases, PagedScreen):
+    KEYS_TITLE = "An open case"
+    BINDINGS = [
+        key("1", "tab(0)", "Tab", "Pick a tab", shown_as=f"1-{len(TABS)}"),
+        *(key(str(index + 1), f"tab({index})", "Tab") for index in range(1, len(TABS))),
+        key("right_square_bracket", "cycle(1)", "Next tab", "Next tab"),
+        key("left_square_bracket", "cycle(-1)", "Previous tab", "Previous tab"),
+        key("a", "attempt", "Attempt", "Show the next attempt, when there are several"),
+    ]
+
+    def __init__(self, position: int, on_move: Callable[[int], None] = lambda position: None) -> None:
+        super().__init__()
+        self._on_move = on_move
+        self._tab_bar = Lines(lambda width: [self._tabs_line(width)], "tabs")
+        self._open(position)
+
+    def _open(self, position: int) -> None:
+        self._position = position
+        self._attempt: int | None = None
+        self._load()
+        self._settings: dict[str, dict[str, Any]] = {}
+        self.tab = next((tab for tab in self.tabs if tab.explains(self.case)), self.tabs[0])
+
+    def _load(self) -> None:
+        view = self.view
+        row = view.rows[self._position]
+        self._loaded = row, view.baseline, view.run.live
+        self.case = CaseView(
+            view.store, view.run, cases.detail(view.store, row.key, self._attempt), view.baseline
+        )
+
+    @property
+    def tabs(self) -> list[Tab]:
+        return [tab for tab in TABS if tab.applies(self.case)]
+
+    @property
+    def position(self) -> int:
+        return self._position
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self._settings.setdefault(self.tab.title, {})
+
+    def body(self) -> ComposeResult:
+        yield self._tab_bar
+        yield self.pane
+
+    def crumbs(self) -> Sequence[str]:
+        return [self.case.detail.row.info.id]
+
+    def footer_actions(self) -> Sequence[str]:
+        attempt = ["attempt"] if len(self.case.attempts) > 1 else []
+        return [
+            "back",
+            "tab(0)",
+            "problem(1)",
+            "rejudge",
+            "review",
+            *attempt,
+            "activate",
+            "rerun",
+            "search",
+            "copy",
+        ]
+
+    def fill(self, page: Page) -> None:
+        self.tab.fill(page, self.case)
+
+    def update(self) -> None:
+        view = self.view
+        row, baseline, live = self._loaded
+        if row is not view.rows[self._position] or baseline is not view.baseline or live != view.run.live:
+            was_empty = self.case.detail.attempt is None
+            self._load()
+            self.rebuild(restart=was_empty)
+        else:
+            self.pane.reload()
+        self._tab_bar.reload()
+        self.pane.titles(self._title(), self._subtitle())
+
+    def _title(self) -> Line:
+        row, found = self.case.detail.row, self.case.finding
+        working: Piece = ""
+        if row.progress and self.view.run.live:
+            working = (f"{symbols.spinner()} {row.progress.note or 'running'}", "accent")
+        if found is None:
+            return line(working or symbols.state_of(row, self.view.run.live))
+        return joined(
+            [symbols.badge(found.outcome), symbols.remarks(row.standing), working or found.reason], "  "
+        )
+
+    def _subtitle(self) -> Line:
+        case, problems = self.case, self.view.problems
+        parts: list[Piece] = [(self.pane.search and f"/{self.pane.search}  n next match", "warn")]
+        if case.detail.attempt and len(case.attempts) > 1:
+            note = f"attempt {case.detail.attempt.number} of {len(case.attempts)}"
+            parts.append(
+                (f"{note}, which decides", "muted")
+                if case.in_force
+                else (f"{note}, not the one that decides", "warn")
+            )
+        if self._position in problems:
+            parts.append((f"problem {problems.index(self._position) + 1:,} of {len(problems):,}", "muted"))
+        return joined(parts, "   ")
+
+    def _tab_labels(self) -> list[Line]:
+        return [
+            line((f" {number} {tab.title} ", "accent solid"))
+            if tab is self.tab
+            else line((f" {number} ", "accent"), (f"{tab.title} ", "muted"))
+            for number, tab in enumerate(self.tabs, 1)
+        ]
+
+    def _tabs_line(self, width: int) -> Line:
+        row = self.case.detail.row
+        marks = symbols.stage_marks(row, self.view.run.live)
+        if self.narrow:
+            return spread(joined(self._tab_labels(), " "), joined(marks, " "), width)
+        names = (
+            line(mark, (f" {name}", "muted"))
+            for mark, name in zip(marks, symbols.STAGE_NAMES.values(), strict=True)
+        )
+        labels, stages = joined(self._tab_labels(), " "), joined(names, "  ")
+        return spread(
+            labels, stages if width_of(labels) + width_of(stages) + 2 <= width else joined(marks, " "), width
+        )
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self._tab_bar:
+            edge = 1
+            for index, label in enumerate(self._tab_labels()):
+                if edge <= event.screen_x < (edge := edge + width_of(label) + 1):
+                    self.action_tab(index)
+
+    def action_tab(self, index: int) -> None:
+        if index < len(self.tabs):
+            self.tab = self.tabs[index]
+            self.rebuild(restart=True)
+            self.redraw()
+
+    def action_cycle(self, step: int) -> None:
+        self.action_tab((self.tabs.index(self.tab) + step) % len(self.tabs))
+
+    def action_attempt(self) -> None:
+        numbers, shown = [attempt.number for attempt in self.case.attempts], self.case.detail.attempt
+        if shown is None or len(numbers) < 2:
+            self.dashboard.say("This case has no other attempt. R runs it again.", "warning")
+        else:
+            self.apply(("attempt", numbers[(numbers.index(shown.number) + 1) % len(numbers)]))
+
+    def apply(self, setting: Setting) -> None:
+        if setting[0] == "attempt" and isinstance(setting[1], int):
+            self._attempt, self._settings = setting[1], {}
+            self._load()
+            self.rebuild()
+            self.redraw()
+        else:
+            super().apply(setting)
+
+    def go_to(self, position: int) -> None:
+        self._open(position)
+        self._on_move(position)
+        self.rebuild(restart=True)
+        self.redraw()
+
+    def action_problem(self, step: int) -> None:
+        if not self.pane.search:
+            super().action_problem(step)
+        elif not self.pane.find(step):
+            self.dashboard.say(f"Nothing here matches {self.pane.search}.", "warning")
+
+    def action_export(self) -> None:
+        self.dashboard.actions.start(self.dashboard.actions.export(self.view.run, self.case.detail.row))

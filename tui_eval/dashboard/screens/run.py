@@ -1,0 +1,258 @@
+"""A run's cases, with the banner above and the root causes and a preview below."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.timer import Timer
+
+from tui_eval.dashboard import symbols
+from tui_eval.dashboard.actions import sample_for_review
+from tui_eval.dashboard.keys import key
+from tui_eval.dashboard.lines import Line, Row, joined, line
+from tui_eval.dashboard.panes import banner, cases
+from tui_eval.dashboard.screens.on_cases import OnCases
+from tui_eval.dashboard.widgets import LazyRows, Pane
+from tui_eval.model.text import counted
+from tui_eval.reports.plain import result_line
+
+_FILTER_AT_ONCE_UP_TO = 5_000
+
+
+class RunScreen(OnCases):
+    KEYS_TITLE = "The list of cases"
+    SEARCH_HINT = "Filter: words, !word, is:fail, fault:tool, cause:leak, regressed"
+    BINDINGS = [
+        key(
+            "enter",
+            "open",
+            "Open",
+            "Open the case on the tab that explains it; on a root cause, list its cases",
+        ),
+        key("f", "problems_only", "Problems only", "Show only the problems, or everything"),
+        key("slash", "filter", "Filter", "Filter by id, question, tag, outcome, fault or reason"),
+        key("space", "mark", "Mark", "Mark the case, or unmark it"),
+        key("a", "mark_all", "Mark all", "Mark every case shown, or none"),
+        key("s", "sample", "Sample", "Mark a seeded sample of judged passes, to review"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cases = Pane(
+            self._case_rows, "cases", lambda width: cases.header(self.view, width), cursor_when_blurred=True
+        )
+        self.causes = Pane(lambda width: cases.root_causes(self.view, width), "causes")
+        self.preview = Pane(self._preview_rows, "preview")
+        self._listed: Sequence[int] = ()
+        """The positions that the list last showed, which its cursor counts in."""
+        self._previewed: int | None = None
+        self._frontier = 0
+        self._filtering: Timer | None = None
+
+    def panes(self) -> Sequence[Pane]:
+        return self.cases, self.causes, self.preview
+
+    def body(self) -> ComposeResult:
+        yield self.cases
+        yield Horizontal(self.causes, self.preview, id="details")
+
+    def banner_lines(self, width: int) -> list[Line]:
+        return super().banner_lines(width) if self.zoomed else banner.banner(self.view, width)
+
+    def footer_actions(self) -> Sequence[str]:
+        steering = {"running": ["pause"], "paused": ["pause"], "stopped": ["pause"], "died": ["pause"]}
+        first = ["open", "problem(1)", *steering.get(self.view.run.state, [])]
+        if self.view.marked:
+            return ["open", "rejudge", "review", "rerun", "mark", "back"]
+        return [*first, "filter", "rejudge", "review", "problems_only", "history", "report(0)", "copy"]
+
+    @property
+    def busy(self) -> bool:
+        """Whether the reader would lose something if another run took this one's place."""
+        return self.searching or bool(self.view.marked)
+
+    @property
+    def position(self) -> int | None:
+        return self._listed[self.cases.cursor] if self.cases.cursor < len(self._listed) else None
+
+    def chosen(self) -> list[int]:
+        return sorted(self.view.marked) or super().chosen()
+
+    def start_over(self) -> None:
+        self._listed, self._frontier, self.cases.touched = (), 0, False
+        self.cases.rows = []
+        self.cases.move_to(0)
+        self.redraw()
+
+    def _case_rows(self, width: int) -> LazyRows:
+        view = self.view
+        return LazyRows(self._listed, lambda position: cases.case_row(view, position, width))
+
+    def _preview_rows(self, width: int) -> list[Row]:
+        return cases.preview(
+            self.view, self.position, width, short=self.narrow and self.zoomed is not self.preview
+        )
+
+    def update(self) -> None:
+        view, pane, held = self.view, self.cases, self.position
+        self._listed = view.shown[:]
+        if not pane.touched and view.worst is not None:
+            held = view.worst
+        index = min(bisect_left(self._listed, held or 0), max(len(self._listed) - 1, 0))
+        moved, pane.cursor = index - pane.cursor, index
+        if pane.touched and moved:
+            pane.shift(moved)
+        else:
+            pane.reload()
+        if not pane.touched and pane.size.height:
+            pane.reveal(self._where_to_look())
+        self.causes.reload()
+        self.causes.titles(
+            line(
+                ("Root causes", "bold"), (f"  {sum(map(bool, view.groups.values())) or ''}".rstrip(), "muted")
+            )
+        )
+        self._show_selection()
+
+    def _where_to_look(self) -> int:
+        """Until the reader moves: at the cases under way, and at the worst once none is."""
+        view = self.view
+        if not (view.run.live and view.summary.unfinished) or view.query or view.problems_only:
+            return self.cases.cursor
+        while self._frontier < len(view.rows) - 1 and view.rows[self._frontier].standing:
+            self._frontier += 1
+        near = range(self._frontier, min(self._frontier + 200, len(view.rows)))
+        return max((position for position in near if view.rows[position].progress), default=self._frontier)
+
+    def _show_selection(self) -> None:
+        view, position = self.view, self.position
+        self.preview.reload(restart=position != self._previewed)
+        self._previewed = position
+        if position is None:
+            self.preview.titles("")
+        else:
+            row = view.rows[position]
+            self.preview.titles(line((row.info.id, "bold"), "  ", symbols.state_of(row, view.run.live)))
+        self.cases.titles(self._list_title(), self._list_subtitle())
+
+    def _list_title(self) -> Line:
+        view = self.view
+        count = (
+            f"{len(self._listed):,} of {len(view.rows):,}"
+            if len(self._listed) < len(view.rows)
+            else f"{len(view.rows):,}"
+        )
+        notes = [
+            "problems only" * view.problems_only,
+            view.query and f"/{view.query}",
+            f"{len(view.marked):,} marked" * bool(view.marked),
+        ]
+        return joined([("Cases", "bold"), (count, "muted"), *((note, "warn") for note in notes)], "  ")
+
+    def _list_subtitle(self) -> Line:
+        """Counts the problems out of sight, since the list does not scroll to them."""
+        pane, problems = self.cases, self.view.problems
+        out_of_sight = []
+        if self._listed and not self.view.query:
+            first, last = (
+                self._listed[min(at, len(self._listed) - 1)] for at in (pane.top, pane.top + pane.room - 1)
+            )
+            out_of_sight = [
+                ("↑", bisect_left(problems, first)),
+                ("↓", len(problems) - bisect_left(problems, last + 1)),
+            ]
+        counts = ((f"{arrow} {counted(count, 'problem')}", "fail") for arrow, count in out_of_sight if count)
+        return joined([*counts, "" if self.narrow else cases.legend()], "   ")
+
+    def on_pane_moved(self) -> None:
+        self._show_selection()
+
+    async def on_pane_opened(self) -> None:
+        await self.action_open()
+
+    def go_to(self, position: int) -> None:
+        if position not in self.view.shown:
+            self.view.narrow("", False)
+        self.cases.touched = True
+        self.update()
+        self.cases.go(bisect_left(self._listed, position))
+
+    async def action_open(self) -> None:
+        from tui_eval.dashboard.screens.case import CaseScreen
+
+        if self.focused is self.causes:
+            if self.causes.current and (cause := self.causes.current.id):
+                self.focus_main_pane()
+                self._narrow(f"cause:{cause}", False)
+        elif self.position is not None:
+            self.cases.touched = True
+            await self.app.push_screen(CaseScreen(self.position, self.go_to))
+
+    def _narrow(self, query: str, problems_only: bool) -> None:
+        if (query.strip(), problems_only) != (self.view.query, self.view.problems_only):
+            self.view.narrow(query, problems_only)
+        self.redraw()
+        self.cases.reveal(self.cases.cursor)
+        self._show_selection()
+
+    def action_problems_only(self) -> None:
+        self._narrow(self.view.query, not self.view.problems_only)
+
+    def action_filter(self) -> None:
+        self.open_search(self.view.query)
+
+    def search_changed(self, text: str) -> None:
+        """A long list is filtered once the typing pauses."""
+        if self._filtering:
+            self._filtering.stop()
+        if len(self.view.rows) <= _FILTER_AT_ONCE_UP_TO:
+            self._apply_filter()
+        else:
+            self._filtering = self.set_timer(0.3, self._apply_filter)
+
+    def search_done(self) -> None:
+        self._apply_filter()
+
+    def _apply_filter(self) -> None:
+        if self._filtering:
+            self._filtering.stop()
+        self._narrow(self.search_text, self.view.problems_only)
+
+    def go_back(self) -> None:
+        if self.view.query or self.view.problems_only:
+            self._narrow("", False)
+        else:
+            self.view.marked.clear()
+            self.redraw()
+
+    def action_mark(self) -> None:
+        if self.position is not None:
+            self.view.marked ^= {self.position}
+            self.cases.go(self.cases.cursor + 1)
+            self.redraw()
+
+    def action_mark_all(self) -> None:
+        shown = set(self._listed)
+        self.view.marked = self.view.marked - shown if shown <= self.view.marked else self.view.marked | shown
+        self.redraw()
+
+    def action_sample(self) -> None:
+        if not (sample := sample_for_review(self.view.run, self.view.rows)):
+            self.dashboard.say("No case that the judges passed is left to review.", "warning")
+            return
+        self.view.marked = set(sample)
+        self.go_to(sample[0])
+        self.redraw()
+        self.dashboard.say(
+            f"Marked {counted(len(sample), 'case')} that the judges passed. v reviews each in turn."
+        )
+
+    def text_to_copy(self) -> str:
+        if self.focused is not self.cases:
+            return super().text_to_copy()
+        rows = [self.view.rows[position] for position in self.chosen()]
+        return "\n".join(
+            (row.standing and result_line(row.info.id, row.standing, self.view.change(row))) or row.info.id
+            for row in rows
+        )

@@ -1,0 +1,118 @@
+"""How outcomes, changes, stages and figures look. Each has a symbol or a word, so colour is never needed."""
+
+import time
+from collections.abc import Sequence
+
+from tui_eval.dashboard.lines import Line, Span, joined, line
+from tui_eval.model.result import STAGES, CaseRow, Stage, Standing
+from tui_eval.model.run import Run, Summary
+from tui_eval.model.text import duration
+from tui_eval.verdict.change import Change
+
+_LOOKS = {
+    "PASS": ("✓", "pass"),
+    "FAIL": ("✗", "fail"),
+    "WARN": ("?", "warn"),
+    "ERROR": ("!", "error"),
+    "JUDGE_ERROR": ("~", "judge_error"),
+    "SHIP": ("✓", "pass"),
+    "BLOCK": ("✗", "fail"),
+    "HOLD": ("!", "warn"),
+    "RUNNING": ("●", "accent"),
+}
+GRADE_STYLES = {"GOOD": "pass", "PARTIAL": "warn", "BAD": "fail"}
+STAGE_NAMES: dict[Stage, str] = dict(
+    zip(STAGES, ("Setup", "Golden", "Agent", "Checks", "Judges", "Verdict"), strict=True)
+)
+_CHANGES: dict[Change | None, Span] = {
+    "regressed": ("REGRESSED", "fail"),
+    "fixed": ("fixed", "pass"),
+    "still failing": ("still failing", "warn"),
+    "new": ("new", "accent"),
+    "no verdict": ("no verdict", "muted"),
+}
+BLOCKS = " ▁▂▃▄▅▆▇█"
+
+
+def colour(outcome: str | None) -> str:
+    return _LOOKS[outcome][1] if outcome else "faint"
+
+
+def symbol(outcome: str | None) -> Span:
+    return _LOOKS[outcome] if outcome else ("·", "faint")
+
+
+def badge(outcome: str | None) -> Span:
+    """For an outcome or a verdict."""
+    weight = "" if outcome == "PASS" else " bold"
+    return f"{symbol(outcome)[0]} {outcome or 'unfinished'}", colour(outcome) + weight
+
+
+def pill(outcome: str) -> Span:
+    return f" {badge(outcome)[0]} ", f"{colour(outcome)} solid"
+
+
+def verdict_of(run: Run, summary: Summary) -> str:
+    undecided = run.live and summary.unfinished and summary.verdict != "BLOCK"
+    return "RUNNING" if undecided else summary.verdict
+
+
+def spinner() -> str:
+    return "◐◓◑◒"[int(time.time() * 4) % 4]
+
+
+def state_of(row: CaseRow, live: bool) -> Span:
+    if row.progress and live:
+        return f"{spinner()} running", "accent bold"
+    return badge(row.outcome) if row.outcome else ("· queued" if live else "· not run", "faint")
+
+
+def changed(change: Change | None) -> Span:
+    return _CHANGES.get(change, ("", ""))
+
+
+def remarks(standing: Standing | None) -> Line:
+    flags = (
+        ("flaky", standing and standing.flaky),
+        ("reviewed", standing and standing.reviewed),
+        ("write held back", standing and standing.held_back),
+    )
+    return joined(((f"[{name}]", "warn") for name, applies in flags if applies), " ")
+
+
+def stage_marks(row: CaseRow, live: bool) -> list[Span]:
+    """One a stage: done, at work, where it went wrong, skipped (-) or still to come."""
+    marks: dict[Stage, Span] = {}
+    rest = ("·", "faint")
+    if row.progress and live:
+        marks = dict.fromkeys(row.progress.stages, ("●", "pass"))
+        marks[row.progress.stage] = (spinner(), "accent bold")
+    elif row.standing:
+        found, rest = row.standing.finding, ("-", "faint")
+        marks = dict.fromkeys(row.standing.stages, ("●", "pass"))
+        if found.outcome != "PASS":
+            marks[found.stage] = (symbol(found.outcome)[0], f"{colour(found.outcome)} bold")
+    return [marks.get(stage, rest) for stage in STAGES]
+
+
+def took(seconds: float) -> str:
+    return f"{seconds * 1000:.0f}ms" if seconds < 0.9995 else duration(seconds)
+
+
+def clock(at: float, pattern: str = "%H:%M:%S") -> str:
+    return time.strftime(pattern, time.localtime(at))
+
+
+def sparkline(values: Sequence[float]) -> str:
+    # By square root, so that one timeout does not flatten the rest.
+    top = max(values, default=0) or 1
+    return "".join(BLOCKS[1 + round(7 * (value / top) ** 0.5)] for value in values)
+
+
+def bar(parts: Sequence[tuple[float, str]], total: float, width: int) -> Line:
+    """Each (amount, style) gets at least a cell, so that one failure among thousands shows."""
+    sizes = [max(1, round(width * amount / total)) if amount and total else 0 for amount, _ in parts]
+    if sizes and (sum(sizes) > width or 0 < total <= sum(amount for amount, _ in parts)):
+        sizes[sizes.index(max(sizes))] += width - sum(sizes)
+    filled = (("━" * size, style) for size, (_, style) in zip(sizes, parts, strict=True))
+    return line(*filled, ("─" * (width - sum(sizes)), "frame"))

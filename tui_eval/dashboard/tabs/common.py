@@ -1,0 +1,51 @@
+"""Parts that several tabs show."""
+
+from tui_eval.dashboard import symbols
+from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.lines import Span, line
+from tui_eval.dashboard.page import Page
+from tui_eval.model.result import Review
+from tui_eval.model.text import counted
+
+DIFFERS: Span = ("!=", "fail bold")
+
+
+def exchange(page: Page, case: CaseView, turn: int | None = None) -> None:
+    """The question and answer of a turn, by default the last."""
+    if not case.turns:
+        page.said("asked", "Asked", case.detail.row.info.question)
+        return
+    number = min(turn or len(case.turns), len(case.turns))
+    if len(case.turns) > 1:
+        page.labelled("Turn", (f"{number} of {counted(len(case.turns), 'turn')}", "muted"), stop=False)
+    page.said(f"asked {number}", "Asked", case.turns[number - 1].user)
+    answer(page, case, number)
+
+
+def answer(page: Page, case: CaseView, number: int, *, start: bool = False) -> None:
+    text = case.turns[number - 1].answer
+    if text is None:
+        page.labelled("Answer", ("none", "muted italic"), start=start)
+    else:
+        page.said(f"answer {number}", "Answer", text, "bold", case.excerpts(number), start=start)
+
+
+def reviews(page: Page, case: CaseView) -> bool:
+    """Returns whether there are any."""
+    found = [event for event in case.detail.events if isinstance(event, Review)]
+    for review in found:
+        when = symbols.clock(review.at, "%b %d %H:%M")
+        page.labelled(
+            "Review",
+            line(symbols.badge(review.verdict), (f"  {review.author}, {when}  ", "muted"), review.reason),
+        )
+    return bool(found)
+
+
+def nothing_yet(page: Page, case: CaseView) -> bool:
+    """Says so, if the case has no attempt to show."""
+    if case.detail.attempt is None:
+        exchange(page, case)
+        page.gap()
+        page.note("This fills in once the agent has answered." if case.run.live else "This case has not run.")
+    return case.detail.attempt is None

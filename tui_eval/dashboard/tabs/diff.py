@@ -1,0 +1,223 @@
+"""This case against the baseline, and over the last runs."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from tui_eval.dashboard import symbols
+from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.lines import Line, Piece, Span, cells, fit, joined, line, restyled
+from tui_eval.dashboard.page import LABEL, Page, brief, pairs
+from tui_eval.dashboard.tabs.common import DIFFERS, nothing_yet
+from tui_eval.dashboard.tabs.judges import last_words, rounds_of
+from tui_eval.dashboard.tabs.summary import versions
+from tui_eval.model.record import Json
+from tui_eval.model.text import money, one_line
+from tui_eval.model.trace import ToolExecution
+from tui_eval.model.values import same_value
+from tui_eval.verdict.change import change
+
+# A Chinese character counts as a word.
+_WORD = re.compile(r"[A-Za-z0-9_]+|\s+|.", re.DOTALL)
+_MOST_CHARACTERS, _MOST_CALLS, _MOST_CHANGES = 2_000, 200, 8
+
+
+def fill(page: Page, case: CaseView) -> None:
+    if nothing_yet(page, case):
+        return
+    if case.baseline is None:
+        page.note("There is no baseline. b picks one from the history.")
+    elif case.before is None or case.before.detail.attempt is None:
+        page.note(f"This case did not run in the {case.baseline.title}.")
+    else:
+        _overview(page, case, case.before, case.baseline.title)
+        _answers(page, case, case.before)
+        _calls(page, case, case.before)
+        _facts(page, case, case.before)
+        _grades(page, case, case.before)
+    _past(page, case)
+
+
+def _compare(page: Page, label: str, before: Piece, after: Piece, differs: bool | None = None) -> None:
+    size = (page.width - 30) // 2
+    differs = line(before) != line(after) if differs is None else differs
+    row = cells(
+        ((label, "muted"), 22),
+        (before or ("-", "faint"), size),
+        (DIFFERS if differs else "", 2),
+        (after or ("-", "faint"), size),
+    )
+    page.add(row)
+
+
+def _overview(page: Page, now: CaseView, then: CaseView, title: str) -> None:
+    _compare(page, "", (title, "bold"), (f"this run {now.run.id}", "bold"), False)
+    page.rows[-1] = page.rows[-1]._replace(stop=False)
+    was, is_now = (each.finding.outcome if each.finding else None for each in (then, now))
+    moved = symbols.changed(change(was, is_now))
+    _compare(page, "Outcome", symbols.badge(was), joined([symbols.badge(is_now), moved], "  "), was != is_now)
+    for (name, before), after in zip(versions(then).items(), versions(now).values(), strict=True):
+        if before and after and before != after:
+            _compare(page, name, before, after)
+    figures = [_figures(each) for each in (then, now)]
+    for name in figures[0]:
+        _compare(page, name, figures[0][name], figures[1][name], False)
+    if then.detail.scenario != now.detail.scenario:
+        page.add(("! The scenario was edited between these runs.", "warn"))
+    if _fact_values(then) != _fact_values(now) and _fact_values(then) and _fact_values(now):
+        page.add(("! The golden facts differ, so a different answer need not be a regression.", "warn"))
+
+
+def _figures(case: CaseView) -> dict[str, str]:
+    attempt = case.detail.attempt
+    seconds, usage = attempt and attempt.seconds.get("agent_runtime"), attempt and attempt.usage
+    return {
+        "Agent time": symbols.took(seconds) if seconds else "",
+        "Agent cost": f"{money(usage.cost)}, {usage.total_tokens:,} tokens" if usage else "",
+        "Judge cost": money(case.detail.row.judge_cost) if case.detail.judge_calls else "",
+    }
+
+
+def word_diff(before: str, after: str) -> tuple[Line, Line]:
+    """Both texts, with the words that only one has marked."""
+    old, new = _WORD.findall(before), _WORD.findall(after)
+    left: list[Span] = []
+    right: list[Span] = []
+    for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=len(new) > 400).get_opcodes():
+        left.append(("".join(old[a:b]), "muted" if tag == "equal" else "pass solid"))
+        right.append(("".join(new[c:d]), "" if tag == "equal" else "fail solid"))
+    return line(*left), line(*right)
+
+
+def _answers(page: Page, now: CaseView, then: CaseView) -> None:
+    turns = list(zip_longest(then.turns, now.turns))
+    for number, pair in enumerate(turns, 1):
+        before, after = ((turn.answer or "") if turn else "" for turn in pair)
+        page.heading(
+            "Answer" if len(turns) == 1 else f"Answer {number}", "the same" if before == after else ""
+        )
+        if before == after:
+            page.said(f"answer {number}", "Both", after, "muted")
+            continue
+        skipped = _common_start(before, after) if max(len(before), len(after)) > _MOST_CHARACTERS else 0
+        marked = word_diff(*(text[skipped : skipped + _MOST_CHARACTERS] for text in (before, after)))
+        for label, text, words in zip(("- Before", "+ Now"), (before, after), marked, strict=True):
+            cut = (
+                ("… cut here; the trace has the rest", "warn")
+                if len(text) > skipped + _MOST_CHARACTERS
+                else ""
+            )
+            page.labelled(
+                label, line("…" if skipped else "", words or ("none", "muted italic"), cut), value=text
+            )
+
+
+def _common_start(before: str, after: str) -> int:
+    """Roughly where two long texts begin to differ."""
+    steps = range(0, max(len(before), len(after)), 200)
+    return next(at for at in steps if before[at : at + 200] != after[at : at + 200])
+
+
+def _calls(page: Page, now: CaseView, then: CaseView) -> None:
+    old, new = ([call for turn in each.turns for call in turn.tool_executions] for each in (then, now))
+    if not old and not new:
+        return
+    page.heading("Calls", f"the first {_MOST_CALLS}" if max(len(old), len(new)) > _MOST_CALLS else "")
+    names = ([call.name for call in calls[:_MOST_CALLS]] for calls in (old, new))
+    for tag, a, b, c, d in SequenceMatcher(None, *names, autojunk=False).get_opcodes():  # type: ignore[call-overload]
+        if tag == "equal":
+            for before, after in zip(old[a:b], new[c:d], strict=True):
+                _call(page, before, after)
+            continue
+        for sign, style, calls in (("- Before", "pass", old[a:b]), ("+ Now", "fail", new[c:d])):
+            for call in calls:
+                page.add(
+                    fit((sign, style), LABEL),
+                    (call.name, f"{style} bold"),
+                    (f"  {pairs(call.arguments)}", "muted"),
+                )
+
+
+def _call(page: Page, before: ToolExecution, after: ToolExecution) -> None:
+    sides = [
+        {"status": call.status, "arguments": call.arguments, "result": call.result}
+        for call in (before, after)
+    ]
+    changes = [each for _, each in zip(range(_MOST_CHANGES + 1), _changes("", *sides), strict=False)]
+    page.add(
+        fit(("Changed", "warn") if changes else ("Same", "muted"), LABEL),
+        (after.name, "bold" if changes else "muted"),
+    )
+    for path, old, new in changes[:_MOST_CHANGES]:
+        body = line((one_line(path, 60), "accent"), "  ", (old, "pass"), (" → ", "muted"), (new, "fail bold"))
+        page.hanging(" " * (LABEL + 2), body)
+    if len(changes) > _MOST_CHANGES:
+        page.add(" " * (LABEL + 2), ("… and more", "warn"), stop=False)
+
+
+def _changes(path: str, old: Json, new: Json) -> Iterator[tuple[str, str, str]]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in old | new:
+            inner = f"{path}.{name}" if path else name
+            if name in old and name in new:
+                yield from _changes(inner, old[name], new[name])
+            else:
+                yield inner, *(brief(side[name], 80) if name in side else "absent" for side in (old, new))  # type: ignore[misc]
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        # Plain equality is quick, and spares a long list that is unchanged the walk.
+        for index, pair in enumerate(zip(old, new, strict=True) if len(old) < 100 or old != new else ()):
+            yield from _changes(f"{path}[{index}]", *pair)
+    elif not same_value(old, new):
+        yield path, brief(old, 80), brief(new, 80)
+
+
+def _fact_values(case: CaseView) -> dict[str, list[Json]]:
+    values: dict[str, list[Json]] = {}
+    for snapshot in case.detail.evidence.snapshots:
+        for fact in () if snapshot.read_back else snapshot.facts:
+            values.setdefault(fact.field, []).append(fact.value)
+    return values
+
+
+def _facts(page: Page, now: CaseView, then: CaseView) -> None:
+    old, new = _fact_values(then), _fact_values(now)
+    if old or new:
+        page.heading("Golden facts", "the same" if old == new else "")
+    for field in old | new:
+        if old.get(field) != new.get(field):
+            before, after = (
+                brief(side[field])[1:].removesuffix("]") if field in side else "" for side in (old, new)
+            )
+            _compare(page, field, before, after, True)
+
+
+def _grades(page: Page, now: CaseView, then: CaseView) -> None:
+    old, new = _grades_of(then), _grades_of(now)
+    if old or new:
+        judges = (now if new else then).run.spec.judges
+        page.heading("Grades", ", ".join(judges) if new else "not judged in this run")
+    for name in old | new if new else ():
+        _compare(page, name, old.get(name, ()), new.get(name, ()))
+
+
+def _grades_of(case: CaseView) -> dict[str, Line]:
+    grades: dict[str, list[Span]] = {}
+    for package in case.detail.evidence.packages:
+        rounds = rounds_of(case, package.turn)
+        for call in last_words(case, rounds[max(rounds)]) if rounds else ():
+            for name, grade in call.metrics.items():
+                label = f"turn {package.turn} {name}" if package.turn else name
+                grades.setdefault(label, []).append((f"{grade.grade:<8}", symbols.GRADE_STYLES[grade.grade]))
+    return {name: line(*spans) for name, spans in grades.items()}
+
+
+def _past(page: Page, case: CaseView) -> None:
+    strip: Sequence[Span] = [symbols.symbol(row.outcome) for _, row in reversed(case.past)]
+    page.heading("Last runs", joined(strip, " "))
+    for run, row in case.past:
+        start = cells(
+            (run.id, 10), (symbols.clock(run.created_at, "%b %d %H:%M"), 12), (run.version or "", 10)
+        )
+        reason = row.standing.finding.reason if row.standing else ""
+        page.add(restyled(start, "muted"), "  ", fit(symbols.badge(row.outcome), 15), reason)

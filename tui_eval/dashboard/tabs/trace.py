@@ -1,0 +1,161 @@
+"""Each turn, with each call beside its result."""
+
+from collections.abc import Iterator
+
+from tui_eval.dashboard import symbols
+from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.lines import Span, beside, fit, joined, line
+from tui_eval.dashboard.page import LABEL, Page, brief, pairs
+from tui_eval.dashboard.tabs.common import answer, exchange, nothing_yet
+from tui_eval.model.result import Check
+from tui_eval.model.text import counted, one_line
+from tui_eval.model.trace import ToolExecution, Turn, names_tool
+
+_CAUSES = {
+    *("tenant_mismatch", "unexpected_write", "leak", "forbidden_tool", "tool_sequence", "tool_count"),
+    *("wrong_arguments", "missing_result", "unpaired_result", "expected_tool_failure", "capture_missing"),
+    *("answer_truncated", "over_budget", "tool_error", "turn_unfinished"),
+}
+_ORPHAN = "RESULT WITHOUT A CALL"
+_ENDINGS = {
+    "truncated": "The answer was cut off at the length limit",
+    "aborted": "The turn was aborted",
+    "provider_error": "The turn ended in a provider error",
+    "unfinished": "The turn never finished",
+}
+
+
+def explains(case: CaseView) -> bool:
+    return bool(case.turns and case.finding and _CAUSES.intersection(case.finding.causes[:1]))
+
+
+def fill(page: Page, case: CaseView) -> None:
+    if nothing_yet(page, case):
+        return
+    trace = case.detail.evidence.trace
+    if trace is None:
+        exchange(page, case)
+        page.gap()
+        page.note("No transcript came back, so there is no trace. The summary says why.")
+        return
+    wrong = [check for check in case.detail.evidence.checks if check.status in ("failed", "error")]
+    for number, turn in enumerate(trace.turns, 1):
+        _turn(
+            page, case, number, turn, [check for check in wrong if (check.turn or len(trace.turns)) == number]
+        )
+    page.heading("Conversation", trace.conversation_id or "")
+    for label, who in (("Ran as", trace.caller_context), ("Logged in", case.detail.evidence.login)):
+        if who:
+            page.labelled(label, one_line(f"tenant {who.tenant_id}, user {who.user_id}"))
+
+
+def _turn(page: Page, case: CaseView, number: int, turn: Turn, wrong: list[Check]) -> None:
+    facts = [
+        counted(len(turn.tool_executions), "call"),
+        f"{turn.usage.total_tokens:,} tokens" if turn.usage else "",
+        symbols.took(turn.seconds) if turn.seconds else "",
+    ]
+    page.heading(f"Turn {number}", " · ".join(filter(None, facts)))
+    page.said(f"asked {number}", "Asked", turn.user)
+    calls = list(_calls(turn))
+    # A path names a tool's last call, so that is the one a check objects to.
+    objections: dict[int, list[Check]] = {}
+    for check in wrong:
+        named = [at for at, (call, _) in enumerate(calls) if check.tool and names_tool(check.tool, call.name)]
+        objections.setdefault(named[-1] if named else -1, []).append(check)
+    for index, (call, role) in enumerate(calls):
+        label = "" if index else "Calls"
+        _call(
+            page,
+            f"call {number}.{index}",
+            label,
+            call,
+            role,
+            objections.get(index, []),
+            few=len(calls) <= 3 and not wrong,
+        )
+    if not turn.calls_observed:
+        page.labelled("", ("This target may hide calls, so there may have been others.", "warn"))
+    answer(page, case, number, start=bool(case.excerpts(number)))
+    if not turn.finished or turn.ending == "truncated":
+        said = _ENDINGS[turn.ending] + (f": {turn.error}" if turn.error else ".")
+        page.said(f"ending {number}", "", f"! {said}", "error bold", start=True)
+    for index, check in enumerate(objections.get(-1, [])):
+        page.said(f"objection {number}.{index}", "", f"✗ {check.detail}", "fail", start=True)
+
+
+def _calls(turn: Turn) -> Iterator[tuple[ToolExecution, str]]:
+    yield from ((call, "nested" if call.wrapper_id else "") for call in turn.tool_executions)
+    yield from ((call, "wrapper") for call in turn.wrappers)
+    yield from ((call, "on an abandoned branch") for call in turn.abandoned)
+    yield from ((call, _ORPHAN) for call in turn.orphan_results)
+
+
+def _faults(call: ToolExecution, role: str) -> list[str]:
+    faults = {
+        "FAILED": call.status == "error",
+        "NO RESULT": call.status == "incomplete",
+        "DUPLICATE RESULT": bool(call.extra_results),
+        _ORPHAN: role == _ORPHAN,
+    }
+    return [name for name, applies in faults.items() if applies]
+
+
+def _call(
+    page: Page, id: str, label: str, call: ToolExecution, role: str, objections: list[Check], *, few: bool
+) -> None:
+    faults = _faults(call, role)
+    bad = bool(faults or objections)
+    mark: Span = ("✗", "fail bold") if bad else ("✓", "pass") if call.status == "success" else ("·", "muted")
+    labels = [(f" {fault} ", "fail solid") for fault in faults]
+    title = joined(
+        [mark, (one_line(call.name, 60), "bold"), *labels, (role if role != _ORPHAN else "", "muted")], " "
+    )
+    result = f" → {brief(call.result, page.width)}" if call.result is not None else ""
+    first_bad = bad and not any(row.start for row in page.rows)
+    whole = {"name": call.name, "callId": call.call_id, "arguments": call.arguments, "result": call.result}
+    glance = (f"  {pairs(call.arguments, 50) if call.arguments else ''}{result}", "muted")
+    lead = fit((label, "muted"), LABEL)
+    opened = page.fold(id, lead, title, whole, opened=first_bad or few, closed=glance, start=first_bad)
+    for index, check in enumerate(objections):
+        page.text(f"{id} objection {index}", " " * (LABEL + 4), check.detail, "fail")
+    if opened:
+        _pair(page, id, call, role)
+
+
+def _pair(page: Page, id: str, call: ToolExecution, role: str) -> None:
+    """Small arguments stand beside the result; large ones, which need folding of their own, above it."""
+    indent, size = LABEL + 2, (page.width - LABEL) * 2 // 5
+    sent = Page(size, page.settings, True, page.search)
+    _arguments(sent, id, call, role, 0)
+    if page.narrow or not page.wrapping or any(row.on_enter for row in sent.rows[1:]) or len(sent.rows) > 12:
+        _arguments(page, id, call, role, indent)
+        _results(page, id, call, indent)
+        return
+    got = Page(page.width - indent - size - 3, page.settings, True, page.search)
+    _results(got, id, call, 0)
+    left = [row.line for row in sent.rows]
+    left[0] = tuple((text.replace("▾", " "), style) for text, style in left[0][:1]) + left[0][1:]
+    for index, both in enumerate(
+        beside([left, [row.line for row in got.rows]], [size, got.width], (" │ ", "frame"))
+    ):
+        row = got.rows[index] if index < len(got.rows) else sent.rows[index]._replace(on_enter=None)
+        page.rows.append(row._replace(line=line(" " * indent, both)))
+
+
+def _arguments(page: Page, id: str, call: ToolExecution, role: str, indent: int) -> None:
+    if call.arguments_observed and role != _ORPHAN:
+        page.tree(f"{id} arguments", ("arguments", "muted"), call.arguments, indent)
+    else:
+        page.add(" " * indent, ("  arguments not shown by the target", "muted"))
+
+
+def _results(page: Page, id: str, call: ToolExecution, indent: int) -> None:
+    if call.status == "incomplete":
+        page.add(" " * indent, (f"  no result came for {call.call_id}", "fail"))
+    elif not call.result_observed:
+        page.add(" " * indent, ("  result not shown by the target", "muted"))
+    else:
+        page.tree(f"{id} result", ("result", "muted"), call.result, indent)
+    for index, extra in enumerate(call.extra_results):
+        page.tree(f"{id} extra {index}", ("duplicate result", "fail"), extra, indent)

@@ -1,0 +1,35 @@
+"""Questions about a whole run that need not decode its every case."""
+
+from typing import NamedTuple
+
+from tui_eval.model.result import Outcome
+from tui_eval.store.database import Store
+
+
+class CaseCost(NamedTuple):
+    key: int
+    id: str
+    judges: float | None
+    agent: float | None
+    unpriced: int
+    """Judge calls that `judges` does not cover."""
+
+
+def outcomes(store: Store, run: int) -> dict[str, Outcome | None]:
+    """By case id."""
+    return dict(
+        store.execute("SELECT id, json_extract(standing, '$.finding.outcome') FROM cases WHERE run = ?", run)
+    )
+
+
+def jobs_left(store: Store, run: int) -> int:
+    return int(store.value("SELECT count(*) FROM jobs WHERE run = ?", run))
+
+
+def costliest_cases(store: Store, run: int, limit: int) -> list[CaseCost]:
+    """Over all of a case's attempts and judgings, the dearest first."""
+    sql = """SELECT * FROM (SELECT key, id, judge_cost,
+            (SELECT sum(json_extract(body, '$.usage.cost')) FROM events WHERE case_key = cases.key) AS agent, unpriced
+            FROM cases WHERE run = ?)
+        ORDER BY coalesce(judge_cost, 0) + coalesce(agent, 0) DESC, key LIMIT ?"""
+    return [CaseCost(*row) for row in store.execute(sql, run, limit)]
