@@ -96,9 +96,29 @@ def as_text(spans: Line, width: int, theme: str) -> Text:
 class AsciiFilter(LineFilter):
     """For fonts that lack the symbols, or draw them two cells wide."""
 
-    _PLAIN = str.maketrans(
-        "╭╮╰╯┼─━│┃▌▐▊▎▔✓✗●○◆·…▸▾›→↑↓◐◓◑◒▁▂▃▄▅▆▇█▀", "+++++-=|||||||+x*o*.~>v>>^v|/-\\__..::### "
-    )
+    _PLAIN = {
+        ord(symbol): plain
+        for plain, symbols in {
+            "+": "╭╮╰╯┏┓┗┛┼✓",
+            "-": "─▔◑",
+            "=": "━",
+            "|": "│┃▌▐▊▎▏▕▍▋▉◐",
+            "x": "✗",
+            "*": "●◆",
+            "o": "○",
+            ".": "·▃▄",
+            "~": "…",
+            ">": "▸›→",
+            "v": "▾↓",
+            "^": "↑",
+            "/": "◓",
+            "\\": "◒",
+            "_": "▁▂",
+            ":": "▅▆",
+            "#": "▇█▀",
+        }.items()
+        for symbol in symbols
+    }
 
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
         return [Segment(text.translate(self._PLAIN), style, control) for text, style, control in segments]
