@@ -24,6 +24,7 @@ from tui_eval.store.database import Store
 
 if TYPE_CHECKING:
     from tui_eval.dashboard.app import Dashboard
+    from tui_eval.dashboard.dialogs import Decision, Dialog
 
 T = TypeVar("T")
 SAMPLE_SIZE = 5
@@ -38,19 +39,28 @@ class Actions:
         self._thread = ThreadPoolExecutor(1)
         self._author = ""
         self._watched = list(app.children_started)
+        self._unstarted: set[Coroutine[Any, Any, None]] = set()
 
     def close(self) -> None:
         """Waits, so that no review is lost and no engine starts unseen."""
         self._thread.shutdown()
+        for action in self._unstarted:
+            action.close()
 
     def start(self, action: Coroutine[Any, Any, None]) -> None:
         async def guarded() -> None:
+            self._unstarted.remove(action)
             try:
                 await action
             except (UsageError, OSError, sqlite3.Error) as error:
                 self._app.say(str(error), "error")
 
-        self._app.run_worker(guarded())
+        self._unstarted.add(action)
+        self._app.run_worker(guarded)  # type: ignore[arg-type]
+
+    async def _ask(self, dialog: "Dialog[T]", then: Callable[[T], Coroutine[Any, Any, None]]) -> None:
+        """Await it from the key's own action, so that text typed ahead reaches the dialog and starts nothing."""
+        await self._app.push_screen(dialog, lambda answer: self.start(then(answer)) if answer else None)
 
     async def _with_store(self, work: Callable[[Store], T]) -> T:
         def run() -> T:
@@ -136,11 +146,23 @@ class Actions:
             return
         trace = cases.detail(self._app.store, row.key).evidence.trace
         question = AskReview(row, trace.answer_text if trace else None, self._author or amend.current_user())
-        if decision := await self._app.push_screen_wait(question):
+
+        async def record(decision: "Decision") -> None:
             self._author = decision.author
             standing = await self._with_store(lambda store: amend.review(store, run, row, *decision))
             self._app.say(f"Review recorded: {row.info.id} is now {standing and standing.finding.outcome}.")
             recorded()
+
+        await self._ask(question, record)
+
+    async def promote(self, run: Run, row: CaseRow) -> None:
+        def write(store: Store) -> Path:
+            from tui_eval.operations.promote import promote
+
+            return promote(self._app.location, store, run, row)
+
+        path = await self._with_store(write)
+        self._app.say(f"Wrote the scenario {os.path.relpath(path)}", seconds=10)
 
     async def pause_or_resume(self, run: Run) -> None:
         if run.state in ("running", "paused"):
@@ -172,9 +194,9 @@ class Actions:
 
         name = re.sub(r"[^\w-]+", "-", f"tui-eval-{run.id}" + (f"-{row.info.id[:80]}" if row else ""))
         what = "Everything stored about this case, as JSON." if row else "The run's report, as JSON."
-        typed = await self._app.push_screen_wait(AskPath("Export", what, f"{name}.json"))
-        if not typed:
-            return
+        await self._ask(AskPath("Export", what, f"{name}.json"), lambda typed: self._export(run, row, typed))
+
+    async def _export(self, run: Run, row: CaseRow | None, typed: str) -> None:
         path = Path(os.path.expanduser(typed)).absolute()  # noqa: PTH111 - Path's own raises for an unknown user
         if path.resolve() == self._app.store.path:
             raise UsageError(f"{path} is the results database.", "Name another file.")
@@ -189,7 +211,7 @@ class Actions:
                 report.write_report(store, run.key, "json", path)
 
         await self._with_store(write)
-        self._app.say(f"Wrote {path}")
+        self._app.say(f"Wrote {path}", seconds=10)
 
     def _refuse(self, rows: Sequence[CaseRow], done: str, obstacle: str | None) -> None:
         start = f"{rows[0].info.id} cannot be {done}"

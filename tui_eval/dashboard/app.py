@@ -37,7 +37,8 @@ class Dashboard(App[None], inherit_bindings=False):
 
     def __init__(self, location: Location, run: Run, children: list[Child], *, follow: bool) -> None:
         self._ascii = [theme.AsciiFilter()] if os.environ.get("TUI_EVAL_ASCII") else []
-        super().__init__()
+        # Without `ansi_color`, Textual turns the terminal's own colours into black on black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.location, self.children_started, self._follow = location, children, follow
         self.store = location.store()
         self.view = RunView(self.store, run)
@@ -127,10 +128,10 @@ class Dashboard(App[None], inherit_bindings=False):
                 gc.freeze()
             self.run_screen.start_over()
 
-    def say(self, message: str, severity: SeverityLevel = "information") -> None:
+    def say(self, message: str, severity: SeverityLevel = "information", seconds: float = 0) -> None:
         """One message at a time, so that they never pile up over the screen."""
         self.clear_notifications()
-        timeout = {"information": 3, "warning": 6, "error": 20}[severity]
+        timeout = seconds or {"information": 3, "warning": 6, "error": 20}[severity]
         self.notify(one_line(message, 400), severity=severity, timeout=timeout, markup=False)
 
     async def action_leave(self) -> None:

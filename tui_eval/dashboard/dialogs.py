@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
+from textual.containers import Horizontal, Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
@@ -102,8 +102,8 @@ class AskReview(Dialog[Decision]):
         yield self.paragraph(line(("Asked  ", "muted"), one_line(self._row.info.question, 130)), "asked")
         yield self.paragraph(line(("Answer ", "muted"), one_line(self._answer or "none", 200)))
         yield self.paragraph(line("Your verdict:   ", hints([("p", "Pass"), ("f", "Fail")])), "verdict")
-        yield self._reason
-        yield self._author
+        for label, box in (("Reason", self._reason), ("Name", self._author)):
+            yield Horizontal(self.paragraph((label, "muted")), box, classes="field")
         yield self.paragraph(hints([("enter", "Record"), ("tab", "Reason or name"), ("esc", "Cancel")]))
 
     def action_choose(self, verdict: Literal["PASS", "FAIL"]) -> None:

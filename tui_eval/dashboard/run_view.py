@@ -170,7 +170,9 @@ class RunView:
         if len(self._pace) < 2:
             return None
         (then, had), (now, left) = self._pace[0], self._pace[-1]
-        return left * (now - then) / (had - left) if had > left > 0 else None
+        # Cases start together, so the first few to finish say little about the pace.
+        enough = 1 if len(self._pace) == self._pace.maxlen else 4
+        return left * (now - then) / (had - left) if left and had - left >= enough else None
 
     def change(self, row: CaseRow) -> Change | None:
         if self.baseline is None or row.standing is None:

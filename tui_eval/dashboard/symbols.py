@@ -31,6 +31,7 @@ _CHANGES: dict[Change | None, Span] = {
     "new": ("new", "accent"),
     "no verdict": ("no verdict", "muted"),
 }
+_SKIPPED = ("-", "faint")
 BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
@@ -85,10 +86,11 @@ def stage_marks(row: CaseRow, live: bool) -> list[Span]:
     marks: dict[Stage, Span] = {}
     rest = ("·", "faint")
     if row.progress and live:
-        marks = dict.fromkeys(row.progress.stages, ("●", "pass"))
+        marks = dict.fromkeys(STAGES[: STAGES.index(row.progress.stage)], _SKIPPED)
+        marks |= dict.fromkeys(row.progress.stages, ("●", "pass"))
         marks[row.progress.stage] = (spinner(), "accent bold")
     elif row.standing:
-        found, rest = row.standing.finding, ("-", "faint")
+        found, rest = row.standing.finding, _SKIPPED
         marks = dict.fromkeys(row.standing.stages, ("●", "pass"))
         if found.outcome != "PASS":
             marks[found.stage] = (symbol(found.outcome)[0], f"{colour(found.outcome)} bold")

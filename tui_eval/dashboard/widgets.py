@@ -1,5 +1,6 @@
-"""The two widgets that every screen is made of. Both paint only the lines in sight."""
+"""The widgets that every screen is made of. They paint only the lines in sight."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
+from textual.widgets import Input
 
 from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.lines import Line, Piece, Row, highlight, line, plain, width_of
@@ -37,6 +39,22 @@ class Lines(Widget):
     def render_line(self, y: int) -> Strip:
         spans = self._lines[y] if y < len(self._lines) else ()
         return paint(spans, self.size.width, self.app.theme, self.rich_style)
+
+
+class SearchBox(Input):
+    """Enter is done with before the next key is read, so that keys typed ahead are not taken for text."""
+
+    BINDINGS = [key("enter", "finish", "Keep")]
+
+    def __init__(self, hint: str, on_finish: Callable[[], None]) -> None:
+        super().__init__(placeholder=hint, id="search", compact=True, select_on_focus=False)
+        self._finish = on_finish
+
+    async def action_finish(self) -> None:
+        typed = asyncio.Event()
+        if self.call_later(typed.set):
+            await typed.wait()
+            self._finish()
 
 
 @dataclass

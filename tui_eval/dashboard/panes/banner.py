@@ -34,8 +34,10 @@ def title_bar(view: RunView, crumbs: Sequence[str], width: int) -> Line:
         parts.append(_named("agent", ", ".join(run.versions.seen)))
         parts.append(_named("vs", view.baseline.title) if view.baseline else ("no baseline", "muted"))
     status = _status(view)
-    if width_of(joined([*parts, status], "  ")) > width:
-        del parts[2]
+    # The first to give way is the run's id under crumbs, and otherwise the baseline.
+    for spare in (2,) if crumbs else (4, 2):
+        if width_of(joined([*parts, status], "  ")) > width:
+            del parts[spare]
     return spread(joined(parts, "  "), status, width)
 
 

@@ -19,7 +19,8 @@ def _widths(view: RunView, width: int) -> list[int]:
     outcome = 13 if view.summary.counts["JUDGE_ERROR"] else 9
     if width < _NARROW:
         return [width - outcome - 38, 3, outcome, 7, 0, 11, -6, 0]
-    fixed = [min(max(view.id_width + 1, 8), width // 4), 3, outcome, 11, 0, 11, -5]
+    blame = 11 if view.summary.counts["ERROR"] or view.summary.counts["JUDGE_ERROR"] else 8
+    fixed = [min(max(view.id_width + 2 * bool(view.marked), 8), width // 4), 3, outcome, 11, 0, blame, -5]
     fixed[4] = (13 if view.known_failures else 10) if view.baseline else 0
     return [*fixed, width - sum(abs(size) + 2 for size in fixed if size)]
 

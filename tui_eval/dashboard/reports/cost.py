@@ -91,7 +91,8 @@ def _fill(
             page, name, figures, bar(*parts(items), top), id=f"run {each.id}", on_enter=("open run", each.id)
         )
 
-    page.heading("By case", f"the dearest {len(dearest)} of {run.spec.case_count:,}; enter opens one")
+    part = f"the dearest {len(dearest)}" if len(dearest) < run.spec.case_count else "dearest first"
+    page.heading("By case", f"{part}; enter opens one")
     _header(page, "JUDGES", "AGENT", "TOTAL")
     top = max(((case.judges or 0) + (case.agent or 0) for case in dearest), default=0)
     for case in dearest:

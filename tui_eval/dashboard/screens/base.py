@@ -15,7 +15,7 @@ from tui_eval.dashboard.lines import Line, plain, spread, width_of
 from tui_eval.dashboard.panes import banner
 from tui_eval.dashboard.reports import REPORTS
 from tui_eval.dashboard.run_view import RunView
-from tui_eval.dashboard.widgets import Lines, Pane
+from tui_eval.dashboard.widgets import Lines, Pane, SearchBox
 from tui_eval.model.text import counted, printable
 from tui_eval.store import runs
 
@@ -52,7 +52,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self.zoomed: Pane | None = None
-        self._search = Input(placeholder=self.SEARCH_HINT, id="search", compact=True, select_on_focus=False)
+        self._search = SearchBox(self.SEARCH_HINT, self.close_search)
         self._lines = [
             Lines(lambda width: [banner.title_bar(self.view, self.crumbs(), width)], "title"),
             Lines(self._banner, "banner"),
@@ -173,9 +173,6 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         if self.searching:
             self.search_changed(event.value)
 
-    def on_input_submitted(self) -> None:
-        self.close_search()
-
     def on_input_blurred(self) -> None:
         if self.searching and self.focused is not self._search and self.app.app_focus:
             self.close_search()
@@ -241,8 +238,8 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         )
         self.dashboard.say(f"Sent {sent} to the clipboard. e exports to a file.")
 
-    def action_export(self) -> None:
-        self.dashboard.actions.start(self.dashboard.actions.export(self.view.run, None))
+    async def action_export(self) -> None:
+        await self.dashboard.actions.export(self.view.run, None)
 
     def action_pause(self) -> None:
         self.dashboard.actions.start(self.dashboard.actions.pause_or_resume(self.view.run))

@@ -79,6 +79,7 @@ class CaseScreen(OnCases, PagedScreen):
             *attempt,
             "activate",
             "rerun",
+            "promote",
             "search",
             "copy",
         ]
@@ -189,5 +190,5 @@ class CaseScreen(OnCases, PagedScreen):
         elif not self.pane.find(step):
             self.dashboard.say(f"Nothing here matches {self.pane.search}.", "warning")
 
-    def action_export(self) -> None:
-        self.dashboard.actions.start(self.dashboard.actions.export(self.view.run, self.case.detail.row))
+    async def action_export(self) -> None:
+        await self.dashboard.actions.export(self.view.run, self.case.detail.row)

@@ -16,6 +16,7 @@ class OnCases(BaseScreen):
         key("r", "rejudge", "Re-judge", "Judge the case, or the marked ones, again; the agent is not asked"),
         key("R", "rerun", "Run again", "Run the case, or the marked ones, again, after asking"),
         key("v", "review", "Review", "Record a review, and go to the next case that needs one"),
+        key("P", "promote", "Promote", "Write the case as a regression scenario"),
     ]
 
     @property
@@ -29,7 +30,11 @@ class OnCases(BaseScreen):
     def chosen(self) -> list[int]:
         return [] if self.position is None else [self.position]
 
+    def hold_still(self) -> None:
+        """The reader has acted on the case, so it must stay selected whatever becomes of it."""
+
     def _rows(self) -> list[CaseRow]:
+        self.hold_still()
         if not (chosen := self.chosen()):
             self.dashboard.say("No case is selected.", "warning")
         return [self.view.rows[position] for position in chosen]
@@ -57,10 +62,21 @@ class OnCases(BaseScreen):
             )
             actions.start(actions.rerun(self.view.run, rows, unmark))
 
-    def action_review(self) -> None:
-        view, position = self.view, self.position
-        if position is None:
+    def _selected(self) -> int | None:
+        """For the keys that take one case, whatever is marked."""
+        self.hold_still()
+        if self.position is None:
             self.dashboard.say("No case is selected.", "warning")
+        return self.position
+
+    def action_promote(self) -> None:
+        if (position := self._selected()) is not None:
+            actions = self.dashboard.actions
+            actions.start(actions.promote(self.view.run, self.view.rows[position]))
+
+    async def action_review(self) -> None:
+        view, position = self.view, self._selected()
+        if position is None:
             return
 
         def advance() -> None:
@@ -72,4 +88,4 @@ class OnCases(BaseScreen):
                 self.go_to(following)
             self.dashboard.redraw()
 
-        self.dashboard.actions.start(self.dashboard.actions.review(view.run, view.rows[position], advance))
+        await self.dashboard.actions.review(view.run, view.rows[position], advance)

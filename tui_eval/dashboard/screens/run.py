@@ -79,6 +79,9 @@ class RunScreen(OnCases):
     def chosen(self) -> list[int]:
         return sorted(self.view.marked) or super().chosen()
 
+    def hold_still(self) -> None:
+        self.cases.go(self.cases.cursor)
+
     def start_over(self) -> None:
         self._listed, self._frontier, self.cases.touched = (), 0, False
         self.cases.rows = []
@@ -186,7 +189,7 @@ class RunScreen(OnCases):
                 self.focus_main_pane()
                 self._narrow(f"cause:{cause}", False)
         elif self.position is not None:
-            self.cases.touched = True
+            self.hold_still()
             await self.app.push_screen(CaseScreen(self.position, self.go_to))
 
     def _narrow(self, query: str, problems_only: bool) -> None:
