@@ -1,0 +1,114 @@
+"""Drives the real dashboard by keys, without a terminal, from plain synchronous code."""
+
+import asyncio
+import sys
+import time
+from contextlib import AsyncExitStack
+
+from textual.events import Paste
+
+from tui_eval.dashboard.app import Dashboard
+from tui_eval.store import runs
+
+
+class Driver:
+    """The dashboard runs only during these calls, so its screen holds still between them."""
+
+    def __init__(self, location, run="latest", size=(120, 32), children=()):
+        with location.store() as store:
+            self.app = Dashboard(location, runs.resolve(store, run), list(children), follow=run == "latest")
+        self._runner, self._stack = asyncio.Runner(loop_factory=asyncio.new_event_loop), AsyncExitStack()
+        started = self.app.run_test(size=size, notifications=True)
+        streams = sys.stdout, sys.stderr
+        self._pilot = self._runner.run(self._stack.enter_async_context(started))
+        # Textual takes these over, and commands are run while the dashboard is open.
+        sys.stdout, sys.stderr = streams
+        self._settle()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        """Raises what crashed the dashboard, if anything did."""
+        try:
+            self._runner.run(self._stack.aclose())
+        finally:
+            self._runner.close()
+            self.app.close()
+            for child in self.app.children_started:
+                child.stop()
+                child.wait()
+
+    def _settle(self, seconds=None):
+        self._runner.run(self._pilot.pause(seconds))
+
+    def press(self, *keys):
+        self._runner.run(self._pilot.press(*keys))
+        self._settle(0)
+        return self
+
+    def type(self, text):
+        """Into the text box that has the focus, all at once."""
+        self._inside(lambda: self.app.post_message(Paste(text)))
+        self._settle()
+        return self
+
+    def resize(self, width, height):
+        self._runner.run(self._pilot.resize_terminal(width, height))
+        self._settle()
+        return self
+
+    def wait_until(self, condition, what="the condition"):
+        """The limit only keeps a broken test from hanging."""
+        deadline = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline, f"{what} never came:\n{self.text}"
+            assert self.app.is_running, "the dashboard has ended"
+            self._settle(0.02)
+        return self
+
+    def shows(self, *texts):
+        """Waits until the screen holds all these at once. Runs of spaces count as one."""
+
+        def all_there():
+            squeezed = " ".join(self.text.split())
+            return all(text in squeezed for text in texts)
+
+        return self.wait_until(all_there, texts)
+
+    def _inside(self, look):
+        async def run():
+            return look()
+
+        return self._runner.run(run())
+
+    @property
+    def lines(self):
+        """As painted, with any dialog or message on top. Textual has no public way to read them."""
+        return self._inside(lambda: self.app.screen._compositor.render_strips())
+
+    @property
+    def text(self):
+        return "\n".join(strip.text for strip in self.lines)
+
+    @property
+    def svg(self):
+        return self._inside(lambda: self.app.export_screenshot(simplify=True))
+
+    def line(self, *words):
+        """The first line that holds all these, with its spaces squeezed."""
+        found = [each for each in self.text.splitlines() if all(word in each for word in words)]
+        assert found, f"no line holds {words}:\n{self.text}"
+        return " ".join(found[0].split())
+
+    @property
+    def selected(self):
+        """The row under the cursor."""
+        return self.line("│> " if "│> " in self.text else "┃> ")
+
+    def style_of(self, text):
+        return next(segment.style for strip in self.lines for segment in strip if text in segment.text)
+
+    def open_case(self, case_id):
+        """From the list of cases, by way of the filter."""
+        return self.press("slash", "ctrl+u").type(case_id).press("enter", "enter")

@@ -1,0 +1,90 @@
+"""Deciding without pressing anything, and steering a run that another process started."""
+
+import threading
+
+import pytest
+
+from tests.support.gateway import said
+from tests.support.project import wait_until
+from tests.support.server import Raw
+
+GOOD, BAD = {"query": "good"}, {"query": "bad", "expects": {"answer": {"contains": "Sorry"}}}
+
+
+@pytest.fixture
+def live(project, gateway):
+    """A run whose first case has failed and whose second waits for `release`."""
+    release = threading.Event()
+    gateway.script["slow"] = lambda request: release.wait(60) and [said("Fine.")]
+    project.cases(BAD, {"query": "slow"}, GOOD)
+    process = project.spawn("run", "--concurrency", 1)
+    wait_until(lambda: "slow" in gateway.asked)
+    yield process, release
+    release.set()
+
+
+@pytest.mark.parametrize("size", [(120, 32), (80, 24)])
+def test_the_first_screen_says_whether_to_ship_and_why(dashboard, demo, size):
+    screen = dashboard(demo, size=size)
+    screen.shows("✗ BLOCK", "P0 tenant-foreign-material regressed.", "Likely fault: AGENT (stock_lookup)")
+    screen.shows("6 FAIL", "1 WARN", "1 ERROR", "$0.", "? Help")
+    assert "tenant-foreign-material P0 ✗ FAIL" in screen.selected
+
+
+def test_failures_with_one_cause_are_grouped(dashboard, project, gateway):
+    gateway.script["down"] = Raw("", 403)
+    project.run(GOOD, {"query": "down"}, BAD, {"query": "down"})
+    screen = dashboard().shows("Root causes 2", "✗ 1 case", "! 2 cases")
+    screen.press("tab", "j", "enter").shows("Cases 2 of 4", "c2 P0 ! ERROR", "c4 P0 ! ERROR")
+
+
+def test_a_known_failure_is_not_called_a_regression(dashboard, project, gateway):
+    project.run(GOOD, BAD)
+    project.run()
+    screen = dashboard().shows("c2 did not pass before either", "a rollback will not fix")
+    assert "regressed" not in screen.text.lower()
+
+
+def test_a_live_run_is_watched_paused_and_cancelled(dashboard, live, gateway):
+    process, release = live
+    screen = (
+        dashboard()
+        .shows("waiting for agent")
+        .shows("● LIVE", "✗ BLOCK", "1/3", "running ● -", "c3 P0 · queued")
+    )
+    screen.press("enter").shows("› c1", "Answer Fine.", "Root cause").press("escape")
+    screen.press("p").shows("PAUSED").press("p").shows("● LIVE")
+    screen.press("x", "enter").shows("Cancel the run?").press("y").shows("STOPPING")
+    with screen.app.location.store() as store:
+        beat = store.value("SELECT heartbeat FROM runners")
+        wait_until(lambda: store.value("SELECT heartbeat FROM runners") > beat)
+    release.set()
+    screen.shows("Stopped: cancelled").shows("c2 P0 ✓ PASS", "c3 P0 · not run")
+    assert (process.wait(), gateway.asked) == (1, ["bad", "slow"])
+
+
+def test_a_dead_runner_is_named_and_its_run_resumed(dashboard, live):
+    process, release = live
+    screen = dashboard().shows("waiting for agent")
+    process.kill()
+    screen.shows("RUNNER DIED").shows("The runner died", "c1 P0 ✗ FAIL", "c2 P0 · not run")
+    release.set()
+    screen.press("p").shows("Resume the run?").press("y").shows("finished", "3/3", "2 PASS")
+
+
+def test_watch_follows_a_new_run_unless_a_case_is_open(dashboard, project, gateway):
+    project.run(GOOD)
+    screen = dashboard().shows("✓ SHIP")
+    second = project.run(BAD).report["runId"]
+    screen.shows(f"run {second}").shows("✗ BLOCK", "c1 regressed").press("enter")
+    third = project.run(GOOD).report["runId"]
+    screen.shows("A newer run has started").shows(f"run {second} › c1")
+    screen.press("L").shows(f"run {third}", "✓ SHIP")
+
+
+def test_history_opens_a_run_or_makes_it_the_baseline(dashboard, project, gateway):
+    first, second, third = (project.run(case).report["runId"] for case in (GOOD, BAD, BAD))
+    screen = dashboard().shows(f"vs baseline {first}", "REGRESSED")
+    screen.press("b").shows("Runs 3", "Pass rate 0%").press("j", "b")
+    screen.shows(f"run {third}", f"vs baseline {second}", "still failing")
+    screen.press("b", "G", "enter").shows(f"run {first}", "✓ SHIP")
