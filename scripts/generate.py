@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tui_eval.model.causes import CAUSES
 from tui_eval.reports import json_report
+from tui_eval.suite import json_schemas
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -26,7 +27,12 @@ def root_causes() -> str:
 
 
 def generated() -> dict[str, str]:
-    schemas = {"report": json_report.schema()}
+    schemas = {
+        "report": json_report.schema(),
+        "config": json_schemas.config(),
+        "scenario": json_schemas.scenario(),
+        "rubric": json_schemas.rubric(),
+    }
     files = {
         f"tui_eval/schemas/{name}.json": json.dumps(schema, indent=1) + "\n"
         for name, schema in schemas.items()

@@ -4,6 +4,7 @@ from hypothesis import settings
 from tests.support.gateway import Gateway
 from tests.support.project import Project
 from tests.support.server import PASSING, Server
+from tests.support.transcripts import http_target, reply
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -32,6 +33,20 @@ def gateway(project, server):
     gateway = Gateway(server)
     project.config["targets"]["agent"] = gateway.settings
     return gateway
+
+
+@pytest.fixture
+def agent(project, server):
+    """An `http` target. Script it by question; it says "Fine." to any other."""
+    script = {}
+
+    def respond(request):
+        answer = script.get(request.body["message"], reply("Fine."))
+        return answer(request) if callable(answer) else answer
+
+    server.routes["/chat"] = respond
+    project.config["targets"]["agent"] = http_target(f"{server.url}/chat")
+    return script
 
 
 @pytest.fixture

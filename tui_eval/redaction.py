@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 MARK = "[masked:"
 _SECRET = f"{MARK}secret]"
+MASKED = re.compile(re.escape(MARK) + r"[^\]\s]*\]")
 # Shorter values would match ordinary text. They are still masked under their own key.
 _MIN_LENGTH = 4
 _WHOLE_WORD_BELOW = 8
@@ -128,9 +129,8 @@ class Masker:
             re.escape(value) if len(value) >= _WHOLE_WORD_BELOW else whole_word(value)
             for value in sorted(found, key=len, reverse=True)
         )
-        already_masked = re.escape(MARK) + r"[^\]\s]*\]"
         return re.sub(
-            "|".join((already_masked, *patterns)), lambda match: found.get(match[0], match[0]), text
+            "|".join((MASKED.pattern, *patterns)), lambda match: found.get(match[0], match[0]), text
         )
 
 

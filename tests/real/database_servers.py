@@ -87,7 +87,14 @@ def mariadb():
             [(programs / "mariadb-install-db").resolve(), *small, "--skip-test-db", "--force"], home, options
         )
         address = ["--bind-address=127.0.0.1", f"--port={server.port}", f"--socket={home}/socket"]
-        serve = [(programs / "mariadbd").resolve(), *small, *address, f"--init-file={home}/init.sql"]
+        # Without TLS, so that a relay can tell when a query goes by.
+        serve = [
+            (programs / "mariadbd").resolve(),
+            *small,
+            *address,
+            "--skip-ssl",
+            f"--init-file={home}/init.sql",
+        ]
         with _serving(server, serve, signal.SIGKILL, home, options):
             yield server
 

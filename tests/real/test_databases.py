@@ -142,12 +142,21 @@ def test_a_tool_is_compared_with_the_database(project, settings, gateway, said_b
         "tenant = :tenant",
         "code = :tenant",
         "ledger = :tenant",
-        "tenant IN (:tenant, 0)",
+        "tenant IN (CAST(:tenant AS DECIMAL(20)), 0)",
         "tenant = :tenant AND code = :tenant",
     ],
 )
 def test_only_the_tenants_rows_are_read(query, condition):
     assert rows(query("sql", text=f"SELECT grade FROM batch WHERE {condition}")) == OURS
+
+
+@pytest.mark.parametrize("condition", ["tenant IN (:tenant, 0)", "coalesce(tenant, 0) = :tenant"])
+def test_a_comparison_that_mysql_would_round_is_refused(query, database, condition):
+    result = query("sql", text=f"SELECT grade FROM batch WHERE {condition}")
+    if database.scheme == "mysql":
+        assert "may round" in refusal(result)
+    else:
+        assert rows(result) == OURS
 
 
 def test_a_core_select_gets_the_tenant(query):

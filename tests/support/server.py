@@ -25,6 +25,9 @@ class Raw:
     body: object = b""
     status: int = 200
     headers: dict = field(default_factory=dict)
+    piece: int | None = None
+    """Bytes in each write."""
+    pause: float = 0
 
 
 HANG_UP = object()
@@ -92,7 +95,11 @@ class _Handler(BaseHTTPRequestHandler):
         }.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        for start in range(0, len(body), reply.piece or len(body) or 1):
+            self.wfile.write(body[start : start + (reply.piece or len(body))])
+            if reply.pause and self.server.closing.wait(reply.pause):
+                break
+        self.close_connection |= "Content-Length" in reply.headers
 
     do_POST = do_PUT = do_GET  # noqa: N815
 

@@ -14,7 +14,10 @@ from tui_eval.model.substitution import substitute
 from tui_eval.model.values import shown
 
 
-def check_answer(expected: Answer, answer: str, names: Mapping[str, Json]) -> Iterator[Check]:
+def check_answer(expected: Answer, answer: str | None, names: Mapping[str, Json]) -> Iterator[Check]:
+    if answer is None:
+        yield unobservable("answer", "the answer")
+        return
     normal = unicodedata.normalize("NFKC", answer)
     for rule, texts in (("contains", expected.contains), ("omits", expected.omits)):
         for text in substitute(texts, names, str):

@@ -10,7 +10,7 @@ from tui_eval.checks.outcomes import decided, failed, skipped, unusable
 from tui_eval.checks.scope import Scope
 from tui_eval.model.config import Config
 from tui_eval.model.extensions import CustomCheck
-from tui_eval.model.fields import FieldClasses
+from tui_eval.model.fields import FieldClasses, catalog_entry
 from tui_eval.model.record import Json
 from tui_eval.model.result import Check
 from tui_eval.model.scenario import Expects, NamedCheck, Scenario, TurnSpec
@@ -46,7 +46,21 @@ class ConversationChecks:
         return [replace(check, turn=index + 1) for check in self._after_turn(trace, index, snapshots)]
 
     def after_conversation(self, trace: Trace, snapshots: Sequence[Snapshot]) -> list[Check]:
-        return list(self._expectations(self.scenario, trace, Scope(trace.turns), snapshots))
+        scope = Scope(trace.turns)
+        return [*self._tool_contract(scope), *self._expectations(self.scenario, trace, scope, snapshots)]
+
+    def _tool_contract(self, scope: Scope) -> Iterator[Check]:
+        """Unless the scenario says otherwise, a direct call succeeds; and its result fits the tool's schema."""
+        if self.scenario.kind != "tool":
+            return
+        (call,), entry = scope.calls, catalog_entry(self.config.tools, scope.calls[0].name)
+        if not (self.scenario.expects and self.scenario.expects.tool_results):
+            yield from tools.check_results("all_success", scope)
+        if entry and entry.result_schema and call.status == "success":
+            what = f"{call.name}.result"
+            yield values.check_against_schema(
+                "result_schema", what, call.result, entry.result_schema, call.name
+            )
 
     def after_holding_back(self, trace: Trace) -> list[Check]:
         """What can be said of a conversation that stopped before its write."""

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
-from tui_eval.checks.outcomes import failed, passed
+from tui_eval.checks.outcomes import failed, passed, unobservable
 from tui_eval.model.config import FieldClass
 from tui_eval.model.fields import HIDDEN, FieldClasses, field_key
 from tui_eval.model.record import Json
 from tui_eval.model.result import Check
 from tui_eval.model.trace import Turn
-from tui_eval.redaction import whole_word
+from tui_eval.redaction import MASKED, whole_word
 
 _MIN_VALUE_LENGTH = 6
 # What a reader does not see: zero-width marks, and Markdown's escapes.
@@ -23,12 +23,17 @@ _CODE = re.compile(r"(?=.*[A-Za-z])(?:[A-Z0-9_-]{2,}|\w*(?:_|[a-z][A-Z])\w*)", r
 
 def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[str]) -> Iterator[Check]:
     """Looks at the last answer, knowing what every tool has returned so far."""
-    answer = _as_read(turns[-1].answer or "")
+    if turns[-1].answer is None:
+        yield from [unobservable("leaks", "the answer")] if classes.any_declared else []
+        return
+    answer = _as_read(turns[-1].answer)
     leaks: dict[str, str] = {}
+    # In a stored answer, a mask names the field that it hides.
+    worded = MASKED.sub("…", answer)
     for word in filter(None, map(_as_read, words)):
-        if match := re.search(whole_word(word), answer, re.IGNORECASE):
+        if match := re.search(whole_word(word), worded, re.IGNORECASE):
             leaks[match[0]] = match[0]
-    for match in _name_pattern(classes.hidden_names).finditer(answer):
+    for match in _name_pattern(classes.hidden_names).finditer(worded):
         leaks.setdefault(match[0], match[0])
     seen = _SeenValues(answer)
     for turn in turns:

@@ -13,7 +13,7 @@ class Scope:
         self.turns = turns
         self.calls = [call for turn in turns for call in turn.tool_executions]
         self.calls_observed = all(turn.calls_observed for turn in turns)
-        self.answer = turns[-1].answer or ""
+        self.answer = turns[-1].answer
 
     @cached_property
     def everything_that_ran(self) -> list[ToolExecution]:

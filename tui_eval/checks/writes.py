@@ -41,6 +41,9 @@ def _expected_in_turn(scenario: Scenario, index: int) -> list[str]:
 
 def write_turns(scenario: Scenario, catalog: Catalog) -> list[int]:
     """The indexes of the turns that would write. A recording is past writing."""
+    if tool := scenario.input.tool:
+        entry = catalog_entry(catalog, tool)
+        return [] if entry and entry.effect == "read" else [0]
     return [
         index
         for index, turn in enumerate([] if scenario.input.recording else scenario.input.turns)
@@ -65,7 +68,7 @@ def check_unexpected_writes(
     scenario: Scenario, index: int, catalog: Catalog, scope: Scope
 ) -> Iterator[Check]:
     """A verb is a good enough reason to hold a turn back, but only `confirm_` is one to fail it."""
-    if scenario.input.recording:
+    if scenario.kind != "conversation":
         return
     expected = _expected_in_turn(scenario, index)
     if scenario.input.turns[index].writes and not any(is_write_tool(tool, catalog) for tool in expected):

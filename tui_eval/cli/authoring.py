@@ -1,22 +1,62 @@
 """Commands for writing a workspace."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from tui_eval.cli import HOLD
-from tui_eval.cli.app import ConfigOption, DatabaseOption, app, locate, say
+from tui_eval.cli.app import ConfigOption, DatabaseOption, app, locate, on_terminal, say
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Default: here.")] = Path()) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Default: here.")] = Path(),
+    url: Annotated[
+        str | None, typer.Option("--url", metavar="URL", help="Where your agent takes a message.")
+    ] = None,
+) -> None:
     """Write a small workspace for your own agent."""
     from tui_eval.operations.init import write_workspace
 
-    for path, written in write_workspace(folder):
+    example = "http://127.0.0.1:8000/chat"
+    if url is None and on_terminal() and not (folder / "tui-eval.yaml").exists():
+        url = typer.prompt("Your agent's URL", default=example)
+    for path, written in write_workspace(folder, (url or example).strip()):
         say(f"{'wrote' if written else 'kept '} {path}")
-    say("Next: describe your agent in tui-eval.yaml, then run `tui-eval check --connect`.")
+    where = "" if folder == Path() else f" in {folder}"
+    say(f"Next{where}: run `tui-eval check --connect`, and fit tui-eval.yaml to what it shows.")
+
+
+@app.command()
+def promote(
+    context: typer.Context,
+    run: Annotated[str, typer.Argument(metavar="RUN")],
+    case: Annotated[str, typer.Argument(metavar="CASE")],
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: in scenarios/regressions/.")
+    ] = None,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Turn a bad case into a regression scenario."""
+    from tui_eval.operations import amend
+    from tui_eval.operations import promote as operation
+    from tui_eval.store import runs
+
+    location = locate(context, config, db)
+    with location.store() as store:
+        chosen = runs.resolve(store, run)
+        path = operation.promote(location, store, chosen, amend.require_case(store, chosen, case), output)
+    say(f"Wrote {path}. Finish it as its first lines say.")
+
+
+@app.command()
+def schema(name: Annotated[Literal["config", "scenario", "rubric", "report"], typer.Argument()]) -> None:
+    """Print the JSON Schema of a kind of file."""
+    from tui_eval.schemas import schema_text
+
+    say(schema_text(name).rstrip())
 
 
 @app.command()

@@ -133,6 +133,29 @@ def rejudge(
 
 
 @app.command()
+def recheck(
+    context: typer.Context,
+    run: RunArgument = "latest",
+    case: CaseOption = None,
+    no_tui: NoTuiOption = False,
+    json_file: JsonOption = None,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Apply today's scenarios to stored traces."""
+    from tui_eval.cli.presenting import carry_out
+    from tui_eval.operations import recheck as operation
+    from tui_eval.operations.report import prepare_output
+    from tui_eval.store import runs
+
+    prepare_output(json_file)
+    location = locate(context, config, db)
+    with location.store() as store:
+        work = operation.recheck(location, store, runs.resolve(store, run), case or ())
+    raise typer.Exit(carry_out(work, no_tui=no_tui, json_file=json_file))
+
+
+@app.command()
 def review(
     context: typer.Context,
     run: Annotated[str, typer.Argument(metavar="RUN")],

@@ -17,7 +17,8 @@ def main(config: str, database: str, run_key: str, runner: str, batch: str | Non
     with Store(Path(database)) as store:
         run, only = runs.get(store, int(run_key)), int(batch) if batch else None
         try:
-            services = Services(Workspace(Path(config)), run.spec.targets, needs_of(store, run, only))
+            needs, stored = needs_of(store, run, only), bool(run.spec.recheck_of)
+            services = Services(Workspace(Path(config)), run.spec.targets, needs, stored=stored)
         except UsageError as error:
             reason = " ".join(str(error).split())
             with store.writing():

@@ -13,11 +13,13 @@ from tui_eval.checks.writes import expected_tools, write_turns
 from tui_eval.engine.services import Services
 from tui_eval.judging.package import package_content
 from tui_eval.model.causes import finding
+from tui_eval.model.config import Catalog, Config
 from tui_eval.model.errors import FaultError
+from tui_eval.model.fields import catalog_entry
 from tui_eval.model.grades import Package
 from tui_eval.model.record import Json
 from tui_eval.model.result import Attempt, Check, Evidence, Finding, Stage
-from tui_eval.model.scenario import Scenario, TurnSpec
+from tui_eval.model.scenario import Golden, ReadBack, Scenario, TurnSpec
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Identity, Trace
@@ -62,23 +64,23 @@ class CaseAttempt:
         frozen: Sequence[Snapshot] = (),
     ) -> None:
         """`frozen` holds another run's snapshots, to be used in place of live ones."""
-        self._scenario, self._target, self._services, self._supervisor = (
-            scenario,
-            target,
-            services,
-            supervisor,
-        )
+        self._scenario, self._target = scenario, target
+        self._services, self._supervisor = services, supervisor
         self._frozen = {
             each.turn: each for each in frozen if each.source == "db_query" and not each.read_back
         }
         self._today = services.workspace.today()
         self._names: dict[str, Json] = {**services.variables, "today": self._today}
         self._case = CaseContext(scenario, self._names, scenario.timeout or target.options.timeout, key)
-        config = services.workspace.config
         self._checker = ConversationChecks(
-            scenario, config, self._names, target.options.leakage_policy, custom=services.checks
+            scenario,
+            services.workspace.config,
+            self._names,
+            target.options.leakage_policy,
+            custom=services.checks,
         )
-        self._write_turns = write_turns(scenario, config.tools)
+        self._write_turns: list[int] = []
+        self._catalog: Catalog | None = None
         self._stage: Stage = "setup"
         self._seconds: dict[Stage, float] = {}
         self._login: Identity | None = None
@@ -108,6 +110,7 @@ class CaseAttempt:
             packages=tuple(packages),
             login=self._login,
             today=self._today,
+            catalog=self._served_entries(),
         )
         masker = self._services.masker.learning(
             self._checker.field_classes().sensitive_keys, self._foreign(found)
@@ -125,6 +128,14 @@ class CaseAttempt:
             usage=self._trace.usage,
         )
         return attempt, masker.mask(evidence)
+
+    def _served_entries(self) -> dict[str, Json]:
+        if self._catalog is None:
+            return {}
+        served = (
+            (call.name, catalog_entry(self._catalog.tools, call.name)) for call in self._trace.tool_executions
+        )
+        return {name: entry.model_dump(exclude_defaults=True) for name, entry in served if entry}
 
     def _foreign(self, found: Finding) -> list[Json]:
         """Everything in the evidence that could hold a SENSITIVE value."""
@@ -178,6 +189,8 @@ class CaseAttempt:
     async def _set_up(self) -> Conversation:
         with self._in_stage("setup"):
             self._login = await self._target.login()
+            self._checker.config, self._catalog = await self._config()
+            self._write_turns = write_turns(self._scenario, self._checker.config.tools)
             tenant = self._target.options.tenant
             self._checker.caller = self._login or (Identity(tenant_id=tenant) if tenant else None)
             self._checker.logged_in = self._login is not None
@@ -185,6 +198,19 @@ class CaseAttempt:
             return await self._target.begin(self._case)
         with self._in_stage("agent_runtime"):
             return await self._target.begin(self._case)
+
+    async def _config(self) -> tuple[Config, Catalog | None]:
+        return await self._services.config_for(self._scenario.kind)
+
+    async def _before_write(self) -> None:
+        await self._supervisor.before_write()
+        self._wrote = True
+
+    async def _take(self, golden: Golden | ReadBack, turn: int | None) -> Snapshot:
+        frozen = self._frozen.get(turn) if isinstance(golden, Golden) else None
+        if frozen and frozen.query_ref == golden.query_ref:
+            return frozen
+        return await self._services.golden.take(golden, self._names, self._tenant, turn)
 
     async def _turn(self, conversation: Conversation, index: int) -> Finding | None:
         turns = self._scenario.input.turns
@@ -194,9 +220,10 @@ class CaseAttempt:
         with self._in_stage("agent_runtime", f"waiting for agent ({which}limit {self._case.timeout:g}s)"):
             message = substitute(turns[index].user, self._names, str) if index < len(turns) else ""
             if index in self._write_turns:
-                await self._supervisor.before_write()
-                self._wrote = True
+                await self._before_write()
             self._trace = await conversation.advance(message)
+            if self._catalog and self._catalog.hash:
+                self._trace = replace(self._trace, tool_catalog_hash=self._catalog.hash)
         turn = self._trace.turns[index]
         if not turn.finished:
             if harm := self._record(self._checker.after_turn(self._trace, index, ())):
@@ -206,14 +233,20 @@ class CaseAttempt:
         if index < len(turns):
             await self._read_back(turns[index], index + 1)
         with self._in_stage("deterministic_assertion"):
-            return self._record(self._checker.after_turn(self._trace, index, self._snapshots_of(index + 1)))
+            return self._record(self._turn_checks(index))
+
+    def _turn_checks(self, index: int) -> list[Check]:
+        return self._checker.after_turn(self._trace, index, self._snapshots_of(index + 1))
 
     def _record(self, checks: list[Check]) -> Finding | None:
         self._checks += checks
         if all(check.status in ("passed", "skipped") for check in checks):
             return None
         relied_on = [tool for part in self._scenario.parts for tool in expected_tools(part.expects)]
-        return find_in_checks(checks, self._trace, relied_on or None)
+        found = find_in_checks(checks, self._trace, relied_on or None)
+        # No agent takes part in a direct call.
+        direct = found and found.blame == "agent" and self._scenario.kind == "tool"
+        return replace(found, blame="tool", tool=self._scenario.input.tool) if found and direct else found
 
     def _snapshots_of(self, turn: int | None) -> list[Snapshot]:
         return [snapshot for snapshot in self._snapshots if snapshot.turn == turn]
@@ -226,10 +259,7 @@ class CaseAttempt:
         if part.golden is None:
             return
         with self._in_stage("golden_generation"):
-            frozen = self._frozen.get(turn)
-            if frozen is None or frozen.query_ref != part.golden.query_ref:
-                frozen = await self._services.golden.take(part.golden, self._names, self._tenant, turn)
-            self._snapshots.append(frozen)
+            self._snapshots.append(await self._take(part.golden, turn))
 
     async def _read_back(self, part: TurnSpec | Scenario, turn: int | None) -> None:
         """If what it needs was not captured, it is left out: the capture's own check fails the case."""
@@ -237,10 +267,7 @@ class CaseAttempt:
             return
         if all(check.status == "passed" for check in self._checker.capture_for(part, self._trace, turn)):
             with self._in_stage("golden_generation"):
-                golden = self._services.golden
-                self._snapshots.append(
-                    await golden.take(part.expects.read_back, self._names, self._tenant, turn)
-                )
+                self._snapshots.append(await self._take(part.expects.read_back, turn))
 
     async def _look_for_drift(self) -> None:
         """Now rather than after judging: what matters is whether the facts moved while the agent worked."""
@@ -266,6 +293,11 @@ class CaseAttempt:
             parts.append((None, self._scenario))
         for number, part in parts:
             if part.judge:
+                if turns[:number][-1].answer is None:
+                    self._stage = "deterministic_assertion"
+                    raise FaultError(
+                        "not_observable", "the target does not show the answer, so it cannot be judged"
+                    )
                 last = number in (None, len(turns))
                 facts = [each for each in self._snapshots if not each.read_back]
                 # The last turn and the scenario grade one answer, so either's facts serve both.

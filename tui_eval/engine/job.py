@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tui_eval.engine.attempt import CaseAttempt, StoppedError, idempotency_key
-from tui_eval.engine.judgement import judge_attempt, not_judged
+from tui_eval.engine.judgement import judge_attempt, not_judged, panel_of
+from tui_eval.engine.recheck import Recheck, reusable, standing_reviews
 from tui_eval.engine.services import Services
 from tui_eval.model.causes import finding
+from tui_eval.model.errors import innermost
 from tui_eval.model.grades import JudgeCall, Package
-from tui_eval.model.result import Attempt, Evidence, Finding, Judgement, Progress, Stage, Standing
+from tui_eval.model.result import Attempt, CaseDetail, Event, Evidence, Finding, Progress, Stage, Standing
 from tui_eval.model.run import Run
 from tui_eval.model.scenario import Scenario
 from tui_eval.model.snapshot import Snapshot
@@ -40,6 +42,9 @@ class JobWork:
         self._started = time.time()
         self._stages: dict[Stage, None] = {}
         self._wrote = bool(job.sending)
+        self._source: CaseDetail | None = None
+        """The stored case that a recheck replays."""
+        self._reviews: Sequence[Event] = ()
 
     def report(self, stage: Stage, note: str) -> None:
         self._stages[stage] = None
@@ -60,20 +65,23 @@ class JobWork:
 
     async def do(self) -> Finding | None:
         """Returns what a new attempt found. Raises StoppedError if the job is left for later."""
+        if self._shift.run.spec.recheck_of and not self._job.batch:
+            self._source = await self._writer.commit(self._load_source)
+            self._reviews = standing_reviews(self._source, unchanged=False)
         if self._job.step == "judge":
             attempt, evidence, earlier = await self._writer.commit(self._load_attempt)
             self._stages = dict.fromkeys(attempt.seconds)
             await self._judge(attempt, evidence.packages, earlier)
             return None
         attempt, evidence = await self._attempt()
-        self._shift.spent += (attempt.usage and attempt.usage.cost) or 0
+        self._shift.spent += (not self._source and attempt.usage and attempt.usage.cost) or 0
         encoded, packages = encode(evidence), evidence.packages
         del evidence
         if not packages:
-            self._finish(attempt, encoded)
+            self._finish([attempt], encoded)
         elif await self._writer.commit(lambda store: self._store_checked(store, attempt, encoded)):
             await self._judge(attempt, packages, ())
-        return attempt.finding
+        return None if self._source else attempt.finding
 
     async def _attempt(self) -> tuple[Attempt, Evidence]:
         job, shift = self._job, self._shift
@@ -83,6 +91,10 @@ class JobWork:
         frozen = await self._writer.commit(self._load_frozen) if shift.run.spec.golden_from else ()
         key = idempotency_key(shift.run.id, self._scenario.id, shift.run.version, job.attempt)
         try:
+            if self._source:
+                return await Recheck(self._scenario, self._source, shift.services, self).run(
+                    job.attempt, job.repeat
+                )
             target = shift.services.targets[self._scenario.kind]
             attempt = CaseAttempt(self._scenario, target, shift.services, self, key, frozen)
             return await attempt.run(job.attempt, job.repeat)
@@ -100,8 +112,7 @@ class JobWork:
         ), Evidence()
 
     def _describe(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = innermost(error)
         return self._shift.services.masker.message(f"{type(error).__name__}: {error}")
 
     async def _judge(
@@ -110,18 +121,23 @@ class JobWork:
         panel, series = self._shift.services.panel, self._job.series
         if panel is None or not self._shift.judging:
             self._finish(
-                not_judged(attempt.number, series, "judge_skipped", "not judged, because of --no-judge")
+                [not_judged(attempt.number, series, "judge_skipped", "not judged, because of --no-judge")]
             )
             return
+        if self._source and not earlier:
+            judgements, earlier = reusable(self._source, packages, panel_of(panel, packages))
+            for call in earlier:
+                self._keep(call)
+            if judgements:
+                self._reviews = standing_reviews(self._source, unchanged=True)
+                self._finish(judgements)
+                return
         self.checkpoint()
         waiting = [judge.name for judge in panel.judges]
         self.report("semantic_judge", f"waiting for {' and '.join(waiting)}")
 
         def record(call: JudgeCall) -> None:
-            self._shift.spent += (call.usage and call.usage.cost) or 0
-            self._writer.submit(
-                lambda store: cases.add_judge_call(store, self._shift.run.key, self._job.case, call)
-            )
+            self._keep(call)
             if call.judge not in waiting:
                 self.report("semantic_judge", "judging again")
             elif call.verdict:
@@ -135,7 +151,13 @@ class JobWork:
             judgement = await judge_attempt(panel, attempt, series, packages, record, earlier)
         except Exception as error:
             judgement = not_judged(attempt.number, series, "internal_error", self._describe(error))
-        self._finish(judgement)
+        self._finish([judgement])
+
+    def _keep(self, call: JudgeCall) -> None:
+        self._shift.spent += (call.usage and call.usage.cost) or 0
+        self._writer.submit(
+            lambda store: cases.add_judge_call(store, self._shift.run.key, self._job.case, call)
+        )
 
     def _store_checked(self, store: Store, attempt: Attempt, encoded: str) -> bool:
         owned = jobs.move_to_judging(store, self._job.key, self._shift.runner)
@@ -143,11 +165,12 @@ class JobWork:
             cases.append(store, self._shift.run, self._job.case, attempt, encoded)
         return owned
 
-    def _finish(self, event: Attempt | Judgement, encoded: str | None = None) -> None:
+    def _finish(self, events: Sequence[Event], encoded: str | None = None) -> None:
         def store_it(store: Store) -> Standing | None:
             if not jobs.finish(store, self._shift.run.key, self._job, self._shift.runner):
                 return None
-            decided = cases.append(store, self._shift.run, self._job.case, event, encoded)
+            for event in (*events, *self._reviews):
+                decided = cases.append(store, self._shift.run, self._job.case, event, encoded)
             return (
                 None if self._shift.run.spec.repeat > 1 and jobs.pending(store, self._job.case) else decided
             )
@@ -162,6 +185,12 @@ class JobWork:
         stored = cases.detail(store, self._job.case, self._job.attempt)
         assert stored.attempt, "a judging job is only made for a stored attempt"
         return stored.attempt, stored.evidence, stored.judge_calls
+
+    def _load_source(self, store: Store) -> CaseDetail:
+        source = runs.resolve(store, self._shift.run.spec.recheck_of or "")
+        row = cases.find(store, source.key, self._scenario.id)
+        assert row, "a recheck is only made of stored cases"
+        return cases.detail(store, row.key, self._job.attempt)
 
     def _load_frozen(self, store: Store) -> Sequence[Snapshot]:
         source = runs.by_id(store, self._shift.run.spec.golden_from)

@@ -23,6 +23,11 @@ def not_judged(attempt: int, series: int, cause: str, reason: str) -> Judgement:
     return Judgement(attempt=attempt, series=series, at=time.time(), finding=found, panel="")
 
 
+def panel_of(panel: "Panel", packages: Sequence[Package]) -> str:
+    deciding = [package for package in packages if package.required] or packages
+    return fingerprint([panel.fingerprint(package.rubric) for package in deciding])
+
+
 async def judge_attempt(
     panel: "Panel",
     attempt: Attempt,
@@ -47,7 +52,7 @@ async def judge_attempt(
         series=series,
         at=time.time(),
         finding=replace(worst, reason=one_line(worst.reason, 500)),
-        panel=fingerprint([panel.fingerprint(package.rubric) for package, _ in deciding]),
+        panel=panel_of(panel, packages),
         seconds=round(time.perf_counter() - started, 4),
         score=fmean(total or 0 for total in totals) if totals and None not in totals else None,
     )

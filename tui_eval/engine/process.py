@@ -11,7 +11,7 @@ from contextlib import suppress
 import anyio
 
 from tui_eval.engine.runner import INTERRUPTED, Runner
-from tui_eval.model.errors import StoreError
+from tui_eval.model.errors import StoreError, innermost
 
 TERMINATE_GRACE = 5.0
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -27,10 +27,7 @@ def run_to_end(
     try:
         return anyio.run(_supervise, make_runner, on_interrupt, follow_stdin)
     except* sqlite3.Error as failures:
-        error: BaseException = failures
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        raise StoreError(f"Results can no longer be stored: {error}.") from None
+        raise StoreError(f"Results can no longer be stored: {innermost(failures)}.") from None
 
 
 async def _supervise(

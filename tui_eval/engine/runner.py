@@ -8,6 +8,7 @@ import anyio
 from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
+from tui_eval.checks.writes import write_turns
 from tui_eval.engine.attempt import StoppedError
 from tui_eval.engine.job import JobWork, Shift
 from tui_eval.engine.services import Needs, Services
@@ -87,6 +88,7 @@ class Runner:
         try:
             with self._scope:
                 await self._read_version(at_end=False)
+                await self._learn_writes()
                 async with anyio.create_task_group() as helpers:
                     helpers.start_soon(self._writer.serve)
                     helpers.start_soon(self._keep_in_touch)
@@ -159,6 +161,17 @@ class Runner:
                 self.stop("cancelled")
             self._wake.set()
             await anyio.sleep(TICK_SECONDS * (5 if self._paused else 1))
+
+    async def _learn_writes(self) -> None:
+        """Writes run apart from reads, and a server's catalog may be what tells the two apart."""
+        services, run = self._shift.services, self._shift.run.key
+        for kind in filter(services.has_catalog, services.targets):
+            with suppress(FaultError):  # Each case asks again, and reports it.
+                tools = (await services.config_for(kind))[0].tools
+                waiting = (Scenario.model_validate_json(text) for _, text in jobs.waiting(self._store, run))
+                writes = [(bool(write_turns(each, tools)), each.id) for each in waiting if each.kind == kind]
+                with self._store.writing():
+                    jobs.set_writes(self._store, run, writes)
 
     async def _read_version(self, *, at_end: bool) -> None:
         """Whenever the agent is asked, so that a resumed run cannot mix two builds unnoticed."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tui_eval import targets
 from tui_eval.golden.snapshots import GoldenSource
+from tui_eval.model.config import Catalog, Config, TargetSettings
 from tui_eval.model.errors import UsageError
 from tui_eval.model.result import Kind
 from tui_eval.model.scenario import Scenario
@@ -50,17 +51,27 @@ class Needs:
 class Services:
     """Building it sends nothing, and raises everything that is missing at once."""
 
-    def __init__(self, workspace: Workspace, target_names: Mapping[Kind, str], needs: Needs) -> None:
+    def __init__(
+        self, workspace: Workspace, target_names: Mapping[Kind, str], needs: Needs, *, stored: bool = False
+    ) -> None:
+        """With `stored` traces, no target or database is reached, so none needs its credentials."""
         self.workspace = workspace
         self.masker = workspace.masker
         self.targets: dict[Kind, Target] = {}
+        self.rules: dict[Kind, TargetSettings] = {}
+        self._connected: dict[str, Target] = {}
+        self._catalogs: dict[Kind, Target] = {}
+        self._configs: dict[Kind, tuple[Config, Catalog | None]] = {}
         self.panel: Panel | None = None
         self.databases: dict[str | None, ReadOnlyDatabase] = {}
         problems = Problems()
         for kind, name in target_names.items():
-            if kind in needs.kinds:
-                with problems:
-                    self.targets[kind] = targets.connect(workspace.target(name), workspace.root, self.masker)
+            with problems:
+                if stored:
+                    self.rules[kind] = workspace.target_rules(name)
+                elif kind in needs.kinds:
+                    self.targets[kind] = target = self._connect(name)
+                    self._catalogs[kind] = self._connect(target.options.catalog or name)
         for rubric in sorted(needs.rubrics):
             with problems:
                 workspace.rubric(rubric)
@@ -69,7 +80,7 @@ class Services:
                 self.panel = open_panel(workspace)
         queries = workspace.extensions.queries if needs.queries else {}
         self.checks = workspace.extensions.checks if needs.checks else {}
-        for database in {queries[name].database for name in needs.queries if name in queries}:
+        for database in {queries[name].database for name in needs.queries if name in queries and not stored}:
             with problems:
                 self.databases[database] = open_database(workspace, database)
         self.variables = {
@@ -91,8 +102,25 @@ class Services:
         problems.raise_any()
         self.golden = GoldenSource(queries, self.databases.__getitem__)
 
+    def _connect(self, name: str) -> Target:
+        if name not in self._connected:
+            self._connected[name] = targets.connect(
+                self.workspace.target(name), self.workspace.root, self.masker
+            )
+        return self._connected[name]
+
+    async def config_for(self, kind: Kind) -> tuple[Config, Catalog | None]:
+        """The config, with the catalog of the target's MCP server if it has one."""
+        if kind not in self._configs:
+            config, catalog = self.workspace.config, await self._catalogs[kind].catalog()
+            self._configs[kind] = (config.with_catalog(catalog) if catalog else config, catalog)
+        return self._configs[kind]
+
+    def has_catalog(self, kind: Kind) -> bool:
+        return kind in self._catalogs and self._catalogs[kind].options.runs == "tool"
+
     async def aclose(self) -> None:
-        for target in self.targets.values():
+        for target in self._connected.values():
             await target.aclose()
         if self.panel:
             await self.panel.aclose()

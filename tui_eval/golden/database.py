@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tui_eval.golden.backends.base import Backend, QueryRefusedError
+from tui_eval.golden.backends.base import TENANT, Backend, QueryRefusedError
 from tui_eval.model.config import DatabaseSettings
 from tui_eval.model.errors import UsageError
 from tui_eval.model.record import Json
@@ -24,7 +24,6 @@ _BACKENDS = {
     "mariadb": "mysql",
 }
 _URL_FORMS = "Write it like sqlite:///data/erp.db, postgresql://USER:PASSWORD@HOST/NAME or mysql://USER:PASSWORD@HOST/NAME."
-_TENANT = re.compile(r"(?<![:\w]):tenant\b")
 _TRANSACTION_CONTROL = re.compile(
     r"[\s;]*(ABORT|BEGIN|COMMIT|END|EXECUTE|PREPARE|RESET|ROLLBACK|SET|START|XA)\b", re.IGNORECASE
 )
@@ -46,7 +45,7 @@ class Session:
             raise QueryRefusedError(f"{control[1].upper()} could leave the read-only transaction; use SELECT")
         if "tenant" in params:
             raise QueryRefusedError("the tenant comes from the login and cannot be passed")
-        if _TENANT.search(code):
+        if TENANT.search(code):
             params["tenant"] = self._tenant
         elif not self._tenant_free:
             raise QueryRefusedError(

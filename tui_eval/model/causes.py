@@ -188,6 +188,7 @@ CAUSES: dict[str, Cause] = {
             "`effect: read` under `tools`.",
         ),
         bad_recording=("The recording is unreadable", "Check the file and the target's `format`."),
+        not_recheckable=("The stored trace cannot answer this", "Run the case against the target again."),
         scenario_error=("The scenario cannot be applied", "Correct the scenario as the reason says."),
     ),
     **_group(

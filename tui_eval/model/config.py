@@ -1,5 +1,6 @@
 """`tui-eval.yaml`."""
 
+from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, SecretStr
@@ -42,6 +43,8 @@ class TargetSettings(Settings):
     """A result that matches is an error, in formats that have no error flag."""
     model: str | None = None
     """The agent's model, where the trace does not name it."""
+    catalog: str | None = None
+    """An `mcp` target from which the tool catalog is read."""
     version: VersionEndpoint | None = None
     """Where the deployed version can be read."""
 
@@ -82,6 +85,16 @@ class ToolEntry(Settings):
     fields: dict[str, FieldClass] = {}
     evidence: list[str] | None = None
     """The only result fields that judges get."""
+    result_schema: dict[str, Json] | None = None
+    """What the result of a direct call must fit."""
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """What a server says of its tools."""
+
+    tools: dict[str, ToolEntry]
+    hash: str | None = None
 
 
 class LeakagePolicy(Settings):
@@ -102,3 +115,13 @@ class Config(Settings):
     """Keys in tool arguments and results that name a tenant."""
     max_package_bytes: Annotated[int, Field(gt=0)] = 200_000
     gate: Gate = Gate()
+
+    def with_catalog(self, catalog: Catalog) -> "Config":
+        """What the config says of a tool wins over what its server says."""
+        tools = dict(self.tools)
+        for name, served in catalog.tools.items():
+            own = self.tools.get(name, ToolEntry())
+            tools[name] = served.model_copy(
+                update=own.model_dump(exclude_none=True) | {"fields": served.fields | own.fields}
+            )
+        return self.model_copy(update={"tools": tools})

@@ -37,3 +37,10 @@ class FaultError(Exception):
 
 class StoreError(Exception):
     """The database stopped taking results part way. What it already has is safe."""
+
+
+def innermost(error: BaseException) -> BaseException:
+    """What actually went wrong inside a task group."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error

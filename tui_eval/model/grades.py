@@ -59,6 +59,8 @@ class JudgeCall(Record, frozen=True, kw_only=True):
     """A root-cause code when there is no verdict."""
     error: str | None = None
     usage: Usage | None = None
+    reused: bool = False
+    """Copied from the run that was rechecked, at no cost."""
 
     @property
     def title(self) -> str:

@@ -17,7 +17,7 @@ Stage = Literal[
     "semantic_judge",
     "aggregation",
 ]
-Kind = Literal["conversation", "recording"]
+Kind = Literal["conversation", "recording", "tool"]
 """What a case gives its target, which decides the type of target that can run it."""
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -61,6 +61,8 @@ class Evidence(Record, frozen=True, kw_only=True):
     packages: tuple[Package, ...] = ()
     login: Identity | None = None
     today: str | None = None
+    catalog: dict[str, Json] = {}
+    """What an MCP server said of the tools that were called."""
 
 
 class Attempt(Record, frozen=True, kw_only=True, tag="attempt"):

@@ -29,6 +29,10 @@ class RunSpec(Record, frozen=True, kw_only=True):
     golden_from: str | None = None
     baseline: str | None = None
     previous: str | None = None
+    paths: tuple[str, ...] = ()
+    """The scenario files and folders that were named, from the workspace."""
+    recheck_of: str | None = None
+    """The run whose stored traces stand in for the target."""
 
     @property
     def target(self) -> str:

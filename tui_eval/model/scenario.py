@@ -9,10 +9,11 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
-from tui_eval.model.settings import Count, JsonPath, OneOrMore, Pattern, Seconds, Settings, Text
+from tui_eval.model.settings import AlsoAccepts, Count, JsonPath, OneOrMore, Pattern, Seconds, Settings, Text
 
 Mode = Literal["exact", "subsequence", "set", "contains", "none"]
 _NameAlone = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
+_OR_NAME = AlsoAccepts(lambda schema: {"type": "string"})
 
 
 class ExpectedCall(Settings):
@@ -22,7 +23,7 @@ class ExpectedCall(Settings):
     """No other keys may be present."""
 
 
-Path = list[Annotated[ExpectedCall, _NameAlone]]
+Path = list[Annotated[ExpectedCall, _NameAlone, _OR_NAME]]
 
 
 class Tools(Settings):
@@ -113,7 +114,7 @@ class Expects(Settings):
     budget: Budget | None = None
     leakage_policy: Text | None = None
     no_leak: OneOrMore[Text] = []
-    checks: OneOrMore[Annotated[NamedCheck, _NameAlone]] = []
+    checks: OneOrMore[Annotated[NamedCheck, _NameAlone, _OR_NAME]] = []
     read_back: ReadBack | None = None
 
 
@@ -163,11 +164,18 @@ class Input(Settings):
     turns: list[TurnSpec] = []
     recording: Text | None = None
     """A file for a `recorded` target. `turns` then attach to its turns, in order."""
+    tool: Text | None = None
+    """A tool for an `mcp` target to call itself."""
+    arguments: dict[str, Json] = {}
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
-        if not self.turns and not self.recording:
-            raise ValueError("has nothing to send; add turns or a recording")
+        if self.tool and (self.turns or self.recording):
+            raise ValueError("has a tool and a conversation; keep one")
+        if self.arguments and not self.tool:
+            raise ValueError("has arguments but no tool; add tool")
+        if not self.turns and not self.recording and not self.tool:
+            raise ValueError("has nothing to send; add query, turns, a recording or a tool")
         if not self.recording and not all(turn.user.strip() for turn in self.turns):
             raise ValueError("has a turn with nothing to send; add user")
         return self
@@ -189,7 +197,7 @@ class Scenario(Settings):
 
     @property
     def kind(self) -> Kind:
-        return "recording" if self.input.recording else "conversation"
+        return "recording" if self.input.recording else "tool" if self.input.tool else "conversation"
 
     @property
     def parts(self) -> "list[TurnSpec | Scenario]":

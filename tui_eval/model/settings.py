@@ -1,7 +1,9 @@
 """The base of everything that users write in YAML."""
 
 import re
-from typing import Annotated, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -20,6 +22,17 @@ class Settings(BaseModel):
         hide_input_in_errors=True,
         use_attribute_docstrings=True,
     )
+
+
+@dataclass(frozen=True)
+class AlsoAccepts:
+    """Tells the JSON Schema of another form that a validator takes."""
+
+    other: Callable[[dict[str, Any]], dict[str, Any]]
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: Any) -> dict[str, Any]:
+        schema = handler(core)
+        return {"anyOf": [schema, self.other(schema)]}
 
 
 def _as_list(value: object) -> object:
@@ -49,7 +62,7 @@ def valid_url(url: str) -> str:
 JsonPath = Annotated[str, AfterValidator(_valid_path)]
 Pattern = Annotated[str, AfterValidator(_valid_pattern)]
 Url = Annotated[str, AfterValidator(valid_url)]
-OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
+OneOrMore = Annotated[list[T], BeforeValidator(_as_list), AlsoAccepts(lambda schema: schema["items"])]
 Text = Annotated[str, Field(min_length=1)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=0)]

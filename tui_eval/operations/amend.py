@@ -91,6 +91,8 @@ def queue_rejudge(store: Store, run: Run, keys: Sequence[int]) -> int:
 
 
 def rerun_obstacle(store: Store, case: int) -> str | None:
+    if runs.of_case(store, case).spec.recheck_of:
+        return "a recheck has only stored traces; start a new run"
     return _BUSY if jobs.pending(store, case) else None
 
 

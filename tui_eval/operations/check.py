@@ -116,6 +116,11 @@ async def _probe_target(workspace: Workspace, name: str, cases: list[Case]) -> A
             yield f"version: {await target.version()}"
         if login := await target.login():
             yield f"logged in: tenant {login.tenant_id}, user {login.user_id}"
+        if catalog := await target.catalog():
+            for tool, entry in catalog.tools.items():
+                yield f"tool: {tool} ({entry.effect or 'no hint, so a direct call counts as a write'})"
+            yield f"catalog: {counted(len(catalog.tools), 'tool')}, hash {catalog.hash}"
+            return
         if target.options.runs == "conversation":
             scenario = Scenario.model_validate({"id": "check", "input": {"turns": [{"user": GREETING}]}})
         elif sample := next((case for case in cases if case.scenario.kind == target.options.runs), None):

@@ -1,30 +1,38 @@
 """Writes a first workspace."""
 
+import json
 from pathlib import Path
 
 from tui_eval.model.errors import UsageError
+from tui_eval.model.settings import valid_url
 from tui_eval.operations.location import CONFIG_NAME
+from tui_eval.schemas import schema_text
 
 _CONFIG = """\
+# yaml-language-server: $schema=.schemas/config.json
 targets:
   agent:
-    type: pi_gateway
-    base_url: https://agent.example.com
-    username: eval
-    password: ${env.AGENT_PASSWORD}
-    store_token: ${env.AGENT_STORE_TOKEN}
+    type: http
+    url: {url}
+    body:
+      message: ${{message}}
+    answer: answer   # where the reply has the answer, as a JMESPath
+    # transcript: {{path: messages, format: openai}}   # where it has the tool calls; tool checks need it
+    # headers:
+    #   Authorization: Bearer ${{env.AGENT_TOKEN}}
     # sandbox: true   # only where confirmed writes do no harm
 
 # Judges grade what code cannot. Use two different models; one works too.
 # judges:
 #   first:
-#     type: openai_chat   # or openai_responses
+#     type: openai_chat   # or openai_responses, anthropic
 #     base_url: https://llm.example.com/v1
 #     model: MODEL_ID
-#     api_key: ${env.JUDGE_API_KEY}
+#     api_key: ${{env.JUDGE_API_KEY}}
 """
 
 _SCENARIO = """\
+# yaml-language-server: $schema=../.schemas/scenario.json
 id: first-001
 query: Hello, what can you do?
 expects:
@@ -41,12 +49,21 @@ expects:
 """
 
 
-def write_workspace(folder: Path) -> list[tuple[Path, bool]]:
+def write_workspace(folder: Path, url: str) -> list[tuple[Path, bool]]:
     """Each file, and whether it was written. One that is already there is left alone."""
-    files = {CONFIG_NAME: _CONFIG, "scenarios/first.yaml": _SCENARIO, "data/.gitignore": "results.db*\n"}
+    try:
+        valid_url(url)
+    except ValueError:
+        raise UsageError(f"{url} is not a URL.", "Start it with http:// or https://.") from None
+    files = {
+        CONFIG_NAME: _CONFIG.format(url=json.dumps(url, ensure_ascii=False)),
+        "scenarios/first.yaml": _SCENARIO,
+        "data/.gitignore": "results.db*\n",
+        **{f".schemas/{name}.json": schema_text(name) for name in ("config", "scenario", "rubric")},
+    }
     written = []
     try:
-        for name in ("scenarios", "golden", "rubrics", "data"):
+        for name in ("scenarios", "golden", "rubrics", "data", ".schemas"):
             (folder / name).mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
             written.append((path := folder / name, not path.exists()))

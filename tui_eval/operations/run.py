@@ -20,6 +20,7 @@ from tui_eval.operations.selection import Selected, Selection
 from tui_eval.operations.work import Work
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
+from tui_eval.suite.scenarios import Case
 from tui_eval.suite.validation import Problems
 from tui_eval.suite.workspace import Workspace
 
@@ -44,16 +45,7 @@ def start(location: Location, request: RunRequest) -> Work:
     with problems:
         selected = request.selection.apply(workspace)
     problems.raise_any()
-    needs, new_cases = Needs(), []
-    for case in selected.cases:
-        new_cases.append(new := new_case(case.scenario, workspace))
-        needs.add_attempt(case.scenario, new.scenario)
-        if not request.no_judge:
-            needs.add_judging(case.scenario)
-        for name in case.variables:
-            if not workspace.variable(name):
-                problems.found.append(case.place.problem(f"the variable {name} is not set.", "Set it first."))
-    problems.raise_any()
+    needs, new_cases = prepare_cases(workspace, selected.cases, judging=not request.no_judge)
     services = Services(workspace, selected.targets, needs)
     _check_limits(services, request.max_cost, request.expect_version)
     with location.store(create=True) as store:
@@ -67,7 +59,7 @@ def resume(location: Location, store: Store, run: Run, max_cost: float | None = 
     needs = needs_of(store, run, None)
     if run.spec.expect_version is not None and not run.versions.confirmed_at_end:
         needs.kinds.update(run.spec.targets)
-    services = Services(location.workspace(), run.spec.targets, needs)
+    services = Services(location.workspace(), run.spec.targets, needs, stored=bool(run.spec.recheck_of))
     if max_cost is not None:
         _check_limits(services, max_cost, None)
         runs.set_spec(store, run.key, replace(run.spec, max_cost=max_cost))
@@ -83,12 +75,29 @@ def rejudge(location: Location, store: Store, run: Run, keys: Sequence[int]) -> 
     return Work(location, run, services, amend.queue_rejudge(store, run, keys), tuple(blind_spots(services)))
 
 
+def prepare_cases(
+    workspace: Workspace, chosen: Sequence[Case], *, judging: bool
+) -> tuple[Needs, list[runs.NewCase]]:
+    needs, new_cases, unset = Needs(), [], []
+    for case in chosen:
+        new_cases.append(new := new_case(case.scenario, workspace))
+        needs.add_attempt(case.scenario, new.scenario)
+        if judging:
+            needs.add_judging(case.scenario)
+        for name in case.variables:
+            if not workspace.variable(name):
+                unset.append(case.place.problem(f"the variable {name} is not set.", "Set it first."))
+    if unset:
+        raise UsageError(unset)
+    return needs, new_cases
+
+
 def new_case(scenario: Scenario, workspace: Workspace) -> runs.NewCase:
     turns = scenario.input.turns
     info = CaseInfo(
         id=scenario.id,
         kind=scenario.kind,
-        question=one_line(scenario.input.recording or turns[0].user),
+        question=one_line(scenario.input.recording or scenario.input.tool or turns[0].user),
         stability=scenario.stability,
         layer=scenario.layer,
         risk=scenario.risk,
@@ -104,6 +113,7 @@ def _spec(store: Store, request: RunRequest, selected: Selected, services: Servi
     return RunSpec(
         targets=selected.targets,
         selection=selected.description,
+        paths=selected.paths,
         case_count=len(selected.cases),
         suite_count=selected.suite_count,
         concurrency=request.concurrency or config.concurrency,
@@ -121,7 +131,7 @@ def _spec(store: Store, request: RunRequest, selected: Selected, services: Servi
 
 def with_baseline(store: Store, spec: RunSpec, chosen: str | None = None) -> RunSpec:
     """By default the latest run that shipped, so that running a bad build twice hides nothing."""
-    earlier = runs.earlier_in_series(store, spec, time.time())
+    earlier = [run for run in runs.earlier_in_series(store, spec, time.time()) if not run.spec.recheck_of]
     shipped = (run for run in earlier if runs.summary(store, run).verdict == "SHIP")
     previous = earlier[0] if earlier else None
     baseline = runs.resolve(store, chosen) if chosen else next(shipped, previous)

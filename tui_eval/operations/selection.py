@@ -25,6 +25,7 @@ class Selected:
     suite_count: int
     targets: dict[Kind, str]
     description: str
+    paths: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ class Selection:
         chosen = [case for case in loaded if self._wants(case)]
         targets = self._targets(workspace, chosen)
         chosen = [case for case in chosen if case.scenario.kind in targets]
-        description = self._describe(workspace, files != whole)
+        paths = tuple(
+            sorted(workspace.name_of(path.resolve() if path.exists() else path) for path in self.paths)
+        )
+        description = self._describe(paths if files != whole else ())
         if not chosen:
             filters = " ".join(filter(None, (description, self.target and f"--target {self.target}")))
             what = (
@@ -57,7 +61,7 @@ class Selection:
                 else "There is no case."
             )
             raise UsageError(what, "Check the filters." if loaded else "Add a scenario file to scenarios/.")
-        return Selected(chosen, len(loaded) + count_cases(workspace, others), targets, description)
+        return Selected(chosen, len(loaded) + count_cases(workspace, others), targets, description, paths)
 
     def _wants(self, case: "Case") -> bool:
         scenario = case.scenario
@@ -84,15 +88,10 @@ class Selection:
         order = list(workspace.config.targets)
         return dict(sorted(targets.items(), key=lambda item: order.index(item[1])))
 
-    def _describe(self, workspace: "Workspace", some_files: bool) -> str:
-        paths = [
-            workspace.name_of(path.resolve() if path.exists() else path) for path in self.paths if some_files
-        ]
+    def _describe(self, paths: Sequence[str]) -> str:
         flags = (
             ("--case", self.cases),
             ("--tag", self.tags),
             ("--layer", [layer.upper() for layer in self.layers]),
         )
-        return " ".join(
-            [*sorted(paths), *(f"{flag} {value}" for flag, values in flags for value in sorted(values))]
-        )
+        return " ".join([*paths, *(f"{flag} {value}" for flag, values in flags for value in sorted(values))])

@@ -1,1 +1,7 @@
-"""JSON Schemas for the files that users write and read. `scripts/generate.py` makes them."""
+"""JSON Schemas, generated from the models."""
+
+from pathlib import Path
+
+
+def schema_text(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.json").read_text(encoding="utf-8")

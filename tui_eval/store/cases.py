@@ -103,7 +103,7 @@ def append(
             if encoded_evidence:
                 sql = "INSERT INTO evidence (case_key, attempt, body) VALUES (?, ?, ?)"
                 store.execute(sql, case, event.number, encoded_evidence)
-            if event.usage:
+            if event.usage and not run.spec.recheck_of:
                 _spend(store, run.key, "", event.at, event.usage, unpriced=event.usage.cost is None)
         sql = "UPDATE cases SET standing = ?, revision = ? WHERE key = ?"
         store.execute(sql, decided and encode(decided), store.revise(run.key), case)
@@ -112,9 +112,11 @@ def append(
 
 def add_judge_call(store: Store, run: int, case: int, call: JudgeCall) -> None:
     cost = call.usage.cost if call.usage else None
+    store.execute("INSERT INTO judge_calls (case_key, body) VALUES (?, ?)", case, encode(call))
+    if call.reused:
+        return
     # A request that got no reply was not billed, so it leaves the total known.
     unpriced = cost is None and call.raw_output is not None
-    store.execute("INSERT INTO judge_calls (case_key, body) VALUES (?, ?)", case, encode(call))
     store.execute(
         "UPDATE cases SET judge_cost = coalesce(judge_cost + ?1, judge_cost, ?1), unpriced = unpriced + ?2,"
         " revision = ?3 WHERE key = ?4",

@@ -20,6 +20,7 @@ class Job(NamedTuple):
     series: int
     sending: bool
     tries: int
+    batch: int
     scenario: str
 
 
@@ -74,7 +75,7 @@ def judging(attempt: Attempt, case: int, history: Sequence[object]) -> NewJob:
 def claim(store: Store, run: int, batch: int | None, runner: int, limit: int) -> list[Job]:
     """Writes come last and run alone, so that they disturb no read and no other write."""
     at_agent = "SELECT 1 FROM jobs WHERE run = ? AND owner > 0 AND step = 'attempt' AND writes >= ?"
-    free = """SELECT jobs.key, case_key, step, attempt, repeat, series, sending, tries, body
+    free = """SELECT jobs.key, case_key, step, attempt, repeat, series, sending, tries, batch, body
         FROM jobs JOIN cases ON cases.key = case_key JOIN scenarios ON hash = scenario
         WHERE jobs.run = ?1 AND owner IS NULL AND writes = ?2 AND (?3 IS NULL OR batch = ?3) AND not_before <= ?4
         AND (step = 'judge' OR NOT ?5) ORDER BY jobs.key LIMIT ?6"""
@@ -104,3 +105,10 @@ def finish(store: Store, run: int, job: Job, runner: int) -> bool:
         return False
     cases.set_progress(store, run, job.case, None)
     return True
+
+
+def set_writes(store: Store, run: int, writes_by_case: Iterable[tuple[bool, str]]) -> None:
+    """For cases named by id, once a server's catalog has said which of their tools write."""
+    sql = """UPDATE jobs SET writes = ?1 WHERE step = 'attempt' AND owner IS NULL
+        AND case_key = (SELECT key FROM cases WHERE run = ?3 AND id = ?2)"""
+    store.connection.executemany(sql, ((*each, run) for each in writes_by_case))

@@ -24,6 +24,8 @@ class NewCase(NamedTuple):
     info: CaseInfo
     scenario: str
     """As JSON."""
+    attempts: Sequence[tuple[int, int]] = ()
+    """The number and repeat of each, if not one for each repeat."""
 
 
 def series_of(spec: RunSpec) -> str:
@@ -50,9 +52,10 @@ def create(store: Store, spec: RunSpec, new_cases: Sequence[NewCase]) -> Run:
         )
         keys = [case for (case,) in store.execute("SELECT key FROM cases WHERE run = ? ORDER BY key", key)]
         work = (
-            jobs.NewJob(case_key, "attempt", repeat, repeat, writes=case.info.writes)
+            jobs.NewJob(case_key, "attempt", number, repeat, writes=case.info.writes)
             for repeat in range(1, spec.repeat + 1)
             for case_key, case in zip(keys, new_cases, strict=True)
+            for number in [number for number, of in case.attempts if of == repeat] or [repeat]
         )
         jobs.add(store, key, 0, work)
         return get(store, key)
@@ -86,6 +89,10 @@ def _state(at_work: Sequence[runners.Runner], has_jobs: bool) -> RunState:
 def get(store: Store, key: int) -> Run:
     with store.reading():
         return _runs(store, store.execute(f"{_RUN} WHERE key = ?", key))[0]
+
+
+def of_case(store: Store, case: int) -> Run:
+    return get(store, store.value("SELECT run FROM cases WHERE key = ?", case))
 
 
 def by_id(store: Store, run_id: str | None) -> Run | None:

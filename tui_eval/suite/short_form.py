@@ -39,6 +39,8 @@ def with_parameters(raw: dict[str, Json], place: Place) -> list[dict[str, Json]]
 def long_form(raw: dict[str, Json], place: Place) -> dict[str, Json]:
     case = _long_part(raw, place)
     given = case.get("input")
+    if isinstance(given, dict) and "tool" in given:
+        case.setdefault("layer", "L1")
     if "query" in case:
         if given is not None and not (isinstance(given, dict) and "turns" not in given):
             raise UsageError([place.at("query").problem("has both query and input.turns.", "Keep one.")])

@@ -84,6 +84,12 @@ class Workspace:
             )
         return self._target(name, needed=True)
 
+    def target_rules(self, name: str) -> TargetSettings:
+        """The part of a target that checks use, which needs none of its credentials."""
+        rules = ("sandbox", "tenant", "leakage_policy", "capabilities")
+        raw = {key: value for key, value in self.config.targets.get(name, {}).items() if key in rules}
+        return self._settings(TargetSettings, {"type": "stored", **raw}, self._entry("targets", name), True)
+
     def target_kind(self, name: str) -> Kind:
         return _typed(
             self.config.targets[name], targets.TYPES, targets.options_of, self._entry("targets", name)
@@ -154,6 +160,10 @@ class Workspace:
         if isinstance(policy, str) and policy not in policies:
             fix = suggest(policy, policies, "Add it under `leakage_policies`.")
             raise UsageError([place.at("leakage_policy").problem(f"unknown leakage_policy {policy}.", fix)])
+        servers = [other for other, each in self.config.targets.items() if each.get("type") == "mcp"]
+        if (catalog := raw.get("catalog")) is not None and catalog not in servers:
+            fix = suggest(catalog, servers, "Add a target of type mcp, and name it here.")
+            raise UsageError([place.at("catalog").problem(f"catalog {catalog} is not an mcp target.", fix)])
         return self._settings(model, raw, place, needed, model.templates, model.template_names)
 
     def _judge(self, name: str, *, needed: bool) -> JudgeSettings:

@@ -4,12 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Protocol
 
-from msgspec.structs import replace
-
-from tui_eval.model.config import TargetSettings
+from tui_eval.model.config import Catalog, TargetSettings
 from tui_eval.model.record import Json
 from tui_eval.model.scenario import Scenario
-from tui_eval.model.trace import Identity, Trace, Turn
+from tui_eval.model.trace import Identity, Trace
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,10 @@ class Target(ABC):
     @abstractmethod
     async def begin(self, case: CaseContext) -> Conversation: ...
 
+    async def catalog(self) -> Catalog | None:
+        """The tools that it serves, if it can list them."""
+        return None
+
     async def version(self) -> str:
         from tui_eval.targets.version import read_version
 
@@ -62,19 +64,3 @@ class Replay:
 
     async def advance(self, message: str) -> Trace:
         return self.trace
-
-
-def as_one_turn(turns: tuple[Turn, ...], message: str, seconds: float) -> Turn:
-    """All that followed one message. A runtime may have put user messages of its own in between."""
-    return replace(
-        turns[-1],
-        user=message,
-        seconds=round(seconds, 4),
-        tool_executions=tuple(call for turn in turns for call in turn.tool_executions),
-        wrappers=tuple(call for turn in turns for call in turn.wrappers),
-        abandoned=tuple(call for turn in turns for call in turn.abandoned),
-        orphan_results=tuple(call for turn in turns for call in turn.orphan_results),
-        calls_observed=all(turn.calls_observed for turn in turns),
-        model_calls=sum(turn.model_calls or 0 for turn in turns) or None,
-        usage=Trace(turns=turns).usage,
-    )

@@ -1,5 +1,6 @@
 """How an agent behind HTTP is described. Every `path` is a JMESPath into a reply."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -7,6 +8,8 @@ from pydantic import Field, model_validator
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.record import Json
 from tui_eval.model.settings import JsonPath, Seconds, Settings, Text, Url, valid_url
+from tui_eval.model.trace import Turn
+from tui_eval.targets.turns import chat_history
 from tui_eval.traces import Format
 
 Method = Literal["GET", "POST", "PUT"]
@@ -82,12 +85,41 @@ class Tls(Settings):
     key: Text | None = None
 
 
+class Stream(Settings):
+    """For a reply of server-sent events. These paths point into one event."""
+
+    text: JsonPath | None = None
+    """The next piece of the answer."""
+    until: JsonPath = "data == '[DONE]'"
+    """True of the last event. A stream that ends without one is an error."""
+    error: JsonPath | None = "error || event == 'error'"
+
+
+def _overlay(defaults: Json, given: Json, key: str = "") -> Json:
+    """Key by key, except that a body or a session's place is replaced whole."""
+    if not isinstance(defaults, dict) or not isinstance(given, dict) or key in ("body", "session"):
+        return given
+    return defaults | {name: _overlay(defaults.get(name), value, name) for name, value in given.items()}
+
+
 class EndpointOptions(TargetSettings):
+    protocol: ClassVar[dict[str, Json]] = {}
+    """The defaults of a type that is this one with a protocol filled in."""
     templates: ClassVar = frozenset(
         {"url", "headers", "body", "follow_up", "login", "identity", "transcript"}
     )
     template_names: ClassVar = frozenset(
-        {"message", "messages", "session", "token", "tenant", "user", "case_id", "idempotency_key"}
+        {
+            "message",
+            "messages",
+            "transcript",
+            "session",
+            "token",
+            "tenant",
+            "user",
+            "case_id",
+            "idempotency_key",
+        }
     )
 
     base_url: Url | None = None
@@ -102,12 +134,18 @@ class EndpointOptions(TargetSettings):
     identity: LoginIdentity | None = None
     session: Session | None = None
     envelope: Envelope | None = None
+    stream: Stream | None = None
     answer: JsonPath | None = None
     transcript: Transcript | None = None
     usage: UsagePaths | None = None
     context: Caller | None = None
     """Where a reply says whom the agent acted for."""
     tls: Tls | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_protocol(cls, given: Json) -> Json:
+        return _overlay(cls.protocol, given)
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -120,7 +158,15 @@ class EndpointOptions(TargetSettings):
                     raise ValueError(f"url {error}") from None
         if self.identity and not self.identity.request and not self.login:
             raise ValueError("identity has no reply to read; add login or identity.request")
+        if not (self.answer or self.transcript or (self.stream and self.stream.text)):
+            raise ValueError(
+                "does not say where the reply's answer is; add answer, transcript or stream.text"
+            )
         return self
+
+    def history(self, turns: Sequence[Turn], message: str, last_reply: Json) -> dict[str, Json]:
+        """Template names whose values are the conversation so far."""
+        return chat_history(turns, message)
 
     def constants(self) -> dict[str, Json]:
         """Template names whose values are settings."""

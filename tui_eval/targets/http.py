@@ -1,12 +1,10 @@
-"""Conversations with any JSON endpoint."""
+"""Conversations with any JSON or event-stream endpoint."""
 
 import time
 from pathlib import Path
-from typing import Self
 
 import anyio
 from msgspec.structs import replace
-from pydantic import model_validator
 
 from tui_eval.http import HttpError, Reply, Request
 from tui_eval.model.errors import FaultError
@@ -15,18 +13,13 @@ from tui_eval.model.record import Json
 from tui_eval.model.trace import Trace, Turn, Usage
 from tui_eval.model.values import shown
 from tui_eval.redaction import Masker
-from tui_eval.targets.base import CaseContext, Conversation, Target, as_one_turn
+from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.endpoint import Endpoint, outline, read_caller, require, require_id
 from tui_eval.targets.endpoint_options import EndpointOptions, Step, Transcript, UsagePaths
+from tui_eval.targets.turns import LiveTurns, as_one_turn
 from tui_eval.traces import TraceError, read_trace
 
-
-class Options(EndpointOptions):
-    @model_validator(mode="after")
-    def _reads_something(self) -> Self:
-        if not self.answer and not self.transcript:
-            raise ValueError("does not say where the reply's answer is; add answer or transcript")
-        return self
+Options = EndpointOptions
 
 
 class HttpTarget(Endpoint):
@@ -44,17 +37,18 @@ class HttpConversation:
         self.length = len(case.scenario.input.turns)
         self._target, self._options, self._case = target, target.options, case
         self._cookies = target.new_cookies()
-        self._turns: tuple[Turn, ...] = ()
-        self._turns_in_transcript = 0
+        self._live = LiveTurns()
+        self._last_reply: Json = None
         # Where the server names no session, the client does.
         session = None if self._options.session else case.idempotency_key[:32]
-        self._names: dict[str, Json] = {"case_id": case.scenario.id, "session": session, "messages": []}
+        self._names: dict[str, Json] = {"case_id": case.scenario.id, "session": session}
 
     async def advance(self, message: str) -> Trace:
-        self._names["messages"] = [*self._names["messages"], {"role": "user", "content": message}]
+        earlier = self._live.turns
+        self._names |= self._options.history(earlier, message, self._last_reply)
         self._names |= {
             "message": message,
-            "idempotency_key": f"{self._case.idempotency_key}-{len(self._turns) + 1}",
+            "idempotency_key": f"{self._case.idempotency_key}-{len(earlier) + 1}",
         }
         started = time.perf_counter()
         reply, data = await self._target.authorised(self._send, self._cookies)
@@ -65,11 +59,11 @@ class HttpConversation:
             turn = self._complete(as_one_turn(trace.turns, message, seconds), reply.request, data)
         except HttpError as error:
             raise FaultError(error.failure, str(error)) from None
-        self._turns += (turn,)
-        self._names["messages"].append({"role": "assistant", "content": turn.answer or ""})
+        self._live.turns += (turn,)
+        self._last_reply = data if len(self._live.turns) < self.length else None
         context = read_caller(self._options.context, data) if self._options.context else trace.caller_context
         session = self._names["session"] or trace.conversation_id
-        return replace(trace, turns=self._turns, caller_context=context, conversation_id=session)
+        return replace(trace, turns=self._live.turns, caller_context=context, conversation_id=session)
 
     def _request(self, step: Step) -> Request:
         request = self._target.request(step, self._names)
@@ -83,9 +77,18 @@ class HttpConversation:
         return Request(request.method, request.url, headers, request.body)
 
     async def _send(self) -> tuple[Reply, Json]:
-        step = self._options.follow_up if self._turns and self._options.follow_up else self._target.first_step
-        reply = await self._target.http.send(self._request(step), self._case.timeout, self._cookies)
-        return reply, self._target.unwrap(reply)
+        options, http = self._options, self._target.http
+        request = self._request((self._live.turns and options.follow_up) or self._target.first_step)
+        if options.stream is None:
+            reply = await http.send(request, self._case.timeout, self._cookies)
+            return reply, self._target.unwrap(reply)
+        from tui_eval.targets.sse import read_stream
+
+        request = Request(
+            request.method, request.url, {"Accept": "text/event-stream", **request.headers}, request.body
+        )
+        async with http.open(request, self._case.timeout, self._cookies) as response:
+            return Reply(request, response.headers, ""), await read_stream(response, options.stream, request)
 
     def _keep_session(self, reply: Reply, data: Json) -> None:
         session = self._options.session
@@ -111,17 +114,11 @@ class HttpConversation:
         if transcript.request:
             return await self._poll(transcript, transcript.request)
         trace = self._parse(transcript, request, data)
-        users = [turn.user for turn in trace.turns]
-        seen = self._turns_in_transcript
-        if not users:
+        if not trace.turns:
             raise HttpError(
                 "bad_reply", f"{request.title} has no {transcript.format} messages at `{transcript.path}`"
             )
-        # A reply may hold the whole conversation, its last few turns, or this turn alone.
-        if not (self._turns and len(users) > seen and self._turns[0].user in users[:seen]):
-            seen = max((index for index, user in enumerate(users) if user == message), default=0)
-        self._turns_in_transcript = len(users)
-        return replace(trace, turns=trace.turns[seen:])
+        return replace(trace, turns=tuple(self._live.after(message, trace)))
 
     def _parse(self, transcript: Transcript, request: Request, data: Json) -> Trace:
         found = require(data, transcript.path, "transcript", request)
@@ -143,14 +140,14 @@ class HttpConversation:
             problem, new = "the store does not have the whole turn", None
             try:
                 trace = await self._target.authorised(fetch, self._cookies)
-                new = trace.turns[self._turns_in_transcript :]
+                new = trace.turns[self._live.in_transcript :]
             except FaultError as error:
                 if error.cause in ("auth_failed", "scenario_error"):
                     raise
                 problem = error.detail
             late = time.monotonic() >= deadline
             if new and (new[-1].finished or (late and new[-1].ending != "unfinished")):
-                self._turns_in_transcript = len(trace.turns)
+                self._live.in_transcript = len(trace.turns)
                 return replace(trace, turns=new)
             if late:
                 raise FaultError("evidence_unavailable", f"after {transcript.wait:g}s, {problem}")
@@ -159,15 +156,36 @@ class HttpConversation:
 
     def _complete(self, turn: Turn, request: Request, data: Json) -> Turn:
         """What the reply says outside its transcript."""
-        if self._options.answer and turn.ending not in ("aborted", "provider_error"):
-            answer = require(data, self._options.answer, "answer", request)
-            if not isinstance(answer, str):
-                detail = f"has no text at `{self._options.answer}`; its keys are: {outline(data)}"
-                raise HttpError("bad_reply", f"{request.title} {detail}")
+        if (
+            turn.ending not in ("aborted", "provider_error")
+            and (answer := self._answer(request, data)) is not None
+        ):
             turn = replace(
                 turn, answer=answer, ending="truncated" if turn.ending == "truncated" else "finished"
             )
+        # Whatever the paths say, an OpenAI-style reply tells when it was cut off.
+        if isinstance(data, dict) and "choices" in data:
+            replies = data["events"] if self._options.stream else [data]
+            if any(find("choices[0].finish_reason", each) == "length" for each in replies):
+                turn = replace(turn, ending="truncated")
         return replace(turn, usage=_usage(self._options.usage, data)) if self._options.usage else turn
+
+    def _answer(self, request: Request, data: Json) -> str | None:
+        stream, path = self._options.stream, self._options.answer
+        if stream and stream.text:
+            from tui_eval.targets.sse import streamed_text
+
+            path, answer, data = stream.text, streamed_text(stream.text, data["events"]), data["events"][:2]
+        elif path:
+            answer = find(path, data)
+        else:
+            return None
+        if not isinstance(answer, str):
+            keys = outline(data[-1] if stream and stream.text and data else data)
+            raise HttpError(
+                "bad_reply", f"{request.title} has no answer text at `{path}`; its keys are: {keys}"
+            )
+        return answer
 
 
 def _usage(paths: UsagePaths, data: Json) -> Usage | None:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from pydantic import SecretStr, model_validator
+from pydantic import SecretStr
 
 from tui_eval.model.record import Json
 from tui_eval.model.settings import Text, Url
@@ -30,14 +30,8 @@ _PROTOCOL = {
 }
 
 
-def _overlay(defaults: Json, given: Json, key: str = "") -> Json:
-    """Key by key, except that a body or a session's place is replaced whole."""
-    if not isinstance(defaults, dict) or not isinstance(given, dict) or key in ("body", "session"):
-        return given
-    return defaults | {name: _overlay(defaults.get(name), value, name) for name, value in given.items()}
-
-
 class Options(EndpointOptions):
+    protocol: ClassVar = _PROTOCOL
     template_names: ClassVar = EndpointOptions.template_names | {"username", "password", "store_token"}
 
     base_url: Url
@@ -45,11 +39,6 @@ class Options(EndpointOptions):
     username: Text
     password: SecretStr
     store_token: SecretStr
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_protocol(cls, given: Json) -> Json:
-        return _overlay(_PROTOCOL, given)
 
     def constants(self) -> dict[str, Json]:
         return {

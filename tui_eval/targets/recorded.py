@@ -3,14 +3,20 @@
 from pathlib import Path
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.files import json_document, read_text
+from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.text import counted
+from tui_eval.model.trace import Trace, Turn
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Replay, Target
 from tui_eval.traces import Format, TraceError, read_trace
+
+_MESSAGE_LISTS = ("openai", "responses", "anthropic")
 
 
 class Options(TargetSettings):
@@ -29,7 +35,7 @@ class Recorded(Target):
     async def begin(self, case: CaseContext) -> Conversation:
         name = case.scenario.input.recording or ""
         try:
-            data = json_document(read_text(self._root / name, name), name)
+            data = _decode(read_text(self._root / name, name), name, self.options.format)
             trace = read_trace(self.options.format, data, self.options.tool_error_pattern)
         except UsageError as error:
             raise FaultError("bad_recording", str(error.problems[0])) from None
@@ -43,7 +49,32 @@ class Recorded(Target):
             raise FaultError(
                 "scenario_error", f"{name} has {counted(len(trace.turns), 'turn')}, not {expected}"
             )
-        return Replay(trace)
+        return Replay(_as_it_stands(trace) if self.options.format in _MESSAGE_LISTS else trace)
+
+
+def _decode(text: str, name: str, format: Format) -> Json:
+    if format == "ag_ui" and not text.lstrip().startswith(("[", "{")):
+        from tui_eval.targets.sse import captured_events
+
+        return captured_events(text)
+    return json_document(text, name)
+
+
+def _as_it_stands(trace: Trace) -> Trace:
+    """A saved list of messages may end on any role. Its answer is the last one that was given."""
+    turns = list(trace.turns)
+    while len(turns) > 1 and turns[-1] == Turn(user=turns[-1].user, ending="unfinished"):
+        turns.pop()
+    last_answer = next((turn.answer for turn in reversed(turns) if turn.answer is not None), None)
+    if last_answer is None and not trace.tool_executions:
+        return trace
+    for index, turn in enumerate(turns):
+        waiting = turn is turns[-1] and any(call.status == "incomplete" for call in turn.tool_executions)
+        if turn.ending == "unfinished" and not waiting:
+            turns[index] = replace(
+                turn, ending="finished", answer=(last_answer or "") if turn is turns[-1] else ""
+            )
+    return replace(trace, turns=tuple(turns))
 
 
 def connect(options: Options, root: Path, masker: Masker) -> Target:

@@ -9,7 +9,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.trace import Trace
 from tui_eval.traces.builder import TraceBuilder, TraceError
 
-Format = Literal["pi"]
+Format = Literal["pi", "openai", "responses", "anthropic", "ag_ui", "otel"]
 """Each names a module here with `read(data, builder)`."""
 
 __all__ = ["Format", "TraceError", "read_trace"]
@@ -20,7 +20,7 @@ def read_trace(format: Format, data: Json, tool_error_pattern: str | None = None
     builder = TraceBuilder(re.compile(tool_error_pattern) if tool_error_pattern else None)
     try:
         read(data, builder)
-    except (KeyError, TypeError, AttributeError) as error:
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
         what = f"{error} is missing" if isinstance(error, KeyError) else "a value has the wrong type"
         raise TraceError(f"not a transcript in the {format} format: {what}") from error
     return builder.build()

@@ -174,3 +174,24 @@ def listed(data: Json, *keys: str) -> list[Json]:
     if not isinstance(data, list) or not all(isinstance(item, dict) for item in data):
         raise TraceError("not a transcript: expected a list of objects")
     return data
+
+
+_CALL_SIGNS = {
+    "tool_calls": "openai",
+    "function_call": "openai",
+    "tool_use": "anthropic",
+    "toolCall": "pi",
+    "toolCalls": "AG-UI",
+    "tool-call": "AI SDK",
+}
+
+
+def refuse_other_formats(message: Json, format: str) -> None:
+    """Another format's calls would be missed, and "no tool was called" would pass."""
+    blocks = message.get("content") if isinstance(message.get("content"), list) else []
+    signs: list[Json] = [
+        *filter(message.get, message),
+        *(block.get("type") for block in blocks if isinstance(block, dict)),
+    ]
+    if other := next((_CALL_SIGNS[sign] for sign in signs if _CALL_SIGNS.get(sign, format) != format), None):
+        raise TraceError(f"its tool calls are in the {other} format; check `format`")

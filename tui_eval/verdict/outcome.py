@@ -55,7 +55,7 @@ def _tries(events: Sequence[Event]) -> list[_Try]:
         else:
             for each in tries.values():
                 each.review = _reviewed(event) if each.open_to_review else None
-    return list(tries.values())
+    return [tries[number] for number in sorted(tries)]
 
 
 def _reviewed(review: Review) -> Finding:

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+TENANT = re.compile(r"(?<![:\w]):tenant\b")
 MAX_ROWS = 100_000
 # The server gets this much longer than the timeout to report it, before the client hangs up.
 GRACE_SECONDS = 1

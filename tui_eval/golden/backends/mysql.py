@@ -8,7 +8,9 @@ from typing import Any
 import pymysql  # type: ignore[import-untyped, unused-ignore]
 import sqlalchemy as sa
 
-from tui_eval.golden.backends.base import GRACE_SECONDS, MAX_ROWS, Backend, QueryRefusedError
+from tui_eval.golden.backends.base import GRACE_SECONDS, MAX_ROWS, TENANT, Backend, QueryRefusedError
+
+_EXACT_TENANT = re.compile(r"(\w\s*=|\bCAST\s*\()\s*:tenant\b", re.IGNORECASE)
 
 
 class Mysql(Backend):
@@ -49,10 +51,20 @@ class Mysql(Backend):
     def fetch(
         self, connection: sa.Connection, statement: Any, params: dict[str, Any]
     ) -> list[dict[str, Any]]:
+        if "tenant" in params:
+            _refuse_rounded_tenant(self.comment_or_text.sub(" _ ", str(statement)), params["tenant"] or "")
         rows = super().fetch(connection, statement, params)
         if "tenant" in params:
             _refuse_truncated_tenant(connection, params["tenant"])
         return [{name: _time_as_text(value) for name, value in row.items()} for row in rows]
+
+
+def _refuse_rounded_tenant(code: str, tenant: str) -> None:
+    """Except beside a bare column, MySQL compares text with a number as floats, which merges long ids."""
+    if tenant.isdecimal() and int(tenant) >= 2**53 and TENANT.search(_EXACT_TENANT.sub(" ", code)):
+        raise QueryRefusedError(
+            "MySQL may round a tenant this long; write COLUMN = :tenant, or CAST(:tenant AS UNSIGNED)"
+        )
 
 
 def _refuse_truncated_tenant(connection: sa.Connection, tenant: str | None) -> None:

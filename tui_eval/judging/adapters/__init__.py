@@ -11,7 +11,7 @@ from tui_eval.model.trace import Usage
 if TYPE_CHECKING:
     from tui_eval.http import Request
 
-TYPES = ("openai_chat", "openai_responses")
+TYPES = ("openai_chat", "openai_responses", "anthropic")
 
 
 @dataclass(frozen=True)

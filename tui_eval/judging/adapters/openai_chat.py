@@ -7,8 +7,8 @@ from tui_eval.http import Request
 from tui_eval.judging.adapters import Completion, post
 from tui_eval.model.config import JudgeSettings
 from tui_eval.model.record import Json
-from tui_eval.model.trace import Usage
 from tui_eval.traces.builder import text_of
+from tui_eval.traces.usage import provider_usage
 
 
 class Options(JudgeSettings):
@@ -43,13 +43,7 @@ def request(options: Options, instructions: str, package: str, schema: Json) -> 
 def unwrap(body: Json) -> Completion:
     choice = body["choices"][0]
     message, finish = choice["message"], choice.get("finish_reason") or "stop"
-    usage = None
-    if (counts := body.get("usage")) and "prompt_tokens" in counts:
-        usage = Usage(
-            input_tokens=int(counts["prompt_tokens"]),
-            output_tokens=int(counts.get("completion_tokens") or 0),
-            cached_tokens=int((counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0),
-        )
+    usage = provider_usage(body.get("usage"))
     if message.get("refusal"):
         return Completion(str(message["refusal"]), usage, "refusal")
     return Completion(

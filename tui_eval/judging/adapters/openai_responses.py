@@ -6,8 +6,8 @@ from tui_eval.http import Request
 from tui_eval.judging.adapters import Completion, post
 from tui_eval.model.config import JudgeSettings
 from tui_eval.model.record import Json
-from tui_eval.model.trace import Usage
 from tui_eval.traces.builder import text_of
+from tui_eval.traces.usage import provider_usage
 
 
 class Options(JudgeSettings):
@@ -27,13 +27,7 @@ def request(options: Options, instructions: str, package: str, schema: Json) -> 
 
 
 def unwrap(body: Json) -> Completion:
-    usage = None
-    if counts := body.get("usage"):
-        usage = Usage(
-            input_tokens=int(counts["input_tokens"]),
-            output_tokens=int(counts["output_tokens"]),
-            cached_tokens=int((counts.get("input_tokens_details") or {}).get("cached_tokens") or 0),
-        )
+    usage = provider_usage(body.get("usage"))
     messages = [
         item for item in body["output"] if item["type"] == "message" and item.get("phase") != "commentary"
     ]

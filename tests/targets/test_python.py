@@ -1,0 +1,59 @@
+import pytest
+
+AGENT = """
+import asyncio
+
+def plain(question):
+    return f"You said {question}"
+
+async def with_tools(messages):
+    asked = {"id": "1", "type": "function", "function": {"name": "count", "arguments": "{}"}}
+    return [
+        {"role": "assistant", "tool_calls": [asked]},
+        {"role": "tool", "tool_call_id": "1", "content": "{}"},
+        {"role": "assistant", "content": f"{len(messages)} messages"},
+    ]
+
+def broken(message):
+    raise KeyError("model")
+
+async def slow(message):
+    await asyncio.Event().wait()
+
+def nothing(message):
+    return None
+"""
+
+
+@pytest.fixture
+def ask(project):
+    project.write("agent.py", AGENT)
+
+    def run(name, scenario=None, **settings):
+        project.config["targets"]["agent"] = {"type": "python", "function": f"agent.py:{name}", **settings}
+        return project.run(scenario or {"query": "hi"})
+
+    return run
+
+
+def test_a_plain_function_may_return_text(ask):
+    assert ask("plain").case["trace"]["answerText"] == "You said hi"
+
+
+def test_an_async_function_gets_the_history_and_returns_a_transcript(ask):
+    expects = {"tools": ["count", "count"], "answer": {"contains": "3 messages"}}
+    assert ask("with_tools", {"input": {"turns": ["a", "b"]}, "expects": expects}).code == 0
+
+
+@pytest.mark.parametrize(("name", "cause"), [("broken", "http_error"), ("nothing", "bad_reply")])
+def test_a_function_that_fails_is_an_error(ask, name, cause):
+    assert ask(name).finding == ("ERROR", "environment", cause)
+
+
+def test_a_function_that_hangs_times_out(ask):
+    assert ask("slow", timeout=0.05).finding[2] == "timeout"
+
+
+def test_a_missing_function_is_a_usage_error(ask):
+    result = ask("absent")
+    assert (result.code, "agent.py has no function absent" in result.err) == (2, True)

@@ -1,0 +1,94 @@
+"""Checks made on a stored trace, in which sensitive values are masked."""
+
+import re
+from collections.abc import Sequence
+
+import msgspec
+
+from tui_eval.model.record import Json
+from tui_eval.model.result import Check
+from tui_eval.model.scenario import Scenario, TurnSpec
+from tui_eval.model.trace import Trace
+from tui_eval.redaction import MARK, MASKED
+
+_DEFINED_BY = {
+    "tools": ("tools",),
+    "arguments": ("arguments", "exact_arguments"),
+    "equals": ("equals",),
+    "schema": ("schemas",),
+    "answer": ("answer",),
+    "read_back": ("read_back",),
+    "task": ("task",),
+}
+
+
+def same_but_masked(stored: Json, given: Json) -> bool:
+    """Whether `given` could be what was stored."""
+    if isinstance(stored, dict) and isinstance(given, dict):
+        return stored.keys() == given.keys() and all(
+            same_but_masked(stored[key], given[key]) for key in stored
+        )
+    if isinstance(stored, list) and isinstance(given, list):
+        return len(stored) == len(given) and all(map(same_but_masked, stored, given))
+    if isinstance(stored, str) and MARK in stored:
+        return bool(re.fullmatch(".+".join(map(re.escape, MASKED.split(stored))), str(given), re.DOTALL))
+    return bool(stored == given)
+
+
+def allow_for_masks(
+    checks: Sequence[Check], trace: Trace, scenario: Scenario, earlier: Sequence[Check], before: Scenario
+) -> list[Check]:
+    """A check that needs a masked value stands as it was first decided, or else cannot be made."""
+    settled: list[Check] = []
+    carried: set[tuple[str, int | None]] = set()
+    for check in checks:
+        place = (check.name, check.turn)
+        if not _needs_masked_value(check, trace):
+            settled.append(check)
+            continue
+        first = [each for each in earlier if (each.name, each.turn) == place]
+        definition = _definition(check, scenario)
+        if not first or definition is None or definition != _definition(check, before):
+            detail = f"{check.name} needs a value that was masked before it was stored"
+            settled.append(
+                Check(
+                    name=check.name, status="error", cause="not_recheckable", detail=detail, turn=check.turn
+                )
+            )
+        elif place not in carried:
+            carried.add(place)
+            settled += [each for each in first if each not in checks]
+    return settled
+
+
+def masked_leaks(earlier: Sequence[Check], turn: int) -> list[Check]:
+    """The mask may hide what was leaked, but it was leaked."""
+    return [
+        check
+        for check in earlier
+        if check.cause == "leak" and check.turn == turn and any(MARK in text for text in check.excerpts)
+    ]
+
+
+def _needs_masked_value(check: Check, trace: Trace) -> bool:
+    if check.name.startswith("answer."):
+        answer = trace.turns[(check.turn or 0) - 1].answer or ""
+        return MARK in answer and check.status == ("passed" if check.name == "answer.omits" else "failed")
+    if check.status != "failed" or check.name == "leaks":
+        return False
+    looked_at = trace if check.name.startswith("check.") else check.detail
+    return MARK.encode() in msgspec.json.encode(looked_at)
+
+
+def _definition(check: Check, scenario: Scenario) -> object:
+    """What in the scenario asks for the check. None where that cannot be told."""
+    turns = scenario.input.turns
+    if check.turn and check.turn > len(turns):
+        return None
+    part: TurnSpec | Scenario = turns[check.turn - 1] if check.turn else scenario
+    family = check.name.partition(".")[0]
+    if family == "golden":
+        return part.golden
+    if part.expects and family in _DEFINED_BY:
+        return [getattr(part.expects, key, None) for key in _DEFINED_BY[family]]
+    return None

@@ -1,0 +1,144 @@
+"""An attempt that replays a stored one under today's scenario. Nothing is sent to the target."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tui_eval.checks.stored import allow_for_masks, masked_leaks, same_but_masked
+from tui_eval.engine.attempt import CaseAttempt, Supervisor
+from tui_eval.engine.services import Services
+from tui_eval.model.config import Catalog, Config, TargetSettings, ToolEntry
+from tui_eval.model.errors import FaultError
+from tui_eval.model.grades import JudgeCall, Package
+from tui_eval.model.record import Json
+from tui_eval.model.result import Attempt, CaseDetail, Check, Event, Evidence, Finding, Judgement, Review
+from tui_eval.model.scenario import Golden, ReadBack, Scenario
+from tui_eval.model.snapshot import Snapshot
+from tui_eval.model.substitution import substitute
+from tui_eval.model.trace import Identity, Trace
+from tui_eval.targets.base import CaseContext, Conversation, Target
+
+
+def _cannot(why: str) -> FaultError:
+    return FaultError("not_recheckable", why)
+
+
+class _StoredTarget(Target):
+    def __init__(self, stored: CaseDetail, before: Scenario, rules: TargetSettings) -> None:
+        self._stored, self._before = stored, before
+        self.options = rules.model_copy(update={"sandbox": not (stored.attempt and stored.attempt.held_back)})
+        self._trace = stored.evidence.trace or Trace(turns=())
+        self._taken = self.length = 0
+
+    async def login(self) -> Identity | None:
+        return self._stored.evidence.login
+
+    async def begin(self, case: CaseContext) -> Conversation:
+        given = case.scenario.input
+        if given.model_dump(exclude={"turns"}) != self._before.input.model_dump(exclude={"turns"}):
+            raise _cannot("the input has changed since the trace was stored")
+        if not self._trace.turns:
+            raise self.missing("trace")
+        self._asks = case.scenario.kind == "conversation"
+        self.length = len(given.turns) if self._asks else len(self._trace.turns)
+        if len(given.turns) > self.length:
+            raise self.missing(f"turn {len(given.turns)}")
+        return self
+
+    async def advance(self, message: str) -> Trace:
+        self._taken += 1
+        if self._taken > len(self._trace.turns):
+            raise self.missing(f"turn {self._taken}")
+        if not self._asks:
+            return self._trace
+        turns = self._trace.turns[: self._taken]
+        if not same_but_masked(turns[-1].user, message):
+            raise _cannot(f"the question of turn {self._taken} has changed since the trace was stored")
+        return replace(self._trace, turns=turns)
+
+    def missing(self, what: str) -> FaultError:
+        """If an error cut the stored attempt short, that is still why there is no result."""
+        found = self._stored.attempt.finding if self._stored.attempt else None
+        if found and found.outcome == "ERROR" and found.blame != "scenario":
+            return FaultError(found.causes[0], found.reason)
+        return _cannot(f"the stored run has no {what} for this case")
+
+
+class Recheck(CaseAttempt):
+    def __init__(
+        self, scenario: Scenario, stored: CaseDetail, services: Services, supervisor: Supervisor
+    ) -> None:
+        self._stored, self._before = stored, Scenario.model_validate(stored.scenario)
+        self._replay = _StoredTarget(stored, self._before, services.rules[scenario.kind])
+        super().__init__(scenario, self._replay, services, supervisor, "")
+        self._names["today"] = self._today = stored.evidence.today or self._today
+
+    async def run(self, number: int, repeat: int) -> tuple[Attempt, Evidence]:
+        attempt, evidence = await super().run(number, repeat)
+        if first := self._stored.attempt:
+            seconds = {stage: first.seconds.get(stage, took) for stage, took in attempt.seconds.items()}
+            attempt = replace(attempt, seconds=seconds, wrote=first.wrote)
+        return attempt, evidence
+
+    async def _config(self) -> tuple[Config, Catalog | None]:
+        served = self._stored.evidence.catalog
+        catalog = Catalog({name: ToolEntry.model_validate(entry) for name, entry in served.items()})
+        return self._services.workspace.config.with_catalog(catalog), catalog
+
+    async def _before_write(self) -> None:
+        pass
+
+    async def _look_for_drift(self) -> None:
+        self._facts_moved = bool(self._stored.attempt and self._stored.attempt.facts_moved)
+
+    async def _take(self, golden: Golden | ReadBack, turn: int | None) -> Snapshot:
+        if not golden.query_ref:
+            return await super()._take(golden, turn)
+        wanted, params = (
+            (golden.query_ref, turn, isinstance(golden, ReadBack)),
+            substitute(golden.params, self._names),
+        )
+        for each in self._stored.evidence.snapshots:
+            if (each.query_ref, each.turn, each.read_back) == wanted and same_but_masked(each.params, params):
+                required = golden.answer_requirements if isinstance(golden, Golden) else []
+                return replace(each, answer_requirements=tuple(substitute(required, self._names, str)))
+        raise self._replay.missing(f"facts from {golden.query_ref} with these params")
+
+    def _record(self, checks: list[Check]) -> Finding | None:
+        earlier = self._stored.evidence.checks
+        return super()._record(allow_for_masks(checks, self._trace, self._scenario, earlier, self._before))
+
+    def _turn_checks(self, index: int) -> list[Check]:
+        checks = super()._turn_checks(index)
+        leaks = masked_leaks(self._stored.evidence.checks, index + 1)
+        return [check for check in checks if not (leaks and check.name == "leaks")] + leaks
+
+
+def reusable(
+    stored: CaseDetail, packages: Sequence[Package], panel: str
+) -> tuple[list[Judgement], list[JudgeCall]]:
+    """What need not be paid for again: all the judging, or the calls about the answers that are unchanged."""
+    number = stored.attempt.number if stored.attempt else 0
+    judgements = [each for each in stored.events if isinstance(each, Judgement) and each.attempt == number]
+    calls = [replace(call, usage=None, reused=True) for call in stored.judge_calls if call.attempt == number]
+    if not judgements or next((each.panel for each in reversed(judgements) if each.panel), panel) != panel:
+        return [], []
+    before = list(map(_essence, stored.evidence.packages))
+    if before == list(map(_essence, packages)):
+        return judgements, calls
+    unchanged = [package.turn for package in packages if _essence(package) in before]
+    # Only a first judging stands by itself: a later one is read against what came before it.
+    return [], [call for call in calls if call.turn in unchanged and call.verdict and len(judgements) == 1]
+
+
+def standing_reviews(stored: CaseDetail, unchanged: bool) -> list[Event]:
+    """A person who failed an answer has not changed their mind. A pass holds only for what they saw."""
+    later = stored.events[stored.events.index(stored.attempt) :] if stored.attempt else ()
+    alone = sum(isinstance(event, Attempt) for event in stored.events) == 1
+    last = [event for event in later if isinstance(event, Review)][-1:]
+    return [review for review in last if review.verdict == "FAIL" or (unchanged and alone)]
+
+
+def _essence(package: Package) -> tuple[str, int | None, dict[str, Json]]:
+    """Without the names of the checks that passed, which judges are told not to weigh."""
+    return package.rubric, package.turn, package.content | {"deterministicChecks": None}

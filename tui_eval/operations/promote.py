@@ -1,0 +1,111 @@
+"""Turns a bad case into a regression scenario for a person to finish."""
+
+import itertools
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+from tui_eval.model.causes import CAUSES
+from tui_eval.model.errors import UsageError
+from tui_eval.model.fields import FieldClasses
+from tui_eval.model.record import Json
+from tui_eval.model.result import CaseDetail, CaseRow
+from tui_eval.model.run import Run
+from tui_eval.model.substitution import literal
+from tui_eval.model.text import one_line
+from tui_eval.model.values import shown
+from tui_eval.operations.location import Location
+from tui_eval.redaction import MARK, MASKED
+from tui_eval.store import cases
+from tui_eval.store.database import Store
+from tui_eval.suite.workspace import Workspace
+
+FOLDER = "scenarios/regressions"
+
+
+def promote(location: Location, store: Store, run: Run, row: CaseRow, output: Path | None = None) -> Path:
+    detail, workspace = cases.detail(store, row.key), location.workspace()
+    if detail.row.standing is None or detail.evidence.trace is None:
+        raise UsageError(
+            f"{one_line(row.info.id)} has no trace to make a scenario from.", "Run it again first."
+        )
+    slug = re.sub(r"[^\w-]+", "-", row.info.id).strip("-")[:80] or "case"
+    names = (f"{slug}-regression" + (f"-{number}" if number > 1 else "") for number in itertools.count(1))
+    path = output or next(
+        path for name in names if not (path := workspace.root / FOLDER / f"{name}.yaml").exists()
+    )
+    scenario = _redacted(_scenario(detail, path.stem, workspace), detail, workspace)
+    notes = (f"# {line}\n" for note in _notes(detail, run, scenario) for line in textwrap.wrap(note, 108))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8", newline="\n") as file:
+            file.write(
+                "".join(notes) + yaml.dump(scenario, Dumper=_Dumper, allow_unicode=True, sort_keys=False)
+            )
+    except OSError as error:
+        raise UsageError(
+            f"{path} cannot be written: {error.strerror}.", "Name another with --output."
+        ) from None
+    return path
+
+
+class _Dumper(yaml.SafeDumper):
+    pass
+
+
+# Text such as 1e3 is a number to our reader, though not to PyYAML's.
+_Dumper.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^-?[0-9][0-9.eE+-]*$"), list("-0123456789")
+)
+
+
+def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, Json]:
+    scenario = {key: value for key, value in detail.scenario.items() if key not in ("id", "tags")}
+    live = any(workspace.target_kind(each) == "conversation" for each in workspace.config.targets)
+    # A recording would fail for ever. What can be mended is the agent's next answer to the same words.
+    if "recording" in scenario["input"] and live and detail.evidence.trace:
+        specs: Iterator[Json] = itertools.chain(scenario["input"].get("turns", []), itertools.repeat({}))
+        asked = [turn.user for turn in detail.evidence.trace.turns]
+        if all(asked):
+            scenario["input"] = {
+                "turns": [{**spec, "user": literal(user)} for user, spec in zip(asked, specs, strict=False)]
+            }
+    for part in (scenario, *scenario["input"].get("turns", [])):
+        part.get("golden", {}).pop("ref", None)  # Its facts were copied in when it was loaded.
+    return {"id": name, "tags": list(dict.fromkeys([*detail.row.info.tags, "regression"])), **scenario}
+
+
+def _redacted(scenario: dict[str, Json], detail: CaseDetail, workspace: Workspace) -> dict[str, Json]:
+    workspace.check_sections()
+    keys = FieldClasses(workspace.config, workspace.config.leakage_policies).sensitive_keys
+    masker = workspace.masker.learning(keys, scenario)
+    turns = detail.evidence.trace.turns if detail.evidence.trace else ()
+    # A value that only a tool showed to be sensitive is masked in the stored question, and nowhere in the file.
+    for spec, turn in zip(scenario["input"].get("turns", []), turns, strict=False):
+        pieces = map(re.escape, MASKED.split(turn.user))
+        if MARK in turn.user and (
+            found := re.fullmatch("(.+)".join(pieces), spec.get("user", ""), re.DOTALL)
+        ):
+            for value in found.groups():
+                masker.add_secret("" if "${" in value else value)
+        elif MARK in turn.user and "user" in spec:
+            spec["user"] = literal(turn.user)
+    return masker.mask(scenario)
+
+
+def _notes(detail: CaseDetail, run: Run, scenario: dict[str, Json]) -> Iterator[str]:
+    standing, trace = detail.row.standing, detail.evidence.trace
+    assert standing and trace
+    found = standing.finding
+    labels = "; ".join(CAUSES[code].label for code in found.causes)
+    yield f"From case {one_line(detail.row.info.id)} of run {run.id}: {found.outcome}. {labels}"
+    yield f"Why: {one_line(found.reason, 500)}" if found.reason else ""
+    for call in trace.tool_executions[:20]:
+        yield f"It called: {one_line(call.name)} {shown(call.arguments, 200)} ({call.status})"
+    yield f"It answered: {one_line(trace.answer_text, 500)}" if trace.answer_text else ""
+    yield "To finish: make `expects` say what should have happened."
+    if MARK in str(scenario):
+        yield f"Put test data in place of each {MARK}...]."

@@ -1,0 +1,70 @@
+"""Applies today's scenario files to a run's stored traces, as a new run."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tui_eval.engine.services import Services
+from tui_eval.model.errors import UsageError
+from tui_eval.model.result import Attempt
+from tui_eval.model.run import Run
+from tui_eval.model.text import counted
+from tui_eval.operations.location import Location
+from tui_eval.operations.run import prepare_cases
+from tui_eval.operations.selection import matches
+from tui_eval.operations.work import Work
+from tui_eval.store import cases, runs
+from tui_eval.store.database import Store
+from tui_eval.suite.scenarios import load_cases, scenario_files
+
+
+def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] = ()) -> Work:
+    if source.live:
+        raise UsageError(f"Run {source.id} is still going.", "Wait for it, or name an earlier run.")
+    workspace, spec = location.workspace(), source.spec
+    today = load_cases(workspace, scenario_files(workspace, [workspace.root / path for path in spec.paths]))
+    stored = {row.info.id: row for row in cases.rows(store, source.key)}
+    both = [case for case in today if case.scenario.id in stored and case.scenario.kind in spec.targets]
+    chosen = [case for case in both if matches(case.scenario.id, globs)]
+    if not chosen:
+        raise UsageError(
+            f"None of today's cases is selected from run {source.id}.", "Check the run and --case."
+        )
+    needs, new_cases = prepare_cases(
+        workspace, chosen, judging=not spec.no_judge or _was_judged(store, source)
+    )
+    services = Services(workspace, spec.targets, needs, stored=True)
+    new_cases = [
+        new._replace(info=replace(new.info, writes=False), attempts=_attempts(store, stored[new.info.id].key))
+        for new in new_cases
+    ]
+    gone, added = len(stored) - len(both), 0 if spec.selection else len(today) - len(both)
+    spec = replace(
+        spec,
+        selection=" ".join([spec.selection, *(f"--case {glob}" for glob in sorted(globs))]).strip(),
+        case_count=len(chosen),
+        suite_count=max(len(today), spec.suite_count - gone),
+        concurrency=max(spec.concurrency, workspace.config.concurrency),
+        gate=workspace.config.gate,
+        no_judge=services.panel is None and spec.no_judge,
+        max_cost=None,
+        golden_from=None,
+        baseline=source.id,
+        previous=source.id,
+        recheck_of=source.id,
+    )
+    with store.writing():
+        run = runs.create(store, spec, new_cases)
+        runs.set_versions(store, run.key, source.versions)
+    left_out = ((gone, "no scenario any more"), (added, "no stored trace"))
+    warnings = tuple(f"left out, with {why}: {counted(count, 'case')}" for count, why in left_out if count)
+    return Work(location, runs.get(store, run.key), services, warnings=warnings)
+
+
+def _was_judged(store: Store, run: Run) -> bool:
+    return any(item.judge for item in runs.spend(store, run.key))
+
+
+def _attempts(store: Store, case: int) -> list[tuple[int, int]]:
+    """All of them, so that a failure followed by a pass stays a failure."""
+    return [(each.number, each.repeat) for each in cases.events(store, case) if isinstance(each, Attempt)]

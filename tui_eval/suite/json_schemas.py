@@ -1,0 +1,118 @@
+"""JSON Schemas for the files that users write, so that editors complete them."""
+
+from collections.abc import Callable, Iterable
+
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from tui_eval import targets
+from tui_eval.judging import adapters
+from tui_eval.model.config import Config, DatabaseSettings
+from tui_eval.model.record import Json
+from tui_eval.model.rubric import Rubric
+from tui_eval.model.scenario import Scenario
+
+Schema = dict[str, Json]
+_DRAFT = {"$schema": "http://json-schema.org/draft-07/schema#"}
+_PLACEHOLDER = {"type": "string", "pattern": r"\$\{"}
+_TEXT = {"type": ["string", "number"]}
+
+
+def _definitions(models: Iterable[type[BaseModel]]) -> tuple[dict[type, Schema], Schema]:
+    references, top = models_json_schema([(model, "validation") for model in models])
+    return {model: reference for (model, _), reference in references.items()}, _as_typed(top["$defs"])
+
+
+def _as_typed(schema: Json) -> Json:
+    """As the loader reads it: a number serves as text, and `${...}` may stand for any plain value."""
+    if isinstance(schema, list):
+        return [_as_typed(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    schema = {
+        key: _as_typed(item) for key, item in schema.items() if not (key == "title" and isinstance(item, str))
+    }
+    described = {key: schema[key] for key in ("description", "default") if key in schema}
+    if "enum" in schema or schema.get("type") in ("number", "integer", "boolean"):
+        return {"anyOf": [schema, _PLACEHOLDER], **described}
+    return schema | _TEXT if schema.get("type") == "string" else schema
+
+
+def _either(owner: Schema, key: str, *others: Schema) -> None:
+    known = owner["properties"][key]
+    owner["properties"][key] = {"anyOf": [known, *others]} | {"description": known.get("description", "")}
+
+
+def config() -> Schema:
+    kinds: dict[str, tuple[Iterable[str], Callable[[str], type[BaseModel]]]] = {
+        "targets": (targets.TYPES, targets.options_of),
+        "judges": (adapters.TYPES, adapters.options_of),
+    }
+    typed = {section: {name: options(name) for name in names} for section, (names, options) in kinds.items()}
+    models: list[type[BaseModel]] = [
+        Config,
+        DatabaseSettings,
+        *(model for each in typed.values() for model in each.values()),
+    ]
+    references, definitions = _definitions(dict.fromkeys(models))
+    root = definitions.pop("Config")
+    for section, by_type in typed.items():
+        for model in by_type.values():
+            own = definitions[references[model]["$ref"].rpartition("/")[2]]
+            own["required"] = [key for key in own["required"] if key not in getattr(model, "protocol", {})]
+        root["properties"][section]["additionalProperties"] = {
+            "type": "object",
+            "properties": {"type": {"enum": list(by_type)}},
+            "required": ["type"],
+            "allOf": [
+                {"if": {"properties": {"type": {"const": name}}}, "then": references[model]}
+                for name, model in by_type.items()
+            ],
+        }
+    root["properties"]["databases"]["additionalProperties"] = references[DatabaseSettings]
+    # A protocol fills in the steps, so a file may give any one of their keys alone.
+    for step in ("Step", "Login", "Transcript"):
+        definitions[step].pop("required")
+    return {**_DRAFT, "title": "tui-eval.yaml", **root, "$defs": definitions}
+
+
+def scenario() -> Schema:
+    """With the short forms, which the loader rewrites before the model sees them."""
+    references, definitions = _definitions([Scenario])
+    case, expects, golden = (definitions[name] for name in ("Scenario", "Expects", "Golden"))
+    case["required"] = ["id"]
+    case["properties"] |= {
+        "query": {**_TEXT, "description": "The one message of a conversation."},
+        "parameters": {
+            "type": ["object", "array"],
+            "description": "Sets of values for ${params.NAME}; a case each.",
+        },
+    }
+    _either(
+        definitions["Input"],
+        "turns",
+        {"type": "array", "items": {"anyOf": [_TEXT, {"$ref": "#/$defs/TurnSpec"}]}},
+    )
+    _either(expects, "tools", definitions["Tools"]["properties"]["calls"])
+    expects["properties"] |= {
+        "ordered_tools": {"type": "boolean", "description": "Makes a list under `tools` exact."},
+        **{f"{key}_tools": definitions["Tools"]["properties"][key] for key in ("min", "max")},
+    }
+    golden.pop("required")
+    _either(golden, "facts", {"type": "object"})
+    requirements = golden["properties"]["answer_requirements"]
+    golden["properties"] |= {"type": golden["properties"]["provider"], "note": requirements}
+    one = references[Scenario]
+    return {
+        **_DRAFT,
+        "title": "Scenario",
+        "anyOf": [one, {"type": "array", "items": one}],
+        "$defs": definitions,
+    }
+
+
+def rubric() -> Schema:
+    _, definitions = _definitions([Rubric])
+    root = definitions.pop("Rubric")
+    root["required"].remove("name")
+    return {**_DRAFT, "title": "Rubric", **root, "$defs": definitions}

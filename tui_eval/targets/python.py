@@ -1,0 +1,118 @@
+"""A function in the workspace as the agent."""
+
+import inspect
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import anyio
+import anyio.to_thread
+import msgspec
+from msgspec.structs import replace
+from pydantic import Field
+
+from tui_eval.model.config import TargetSettings
+from tui_eval.model.errors import FaultError, UsageError
+from tui_eval.model.files import import_file
+from tui_eval.model.record import Json
+from tui_eval.model.trace import Trace, Turn
+from tui_eval.model.values import parse_json
+from tui_eval.redaction import Masker
+from tui_eval.targets.base import CaseContext, Conversation, Target
+from tui_eval.targets.turns import LiveTurns, as_one_turn, chat_history
+from tui_eval.traces import Format, TraceError, read_trace
+
+_OFFERED = ("message", "messages", "transcript", "session", "case_id")
+
+
+class Options(TargetSettings):
+    function: Annotated[str, Field(pattern=r"^.+:\w+$")]
+    """`FILE.py:NAME`. It may take any of message, messages, transcript, session and case_id."""
+    format: Format = "openai"
+
+
+class PythonTarget(Target):
+    options: Options
+
+    def __init__(self, options: Options, root: Path) -> None:
+        self.options = options
+        file, _, name = options.function.rpartition(":")
+        file = file if file.endswith(".py") else f"{file.replace('.', '/')}.py"
+        function = getattr(import_file(root / file, file), name, None)
+        if not callable(function):
+            raise UsageError(f"{file} has no function {name}.", "Check `function` in the target.")
+        self._function: Callable[..., Json] = function
+        self._parameters = _parameters(function, options.function)
+        self._threads = anyio.CapacityLimiter(math.inf)
+
+    async def begin(self, case: CaseContext) -> Conversation:
+        return _Conversation(self, case)
+
+    async def call(self, offered: dict[str, Json], timeout: float) -> Json:
+        call = partial(
+            self._function, **{parameter: offered[name] for parameter, name in self._parameters.items()}
+        )
+        with anyio.move_on_after(timeout):
+            try:
+                if inspect.iscoroutinefunction(self._function):
+                    returned = call()
+                else:
+                    returned = await anyio.to_thread.run_sync(
+                        call, abandon_on_cancel=True, limiter=self._threads
+                    )
+                returned = await returned if inspect.isawaitable(returned) else returned
+                # A copy, as plain data: the function may keep its list and add to it.
+                return parse_json(msgspec.json.encode(returned, enc_hook=_as_data).decode())
+            except (Exception, SystemExit) as error:
+                raise FaultError(
+                    "http_error", f"{self.options.function} raised {type(error).__name__}: {error}"
+                ) from None
+        raise FaultError("timeout", f"{self.options.function} timed out after {timeout:g}s")
+
+
+class _Conversation:
+    def __init__(self, target: PythonTarget, case: CaseContext) -> None:
+        self.length = len(case.scenario.input.turns)
+        self._target, self._case, self._live = target, case, LiveTurns()
+
+    async def advance(self, message: str) -> Trace:
+        options, case, started = self._target.options, self._case, time.perf_counter()
+        offered = {"message": message, "session": case.idempotency_key[:32], "case_id": case.scenario.id}
+        returned = await self._target.call(offered | chat_history(self._live.turns, message), case.timeout)
+        seconds = time.perf_counter() - started
+        try:
+            if isinstance(returned, str):
+                trace = Trace(turns=(Turn(user=message, answer=returned, calls_observed=False),))
+            elif not (trace := read_trace(options.format, returned, options.tool_error_pattern)).turns:
+                raise TraceError("no messages")
+        except TraceError as error:
+            raise FaultError("bad_reply", f"{options.function} returned {error}") from None
+        self._live.turns += (as_one_turn(self._live.after(message, trace), message, seconds),)
+        return replace(trace, turns=self._live.turns)
+
+
+def _parameters(function: Callable[..., Json], title: str) -> dict[str, str]:
+    """What to pass to each parameter. A first one with a name of its own gets the message."""
+    wanted: dict[str, str] = {}
+    for index, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
+        if parameter.kind is parameter.VAR_KEYWORD:
+            wanted |= {each: each for each in _OFFERED}
+        elif name in _OFFERED or index == 0:
+            wanted[name] = name if name in _OFFERED else "message"
+        elif parameter.default is parameter.empty:
+            raise UsageError(
+                f"{title} takes {name}, which cannot be given.", f"It may take: {', '.join(_OFFERED)}."
+            )
+    return wanted
+
+
+def _as_data(value: Json) -> Json:
+    """The provider SDKs return pydantic objects."""
+    return value.model_dump(mode="json", by_alias=True)
+
+
+def connect(options: Options, root: Path, masker: Masker) -> Target:
+    return PythonTarget(options, root)

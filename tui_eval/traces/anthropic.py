@@ -1,0 +1,55 @@
+"""Anthropic Messages blocks."""
+
+from tui_eval.model.record import Json
+from tui_eval.model.trace import Ending
+from tui_eval.traces.builder import TraceBuilder, listed, refuse_other_formats, text_of
+from tui_eval.traces.usage import read_usage
+
+_ENDINGS: dict[str, Ending] = {
+    "max_tokens": "truncated",
+    "model_context_window_exceeded": "truncated",
+    "pause_turn": "unfinished",
+}
+
+
+def read(data: Json, builder: TraceBuilder) -> None:
+    for message in listed(data, "messages"):
+        refuse_other_formats(message, "anthropic")
+        content = message["content"]
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        if message["role"] == "assistant":
+            _assistant(message, blocks, builder)
+        elif message["role"] == "user":
+            # Results travel in a user message, which does not start a turn.
+            if results := [block for block in blocks if block["type"] == "tool_result"]:
+                for block in results:
+                    _result(block, builder)
+            else:
+                builder.user(text_of(blocks))
+    if isinstance(data, dict) and "messages" in data:
+        read_usage(data, builder)
+
+
+def _assistant(message: Json, blocks: list[Json], builder: TraceBuilder) -> None:
+    said: list[Json] = []
+    for block in blocks:
+        said.append(block)
+        if block["type"].endswith("tool_use"):
+            builder.call(block["id"], block["name"], block.get("input", {}))
+            said = []
+        elif block["type"].endswith("tool_result"):
+            _result(block, builder)
+    waiting = any(block["type"] == "tool_use" for block in blocks)
+    ending = _ENDINGS.get(message.get("stop_reason"), "unfinished" if waiting else "finished")
+    builder.turn.end(ending, None if ending == "unfinished" else text_of(said))
+    builder.turn.model_calls += 1
+    read_usage(message, builder)
+
+
+def _result(block: Json, builder: TraceBuilder) -> None:
+    if block.get("status") == "running":
+        return
+    content = block.get("content")
+    hosted_error = isinstance(content, dict) and str(content.get("type")).endswith("_error")
+    failed = bool(block.get("is_error")) or block.get("status") == "failed" or hosted_error
+    builder.result(block["tool_use_id"], content, failed)

@@ -1,0 +1,30 @@
+"""Token counts as the providers report them, for transcripts and for judges alike."""
+
+from tui_eval.model.record import Json
+from tui_eval.model.trace import Usage
+from tui_eval.traces.builder import TraceBuilder
+
+
+def provider_usage(counts: Json) -> Usage | None:
+    if not isinstance(counts, dict):
+        return None
+    read = counts.get("prompt_tokens", counts.get("input_tokens"))
+    if read is None:
+        return None
+    details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}
+    # OpenAI counts cached tokens inside the input; Anthropic counts them beside it.
+    cache_read, cache_write = (counts.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
+    return Usage(
+        input_tokens=int(read + cache_read + cache_write),
+        output_tokens=int(counts.get("completion_tokens", counts.get("output_tokens")) or 0),
+        cached_tokens=int(details.get("cached_tokens") or cache_read),
+    )
+
+
+def read_usage(wrapper: Json, builder: TraceBuilder) -> None:
+    """From the object around a transcript, if it has one."""
+    if isinstance(wrapper, dict) and builder.turns:
+        if usage := provider_usage(wrapper.get("usage")):
+            builder.turn.spend(usage)
+        if isinstance(wrapper.get("model"), str):
+            builder.model = wrapper["model"]
