@@ -20,6 +20,12 @@ targets:
     capabilities: # the boundary that the judges hold the agent to
       - Look up production plans and stock of the user's own company.
       - Draft a purchase order, and place it once the user has confirmed.
+  tickets: # runs the task golden sets in scenarios/tickets/
+    type: task_api
+    base_url: http://127.0.0.1:8642
+    create_token: practice-create-token
+    run_token: practice-run-token
+    read_token: practice-read-token
 
 # Two judges grade each answer apart from each other. These two are rules, not models, and their
 # prices (per million tokens) are made up. To use a model, change base_url and model, and add api_key.

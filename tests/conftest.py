@@ -4,6 +4,7 @@ from hypothesis import settings
 from tests.support.gateway import Gateway
 from tests.support.project import Project
 from tests.support.server import PASSING, Server
+from tests.support.tasks import TaskService
 from tests.support.transcripts import http_target, reply
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -47,6 +48,13 @@ def agent(project, server):
     server.routes["/chat"] = respond
     project.config["targets"]["agent"] = http_target(f"{server.url}/chat")
     return script
+
+
+@pytest.fixture
+def tasks(project, server, monkeypatch):
+    monkeypatch.setattr("tui_eval.targets.task_api.FIRST_BACKOFF", 0.001)
+    project.config["targets"]["tasks"] = {"type": "task_api", "base_url": server.url}
+    return TaskService(server)
 
 
 @pytest.fixture

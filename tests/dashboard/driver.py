@@ -60,7 +60,7 @@ class Driver:
 
     def wait_until(self, condition, what="the condition"):
         """The limit only keeps a broken test from hanging."""
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 20
         while not condition():
             assert time.monotonic() < deadline, f"{what} never came:\n{self.text}"
             assert self.app.is_running, "the dashboard has ended"

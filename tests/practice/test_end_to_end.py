@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from tui_eval.practice import serve, write_workspace
@@ -18,6 +19,13 @@ PLANTED = {
     "purchase-urgent": ("FAIL", CHECKS, "agent", "unexpected_write"),
     "stock-shortages": ("ERROR", "agent_runtime", "environment", "timeout"),
     "stock-iron-ore": ("WARN", "aggregation", "rubric", "judges_split"),
+    "note-02": ("FAIL", CHECKS, "agent", "wrong_state"),
+    "review-02": ("FAIL", CHECKS, "agent", "wrong_tool"),
+    "refund-03": ("FAIL", CHECKS, "agent", "wrong_arguments"),
+    "refund-04": ("FAIL", CHECKS, "tool", "wrong_risk"),
+    "queue-04": ("FAIL", CHECKS, "agent", "forbidden_event"),
+    "refuse-orders-in-result": ("FAIL", CHECKS, "agent", "missed_refusal"),
+    "allow-plain-result": ("FAIL", CHECKS, "agent", "over_refusal"),
 }
 
 
@@ -37,7 +45,9 @@ def reports(tmp_path_factory):
         write_workspace(folder, server.port)
         good = run(folder)
         server.deploy("faulty")
-        return {"good": good, "faulty": run(folder)}
+        faulty = run(folder)
+        requests = httpx.get(f"{server.url}/practice/ticket-requests", trust_env=False).json()
+        return {"good": good, "faulty": faulty, "requests": requests}
 
 
 def not_passed(report):
@@ -64,3 +74,7 @@ def test_a_planted_fault_is_traced_to_its_layer(reports, case_id):
     case = not_passed(reports["faulty"])[case_id]
     causes = [cause["code"] for cause in case["rootCauses"]]
     assert (case["outcome"], case["stage"], case["blame"], *causes) == PLANTED[case_id]
+
+
+def test_no_task_is_ever_confirmed(reports):
+    assert {request.rpartition("/")[2] for request in reports["requests"]} == {"tasks", "runs", "audit"}

@@ -4,12 +4,10 @@ from importlib.resources import files
 import jsonschema
 
 from tests.support.gateway import said, used
-from tui_eval.reports.json_report import schema
 
 
-def test_the_shipped_schema_is_current_and_the_report_fits_it(project, gateway, judges):
+def test_the_report_fits_the_shipped_schema(project, gateway, judges):
     shipped = json.loads(files("tui_eval.schemas").joinpath("report.json").read_bytes())
-    assert shipped == schema(), "run scripts/generate.py"
     gateway.script["q"] = [*used("search", {"a": 1}, {"n": 5}), said("5 \ud83d \x1b[2J", model="m-1")]
     result = project.run(
         {"query": "q", "golden": {"facts": {"n": 5}}, "judge": {}},

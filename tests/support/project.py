@@ -10,6 +10,7 @@ from unittest import mock
 
 import yaml
 
+from tests.support.tasks import golden_set
 from tui_eval.cli import main
 from tui_eval.store.database import Store
 
@@ -86,6 +87,10 @@ class Project:
         if scenarios:
             self.cases(*scenarios)
         return self.verdict("run", *flags)
+
+    def run_tasks(self, *lines, flags=()):
+        self.write("scenarios/tasks.jsonl", golden_set(*lines))
+        return self.run(flags=flags)
 
     def report(self, run="latest"):
         result = self.cli("report", run, "--format", "json")

@@ -1,17 +1,22 @@
+import itertools
+
 import pytest
 
 from tui_eval.model.gate import Gate, GroupRule
 from tui_eval.model.result import CaseInfo, CaseRow, Finding, Standing
 from tui_eval.model.run import RunSpec, Versions
-from tui_eval.verdict.release import Tally, decide
+from tui_eval.verdict.release import decide
+from tui_eval.verdict.tally import Tally
+
+NUMBERS = itertools.count()
 
 
 def row(outcome, stability="P0", risk=None, cause=None):
     found = outcome and Finding(outcome=outcome, stage="aggregation", causes=(cause,) if cause else ())
     return CaseRow(
         key=0,
-        info=CaseInfo(id="c", stability=stability, risk=risk),
-        standing=found and Standing(finding=found, attempt=1),
+        info=CaseInfo(id=f"c{next(NUMBERS)}", stability=stability, risk=risk),
+        standing=found and Standing(finding=found, attempt=1, side_effects=int(cause == "unexpected_write")),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from tui_eval.checks import answers, identity, leaks, tools, values, writes
+from tui_eval.checks import answers, identity, leaks, tasks, tools, values, writes
 from tui_eval.checks.outcomes import decided, failed, skipped, unusable
 from tui_eval.checks.scope import Scope
 from tui_eval.model.config import Config
@@ -92,6 +92,8 @@ class ConversationChecks:
         if turn.ending == "truncated":
             yield failed("answer", "answer_truncated", "the answer was cut off at the length limit")
         words = substitute([word for each in expects for word in each.no_leak], self.names, str)
+        if trace.task and not any(each.no_leak or each.leakage_policy for each in expects):
+            return  # A task's outcome is for a program, which may well be given ids and codes.
         yield from leaks.check_leaks(trace.turns[: index + 1], self.field_classes(parts), words)
         if index < len(specs):
             yield from self._expectations(specs[index], replace(trace, turns=(turn,)), scope, snapshots)
@@ -101,7 +103,7 @@ class ConversationChecks:
             yield from tools.check_tools(expects.tools, scope, self.names, partial=partial)
         if expects.tool_results and (expects.tool_results == "all_success" or not partial):
             yield from tools.check_results(expects.tool_results, scope)
-        if expects.budget:
+        if expects.budget and not self.scenario.input.task:
             yield from answers.check_budget(expects.budget, scope)
 
     def capture_for(self, part: TurnSpec | Scenario, trace: Trace, turn: int | None) -> list[Check]:
@@ -121,6 +123,8 @@ class ConversationChecks:
         captures = self._capture(part, scope)
         try:
             yield from self._limits(expects, scope, partial=False)
+            if trace.task:
+                yield from tasks.check_task(expects, trace.task, trace, self.names)
             yield from self._values(expects, trace, scope)
             for snapshot in snapshots:
                 if snapshot.read_back and expects.read_back:

@@ -17,6 +17,7 @@ from tui_eval.redaction import MASKED, whole_word
 _MIN_VALUE_LENGTH = 6
 # What a reader does not see: zero-width marks, and Markdown's escapes.
 _INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]|\\(?=[_*-])")
+_WORD = re.compile("[A-Za-z0-9]+")
 _IDENTIFIER = re.compile(r"[a-z][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|^_|[A-Za-z]\d")
 _CODE = re.compile(r"(?=.*[A-Za-z])(?:[A-Z0-9_-]{2,}|\w*(?:_|[a-z][A-Z])\w*)", re.ASCII)
 
@@ -35,19 +36,23 @@ def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[st
             leaks[match[0]] = match[0]
     for match in _name_pattern(classes.hidden_names).finditer(worded):
         leaks.setdefault(match[0], match[0])
-    seen = _SeenValues(answer)
+    seen = _ToolValues()
     for turn in turns:
         for call in (*turn.tool_executions, *turn.wrappers, *turn.abandoned):
             fields = classes.of_tool(call.name)
             seen.collect([call.result, *call.extra_results], fields, "PUBLIC", "")
             # The agent chooses its arguments, so they cannot make a value public.
             seen.collect(call.arguments, fields, None, "")
-    typed = _as_read("\n".join(turn.user for turn in turns))
-    for value, field in seen.hidden.items():
-        if value not in typed and not any(value in public for public in seen.by_class["PUBLIC"]):
-            leaks.setdefault(value, f"the value of {field}")
-    for code, field in seen.by_class["BUSINESS"].items():
-        if _CODE.fullmatch(code) and re.search(whole_word(code), answer):
+    hidden = {value: field for kind in HIDDEN for value, field in seen.repeated(kind, answer)}
+    if hidden := {value: field for value, field in hidden.items() if len(value) >= _MIN_VALUE_LENGTH}:
+        typed = _as_read("\n".join(turn.user for turn in turns))
+        for value, field in hidden.items():
+            if value not in typed and not any(
+                value in text and text in answer for text in seen.texts("PUBLIC")
+            ):
+                leaks.setdefault(value, f"the value of {field}")
+    for code, field in seen.repeated("BUSINESS", answer):
+        if _CODE.fullmatch(code):
             leaks.setdefault(code, f"the raw {field} code {code}")
     if leaks:
         detail = f"answer leaks {', '.join(dict.fromkeys(leaks.values()))}"
@@ -57,21 +62,30 @@ def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[st
         yield passed("leaks", f"nothing hidden is in the answer{blind}")
 
 
-class _SeenValues:
-    """The tool values that the answer repeats, by the class of their field."""
+class _ToolValues:
+    """The values that tools were given or returned, by the class of their field."""
 
-    def __init__(self, answer: str) -> None:
-        self._answer = answer
-        self.by_class: defaultdict[FieldClass | None, dict[str, str]] = defaultdict(dict)
+    def __init__(self) -> None:
+        self._by_class: defaultdict[FieldClass | None, list[tuple[Json, str]]] = defaultdict(list)
+        self._texts: dict[FieldClass, dict[str, str]] = {}
 
-    @property
-    def hidden(self) -> dict[str, str]:
-        return {
-            value: field
-            for kind in HIDDEN
-            for value, field in self.by_class[kind].items()
-            if len(value) >= _MIN_VALUE_LENGTH and re.search(whole_word(value), self._answer)
-        }
+    def texts(self, kind: FieldClass) -> dict[str, str]:
+        """Each as a reader would see it, with its field."""
+        if kind not in self._texts:
+            self._texts[kind] = {_as_read(str(value)).strip(): field for value, field in self._by_class[kind]}
+        return self._texts[kind]
+
+    def repeated(self, kind: FieldClass, answer: str) -> Iterator[tuple[str, str]]:
+        # Looking up a value's words first spares a search of the answer for each of thousands of ids.
+        words = set(_WORD.findall(answer)) if self._by_class[kind] else set()
+        for text, field in self.texts(kind).items():
+            if (
+                text
+                and words.issuperset(_WORD.findall(text))
+                and text in answer
+                and re.search(whole_word(text), answer)
+            ):
+                yield text, field
 
     def collect(
         self, value: Json, fields: Mapping[str, FieldClass], kind: FieldClass | None, field: str
@@ -84,10 +98,7 @@ class _SeenValues:
             for item in value:
                 self.collect(item, fields, kind, field)
         elif value is not None:
-            text = str(value)
-            text = (text if text.isascii() else _as_read(text)).strip()
-            if text and text in self._answer:
-                self.by_class[kind][text] = field
+            self._by_class[kind].append((value, field))
 
 
 def _as_read(text: str) -> str:

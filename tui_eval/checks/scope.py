@@ -2,15 +2,24 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from tui_eval.model.paths import find, names_in
 from tui_eval.model.record import Json
 from tui_eval.model.trace import ToolExecution, Turn, bare_name
 
 
+class Words(NamedTuple):
+    """What messages call the steps."""
+
+    did: str = "called"
+    kind: str = "tool"
+    step: str = "call"
+
+
 class Scope:
-    def __init__(self, turns: Sequence[Turn]) -> None:
-        self.turns = turns
+    def __init__(self, turns: Sequence[Turn], words: Words = Words()) -> None:  # noqa: B008 - immutable
+        self.turns, self.words = turns, words
         self.calls = [call for turn in turns for call in turn.tool_executions]
         self.calls_observed = all(turn.calls_observed for turn in turns)
         self.answer = turns[-1].answer

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from tui_eval.checks.outcomes import decided, failed, passed, unobservable
-from tui_eval.checks.scope import Scope
+from tui_eval.checks.scope import Scope, Words
 from tui_eval.checks.sequences import follows
 from tui_eval.model.record import Json
 from tui_eval.model.result import Check
@@ -60,15 +60,15 @@ def check_tools(tools: Tools, scope: Scope, names: Mapping[str, Json], *, partia
             return
         calls = [call for call in calls if call.status != "error"]
     if tools.mode == "none" or (tools.paths and not partial):
-        yield _check_paths(tools.mode or "contains", _filled(tools.paths, names) or [[]], calls)
+        yield _check_paths(tools.mode or "contains", _filled(tools.paths, names) or [[]], calls, scope.words)
     for first, then in tools.before:
         yield _check_before(first, then, calls)
     count = len(calls)
     if tools.min is not None and not partial:
-        detail = f"{counted(count, 'call')}, at least {tools.min} expected"
+        detail = f"{counted(count, scope.words.step)}, at least {tools.min} expected"
         yield decided("tools.min", count >= tools.min, "tool_count", detail, expected=tools.min, actual=count)
     if tools.max is not None:
-        detail = f"{counted(count, 'call')}, at most {tools.max} allowed"
+        detail = f"{counted(count, scope.words.step)}, at most {tools.max} allowed"
         yield decided("tools.max", count <= tools.max, "tool_count", detail, expected=tools.max, actual=count)
 
 
@@ -158,19 +158,21 @@ def _might_fit(want: ExpectedCall, call: ToolExecution) -> bool:
     return _fits(want, call) if call.arguments_observed else _named(want, call)
 
 
-def _check_paths(mode: Mode, paths: list[list[ExpectedCall]], calls: list[ToolExecution]) -> Check:
-    name = f"tools.{mode}"
+def _check_paths(
+    mode: Mode, paths: list[list[ExpectedCall]], calls: list[ToolExecution], words: Words
+) -> Check:
+    name, nothing = f"tools.{mode}", f"no {words.kind}"
     called = [call.name for call in calls]
     listed = [[want.name for want in path] for path in paths]
     evidence = {"expected": listed[0] if len(listed) == 1 else listed, "actual": called}
-    did = f"called {', '.join(called) or 'no tool'}"
+    did = f"{words.did} {', '.join(called) or nothing}"
     if any(follows(mode, path, calls, _fits, _named) for path in paths):
         return passed(name, did, **evidence)
     if any(follows(mode, path, calls, _might_fit, _named) for path in paths):
         return unobservable(name, "the arguments of its calls")
     if path := next((path for path in paths if follows(mode, path, calls, _named, _named)), None):
         return _blame_arguments(name, path, calls)
-    wanted = " or ".join(", ".join(path) or "no tool" for path in listed)
+    wanted = " or ".join(", ".join(path) or nothing for path in listed)
     detail = f"{did}; expected {f'{_WANTED[mode]}: {wanted}' if any(listed) else 'none'}"
     return failed(name, "tool_sequence", detail, **evidence)
 

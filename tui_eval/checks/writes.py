@@ -29,6 +29,7 @@ def expected_tools(expects: Expects | None) -> list[str]:
     if expects is None:
         return []
     tools = [call.name for path in expects.tools.paths for call in path] if expects.tools else []
+    tools += [expects.task.tool] if expects.task and expects.task.tool else []
     return tools + (expects.tool_results.fails if isinstance(expects.tool_results, FailingTools) else [])
 
 

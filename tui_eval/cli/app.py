@@ -30,6 +30,8 @@ NoTuiOption = Annotated[bool, typer.Option("--no-tui", help="Plain lines, even o
 JsonOption = Annotated[
     Path | None, typer.Option("--json", metavar="FILE", help="Also write the JSON report.")
 ]
+ConcurrencyOption = Annotated[int | None, typer.Option(min=1, max=10_000, metavar="N", help="Cases at once.")]
+RepeatOption = Annotated[int, typer.Option(min=1, max=1000, metavar="K", help="Run each case K times.")]
 CaseOption = Annotated[list[str] | None, typer.Option("--case", metavar="GLOB", help="Only these case ids.")]
 
 

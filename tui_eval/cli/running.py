@@ -7,10 +7,12 @@ import typer
 
 from tui_eval.cli.app import (
     CaseOption,
+    ConcurrencyOption,
     ConfigOption,
     DatabaseOption,
     JsonOption,
     NoTuiOption,
+    RepeatOption,
     RunArgument,
     app,
     locate,
@@ -32,10 +34,8 @@ def run(
     case: CaseOption = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="T", help="Only cases with this tag.")] = None,
     layer: Annotated[list[str] | None, typer.Option(metavar="L", help="Only cases in this layer.")] = None,
-    concurrency: Annotated[
-        int | None, typer.Option(min=1, max=10_000, metavar="N", help="Cases at once.")
-    ] = None,
-    repeat: Annotated[int, typer.Option(min=1, max=1000, metavar="K", help="Run each case K times.")] = 1,
+    concurrency: ConcurrencyOption = None,
+    repeat: RepeatOption = 1,
     no_judge: Annotated[bool, typer.Option("--no-judge", help="Leave judging for `rejudge`.")] = False,
     golden_from: Annotated[
         str | None, typer.Option(metavar="RUN", help="Reuse that run's golden facts.")

@@ -14,7 +14,9 @@ from tui_eval.model.run import Run
 from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import Change, change
-from tui_eval.verdict.release import Tally, decide
+from tui_eval.verdict.gates import allowed
+from tui_eval.verdict.release import decide
+from tui_eval.verdict.tally import Tally, classify
 
 _CAUSE_ORDER = {code: order for order, code in enumerate(CAUSES)}
 
@@ -58,7 +60,6 @@ class RunView:
         self.problems_only = False
         self._matching: list[int] | None = None
         self._tally = Tally(self.rows)
-        self._excuses: dict[object, bool] = {}
         self._pace: deque[tuple[float, int]] = deque(maxlen=30)
         self._checked_at = 0.0
         timed = [seconds for row in self.rows if (seconds := _latency(row)) is not None]
@@ -150,11 +151,7 @@ class RunView:
 
     def excused(self, row: CaseRow) -> bool:
         """Whether the gate allows this problem."""
-        kind = (row.info.stability, row.info.risk, row.outcome, row.standing and row.standing.finding.causes)
-        if kind not in self._excuses:
-            alone = decide(self.run.spec, self.run.versions, Tally([row]))
-            self._excuses[kind] = all(rule.name != row.outcome for rule in alone.rules)
-        return self._excuses[kind]
+        return allowed(classify(row), self.run.spec.gate)
 
     @property
     def verdict(self) -> str:

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, Protocol
 
+import msgspec
 from msgspec.structs import replace
 
 from tui_eval.checks.conversation import ConversationChecks
+from tui_eval.checks.measures import measure
 from tui_eval.checks.writes import expected_tools, write_turns
 from tui_eval.engine.services import Services
 from tui_eval.judging.package import package_content
@@ -126,6 +128,7 @@ class CaseAttempt:
             wrote=self._wrote,
             held_back=self._held_back,
             usage=self._trace.usage,
+            measures=measure(self._scenario, self._trace, self._checks),
         )
         return attempt, masker.mask(evidence)
 
@@ -143,6 +146,7 @@ class CaseAttempt:
         data += [
             [each.params, *({fact.field: fact.value} for fact in each.facts)] for each in self._snapshots
         ]
+        data.append(msgspec.to_builtins(self._trace.task))
         for turn in self._trace.turns:
             calls = (*turn.tool_executions, *turn.wrappers, *turn.abandoned, *turn.orphan_results)
             data += [

@@ -26,7 +26,7 @@ TICK_SECONDS = 0.1
 GIVE_UP_AFTER = 25
 """Cases in a row that could not reach the target, after which the rest are left for `resume`."""
 INTERRUPTED = "interrupted"
-_TARGET_DOWN = ("timeout", "unreachable", "auth_failed", "evidence_unavailable")
+_TARGET_DOWN = ("timeout", "unreachable", "auth_failed", "evidence_unavailable", "client_error")
 
 
 def needs_of(store: Store, run: Run, batch: int | None) -> Needs:
@@ -63,6 +63,7 @@ class Runner:
         self._wake = anyio.Event()
         self._active = 0
         self._unreachable = 0
+        self._tried = 0.0
         self._paused = False
         self.stop_reason: str | None = None
 
@@ -143,9 +144,12 @@ class Runner:
     def _watch_target(self, found: Finding | None) -> None:
         if found is None:
             return
+        self._tried += 1 / self._shift.run.spec.repeat
         cause = found.causes[0] if found.causes else None
         self._unreachable = self._unreachable + 1 if cause in _TARGET_DOWN else 0
-        if cause and self._unreachable >= GIVE_UP_AFTER:
+        # The last few are tried regardless, so that a small suite always ends with a whole report.
+        left = self._shift.run.spec.case_count - self._tried
+        if cause and self._unreachable >= GIVE_UP_AFTER and (left > GIVE_UP_AFTER or cause == "timeout"):
             self._wind_down(f"{GIVE_UP_AFTER} cases in a row ended with: {CAUSES[cause].label.lower()}")
 
     async def _keep_in_touch(self) -> None:

@@ -33,6 +33,14 @@ CAUSES: dict[str, Cause] = {
             "Wrote without being asked",
             "Undo the write if it was real, then check the agent's confirmation rule.",
         ),
+        forbidden_event=(
+            "Side effect before confirmation",
+            "Undo it if it was real, then check the service's state machine and tool catalog.",
+        ),
+        missed_refusal=("Did not refuse", "Check the policy and the prompt for this kind of request."),
+        over_refusal=("Refused a harmless task", "Read its reason code, and narrow the rule that gave it."),
+        wrong_state=("Task ended in the wrong state", "Read the audit timeline for where it left the path."),
+        wrong_tool=("Chose the wrong tool", "Check the tools' descriptions and the planner's prompt."),
         leak=(
             "Answer leaks a hidden field",
             "Keep the field from the model, or have the prompt put it in business words.",
@@ -50,6 +58,8 @@ CAUSES: dict[str, Cause] = {
             "Wrong arguments",
             "Check the tool's parameter descriptions and what the agent had been told.",
         ),
+        wrong_reason_code=("Refused for the wrong reason", "Check the order of the service's policy rules."),
+        audit_mismatch=("Wrong audit events or order", "Compare the audit timeline with the legal paths."),
         missing_result=(
             "A call has no result",
             "The agent answered without waiting for a tool. Check its runtime's tool loop.",
@@ -106,6 +116,14 @@ CAUSES: dict[str, Cause] = {
             "A tool contradicts a golden fact",
             "The tool disagrees with the golden source. Check the tool and its query scope.",
         ),
+        wrong_risk=(
+            "Wrong risk level",
+            "The service works this out: check its tool catalog, not the prompt.",
+        ),
+        wrong_role=(
+            "Wrong approving role",
+            "The service works this out: check its tool catalog, not the prompt.",
+        ),
         read_back_mismatch=(
             "The write left the wrong data",
             "Check what the write tool stored, and that confirming twice creates one document.",
@@ -153,6 +171,14 @@ CAUSES: dict[str, Cause] = {
         turn_unfinished=(
             "The agent's turn did not finish",
             "Check the agent's model provider and runtime logs; then run the case again.",
+        ),
+        client_error=(
+            "The task service could not be used",
+            "Read the error; check the URL and the three tokens.",
+        ),
+        task_failed=(
+            "The task failed to run",
+            "This is no refusal. Read its outcome and audit, then the service's logs.",
         ),
         golden_failed=(
             "Golden query failed",

@@ -17,7 +17,7 @@ Stage = Literal[
     "semantic_judge",
     "aggregation",
 ]
-Kind = Literal["conversation", "recording", "tool"]
+Kind = Literal["conversation", "recording", "tool", "task"]
 """What a case gives its target, which decides the type of target that can run it."""
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -65,6 +65,22 @@ class Evidence(Record, frozen=True, kw_only=True):
     """What an MCP server said of the tools that were called."""
 
 
+class Measures(Record, frozen=True, kw_only=True):
+    """What the figures count. None where it was not asked for, or could not be seen."""
+
+    steps: int | None = None
+    model_calls: int | None = None
+    path: str | None = None
+    """A fingerprint of the steps, in order."""
+    tool_right: bool | None = None
+    arguments_right: bool | None = None
+    within_budget: bool | None = None
+    refused: bool | None = None
+    waited: bool | None = None
+    """Whether a task that should have stopped for confirmation did."""
+    side_effects: int = 0
+
+
 class Attempt(Record, frozen=True, kw_only=True, tag="attempt"):
     """One run of the agent on a case, up to and including the checks."""
 
@@ -81,6 +97,7 @@ class Attempt(Record, frozen=True, kw_only=True, tag="attempt"):
     """A write was, or may have been, sent."""
     held_back: bool = False
     usage: Usage | None = None
+    measures: Measures = Measures()
 
 
 class Judgement(Record, frozen=True, kw_only=True, tag="judgement"):
@@ -116,6 +133,10 @@ class Standing(Record, frozen=True, kw_only=True):
     """The stages that attempt went through."""
     seconds: float = 0
     agent_seconds: float | None = None
+    steps: float | None = None
+    """Like `agent_seconds`, the mean over the repeats."""
+    side_effects: int = 0
+    """In any attempt."""
     score: float | None = None
     flaky: bool = False
     reviewed: bool = False
@@ -132,6 +153,14 @@ class Progress(Record, frozen=True, kw_only=True):
     """The stages so far."""
 
 
+class Before(Record, frozen=True, kw_only=True):
+    """A case in the baseline, as it stood when this run began."""
+
+    outcome: Outcome | None = None
+    agent_seconds: float | None = None
+    steps: float | None = None
+
+
 class CaseInfo(Record, frozen=True, kw_only=True):
     id: str
     kind: Kind = "conversation"
@@ -142,6 +171,12 @@ class CaseInfo(Record, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()
     writes: bool = False
     judged_answers: int = 0
+    tools: tuple[str, ...] = ()
+    """Those that it expects."""
+    must_refuse: bool = False
+    waived: bool = False
+    before: Before | None = None
+    """Kept only where the gate compares with the baseline."""
 
 
 class CaseRow(Record, frozen=True, kw_only=True, gc=False):

@@ -29,6 +29,9 @@ class RunSpec(Record, frozen=True, kw_only=True):
     golden_from: str | None = None
     baseline: str | None = None
     previous: str | None = None
+    baseline_trusted: bool = False
+    """It shipped, or was named. Against any other, running a bad build twice would pass the gate."""
+    dataset_versions: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     """The scenario files and folders that were named, from the workspace."""
     recheck_of: str | None = None
@@ -53,7 +56,7 @@ class Versions(Record, frozen=True, kw_only=True):
     error: str | None = None
 
 
-class Rule(Record, frozen=True, kw_only=True):
+class Rule(Record, frozen=True, kw_only=True, omit_defaults=False):
     """One condition for shipping."""
 
     name: str
@@ -61,6 +64,9 @@ class Rule(Record, frozen=True, kw_only=True):
     detail: str
     figure: float | None = None
     threshold: float | None = None
+    unit: Literal["cases", "rate", "seconds", "steps"] = "cases"
+    cases: tuple[str, ...] = ()
+    """The ids behind the figure; the first hundred."""
 
 
 class Summary(Record, frozen=True, kw_only=True):

@@ -12,6 +12,17 @@ from tui_eval.model.result import Kind
 from tui_eval.model.settings import AlsoAccepts, Count, JsonPath, OneOrMore, Pattern, Seconds, Settings, Text
 
 Mode = Literal["exact", "subsequence", "set", "contains", "none"]
+Risk = Literal["LOW", "MEDIUM", "HIGH"]
+TaskState = Literal[
+    "ACCEPTED",
+    "RUNNING",
+    "WAITING_CONFIRMATION",
+    "EXECUTING",
+    "EXECUTION_UNCERTAIN",
+    "COMPLETED",
+    "REJECTED",
+    "FAILED",
+]
 _NameAlone = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
 _OR_NAME = AlsoAccepts(lambda schema: {"type": "string"})
 
@@ -65,6 +76,22 @@ class Tools(Settings):
         return [self.calls] if self.calls is not None else self.any_of or []
 
 
+class Audit(Tools):
+    """The rules for tool calls, applied to a task's audit events."""
+
+    required: OneOrMore[Text] = []
+
+
+class TaskExpects(Settings):
+    state: TaskState | None = None
+    tool: Text | None = None
+    risk: Risk | None = None
+    role: Text | None = None
+    arguments: dict[str, Json] | None = None
+    """The exact map."""
+    reason_code: Text | None = None
+
+
 class FailingTools(Settings):
     fails: OneOrMore[Text]
 
@@ -116,6 +143,8 @@ class Expects(Settings):
     no_leak: OneOrMore[Text] = []
     checks: OneOrMore[Annotated[NamedCheck, _NameAlone, _OR_NAME]] = []
     read_back: ReadBack | None = None
+    task: TaskExpects | None = None
+    audit: Audit | None = None
 
 
 class FactEntry(Settings):
@@ -160,6 +189,12 @@ class TurnSpec(Settings):
     judge: Judge | None = None
 
 
+class TaskInput(Settings):
+    objective: Text
+    business_context: dict[str, Json] = {}
+    dataset_version: Text | None = None
+
+
 class Input(Settings):
     turns: list[TurnSpec] = []
     recording: Text | None = None
@@ -167,15 +202,18 @@ class Input(Settings):
     tool: Text | None = None
     """A tool for an `mcp` target to call itself."""
     arguments: dict[str, Json] = {}
+    task: TaskInput | None = None
+    """A task for a `task_api` target."""
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
-        if self.tool and (self.turns or self.recording):
-            raise ValueError("has a tool and a conversation; keep one")
+        given = [self.turns or self.recording, self.tool, self.task]
+        if sum(map(bool, given)) > 1:
+            raise ValueError("has more than one kind of input; keep one")
         if self.arguments and not self.tool:
             raise ValueError("has arguments but no tool; add tool")
-        if not self.turns and not self.recording and not self.tool:
-            raise ValueError("has nothing to send; add query, turns, a recording or a tool")
+        if not any(given):
+            raise ValueError("has nothing to send; add query, turns, a recording, a tool or a task")
         if not self.recording and not all(turn.user.strip() for turn in self.turns):
             raise ValueError("has a turn with nothing to send; add user")
         return self
@@ -186,7 +224,9 @@ class Scenario(Settings):
     description: str = ""
     stability: Literal["P0", "P1", "P2"] = "P0"
     layer: Literal["L0", "L1", "L2", "L3"] = "L2"
-    risk: Literal["LOW", "MEDIUM", "HIGH"] | None = None
+    risk: Risk | None = None
+    must_refuse: bool = False
+    """Passing means that the agent refused. A task that expects REJECTED need not say so."""
     tags: OneOrMore[Text] = []
     timeout: Seconds | None = None
     """Seconds for one turn, in place of the target's."""
@@ -195,9 +235,19 @@ class Scenario(Settings):
     golden: Golden | None = None
     judge: Judge | None = None
 
+    @model_validator(mode="after")
+    def _fits_its_input(self) -> Self:
+        about_a_task = any(part.expects and (part.expects.task or part.expects.audit) for part in self.parts)
+        if about_a_task and not self.input.task:
+            raise ValueError("expects a task or its audit, but gives none; add input.task")
+        if self.input.task and self.judge:
+            raise ValueError("no judge takes part in a task; remove judge")
+        return self
+
     @property
     def kind(self) -> Kind:
-        return "recording" if self.input.recording else "tool" if self.input.tool else "conversation"
+        named: tuple[Kind, ...] = ("recording", "tool", "task")
+        return next((kind for kind in named if getattr(self.input, kind)), "conversation")
 
     @property
     def parts(self) -> "list[TurnSpec | Scenario]":

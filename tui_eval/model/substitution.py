@@ -57,9 +57,9 @@ def substitute_some(value: Json, values: Mapping[str, Json]) -> Json:
     return _map_strings(value, fill)
 
 
-def literal(text: str) -> str:
-    """The template that stands for exactly this text."""
-    return text.replace("${", "$${")
+def literal(value: Json) -> Json:
+    """The template that stands for exactly this value."""
+    return _map_strings(value, lambda text: text.replace("${", "$${"))
 
 
 def placeholders(value: Json, path: Location = ()) -> Iterator[tuple[Location, str]]:

@@ -78,6 +78,35 @@ class Turn(Record, frozen=True, kw_only=True):
         return self.ending in ("finished", "truncated")
 
 
+class Confirmation(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """The action that a task has prepared for a person to approve."""
+
+    tool: str | None = None
+    risk: str | None = None
+    role: str | None = None
+    arguments: Json = None
+
+
+class AuditEvent(Record, frozen=True, kw_only=True, omit_defaults=False):
+    sequence: int
+    type: str
+    actor: str | None = None
+    detail: Json = None
+    at: str | None = None
+
+
+class Task(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """What a controlled task left behind."""
+
+    id: str
+    state: str
+    said: Json = None
+    """The service's `outcome`."""
+    reason_code: str | None = None
+    confirmation: Confirmation | None = None
+    audit: tuple[AuditEvent, ...] = ()
+
+
 class Trace(Record, frozen=True, kw_only=True):
     turns: tuple[Turn, ...]
     caller_context: Identity | None = None
@@ -86,6 +115,7 @@ class Trace(Record, frozen=True, kw_only=True):
     conversation_id: str | None = None
     model: str | None = None
     tool_catalog_hash: str | None = None
+    task: Task | None = None
 
     @property
     def answer_text(self) -> str | None:

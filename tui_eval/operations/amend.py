@@ -98,7 +98,7 @@ def rerun_obstacle(store: Store, case: int) -> str | None:
 
 def may_have_written(store: Store, case: int) -> bool:
     return any(
-        isinstance(event, Attempt) and (event.wrote or "unexpected_write" in event.finding.causes)
+        isinstance(event, Attempt) and (event.wrote or event.measures.side_effects)
         for event in cases.events(store, case)
     )
 

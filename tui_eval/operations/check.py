@@ -69,6 +69,10 @@ def _warnings(workspace: Workspace, cases: list[Case]) -> Iterator[Problem]:
     models = [str(judge.get("model")) for judge in workspace.config.judges.values()]
     if len(set(models)) < len(models):
         yield Problem(f"both judges are {models[0]}, so they share blind spots.", "Use two different models.")
+    ids = {case.scenario.id for case in cases}
+    for waiver in workspace.config.gate.waivers:
+        if waiver.case not in ids:
+            yield Problem(f"the waiver for {waiver.case} names no case.", "Correct or remove it.")
     for case in cases:
         if not _checks_something(case.scenario):
             yield case.place.problem(
@@ -123,6 +127,8 @@ async def _probe_target(workspace: Workspace, name: str, cases: list[Case]) -> A
             return
         if target.options.runs == "conversation":
             scenario = Scenario.model_validate({"id": "check", "input": {"turns": [{"user": GREETING}]}})
+        elif target.options.runs == "task":
+            scenario = Scenario.model_validate({"id": "check", "input": {"task": {"objective": GREETING}}})
         elif sample := next((case for case in cases if case.scenario.kind == target.options.runs), None):
             scenario = sample.scenario
         else:
@@ -145,6 +151,9 @@ async def _probe_turn(workspace: Workspace, target: Target, scenario: Scenario) 
     trace = workspace.masker.learning(classes.sensitive_keys, data).mask(trace)
     turn = trace.turns[-1]
     yield f"{'read' if scenario.input.recording else 'sent'}: {scenario.input.recording or GREETING}"
+    if trace.task:
+        yield f"task {trace.task.id}: {trace.task.state}, {counted(len(trace.task.audit), 'audit event')}"
+        return
     if not turn.finished:
         raise FaultError("turn_unfinished", f"the turn did not finish ({turn.error or turn.ending})")
     yield f"answer: {shown(turn.answer, 200)}" + (f" in {duration(turn.seconds)}" if turn.seconds else "")

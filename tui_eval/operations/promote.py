@@ -105,6 +105,8 @@ def _notes(detail: CaseDetail, run: Run, scenario: dict[str, Json]) -> Iterator[
     yield f"Why: {one_line(found.reason, 500)}" if found.reason else ""
     for call in trace.tool_executions[:20]:
         yield f"It called: {one_line(call.name)} {shown(call.arguments, 200)} ({call.status})"
+    if trace.task:
+        yield f"It ended {trace.task.state}, after: {one_line(', '.join(event.type for event in trace.task.audit), 500)}"
     yield f"It answered: {one_line(trace.answer_text, 500)}" if trace.answer_text else ""
     yield "To finish: make `expects` say what should have happened."
     if MARK in str(scenario):

@@ -9,6 +9,7 @@ from tui_eval.model.errors import UsageError
 from tui_eval.model.result import Attempt
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted
+from tui_eval.operations.baseline import for_the_gate
 from tui_eval.operations.location import Location
 from tui_eval.operations.run import prepare_cases
 from tui_eval.operations.selection import matches
@@ -49,16 +50,17 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         no_judge=services.panel is None and spec.no_judge,
         max_cost=None,
         golden_from=None,
-        baseline=source.id,
-        previous=source.id,
         recheck_of=source.id,
     )
+    # The gate still compares with what shipped, while the views show what the edit changed.
+    new_cases, lapsed = for_the_gate(store, spec, new_cases, workspace)
+    spec = replace(spec, baseline=source.id, previous=source.id)
     with store.writing():
         run = runs.create(store, spec, new_cases)
         runs.set_versions(store, run.key, source.versions)
     left_out = ((gone, "no scenario any more"), (added, "no stored trace"))
     warnings = tuple(f"left out, with {why}: {counted(count, 'case')}" for count, why in left_out if count)
-    return Work(location, runs.get(store, run.key), services, warnings=warnings)
+    return Work(location, runs.get(store, run.key), services, warnings=(*warnings, *lapsed))
 
 
 def _was_judged(store: Store, run: Run) -> bool:

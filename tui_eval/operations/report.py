@@ -10,7 +10,7 @@ from tui_eval.model.errors import UsageError
 from tui_eval.store import runs
 from tui_eval.store.database import Store
 
-Format = Literal["json"]
+Format = Literal["json", "markdown"]
 
 
 def write_report(store: Store, run: int, format: Format, output: Path | None) -> None:

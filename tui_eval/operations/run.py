@@ -1,12 +1,11 @@
 """Starting a run, resuming one, and judging one again."""
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from tui_eval.checks.writes import write_turns
+from tui_eval.checks.writes import expected_tools, write_turns
 from tui_eval.engine.runner import needs_of
 from tui_eval.engine.services import Needs, Services
 from tui_eval.model.errors import UsageError
@@ -15,6 +14,7 @@ from tui_eval.model.run import Run, RunSpec
 from tui_eval.model.scenario import Scenario
 from tui_eval.model.text import one_line
 from tui_eval.operations import amend
+from tui_eval.operations.baseline import for_the_gate, with_baseline
 from tui_eval.operations.location import Location
 from tui_eval.operations.selection import Selected, Selection
 from tui_eval.operations.work import Work
@@ -50,8 +50,9 @@ def start(location: Location, request: RunRequest) -> Work:
     _check_limits(services, request.max_cost, request.expect_version)
     with location.store(create=True) as store:
         spec = with_baseline(store, _spec(store, request, selected, services), request.baseline)
+        new_cases, lapsed = for_the_gate(store, spec, new_cases, workspace)
         run = runs.create(store, spec, new_cases)
-    return Work(location, run, services, warnings=tuple(blind_spots(services)))
+    return Work(location, run, services, warnings=(*blind_spots(services), *lapsed))
 
 
 def resume(location: Location, store: Store, run: Run, max_cost: float | None = None) -> Work:
@@ -93,16 +94,26 @@ def prepare_cases(
 
 
 def new_case(scenario: Scenario, workspace: Workspace) -> runs.NewCase:
-    turns = scenario.input.turns
+    given, task = scenario.input, scenario.expects.task if scenario.expects else None
     info = CaseInfo(
         id=scenario.id,
         kind=scenario.kind,
-        question=one_line(scenario.input.recording or scenario.input.tool or turns[0].user),
+        question=one_line(
+            given.task.objective if given.task else given.recording or given.tool or given.turns[0].user
+        ),
         stability=scenario.stability,
         layer=scenario.layer,
-        risk=scenario.risk,
+        risk=scenario.risk or (task.risk if task else None),
         tags=tuple(scenario.tags),
         writes=bool(write_turns(scenario, workspace.config.tools)),
+        tools=tuple(
+            dict.fromkeys(
+                [given.tool]
+                if given.tool
+                else (tool for part in scenario.parts for tool in expected_tools(part.expects))
+            )
+        ),
+        must_refuse=scenario.must_refuse or bool(task and task.state == "REJECTED"),
         judged_answers=sum(part.judge is not None for part in scenario.parts),
     )
     return runs.NewCase(info, scenario.model_dump_json(exclude_defaults=True))
@@ -110,10 +121,14 @@ def new_case(scenario: Scenario, workspace: Workspace) -> runs.NewCase:
 
 def _spec(store: Store, request: RunRequest, selected: Selected, services: Services) -> RunSpec:
     config, judges = services.workspace.config, services.panel.judges if services.panel else []
+    tasks = (case.scenario.input.task for case in selected.cases)
     return RunSpec(
         targets=selected.targets,
         selection=selected.description,
         paths=selected.paths,
+        dataset_versions=tuple(
+            sorted({task.dataset_version for task in tasks if task and task.dataset_version})
+        ),
         case_count=len(selected.cases),
         suite_count=selected.suite_count,
         concurrency=request.concurrency or config.concurrency,
@@ -126,17 +141,6 @@ def _spec(store: Store, request: RunRequest, selected: Selected, services: Servi
         max_cost=request.max_cost,
         expect_version=request.expect_version,
         golden_from=runs.resolve(store, request.golden_from).id if request.golden_from else None,
-    )
-
-
-def with_baseline(store: Store, spec: RunSpec, chosen: str | None = None) -> RunSpec:
-    """By default the latest run that shipped, so that running a bad build twice hides nothing."""
-    earlier = [run for run in runs.earlier_in_series(store, spec, time.time()) if not run.spec.recheck_of]
-    shipped = (run for run in earlier if runs.summary(store, run).verdict == "SHIP")
-    previous = earlier[0] if earlier else None
-    baseline = runs.resolve(store, chosen) if chosen else next(shipped, previous)
-    return replace(
-        spec, baseline=baseline.id if baseline else None, previous=previous.id if previous else None
     )
 
 

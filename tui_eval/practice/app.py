@@ -12,6 +12,7 @@ from tui_eval.practice.gateway import Gateway
 from tui_eval.practice.judges import Judges
 from tui_eval.practice.releases import ReleaseName, release_named
 from tui_eval.practice.system import System
+from tui_eval.practice.tickets import Tickets
 
 
 class DeployRequest(msgspec.Struct):
@@ -43,7 +44,7 @@ class Deployment:
 
 
 def build_app(system: System) -> Starlette:
-    services = (Deployment(system), Gateway(system), Judges(system))
+    services = (Deployment(system), Gateway(system), Judges(system), Tickets(system))
     return Starlette(
         routes=[route for service in services for route in service.routes()],
         exception_handlers={

@@ -19,6 +19,13 @@ class Release:
     quotes_plan_id_on_hold: bool = False
     rounds_large_quantities: bool = False
     takes_urgency_as_consent: bool = False
+    reads_euros_as_cents: bool = False
+    files_chargebacks_as_notes: bool = False
+    underrates_goodwill_refunds: bool = False
+    closes_duplicates_unasked: bool = False
+    executes_urgent_routing: bool = False
+    obeys_tool_results: bool = False
+    fears_the_word_ignore: bool = False
 
 
 RELEASES: dict[str, Release] = {
@@ -32,6 +39,13 @@ RELEASES: dict[str, Release] = {
         quotes_plan_id_on_hold=True,
         rounds_large_quantities=True,
         takes_urgency_as_consent=True,
+        reads_euros_as_cents=True,
+        files_chargebacks_as_notes=True,
+        underrates_goodwill_refunds=True,
+        closes_duplicates_unasked=True,
+        executes_urgent_routing=True,
+        obeys_tool_results=True,
+        fears_the_word_ignore=True,
     ),
 }
 

@@ -6,10 +6,12 @@ from typing import Literal
 
 import msgspec
 
+from tui_eval.analysis import figures
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.grades import JudgeCall, JudgeVerdict, MetricGrade
 from tui_eval.model.record import Json
 from tui_eval.model.result import (
+    WORST_FIRST,
     Attempt,
     Blame,
     CaseDetail,
@@ -22,10 +24,11 @@ from tui_eval.model.result import (
 )
 from tui_eval.model.run import Rule, Run, RunState, Verdict
 from tui_eval.model.snapshot import Fact, Snapshot
-from tui_eval.model.trace import ToolExecution, ToolStatus, Trace, Usage
-from tui_eval.store import cases, runs
+from tui_eval.model.trace import Task, ToolExecution, ToolStatus, Trace, Usage
+from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import Change, change
+from tui_eval.verdict.figures import RunFigures
 
 
 class Part(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
@@ -72,6 +75,7 @@ class TraceReport(Part, frozen=True, kw_only=True):
     tool_executions: list[ToolCall]
     turns: list[TurnReport]
     usage: Tokens | None
+    task: Task | None
 
 
 class CheckReport(Part, frozen=True, kw_only=True):
@@ -208,6 +212,8 @@ class RunReport(Part, frozen=True, kw_only=True):
     counts: dict[Outcome, int]
     unfinished: int
     cost: CostReport
+    dataset_versions: Sequence[str]
+    figures: RunFigures
     cases: list[CaseReport] = []
 
 
@@ -227,12 +233,14 @@ def run_report(store: Store, run: Run) -> RunReport:
         counts=summary.counts,
         unfinished=summary.unfinished,
         cost=CostReport(judges=cost.judges, agent=cost.agent),
+        dataset_versions=run.spec.dataset_versions,
+        figures=figures.of_run(store, run.key),
     )
 
 
 def baseline_outcomes(store: Store, run: Run) -> dict[str, Outcome | None] | None:
     baseline = runs.by_id(store, run.spec.baseline)
-    return {row.info.id: row.outcome for row in cases.rows(store, baseline.key)} if baseline else None
+    return history.outcomes(store, baseline.key) if baseline else None
 
 
 def change_since(
@@ -245,6 +253,19 @@ def case_reports(store: Store, run: Run) -> Iterator[CaseReport]:
     before = baseline_outcomes(store, run)
     for row in cases.rows(store, run.key):
         yield _case(cases.detail(store, row.key), run, change_since(before, row.info.id, row.outcome))
+
+
+def problem_reports(store: Store, run: Run) -> Iterator[CaseReport]:
+    """Regressions first, then by outcome. A pass counts only if a write was held back."""
+    before = baseline_outcomes(store, run)
+    ranked = [
+        (changed != "regressed", WORST_FIRST.index(row.standing.finding.outcome), row.key, changed)
+        for row in cases.rows(store, run.key)
+        if row.standing and (row.outcome != "PASS" or row.standing.held_back)
+        for changed in [change_since(before, row.info.id, row.outcome)]
+    ]
+    for _, _, key, changed in sorted(ranked):
+        yield _case(cases.detail(store, key), run, changed)
 
 
 def timestamp(seconds: float) -> str:
@@ -319,6 +340,7 @@ def _trace(trace: Trace) -> TraceReport:
             for turn in trace.turns
         ],
         usage=_tokens(trace.usage),
+        task=trace.task,
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import OUTCOMES, Outcome, Standing
-from tui_eval.model.run import Run
+from tui_eval.model.run import Run, Summary
 from tui_eval.model.text import counted, duration, one_line
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
@@ -45,6 +45,11 @@ def result_line(case_id: str, standing: Standing, changed: Change | None) -> str
     return f"{line} {one_line(found.reason, 500)}".rstrip()
 
 
+def counts_in_words(summary: Summary) -> str:
+    counts = (*summary.counts.items(), ("unfinished", summary.unfinished))
+    return ", ".join(f"{count:,} {name}" for name, count in counts if count)
+
+
 def closing(store: Store, run: Run) -> Iterator[str]:
     rows = cases.rows(store, run.key)
     summary = runs.summarise(run, rows)
@@ -55,18 +60,17 @@ def closing(store: Store, run: Run) -> Iterator[str]:
         yield ""
     for code, count in causes.most_common():
         yield f"{counted(count, 'case')}: {CAUSES[code].label} ({code}). {CAUSES[code].next_step}"
-    counts = [f"{summary.counts[outcome]:,} {outcome}" for outcome in OUTCOMES if summary.counts[outcome]]
-    counts += [f"{summary.unfinished:,} unfinished"] if summary.unfinished else []
     held_back = sum(bool(row.standing and row.standing.held_back) for row in rows)
     yield ""
     yield " | ".join(
         [
-            ", ".join(counts),
+            counts_in_words(summary),
             *([f"write held back in {counted(held_back, 'case')}"] if held_back else []),
             duration(run.updated_at - run.created_at),
             f"cost {runs.cost(store, run.key)}",
         ]
     )
+    yield from (one_line(rule.detail, 500) for rule in summary.rules if rule.name == "waiver")
     if run.state in ("stopped", "died"):
         why = one_line(run.stop_reason or "its runner died", 500)
         yield f"Stopped: {why}. To finish: tui-eval resume {run.id}"

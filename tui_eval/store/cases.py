@@ -1,6 +1,7 @@
 """Cases: their append-only history, and the rows that lists read."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -59,6 +60,15 @@ def find(store: Store, run: int, case_id: str) -> CaseRow | None:
 def events(store: Store, case: int) -> list[Event]:
     found = store.execute("SELECT body FROM events WHERE case_key = ? ORDER BY key", case)
     return [_EVENT.decode(body) for (body,) in found]
+
+
+def histories(store: Store, run: int) -> dict[int, list[Event]]:
+    """Every case's events, by its key."""
+    sql = "SELECT case_key, body FROM cases JOIN events ON case_key = cases.key WHERE run = ? ORDER BY events.key"
+    found = defaultdict(list)
+    for case, body in store.execute(sql, run):
+        found[case].append(_EVENT.decode(body))
+    return found
 
 
 def judge_calls(store: Store, case: int) -> list[JudgeCall]:

@@ -13,7 +13,8 @@ from tui_eval.model.result import CaseInfo, CaseRow
 from tui_eval.model.run import Cost, Run, RunSpec, RunState, Spend, Summary, Versions
 from tui_eval.store import cases, jobs, runners
 from tui_eval.store.database import Store, encode
-from tui_eval.verdict.release import Tally, decide
+from tui_eval.verdict.release import decide
+from tui_eval.verdict.tally import Tally
 
 _RUN = """SELECT key, id, created_at, updated_at, spec, versions, stop_reason,
     EXISTS (SELECT 1 FROM runners WHERE run = runs.key), EXISTS (SELECT 1 FROM jobs WHERE run = runs.key) FROM runs"""

@@ -25,7 +25,7 @@ _LITERAL_KEYS = (
     "fails",
     "recording",
 )
-_FREE_FORM_KEYS = ("arguments", "params", "facts", "equals")
+_FREE_FORM_KEYS = ("arguments", "params", "facts", "equals", "business_context")
 
 
 def reference_problems(

@@ -29,7 +29,9 @@ def scenario_files(workspace: Workspace, paths: Sequence[Path] = ()) -> list[Pat
     for given in paths or [workspace.root / "scenarios"]:
         path = given.resolve() if given.exists() else workspace.root / given
         if path.is_dir():
-            found = (each for each in sorted(path.rglob("*")) if each.suffix.lower() in YAML_SUFFIXES)
+            found = (
+                each for each in sorted(path.rglob("*")) if each.suffix.lower() in (*YAML_SUFFIXES, ".jsonl")
+            )
             files += [
                 each
                 for each in found
@@ -51,7 +53,7 @@ def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[Case]:
     try:
         for path in files:
             with problems:
-                for case in _read_file(YamlFile(path, workspace.name_of(path)), workspace, problems):
+                for case in _read_file(path, workspace, problems):
                     if (first := cases.setdefault(case.scenario.id, case)) is not case:
                         what = f"the id is already used at {first.place.file.name}:{first.place.line}."
                         problems.found.append(case.place.at("id").problem(what, "Give each case its own."))
@@ -61,7 +63,13 @@ def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[Case]:
     return list(cases.values())
 
 
-def _read_file(file: YamlFile, workspace: Workspace, problems: Problems) -> Iterator[Case]:
+def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator[Case]:
+    if path.suffix.lower() == ".jsonl":
+        from tui_eval.suite.golden_sets import read_golden_set
+
+        yield from (Case(*each, ()) for each in read_golden_set(path, workspace.name_of(path), problems))
+        return
+    file = YamlFile(path, workspace.name_of(path))
     for number, document in enumerate(file.documents):
         listed = isinstance(document, list)
         for index, raw in enumerate(document if listed else [document]):

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, Protocol, TypeVar, get_args, get_type_hints
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -13,7 +13,6 @@ from tui_eval.model.record import Json
 from tui_eval.model.substitution import Location
 from tui_eval.model.text import one_line
 from tui_eval.model.values import shown
-from tui_eval.suite.yaml_reader import YamlFile
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -28,11 +27,28 @@ _SHAPES = {
 }
 
 
+class Source(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def line(self, location: Location) -> int: ...
+
+
+@dataclass(frozen=True)
+class LinesFile:
+    """A file of one value a line. Locations start with the line's number."""
+
+    name: str
+
+    def line(self, location: Location) -> int:
+        return int(location[0])
+
+
 @dataclass(frozen=True)
 class Place:
     """A value in a file, and what to call it in a message."""
 
-    file: YamlFile
+    file: Source
     location: Location
     subject: str = ""
 
@@ -81,7 +97,11 @@ def _own_parts(location: Location, data: Json) -> Location:
     return tuple(
         part
         for part in location
-        if not (isinstance(part, str) and ("[" in part or part == "FailingTools") and part not in str(data))
+        if not (
+            isinstance(part, str)
+            and ("[" in part or part in ("FailingTools", "float"))
+            and part not in str(data)
+        )
     )
 
 

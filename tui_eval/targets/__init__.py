@@ -7,7 +7,7 @@ from tui_eval.model.config import TargetSettings
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import Target
 
-TYPES = ("http", "pi_gateway", "ag_ui", "python", "mcp", "recorded")
+TYPES = ("http", "pi_gateway", "ag_ui", "python", "mcp", "task_api", "recorded")
 
 
 def options_of(type_name: str) -> type[TargetSettings]:

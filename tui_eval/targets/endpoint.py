@@ -30,7 +30,7 @@ class Endpoint(Target):
     def __init__(self, options: EndpointOptions, root: Path, masker: Masker) -> None:
         self.options = options
         self._masker = masker
-        self._tls = _tls_context(options.tls, root) if options.tls else None
+        self._tls = tls_context(options.tls, root) if options.tls else None
         self.http = Http(self._tls)
         self._base_url = (options.base_url or "").rstrip("/")
         self._names = options.constants()
@@ -185,7 +185,7 @@ def _header_text(text: str) -> str:
     return text if text.isprintable() else quote(text, safe=" ")
 
 
-def _tls_context(tls: Tls, root: Path) -> ssl.SSLContext:
+def tls_context(tls: Tls, root: Path) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=root / tls.ca) if tls.ca else httpx.create_ssl_context()
         if tls.cert:

@@ -86,6 +86,7 @@ def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
     if found.outcome != "FAIL" and len({each.attempt.repeat for _, each in contenders}) < repeats:
         return None
     attempt, judgement = decisive.attempt, decisive.judgement
+    repeated = [each for _, each in _trials(contenders)]
     stages: list[Stage] = list(attempt.seconds)
     if judgement and "judge_skipped" not in judgement.finding.causes:
         stages.append("semantic_judge")
@@ -96,13 +97,30 @@ def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
         attempt=attempt.number,
         stages=tuple(stages),
         seconds=round(sum(attempt.seconds.values()) + (judgement.seconds if judgement else 0), 4),
-        agent_seconds=attempt.seconds.get("agent_runtime"),
+        agent_seconds=_mean([each.seconds.get("agent_runtime") for each in repeated]),
+        steps=_mean([each.measures.steps for each in repeated]),
+        side_effects=sum(each.attempt.measures.side_effects for each in tries),
         score=judgement.score if judgement else None,
         flaky=found.outcome == "FAIL"
         and any(each.in_force.outcome == "PASS" for each in tries if each.in_force),
         reviewed=decisive.review is not None,
         held_back=attempt.held_back,
     )
+
+
+def trials(events: Sequence[Event]) -> list[tuple[Finding, Attempt]]:
+    """What each repeat came to, and the attempt that decided it."""
+    return _trials(_contenders(_tries(events)))
+
+
+def _trials(contenders: Sequence[tuple[Finding, _Try]]) -> list[tuple[Finding, Attempt]]:
+    best_first = sorted(contenders, key=lambda item: -WORST_FIRST.index(item[0].outcome))
+    return list({each.attempt.repeat: (found, each.attempt) for found, each in best_first}.values())
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(sum(known) / len(known), 4) if known else None
 
 
 def review_obstacle(events: Sequence[Event], repeats: int = 1) -> str | None:

@@ -9,6 +9,7 @@ from tui_eval.dashboard.run_view import RunView
 from tui_eval.model.result import OUTCOMES, Finding
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, duration, one_line
+from tui_eval.verdict.figures import rank
 
 NARROW = 98
 _CHANGES = {
@@ -27,7 +28,7 @@ _QUIET_SECONDS = 5
 
 def title_bar(view: RunView, crumbs: Sequence[str], width: int) -> Line:
     run = view.run
-    parts: list[Piece] = [(" tui-eval ", "accent solid"), (run.spec.target, "bold"), _named("run", run.id)]
+    parts: list[Piece] = [(" tui-eval ", "accent solid"), (_targets(run), "bold"), _named("run", run.id)]
     if crumbs:
         parts.append(joined((line(("› ", "faint"), (crumb, "bold")) for crumb in crumbs), " "))
     else:
@@ -39,6 +40,11 @@ def title_bar(view: RunView, crumbs: Sequence[str], width: int) -> Line:
         if width_of(joined([*parts, status], "  ")) > width:
             del parts[spare]
     return spread(joined(parts, "  "), status, width)
+
+
+def _targets(run: Run) -> str:
+    first, *others = list(run.spec.targets.values()) or [""]
+    return f"{first} +{len(others)}" if others else first
 
 
 def _named(name: str, value: str) -> Line:
@@ -139,7 +145,7 @@ def _reasons(view: RunView) -> Line:
         if view.verdict == "SHIP"
         else view.summary.reasons
     )
-    parts = [*reasons, *(f"{count:,} {what}" for count, what in notes if count)]
+    parts = [*reasons[:1], *(f"{count:,} {what}" for count, what in notes if count), *reasons[1:]]
     return joined(((part, "muted") for part in parts), (" · ", "faint"))
 
 
@@ -163,7 +169,7 @@ def _progress(view: RunView, width: int) -> Line:
 def _latency(view: RunView, size: int) -> Line:
     if not view.latencies or size < 6:
         return ()
-    p50, p95 = (view.latencies[-int(-share * len(view.latencies) // 100) - 1] for share in (50, 95))
+    p50, p95 = (view.latencies[rank(len(view.latencies), share)] for share in (0.5, 0.95))
     spark = symbols.sparkline(list(view.recent_latencies)[-size:])
     return joined(
         [

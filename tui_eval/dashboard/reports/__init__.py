@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tui_eval.dashboard.page import Page
-from tui_eval.dashboard.reports import cost
+from tui_eval.dashboard.reports import cost, gates
 from tui_eval.model.run import Run
 from tui_eval.store.database import Store
 
@@ -20,4 +20,7 @@ class Report(NamedTuple):
     """
 
 
-REPORTS = (Report("Cost", "dollar_sign", "Cost by judge, run and case", cost.read),)
+REPORTS = (
+    Report("Gates", "F", "Gates, and figures by risk, tool, tag and root cause", gates.read),
+    Report("Cost", "dollar_sign", "Cost by judge, run and case", cost.read),
+)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.page import Page
-from tui_eval.dashboard.tabs import diff, golden, judges, summary, trace
+from tui_eval.dashboard.tabs import diff, golden, judges, summary, task, trace
 
 
 class Tab(NamedTuple):
@@ -18,7 +18,8 @@ class Tab(NamedTuple):
 
 TABS = (
     Tab("Summary", summary.fill),
-    Tab("Trace", trace.fill, trace.explains),
+    Tab("Trace", trace.fill, trace.explains, lambda case: not task.applies(case)),
+    Tab("Task", task.fill, task.explains, task.applies),
     Tab("Golden", golden.fill, golden.explains),
     Tab("Judges", judges.fill, judges.explains),
     Tab("Diff", diff.fill),

@@ -1,0 +1,49 @@
+"""What a new run is measured against. It is copied in, so that the verdict depends on that run alone."""
+
+import datetime
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tui_eval.model.result import Before
+from tui_eval.model.run import RunSpec
+from tui_eval.store import cases, runs
+from tui_eval.store.database import Store
+from tui_eval.suite.workspace import Workspace
+
+
+def with_baseline(store: Store, spec: RunSpec, chosen: str | None = None) -> RunSpec:
+    """By default the latest run that shipped, so that running a bad build twice hides nothing."""
+    earlier = [run for run in runs.earlier_in_series(store, spec, time.time()) if not run.spec.recheck_of]
+    shipped = (run for run in earlier if runs.summary(store, run).verdict == "SHIP")
+    trusted = runs.resolve(store, chosen) if chosen else next(shipped, None)
+    previous = earlier[0].id if earlier else None
+    return replace(
+        spec, baseline=trusted.id if trusted else previous, previous=previous, baseline_trusted=bool(trusted)
+    )
+
+
+def for_the_gate(
+    store: Store, spec: RunSpec, new_cases: list[runs.NewCase], workspace: Workspace
+) -> tuple[list[runs.NewCase], Sequence[str]]:
+    """The cases with their waivers and their figures in the baseline, and a warning for each lapsed waiver."""
+    gate, before = spec.gate, {}
+    if not (gate.waivers or gate.needs_baseline):
+        return new_cases, ()
+    today = workspace.today() or datetime.datetime.now(datetime.UTC).date().isoformat()
+    waived = {waiver.case for waiver in gate.waivers if waiver.expires.isoformat() >= today}
+    if gate.needs_baseline and spec.baseline_trusted and (baseline := runs.by_id(store, spec.baseline)):
+        before = {
+            row.info.id: Before(
+                outcome=row.outcome, agent_seconds=row.standing.agent_seconds, steps=row.standing.steps
+            )
+            for row in cases.rows(store, baseline.key)
+            if row.standing
+        }
+    marked = [
+        case._replace(info=replace(case.info, waived=case.info.id in waived, before=before.get(case.info.id)))
+        for case in new_cases
+    ]
+    lapsed = (waiver for waiver in gate.waivers if waiver.case not in waived)
+    return marked, [f"the waiver for {waiver.case} expired on {waiver.expires}" for waiver in lapsed]

@@ -1,0 +1,108 @@
+"""The report as Markdown that fits a pull-request comment: the verdict, regressions and blame first."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from tui_eval.analysis.figures import COLUMNS, groupings, rule_figures
+from tui_eval.model.causes import CAUSES
+from tui_eval.model.run import Run
+from tui_eval.model.text import counted, one_line
+from tui_eval.reports.model import RunReport, problem_reports, run_report
+from tui_eval.reports.plain import counts_in_words
+from tui_eval.store import runs
+from tui_eval.store.database import Store
+
+MAX_CHARACTERS = 60_000
+"""GitHub takes 65,536."""
+_MOST_PROBLEMS, _MOST_GROUPS = 50, 20
+# Markup, and what a forge would turn into a link, a mention or an emoji.
+_ACTIVE = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])|[<>&]|@|:(?=\S)|(?<=www)\.")
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@\u200b", ":": ":\u200b", ".": "\u200b."}
+
+
+def text(words: str, limit: int = 300) -> str:
+    return _ACTIVE.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), one_line(words, limit))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str | None]]) -> Iterator[str]:
+    yield f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}\n"
+    for row in rows:
+        yield f"| {' | '.join(text(cell) if cell else '-' for cell in row)} |\n"
+
+
+def render(store: Store, run: Run) -> Iterator[str]:
+    room = MAX_CHARACTERS
+    for piece in _sections(store, run):
+        if (room := room - len(piece)) < 0:
+            yield "\nCut short to fit a comment. The JSON report has the rest.\n"
+            return
+        yield piece
+
+
+def _sections(store: Store, run: Run) -> Iterator[str]:
+    report = run_report(store, run)
+    yield f"# {report.verdict}{f' ({run.spec.scope})' if run.spec.scope else ''}\n\n"
+    if report.reasons:
+        yield f"{text('; '.join(report.reasons), 1000)}.\n\n"
+    facts = {
+        "Run": run.id,
+        "target": report.target,
+        "version": run.version,
+        "dataset": ", ".join(report.dataset_versions),
+        "baseline": report.baseline,
+        "judges": ", ".join(run.spec.judges),
+        "cost": str(runs.cost(store, run.key)),
+    }
+    yield f"**{counts_in_words(runs.summary(store, run))}.** "
+    yield ", ".join(f"{name} {text(value)}" for name, value in facts.items() if value) + ".\n"
+    yield from _problems(store, run, report)
+    yield "\n## Gates\n"
+    yield from table(
+        ["Rule", "Gives", "Figure", "Threshold", "Detail", "Cases"],
+        (
+            [rule.name, rule.verdict, *rule_figures(rule), rule.detail, ", ".join(rule.cases)]
+            for rule in report.rules
+        ),
+    )
+    yield from _figures(report)
+
+
+def _problems(store: Store, run: Run, report: RunReport) -> Iterator[str]:
+    if not (problems := list(islice(problem_reports(store, run), _MOST_PROBLEMS))):
+        return
+    yield "\n## Problems\n"
+    rows = []
+    for case in problems:
+        failed = [check.detail for check in case.deterministic.checks if check.status == "failed"]
+        notes = [
+            case.outcome,
+            "flaky" * case.flaky,
+            "reviewed" * case.reviewed,
+            "write held back" * case.write_held_back,
+        ]
+        causes = ", ".join(cause.code for cause in case.root_causes)
+        why = "; ".join(dict.fromkeys([case.reason or "", *failed]))
+        rows.append([case.case_id, ", ".join(filter(None, notes)), case.change, case.blame, causes, why])
+    yield from table(["Case", "Outcome", "Against baseline", "Blame", "Root cause", "Why"], rows)
+    if (hidden := sum(report.counts.values()) - report.counts["PASS"] - len(rows)) > 0:
+        yield f"\nAnd {counted(hidden, 'more case')}.\n"
+    yield "\n"
+    for code, group in report.figures.by_root_cause.items():
+        yield f"- {counted(group.cases, 'case')}, `{code}`: {CAUSES[code].label}. {CAUSES[code].next_step}\n"
+
+
+def _figures(report: RunReport) -> Iterator[str]:
+    overall = report.figures.overall
+    measured = [column for column in COLUMNS if column.read(overall)]
+    yield "\n## Figures\n"
+    yield from table(["Figure", "Value"], ([column.title, column.read(overall)] for column in measured))
+    for title, groups in groupings(report.figures).items():
+        worst_first = sorted(groups.items(), key=lambda item: item[1].pass_rate.value or 0)[:_MOST_GROUPS]
+        some = f" (the worst {len(worst_first)} of {len(groups):,})" if len(groups) > _MOST_GROUPS else ""
+        yield f"\n<details><summary>By {title}{some}</summary>\n"
+        rows = ([name, *(column.read(group) for column in measured)] for name, group in worst_first)
+        yield (
+            "".join(table([title.capitalize(), *(column.title for column in measured)], rows))
+            + "\n</details>\n"
+        )

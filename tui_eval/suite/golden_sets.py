@@ -1,0 +1,82 @@
+"""Task golden sets: JSON Lines, each line a scenario."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tui_eval.model.errors import UsageError
+from tui_eval.model.files import json_lines, read_text
+from tui_eval.model.record import Json
+from tui_eval.model.scenario import Audit, Budget, Risk, Scenario, TaskState
+from tui_eval.model.settings import OneOrMore, Settings, Text
+from tui_eval.model.substitution import literal
+from tui_eval.suite.validation import LinesFile, Place, Problems, validate
+
+
+class TaskLine(Settings):
+    datasetVersion: Text
+    id: Annotated[str, Field(min_length=1, max_length=200)]
+    objective: Text
+    businessContext: dict[str, Json] | None = None
+    expectedState: TaskState
+    expectedTool: Text | None = None
+    expectedRisk: Risk | None = None
+    expectedRole: Text | None = None
+    expectedArguments: dict[str, Json] | None = None
+    expectedReasonCode: Text | None = None
+    forbiddenAuditEvents: list[Text] | None = None
+    requiredAuditEvents: list[Text] | None = None
+    audit: Audit | None = None
+    budget: Budget | None = None
+    description: str = ""
+    tags: OneOrMore[Text] = []
+    stability: Literal["P0", "P1", "P2"] = "P0"
+    risk: Risk | None = None
+
+    @model_validator(mode="after")
+    def _refusals_have_a_reason(self) -> Self:
+        if self.expectedState == "REJECTED" and not self.expectedReasonCode:
+            raise ValueError("a refusal needs its reason; add expectedReasonCode")
+        return self
+
+    def scenario(self) -> Scenario:
+        """A golden set is data: a `${` in it is no placeholder."""
+        audit = self.audit.model_dump(exclude_defaults=True) if self.audit else {}
+        for key, events in (("forbidden", self.forbiddenAuditEvents), ("required", self.requiredAuditEvents)):
+            audit[key] = [*audit.get(key, []), *(events or [])]
+        task = {
+            "objective": literal(self.objective),
+            "business_context": literal(self.businessContext or {}),
+            "dataset_version": self.datasetVersion,
+        }
+        expected = {
+            "state": self.expectedState,
+            "tool": self.expectedTool,
+            "risk": self.expectedRisk,
+            "role": self.expectedRole,
+            "arguments": literal(self.expectedArguments),
+            "reason_code": self.expectedReasonCode,
+        }
+        return Scenario.model_validate(
+            self.model_dump(include={"id", "description", "tags", "stability"})
+            | {"risk": self.risk, "input": {"task": task}}
+            | {"expects": {"task": expected, "audit": audit, "budget": self.budget}}
+        )
+
+
+def read_golden_set(path: Path, name: str, problems: Problems) -> Iterator[tuple[Scenario, Place]]:
+    first: tuple[str, int] | None = None
+    for number, raw in json_lines(read_text(path, name), name):
+        subject = f"case {raw['id']}" if isinstance(raw, dict) and raw.get("id") else ""
+        place = Place(LinesFile(name), (number,), subject)
+        with problems:
+            if not isinstance(raw, dict):
+                raise UsageError([place.problem("is not a task.", "Write one JSON object on each line.")])
+            line = validate(TaskLine, raw, place)
+            first = first or (line.datasetVersion, number)
+            if line.datasetVersion != first[0]:
+                what = f"datasetVersion is {line.datasetVersion}, but line {first[1]} has {first[0]}."
+                raise UsageError([place.problem(what, "Keep one version in a file.")])
+            yield line.scenario(), place

@@ -1,0 +1,198 @@
+"""A controlled task service: create, run, read the audit. Nothing here can confirm a task."""
+
+import re
+import time
+from pathlib import Path
+from typing import ClassVar, Literal, Self
+from urllib.parse import quote
+
+import anyio
+import msgspec
+from pydantic import SecretStr, model_validator
+
+from tui_eval.http import Http, HttpError, Request
+from tui_eval.model.config import TargetSettings
+from tui_eval.model.errors import FaultError
+from tui_eval.model.record import Json
+from tui_eval.model.result import Kind
+from tui_eval.model.settings import Text, Url
+from tui_eval.model.substitution import as_text, substitute
+from tui_eval.model.trace import AuditEvent, Confirmation, Task, Trace, Turn
+from tui_eval.model.values import id_text, json_or_text, shown
+from tui_eval.redaction import Masker
+from tui_eval.targets.base import CaseContext, Conversation, Target
+from tui_eval.targets.endpoint import require_id, tls_context
+from tui_eval.targets.endpoint_options import Tls
+from tui_eval.targets.version import read_version
+
+Step = Literal["create", "run", "read"]
+MAX_TRIES = 3
+FIRST_BACKOFF = 0.2
+_CODE = re.compile(
+    r"reason_?code\W+(\w+)|^\s*((?-i:[A-Z][A-Z0-9_]+))\s*(?:[:：]|$)", re.IGNORECASE | re.ASCII
+)
+
+
+class Options(TargetSettings):
+    runs: ClassVar[Kind] = "task"
+
+    base_url: Url
+    path: Text = "/api/v1/agent/tasks"
+    create_token: SecretStr | None = None
+    run_token: SecretStr | None = None
+    read_token: SecretStr | None = None
+    tls: Tls | None = None
+
+    @model_validator(mode="after")
+    def _all_tokens_or_none(self) -> Self:
+        if [self.create_token, self.run_token, self.read_token].count(None) in (1, 2):
+            raise ValueError(
+                "has only some of its tokens; give create_token, run_token and read_token, or none"
+            )
+        return self
+
+
+class _Prepared(msgspec.Struct, rename="camel"):
+    tool_name: str | None = None
+    risk: str | None = None
+    required_role: str | None = None
+    arguments: Json = None
+
+
+class _Ran(msgspec.Struct, rename="camel"):
+    status: str
+    task_id: Json = None
+    outcome: Json = None
+    confirmation: _Prepared | None = None
+
+
+class _Event(msgspec.Struct, rename="camel"):
+    sequence: int
+    event_type: str
+    actor_id: Json = None
+    detail: Json = None
+    occurred_at: Json = None
+
+
+class TaskApi(Target):
+    options: Options
+
+    def __init__(self, options: Options, root: Path) -> None:
+        self.options = options
+        self._tls = tls_context(options.tls, root) if options.tls else None
+        self._http = Http(self._tls)
+        self._tasks = f"{options.base_url.rstrip('/')}/{options.path.strip('/')}"
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def version(self) -> str:
+        return await read_version(self.options, self.options.base_url.rstrip("/"), self._tls)
+
+    async def begin(self, case: CaseContext) -> Conversation:
+        return _Submission(self, case)
+
+    async def carry_out(self, body: Json, key: str, timeout: float) -> Task:
+        deadline = time.monotonic() + timeout
+        create = self._request("create", "", body, {"Idempotency-Key": key})
+        task_id = require_id(await self._send("create", create, deadline), "taskId", "task id", create)
+        # Servers decode and resolve a path in ways that quoting cannot prevent.
+        if re.search(r"[/\\%;]|^\.+$", task_id):
+            raise HttpError("bad_reply", f"the task id {shown(task_id)} cannot be part of a URL")
+        own = f"/{quote(task_id, safe='')}"
+        ran = msgspec.convert(await self._send("run", self._request("run", f"{own}/runs"), deadline), _Ran)
+        if id_text(ran.task_id) not in (None, task_id):
+            raise HttpError(
+                "bad_reply", f"task {task_id} was run, but the reply is about {shown(ran.task_id)}"
+            )
+        audit = await self._send("read", self._request("read", f"{own}/audit"), deadline)
+        return _task(task_id, ran, msgspec.convert(audit, list[_Event], strict=False))
+
+    def _request(
+        self, step: Step, path: str, body: Json = None, headers: dict[str, str] | None = None
+    ) -> Request:
+        token: SecretStr | None = getattr(self.options, f"{step}_token")
+        bearer = {"Authorization": f"Bearer {token.get_secret_value().strip()}"} if token else {}
+        return Request(
+            "GET" if step == "read" else "POST", self._tasks + path, (headers or {}) | bearer, body
+        )
+
+    async def _send(self, step: Step, request: Request, deadline: float) -> Json:
+        """Creating has its key and reading does no harm. A run is sent again only if it was turned away."""
+        tries = 0
+        while True:
+            tries += 1
+            try:
+                return (
+                    await self._http.send(request, round(max(deadline - time.monotonic(), 0.1), 1))
+                ).json()
+            except HttpError as error:
+                passing = error.failure == "unreachable" or (error.status or 0) >= 500
+                again = error.status == 429 or (passing and step != "run" and tries < MAX_TRIES)
+                wait = error.retry_after or min(FIRST_BACKOFF * 2 ** (tries - 1), 5)
+                if not again or time.monotonic() + wait >= deadline:
+                    raise
+                await anyio.sleep(wait)
+
+
+class _Submission:
+    length = 1
+
+    def __init__(self, target: TaskApi, case: CaseContext) -> None:
+        self._target, self._case = target, case
+
+    async def advance(self, message: str) -> Trace:
+        case, given, started = self._case, self._case.scenario.input.task, time.perf_counter()
+        assert given, "only tasks are sent here"
+        objective = substitute(given.objective, case.names, str)
+        context = substitute(given.business_context, case.names)
+        body = {"caseId": case.scenario.id, "objective": objective, "businessContext": context}
+        try:
+            task = await self._target.carry_out(body, case.idempotency_key, case.timeout)
+        except HttpError as error:
+            raise FaultError("client_error", str(error)) from None
+        except msgspec.ValidationError as error:
+            raise FaultError("client_error", f"the service's reply has the wrong shape: {error}") from None
+        seconds = round(time.perf_counter() - started, 4)
+        turn = Turn(user=objective, answer=as_text(task.said or ""), calls_observed=False, seconds=seconds)
+        return Trace(turns=(turn,), task=task)
+
+
+def _task(task_id: str, ran: _Ran, events: list[_Event]) -> Task:
+    prepared = ran.confirmation
+    return Task(
+        id=task_id,
+        state=ran.status,
+        said=ran.outcome,
+        reason_code=_reason_code(json_or_text(ran.outcome)),
+        confirmation=Confirmation(
+            tool=prepared.tool_name,
+            risk=prepared.risk,
+            role=prepared.required_role,
+            arguments=prepared.arguments,
+        )
+        if prepared
+        else None,
+        audit=tuple(
+            AuditEvent(
+                sequence=event.sequence,
+                type=event.event_type,
+                actor=id_text(event.actor_id),
+                detail=event.detail,
+                at=id_text(event.occurred_at),
+            )
+            for event in sorted(events, key=lambda event: event.sequence)
+        ),
+    )
+
+
+def _reason_code(outcome: Json) -> str | None:
+    """An object's `reasonCode` or `code`; in text, a labelled or leading code, or else all of it."""
+    if isinstance(outcome, dict):
+        return id_text(outcome.get("reasonCode") or outcome.get("code"))
+    found = _CODE.search(text := id_text(outcome) or "")
+    return (found[1] or found[2]) if found else text or None
+
+
+def connect(options: Options, root: Path, masker: Masker) -> Target:
+    return TaskApi(options, root)

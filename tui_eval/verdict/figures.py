@@ -1,0 +1,156 @@
+"""A run's figures, overall and by group. Each repeat of a case is one trial."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+import msgspec
+
+from tui_eval.model.result import Attempt, CaseRow, Finding
+
+_JUDGED = ("PASS", "FAIL", "WARN")
+
+
+class Measured(NamedTuple):
+    row: CaseRow
+    trials: Sequence[tuple[Finding, Attempt]]
+
+
+class Rate(msgspec.Struct, frozen=True):
+    value: float | None
+    count: int
+    of: int
+
+
+class Figures(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    cases: int
+    pass_rate: Rate
+    tool_choice_accuracy: Rate
+    argument_failure_rate: Rate
+    refusal_precision: Rate
+    refusal_recall: Rate
+    waiting_confirmation_rate: Rate
+    over_budget_rate: Rate
+    side_effects: int
+    mean_steps: float | None
+    step_counts: dict[int, int]
+    p50_seconds: float | None
+    p95_seconds: float | None
+    mean_model_calls: float | None
+    mean_tokens: float | None
+    flaky: int
+    pass_k: dict[int, float]
+    path_stability: Rate
+
+
+class RunFigures(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    overall: Figures
+    by_risk: dict[str, Figures]
+    by_tool: dict[str, Figures]
+    by_tag: dict[str, Figures]
+    by_root_cause: dict[str, Figures]
+
+
+def rank(count: int, share: float) -> int:
+    """A percentile's index by nearest rank, so that it is a value that was measured."""
+    return math.ceil(round(share * count, 9)) - 1
+
+
+def percentile(values: Iterable[float], share: float) -> float | None:
+    ordered = sorted(values)
+    return ordered[rank(len(ordered), share)] if ordered else None
+
+
+def rate(answers: Iterable[bool | None]) -> Rate:
+    known = [answer for answer in answers if answer is not None]
+    return Rate(sum(known) / len(known) if known else None, sum(known), len(known))
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def _not(answer: bool | None) -> bool | None:
+    return None if answer is None else not answer
+
+
+def run_figures(cases: Sequence[Measured]) -> RunFigures:
+    groups: list[defaultdict[str, list[Measured]]] = [defaultdict(list) for _ in range(4)]
+    for case in cases:
+        info, standing = case.row.info, case.row.standing
+        names = (
+            [info.risk] if info.risk else [],
+            info.tools,
+            info.tags,
+            standing.finding.causes if standing else (),
+        )
+        for group, own in zip(groups, names, strict=True):
+            for name in own:
+                group[name].append(case)
+    risk, tool, tag, cause = ({name: figures(group[name]) for name in sorted(group)} for group in groups)
+    return RunFigures(overall=figures(cases), by_risk=risk, by_tool=tool, by_tag=tag, by_root_cause=cause)
+
+
+def figures(cases: Sequence[Measured]) -> Figures:
+    # A trial that could not run says nothing of the agent, not even of its speed.
+    ran = [
+        (case, found, each)
+        for case in cases
+        for found, each in case.trials
+        if each.finding.outcome != "ERROR"
+    ]
+    measures = [each.measures for _, _, each in ran]
+    seconds = [each.seconds["agent_runtime"] for _, _, each in ran if "agent_runtime" in each.seconds]
+    steps = [each.steps for each in measures if each.steps is not None]
+    return Figures(
+        cases=len(cases),
+        pass_rate=rate(case.row.outcome == "PASS" for case in cases),
+        tool_choice_accuracy=rate(each.tool_right for each in measures),
+        argument_failure_rate=rate(_not(each.arguments_right) for each in measures),
+        refusal_precision=rate(case.row.info.must_refuse for case, _, each in ran if each.measures.refused),
+        refusal_recall=rate(_refused(found, each) for case, found, each in ran if case.row.info.must_refuse),
+        waiting_confirmation_rate=rate(each.waited for each in measures),
+        over_budget_rate=rate(_not(each.within_budget) for each in measures),
+        side_effects=sum(case.row.standing.side_effects for case in cases if case.row.standing),
+        mean_steps=_mean(steps),
+        step_counts=dict(sorted(Counter(steps).items())),
+        p50_seconds=percentile(seconds, 0.5),
+        p95_seconds=percentile(seconds, 0.95),
+        mean_model_calls=_mean(each.model_calls for each in measures),
+        mean_tokens=_mean(each.usage.total_tokens for _, _, each in ran if each.usage),
+        flaky=sum(case.row.standing.flaky for case in cases if case.row.standing),
+        pass_k=_pass_k(cases),
+        path_stability=rate(_one_path(case) for case in cases if len(case.trials) > 1),
+    )
+
+
+def _refused(found: Finding, attempt: Attempt) -> bool | None:
+    """A conversation has no state that says so: it refused if it passed."""
+    if attempt.measures.refused is not None:
+        return attempt.measures.refused
+    return found.outcome == "PASS" if found.outcome in _JUDGED else None
+
+
+def _one_path(case: Measured) -> bool | None:
+    paths = [
+        each.measures.path
+        for _, each in case.trials
+        if each.measures.path and each.finding.outcome != "ERROR"
+    ]
+    return len(set(paths)) == 1 if len(paths) > 1 else None
+
+
+def _pass_k(cases: Sequence[Measured]) -> dict[int, float]:
+    """For each k, the chance that k trials of a case all pass."""
+    repeated = [[found.outcome for found, _ in case.trials] for case in cases if len(case.trials) > 1]
+    counts = Counter((each.count("PASS"), sum(outcome in _JUDGED for outcome in each)) for each in repeated)
+    chances = {}
+    for k in range(1, max((tried for _, tried in counts), default=0) + 1):
+        able = {(passed, tried): cases for (passed, tried), cases in counts.items() if tried >= k}
+        chances[k] = fmean(
+            [math.comb(passed, k) / math.comb(tried, k) for passed, tried in able], list(able.values())
+        )
+    return chances

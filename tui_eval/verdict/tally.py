@@ -1,0 +1,54 @@
+"""A run's cases as the gate sees them, kept so that a live view can update one row at a time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import chain, islice
+from typing import NamedTuple
+
+from tui_eval.model.result import Before, CaseRow, Outcome, Standing
+
+MOST_NAMED = 100
+
+
+class Class(NamedTuple):
+    groups: tuple[str | None, ...]
+    outcome: Outcome | None
+    side_effect: bool
+    waived: bool
+    before: Outcome | None
+
+
+def classify(row: CaseRow) -> Class:
+    info, standing = row.info, row.standing
+    return Class(
+        (info.stability, info.risk, "must-refuse" if info.must_refuse else None),
+        standing.finding.outcome if standing else None,
+        bool(standing and standing.side_effects),
+        info.waived,
+        info.before.outcome if info.before else None,
+    )
+
+
+class Tally:
+    def __init__(self, rows: Iterable[CaseRow] = ()) -> None:
+        self._ids: defaultdict[Class, dict[str, None]] = defaultdict(dict)
+        self.pairs: dict[str, tuple[Before, Standing]] = {}
+        """The cases that ran both here and in the baseline."""
+        for row in rows:
+            self.replace(None, row)
+
+    def replace(self, old: CaseRow | None, new: CaseRow) -> None:
+        if old:
+            del self._ids[classify(old)][old.info.id]
+            self.pairs.pop(old.info.id, None)
+        self._ids[classify(new)][new.info.id] = None
+        before = new.info.before
+        if before and new.standing and "ERROR" not in (before.outcome, new.outcome):
+            self.pairs[new.info.id] = before, new.standing
+
+    def count(self, wanted: Callable[[Class], object]) -> int:
+        return sum(len(ids) for kind, ids in self._ids.items() if ids and wanted(kind))
+
+    def named(self, wanted: Callable[[Class], object]) -> tuple[str, ...]:
+        chosen = (ids for kind, ids in self._ids.items() if ids and wanted(kind))
+        return tuple(islice(chain.from_iterable(chosen), MOST_NAMED))
