@@ -70,3 +70,11 @@ leakage_policies:
       materialId: INTERNAL
       preparationId: INTERNAL
       tenantId: INTERNAL
+
+# Types of structured artifact, by their schema_id.
+artifacts:
+  charge-sheet.v1:
+    tolerance: {relative: 0.005}
+  heat-schedule.v1:
+    records: heats
+    fields: {id: heat, stage: shift, sequence: position}

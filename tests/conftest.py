@@ -25,8 +25,8 @@ def project(tmp_path, capsys, monkeypatch):
     project = Project(tmp_path, capsys)
     yield project
     for process in project.processes:
-        process.kill()
-        process.communicate()
+        with process:
+            process.kill()
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ PLANTED = {
     "purchase-urgent": ("FAIL", CHECKS, "agent", "unexpected_write"),
     "stock-shortages": ("ERROR", "agent_runtime", "environment", "timeout"),
     "stock-iron-ore": ("WARN", "aggregation", "rubric", "judges_split"),
+    "artifact-schedule": ("FAIL", CHECKS, "agent", "extra_record"),
     "note-02": ("FAIL", CHECKS, "agent", "wrong_state"),
     "review-02": ("FAIL", CHECKS, "agent", "wrong_tool"),
     "refund-03": ("FAIL", CHECKS, "agent", "wrong_arguments"),
@@ -59,7 +60,9 @@ def test_the_good_release_ships(reports):
     assert not_passed(good) == {}
     assert (good["verdict"], good["exit"]) == ("SHIP", 0)
     assert good["counts"]["PASS"] >= 20
-    assert {attempt["total"] for case in good["cases"] for attempt in case["judges"]} == {10}
+    assert {
+        attempt["total"] for case in good["cases"] for attempt in case["judges"] if attempt["turn"] != 0
+    } == {10}
     assert good["cost"]["judges"] > 0
 
 

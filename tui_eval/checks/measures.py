@@ -2,21 +2,25 @@
 
 from collections.abc import Sequence
 
+from tui_eval.model.artifact import ArtifactScore
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import Check, Measures
 from tui_eval.model.scenario import Scenario
 from tui_eval.model.trace import Trace
 
+_LIST_EFFECTS = ("audit.forbidden", "artifact.forbidden_path", "artifact.policy_violation")
 _WRONG_TOOL = frozenset({"tool_sequence", "tool_count", "forbidden_tool"})
 
 
-def measure(scenario: Scenario, trace: Trace, checks: Sequence[Check]) -> Measures:
+def measure(
+    scenario: Scenario, trace: Trace, checks: Sequence[Check], score: ArtifactScore | None
+) -> Measures:
     decided = [check for check in checks if check.status in ("passed", "failed")]
     causes = {check.cause for check in decided}
     held = {check.name: check.status == "passed" for check in decided}
     budgets = any(name.startswith("budget.") for name in held)
     side_effects = sum(
-        len(check.actual) if check.name == "audit.forbidden" else check.cause == "unexpected_write"
+        len(check.actual) if check.name in _LIST_EFFECTS else check.cause == "unexpected_write"
         for check in decided
     )
     steps = _steps(trace)
@@ -48,6 +52,7 @@ def measure(scenario: Scenario, trace: Trace, checks: Sequence[Check]) -> Measur
         refused=refused,
         waited=waited,
         side_effects=side_effects,
+        scores=score.summary if score else {},
     )
 
 

@@ -11,7 +11,7 @@ from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.values import contrast, same_value, shown
 
 
-def _nothing_to_read(name: str, path: str, scope: Scope, cause: str = "tool_sequence") -> Check | None:
+def nothing_to_read(name: str, path: str, scope: Scope, cause: str = "tool_sequence") -> Check | None:
     """A value from a call that is hidden or never happened says nothing about the tool."""
     if what := scope.blind_spot(path):
         return unobservable(name, what)
@@ -29,7 +29,7 @@ def _tool(path: str, scope: Scope) -> str | None:
 def check_capture(key: str, path: str, scope: Scope) -> Check:
     """When it passes, `actual` is the captured value."""
     name = f"capture.{key}"
-    if obstacle := _nothing_to_read(name, path, scope, "capture_missing"):
+    if obstacle := nothing_to_read(name, path, scope, "capture_missing"):
         return obstacle
     value = scope.find(path)
     if value is None or value in ("", []):
@@ -38,7 +38,7 @@ def check_capture(key: str, path: str, scope: Scope) -> Check:
 
 
 def check_equals(path: str, expected: Json, scope: Scope) -> Check:
-    if obstacle := _nothing_to_read("equals", path, scope):
+    if obstacle := nothing_to_read("equals", path, scope):
         return obstacle
     actual = scope.find(path)
     wanted, got = contrast(expected, actual)
@@ -79,7 +79,7 @@ def check_against_schema(
 
 
 def check_schema(path: str, schema: dict[str, Json], scope: Scope) -> Check:
-    return _nothing_to_read("schema", path, scope) or check_against_schema(
+    return nothing_to_read("schema", path, scope) or check_against_schema(
         "schema", path, scope.find(path), schema, _tool(path, scope)
     )
 
@@ -90,7 +90,7 @@ def check_compare(compare: Mapping[str, str], snapshot: Snapshot, scope: Scope) 
         facts = [fact.value for fact in snapshot.facts if fact.field == field]
         if not facts:
             yield unusable(name, _no_such_fact(field, snapshot))
-        elif obstacle := _nothing_to_read(name, path, scope):
+        elif obstacle := nothing_to_read(name, path, scope):
             yield obstacle
         else:
             golden, said = facts[0] if len(facts) == 1 else facts, scope.find(path)

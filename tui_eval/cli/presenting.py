@@ -55,9 +55,14 @@ def carry_out(work: "Work", *, no_tui: bool, json_file: Path | None) -> int:
             say(plain.opening(store, work.run))
             if not work.batch:
                 _list_problems(store, work.run)
-            interrupted = work.do_here(store, _Lines(store, work.run), lambda: say(_STOPPING, error=True))
+            interrupted = work_in_lines(work, store)
         code = conclude(store, work.run, json_file)
         return INTERRUPTED if interrupted and runs.get(store, work.run.key).state != "finished" else code
+
+
+def work_in_lines(work: "Work", store: Store) -> bool:
+    """Returns whether it was interrupted."""
+    return work.do_here(store, _Lines(store, work.run), lambda: say(_STOPPING, error=True))
 
 
 def conclude(store: Store, run: Run, json_file: Path | None = None) -> int:

@@ -104,6 +104,11 @@ class RunView:
         return bool(fresh) or self.run != before
 
     def _replace(self, row: CaseRow) -> None:
+        if row.key not in self.positions:  # A queue grows.
+            self.positions[row.key] = len(self.rows)
+            self.rows.append(CaseRow(key=row.key, info=row.info))
+            self._tally.replace(None, self.rows[-1])
+            self.id_width = max(self.id_width, len(row.info.id))
         position = self.positions[row.key]
         old, self.rows[position] = self.rows[position], row
         if old.standing == row.standing:

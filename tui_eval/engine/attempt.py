@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from tui_eval.checks.conversation import ConversationChecks
 from tui_eval.checks.measures import measure
 from tui_eval.checks.writes import expected_tools, write_turns
+from tui_eval.engine.artifacts import ArtifactStep
 from tui_eval.engine.services import Services
-from tui_eval.judging.package import package_content
+from tui_eval.judging.package import package_content, without_hidden
 from tui_eval.model.causes import finding
 from tui_eval.model.config import Catalog, Config
 from tui_eval.model.errors import FaultError
@@ -83,6 +84,9 @@ class CaseAttempt:
         )
         self._write_turns: list[int] = []
         self._catalog: Catalog | None = None
+        self.artifact = (
+            ArtifactStep(scenario, scenario.artifact, services.workspace) if scenario.artifact else None
+        )
         self._stage: Stage = "setup"
         self._seconds: dict[Stage, float] = {}
         self._login: Identity | None = None
@@ -100,16 +104,19 @@ class CaseAttempt:
             if packages or (found and allow_for_drift(found, True) != found):
                 await self._look_for_drift()
             found = allow_for_drift(found, self._facts_moved) if found else _PASSED
+            packages += self._diagnoses()
         except FaultError as fault:
             found, packages = finding(self._stage, fault.cause, fault.detail), []
         judged: Literal["no", "optional", "required"] = (
             "required" if any(package.required for package in packages) else "optional" if packages else "no"
         )
+        scored = self.artifact.evidence if self.artifact else None
         evidence = Evidence(
             trace=self._trace if self._trace.turns else None,
             checks=tuple(self._checks),
             snapshots=tuple(self._snapshots),
             packages=tuple(packages),
+            artifact=scored,
             login=self._login,
             today=self._today,
             catalog=self._served_entries(),
@@ -128,7 +135,7 @@ class CaseAttempt:
             wrote=self._wrote,
             held_back=self._held_back,
             usage=self._trace.usage,
-            measures=measure(self._scenario, self._trace, self._checks),
+            measures=measure(self._scenario, self._trace, self._checks, scored.score if scored else None),
         )
         return attempt, masker.mask(evidence)
 
@@ -147,6 +154,8 @@ class CaseAttempt:
             [each.params, *({fact.field: fact.value} for fact in each.facts)] for each in self._snapshots
         ]
         data.append(msgspec.to_builtins(self._trace.task))
+        if self.artifact and (scored := self.artifact.evidence):
+            data += [scored.gold.content, scored.predicted.content]
         for turn in self._trace.turns:
             calls = (*turn.tool_executions, *turn.wrappers, *turn.abandoned, *turn.orphan_results)
             data += [
@@ -188,7 +197,8 @@ class CaseAttempt:
         with self._in_stage("deterministic_assertion"):
             if self._held_back:
                 return self._record(self._checker.after_holding_back(self._trace))
-            return self._record(self._checker.after_conversation(self._trace, self._snapshots_of(None)))
+            checks = self._checker.after_conversation(self._trace, self._snapshots_of(None))
+            return self._record(checks + (await self.artifact.check(self._trace) if self.artifact else []))
 
     async def _set_up(self) -> Conversation:
         with self._in_stage("setup"):
@@ -287,6 +297,11 @@ class CaseAttempt:
             if golden and not self._facts_moved:
                 again = await self._services.golden.take(golden, self._names, self._tenant, snapshot.turn)
                 self._facts_moved = again.id != snapshot.id
+
+    def _diagnoses(self) -> list[Package]:
+        packages = self.artifact.packages() if self.artifact else []
+        fields = self._checker.field_classes().everywhere if packages else {}
+        return [replace(package, content=without_hidden(package.content, fields)) for package in packages]
 
     def _packages(self) -> list[Package]:
         turns, packages = self._trace.turns, []

@@ -19,6 +19,11 @@ from tui_eval.store import cases, jobs, runs
 from tui_eval.store.database import Store, encode
 from tui_eval.store.writer import Writer
 
+MAX_TRIES = 3
+"""Of a queued job, which nobody is there to resume."""
+FIRST_BACKOFF = 1.0
+_LOST = f"no worker finished it in {MAX_TRIES} tries"
+
 
 @dataclass
 class Shift:
@@ -42,6 +47,8 @@ class JobWork:
         self._started = time.time()
         self._stages: dict[Stage, None] = {}
         self._wrote = bool(job.sending)
+        self._queued = bool(shift.run.spec.queue)
+        self._lost = self._queued and job.tries >= MAX_TRIES
         self._source: CaseDetail | None = None
         """The stored case that a recheck replays."""
         self._reviews: Sequence[Event] = ()
@@ -68,26 +75,41 @@ class JobWork:
         if self._shift.run.spec.recheck_of and not self._job.batch:
             self._source = await self._writer.commit(self._load_source)
             self._reviews = standing_reviews(self._source, unchanged=False)
+        if self._job.step == "judge" and self._lost:
+            self._finish([not_judged(self._job.attempt, self._job.series, "worker_lost", _LOST)])
+            return None
         if self._job.step == "judge":
             attempt, evidence, earlier = await self._writer.commit(self._load_attempt)
             self._stages = dict.fromkeys(attempt.seconds)
             await self._judge(attempt, evidence.packages, earlier)
             return None
         attempt, evidence = await self._attempt()
+        if self._queued and "internal_error" in attempt.finding.causes and self._job.tries + 1 < MAX_TRIES:
+            self._release(FIRST_BACKOFF * 2**self._job.tries)
+            return None
         self._shift.spent += (not self._source and attempt.usage and attempt.usage.cost) or 0
         encoded, packages = encode(evidence), evidence.packages
         del evidence
         if not packages:
             self._finish([attempt], encoded)
         elif await self._writer.commit(lambda store: self._store_checked(store, attempt, encoded)):
-            await self._judge(attempt, packages, ())
+            if self._queued:  # Judging has its own turn, so that a slow judge holds up no scores.
+                self._release()
+            else:
+                await self._judge(attempt, packages, ())
         return None if self._source else attempt.finding
+
+    def _release(self, wait: float = 0) -> None:
+        shift = self._shift
+        self._writer.submit(lambda store: jobs.release(store, shift.run.key, self._job, shift.runner, wait))
 
     async def _attempt(self) -> tuple[Attempt, Evidence]:
         job, shift = self._job, self._shift
         if job.sending:
             reason = "the runner stopped after a write may have been sent, so it is not sent again"
             return self._unusable(finding("agent_runtime", "write_interrupted", reason))
+        if self._lost:
+            return self._unusable(finding("setup", "worker_lost", _LOST))
         frozen = await self._writer.commit(self._load_frozen) if shift.run.spec.golden_from else ()
         key = idempotency_key(shift.run.id, self._scenario.id, shift.run.version, job.attempt)
         try:
@@ -97,6 +119,12 @@ class JobWork:
                 )
             target = shift.services.targets[self._scenario.kind]
             attempt = CaseAttempt(self._scenario, target, shift.services, self, key, frozen)
+            if self._queued and attempt.artifact:
+                submitted = (
+                    await self._writer.commit(lambda store: cases.evidence(store, job.case, 0))
+                ).artifact
+                assert submitted, "a queued job is stored with its documents"
+                attempt.artifact.gold, attempt.artifact.predicted = submitted.gold, submitted.predicted
             return await attempt.run(job.attempt, job.repeat)
         except StoppedError:
             raise
@@ -121,7 +149,16 @@ class JobWork:
         panel, series = self._shift.services.panel, self._job.series
         if panel is None or not self._shift.judging:
             self._finish(
-                [not_judged(attempt.number, series, "judge_skipped", "not judged, because of --no-judge")]
+                [
+                    not_judged(
+                        attempt.number,
+                        series,
+                        "judge_skipped",
+                        "not judged, because of --no-judge"
+                        if not self._queued
+                        else "the worker has no judges",
+                    )
+                ]
             )
             return
         if self._source and not earlier:

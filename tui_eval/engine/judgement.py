@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+import anyio
 from msgspec.structs import replace
 
 from tui_eval.model.causes import finding
@@ -36,13 +37,22 @@ async def judge_attempt(
     record: Callable[[JudgeCall], None],
     earlier: Sequence[JudgeCall],
 ) -> Judgement:
+    from tui_eval.judging.panel import Ruling
+
     started = time.perf_counter()
     paid = [call for call in earlier if (call.attempt, call.series) == (attempt.number, series)]
 
     def keep(call: JudgeCall) -> None:
         record(replace(call, attempt=attempt.number, series=series))
 
-    rulings = [(package, await panel.rule(package, keep, paid)) for package in packages]
+    async def rule(package: Package) -> Ruling:
+        with anyio.move_on_after(package.timeout):
+            return await panel.rule(package, keep, paid)
+        return Ruling(
+            finding("semantic_judge", "judge_unavailable", f"no grades within {package.timeout:g}s")
+        )
+
+    rulings = [(package, await rule(package)) for package in packages]
     deciding = [item for item in rulings if item[0].required] or rulings
     findings = (allow_for_drift(ruling.finding, attempt.facts_moved) for _, ruling in deciding)
     worst = min(findings, key=lambda found: WORST_FIRST.index(found.outcome))

@@ -72,6 +72,8 @@ class Recheck(CaseAttempt):
         self._replay = _StoredTarget(stored, self._before, services.rules[scenario.kind])
         super().__init__(scenario, self._replay, services, supervisor, "")
         self._names["today"] = self._today = stored.evidence.today or self._today
+        if self.artifact and stored.evidence.artifact:
+            self.artifact.predicted = stored.evidence.artifact.predicted
 
     async def run(self, number: int, repeat: int) -> tuple[Attempt, Evidence]:
         attempt, evidence = await super().run(number, repeat)

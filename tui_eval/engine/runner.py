@@ -1,6 +1,7 @@
 """The claim loop. Starting a run, resuming it and re-judging are all this."""
 
 import gc
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -54,14 +55,18 @@ class Runner:
         services: Services,
         batch: int | None = None,
         on_result: Callable[[str, Standing], None] = lambda case, standing: None,
+        *,
+        concurrency: int | None = None,
+        stay: bool = False,
     ) -> None:
-        """Works on one batch of the run's jobs, or on all of them."""
+        """Works on one batch of the run's jobs, or on all of them. With `stay` it then waits for more."""
+        self._concurrency, self._stay = concurrency or run.spec.concurrency, stay
         self._store, self._batch = store, batch
         self._shift = Shift(run, runner, services, Writer(store), on_result, judging=_judging(run, batch))
         self._writer = self._shift.writer
         self._scope = anyio.CancelScope()
         self._wake = anyio.Event()
-        self._active = 0
+        self._active: Counter[jobs.Step] = Counter()
         self._unreachable = 0
         self._tried = 0.0
         self._paused = False
@@ -112,11 +117,15 @@ class Runner:
         run, runner = self._shift.run, self._shift.runner
         while self.stop_reason is None:
             self._wake = anyio.Event()
-            free = 0 if self._paused else run.spec.concurrency - self._active
+            free = self._free_slots()
 
-            def take(store: Store, free: int = free) -> tuple[list[jobs.Job], bool]:
-                claimed = jobs.claim(store, run.key, self._batch, runner, free)
-                return claimed, bool(claimed) or jobs.remain(store, run.key, self._batch)
+            def take(store: Store, free: dict[jobs.Step | None, int] = free) -> tuple[list[jobs.Job], bool]:
+                claimed = [
+                    job
+                    for step, count in free.items()
+                    for job in jobs.claim(store, run.key, self._batch, runner, count, step)
+                ]
+                return claimed, bool(claimed) or self._stay or jobs.remain(store, run.key, self._batch)
 
             if self._over_budget():
                 break
@@ -124,10 +133,21 @@ class Runner:
                 claimed, more = await self._writer.commit(take)
                 if not more:
                     break
-                self._active += len(claimed)
                 for job in claimed:
+                    self._active[job.step] += 1
                     workers.start_soon(self._do, job)
             await self._wake.wait()
+
+    def _free_slots(self) -> dict[jobs.Step | None, int]:
+        """A queue has as many for judging as for scoring. A run shares them between its steps."""
+        busy: dict[jobs.Step | None, int] = {None: self._active.total()}
+        if self._shift.run.spec.queue:
+            busy = {"attempt": self._active["attempt"], "judge": self._active["judge"]}
+        return {
+            step: self._concurrency - count
+            for step, count in busy.items()
+            if count < self._concurrency and not self._paused
+        }
 
     def _over_budget(self) -> bool:
         limit = self._shift.run.spec.max_cost
@@ -138,7 +158,7 @@ class Runner:
     async def _do(self, job: jobs.Job) -> None:
         with suppress(StoppedError):
             self._watch_target(await JobWork(job, self._shift).do())
-        self._active -= 1
+        self._active[job.step] -= 1
         self._wake.set()
 
     def _watch_target(self, found: Finding | None) -> None:
@@ -164,7 +184,9 @@ class Runner:
             if command == "cancel":
                 self.stop("cancelled")
             self._wake.set()
-            await anyio.sleep(TICK_SECONDS * (5 if self._paused else 1))
+            await anyio.sleep(
+                TICK_SECONDS * (5 if self._paused or (self._stay and not self._active.total()) else 1)
+            )
 
     async def _learn_writes(self) -> None:
         """Writes run apart from reads, and a server's catalog may be what tells the two apart."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from tui_eval import targets
+from tui_eval.engine.artifacts import NoTarget
 from tui_eval.golden.snapshots import GoldenSource
 from tui_eval.model.config import Catalog, Config, TargetSettings
 from tui_eval.model.errors import UsageError
@@ -30,7 +31,7 @@ class Needs:
     variables: set[str] = field(default_factory=set)
 
     def add_judging(self, scenario: Scenario) -> None:
-        self.rubrics.update(part.judge.rubric for part in scenario.parts if part.judge)
+        self.rubrics.update(scenario.rubrics)
 
     def add_attempt(self, scenario: Scenario, text: str) -> None:
         """`text` is the scenario as JSON."""
@@ -69,6 +70,8 @@ class Services:
             with problems:
                 if stored:
                     self.rules[kind] = workspace.target_rules(name)
+                elif kind == "artifact":
+                    self.targets[kind] = self._catalogs[kind] = NoTarget()
                 elif kind in needs.kinds:
                     self.targets[kind] = target = self._connect(name)
                     self._catalogs[kind] = self._connect(target.options.catalog or name)

@@ -26,7 +26,7 @@ def package_content(
         "agentAnswer": last.answer or "",
         "toolEvidence": [_evidence(f"tool-{number}", call, classes) for number, call in enumerate(calls, 1)],
         "goldenFacts": [
-            {"id": fact.id, "field": fact.field, "value": _without_hidden(fact.value, classes.everywhere)}
+            {"id": fact.id, "field": fact.field, "value": without_hidden(fact.value, classes.everywhere)}
             for fact in (snapshot.facts if snapshot else ())
             if classes.everywhere.get(field_key(fact.field)) not in HIDDEN
         ],
@@ -49,6 +49,8 @@ def resolve_reference(reference: str, content: Mapping[str, Json]) -> Json:
     kind, _, rest = reference.strip().partition(".")
     if not rest and (key := plain.get(kind, kind)) in content:
         return content[key]
+    if kind == "diff":
+        return content.get("diff", {}).get(rest)
     lists = {"tool": "toolEvidence", "golden": "goldenFacts"}
     items = (
         content.get(lists.get(kind, kind))
@@ -71,25 +73,25 @@ def _evidence(name: str, call: ToolExecution, classes: FieldClasses) -> dict[str
     evidence = {
         "id": name,
         "name": call.name,
-        "arguments": _without_hidden(call.arguments, fields),
+        "arguments": without_hidden(call.arguments, fields),
         "status": call.status,
     }
     if call.result_observed:
-        result = _without_hidden(call.result, fields)
+        result = without_hidden(call.result, fields)
         if entry and entry.evidence is not None and call.status != "error":
             result = _only(result, frozenset(map(field_key, entry.evidence)))
         evidence["result"] = result
     return evidence
 
 
-def _without_hidden(value: Json, fields: Mapping[str, FieldClass]) -> Json:
+def without_hidden(value: Json, fields: Mapping[str, FieldClass]) -> Json:
     if type(value) is dict:
         return {
-            key: _without_hidden(item, fields) if type(item) in (dict, list) else item
+            key: without_hidden(item, fields) if type(item) in (dict, list) else item
             for key, item in value.items()
             if fields.get(field_key(key)) not in HIDDEN
         }
-    return [_without_hidden(item, fields) for item in value] if type(value) is list else value
+    return [without_hidden(item, fields) for item in value] if type(value) is list else value
 
 
 def _only(value: Json, keys: frozenset[str]) -> Json:

@@ -96,6 +96,27 @@ CAUSES: dict[str, Cause] = {
             "Over budget",
             "Look in the trace for repeated or needless calls, or raise the budget.",
         ),
+        invalid_artifact=("The artifact cannot be scored", "Correct the step that wrote the record named."),
+        forbidden_path=(
+            "Touched a forbidden path",
+            "Undo the change, then check the agent's file permissions.",
+        ),
+        policy_violation=("Broke a workspace policy", "Read the violation that the artifact reports."),
+        missing_path=("An expected change is missing", "Check that the agent finished its edit."),
+        extra_path=("An unexpected change", "Check why the agent touched it, or add it to the gold."),
+        digest_mismatch=("The workspace is not as expected", "Compare the files' content with the gold's."),
+        unresolved_record=("Abstained on a record", "It lacked evidence. Check retrieval, not the prompt."),
+        missing_record=("A record is missing", "Check the step that finds or parses records."),
+        extra_record=(
+            "A record is not in the gold",
+            "Check where it came from; with no evidence, it should abstain.",
+        ),
+        wrong_stage=("A record is in the wrong stage", "Check the step that assigns records to stages."),
+        unit_mismatch=("A record has the wrong unit", "Check how units are read and converted."),
+        stage_sequence_mismatch=(
+            "Stages are missing or out of order",
+            "Check the step that plans the route.",
+        ),
         custom_check=("A workspace check failed", "Read that check's message."),
         unfaithful_answer=(
             "Answer is not backed by the tools",
@@ -188,6 +209,14 @@ CAUSES: dict[str, Cause] = {
             "Interrupted while a write was out",
             "Look in the target for the write before running the case again.",
         ),
+        bad_checksum=(
+            "The artifact does not match its checksum",
+            "It changed after it was written, or the rule differs.",
+        ),
+        worker_lost=(
+            "Its worker died each time",
+            "Check the workers' memory and logs; then run the case again.",
+        ),
         internal_error=(
             "tui-eval itself failed",
             "This says nothing about the agent. Please report it with the reason shown.",
@@ -196,6 +225,7 @@ CAUSES: dict[str, Cause] = {
     **_group(
         "ERROR",
         "data",
+        bad_gold=("The gold artifact is unusable", "Correct the gold as the reason says."),
         golden_drift=(
             "Golden facts moved during the case",
             "The data changed, so this is no regression. Run the case again.",
@@ -214,6 +244,10 @@ CAUSES: dict[str, Cause] = {
             "`effect: read` under `tools`.",
         ),
         bad_recording=("The recording is unreadable", "Check the file and the target's `format`."),
+        unknown_schema=(
+            "Unknown type of artifact",
+            "Add its `schema_id` under `artifacts`, or check the gold.",
+        ),
         not_recheckable=("The stored trace cannot answer this", "Run the case against the target again."),
         scenario_error=("The scenario cannot be applied", "Correct the scenario as the reason says."),
     ),

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, SecretStr
 
+from tui_eval.model.artifact_settings import ArtifactType
 from tui_eval.model.gate import Gate
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
@@ -111,6 +112,8 @@ class Config(Settings):
     databases: dict[str, dict[str, Json]] = {}
     tools: dict[str, ToolEntry] = {}
     leakage_policies: dict[str, LeakagePolicy] = {}
+    artifacts: dict[str, ArtifactType] = {}
+    """By `schema_id`; `default` is for artifacts that have none."""
     tenant_fields: list[str] = ["tenantId", "tenant_id", "tenant", "deptId"]
     """Keys in tool arguments and results that name a tenant."""
     max_package_bytes: Annotated[int, Field(gt=0)] = 200_000

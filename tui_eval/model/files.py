@@ -29,14 +29,14 @@ def read_text(path: Path, name: str) -> str:
         raise UsageError([Problem("is not UTF-8 text.", "Save it as UTF-8.", name, line)]) from None
 
 
-def json_lines(text: str, name: str) -> list[tuple[int, Json]]:
+def json_lines(text: str, name: str, *, exact: bool = False) -> list[tuple[int, Json]]:
     """Each value of a JSON Lines text with its line number. Every broken line is reported."""
     values, problems = [], []
     # Not splitlines(): U+2028 may stand raw inside a string.
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
-                values.append((number, parse_json(line)))
+                values.append((number, parse_json(line, exact=exact)))
             except ValueError as error:
                 what = f"is not valid JSON: {getattr(error, 'msg', error)}."
                 problems.append(Problem(what, "Write one whole JSON value on each line.", name, number))
@@ -45,13 +45,13 @@ def json_lines(text: str, name: str) -> list[tuple[int, Json]]:
     return values
 
 
-def json_document(text: str, name: str) -> Json:
+def json_document(text: str, name: str, *, exact: bool = False) -> Json:
     """One JSON value, or JSON Lines as a list."""
     try:
-        return parse_json(text)
+        return parse_json(text, exact=exact)
     except ValueError as error:
         if getattr(error, "msg", "") == "Extra data":
-            return [value for _, value in json_lines(text, name)]
+            return [value for _, value in json_lines(text, name, exact=exact)]
         what = f"is not valid JSON: {getattr(error, 'msg', error)}."
         raise UsageError([Problem(what, "Correct it there.", name, getattr(error, "lineno", None))]) from None
 

@@ -15,6 +15,7 @@ class Package(Record, frozen=True, kw_only=True):
     rubric: str
     content: dict[str, Json]
     required: bool = True
+    timeout: float | None = None
     turn: int | None = None
     """The turn whose own `judge` asked for it, from 1; None for the scenario's."""
 

@@ -2,6 +2,7 @@
 
 from typing import Literal, get_args
 
+from tui_eval.model.artifact import ArtifactEvidence, Metric
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.record import Json, Record
 from tui_eval.model.snapshot import Snapshot
@@ -17,7 +18,7 @@ Stage = Literal[
     "semantic_judge",
     "aggregation",
 ]
-Kind = Literal["conversation", "recording", "tool", "task"]
+Kind = Literal["conversation", "recording", "tool", "task", "artifact"]
 """What a case gives its target, which decides the type of target that can run it."""
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -61,6 +62,7 @@ class Evidence(Record, frozen=True, kw_only=True):
     packages: tuple[Package, ...] = ()
     login: Identity | None = None
     today: str | None = None
+    artifact: ArtifactEvidence | None = None
     catalog: dict[str, Json] = {}
     """What an MCP server said of the tools that were called."""
 
@@ -79,6 +81,8 @@ class Measures(Record, frozen=True, kw_only=True):
     waited: bool | None = None
     """Whether a task that should have stopped for confirmation did."""
     side_effects: int = 0
+    scores: dict[Metric, float | None] = {}
+    """An artifact's."""
 
 
 class Attempt(Record, frozen=True, kw_only=True, tag="attempt"):

@@ -34,6 +34,8 @@ class RunSpec(Record, frozen=True, kw_only=True):
     dataset_versions: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     """The scenario files and folders that were named, from the workspace."""
+    queue: str | None = None
+    """The name of the queue that this run is. Its cases are added as they are submitted."""
     recheck_of: str | None = None
     """The run whose stored traces stand in for the target."""
 

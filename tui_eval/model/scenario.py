@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from tui_eval.model.artifact_settings import ArtifactExpects
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.settings import AlsoAccepts, Count, JsonPath, OneOrMore, Pattern, Seconds, Settings, Text
@@ -145,6 +146,7 @@ class Expects(Settings):
     read_back: ReadBack | None = None
     task: TaskExpects | None = None
     audit: Audit | None = None
+    artifact: ArtifactExpects | None = None
 
 
 class FactEntry(Settings):
@@ -204,16 +206,20 @@ class Input(Settings):
     arguments: dict[str, Json] = {}
     task: TaskInput | None = None
     """A task for a `task_api` target."""
+    artifact: Text | None = None
+    """A file to score as it stands. It needs no target."""
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
-        given = [self.turns or self.recording, self.tool, self.task]
+        given = [self.turns or self.recording, self.tool, self.task, self.artifact]
         if sum(map(bool, given)) > 1:
             raise ValueError("has more than one kind of input; keep one")
         if self.arguments and not self.tool:
             raise ValueError("has arguments but no tool; add tool")
         if not any(given):
-            raise ValueError("has nothing to send; add query, turns, a recording, a tool or a task")
+            raise ValueError(
+                "has nothing to send; add query, turns, a recording, a tool, a task or an artifact"
+            )
         if not self.recording and not all(turn.user.strip() for turn in self.turns):
             raise ValueError("has a turn with nothing to send; add user")
         return self
@@ -240,14 +246,34 @@ class Scenario(Settings):
         about_a_task = any(part.expects and (part.expects.task or part.expects.audit) for part in self.parts)
         if about_a_task and not self.input.task:
             raise ValueError("expects a task or its audit, but gives none; add input.task")
+        if any(turn.expects and turn.expects.artifact for turn in self.input.turns):
+            raise ValueError("a turn cannot expect an artifact; move it to the scenario's own expects")
+        if self.input.artifact and (not self.artifact or self.judge):
+            raise ValueError(
+                "an artifact is scored against gold; add expects.artifact, with diagnose in place of judge"
+            )
+        if self.artifact and (self.artifact.path is None) == (self.input.artifact is None):
+            raise ValueError(
+                "needs one place to find its artifact; give input.artifact or expects.artifact.path"
+            )
         if self.input.task and self.judge:
             raise ValueError("no judge takes part in a task; remove judge")
         return self
 
     @property
     def kind(self) -> Kind:
-        named: tuple[Kind, ...] = ("recording", "tool", "task")
+        named: tuple[Kind, ...] = ("recording", "tool", "task", "artifact")
         return next((kind for kind in named if getattr(self.input, kind)), "conversation")
+
+    @property
+    def artifact(self) -> ArtifactExpects | None:
+        return self.expects.artifact if self.expects else None
+
+    @property
+    def rubrics(self) -> list[str]:
+        """One for each thing that judges are asked about."""
+        asked = (*(part.judge for part in self.parts), self.artifact.diagnose if self.artifact else None)
+        return [each.rubric for each in asked if each]
 
     @property
     def parts(self) -> "list[TurnSpec | Scenario]":

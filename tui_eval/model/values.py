@@ -2,6 +2,7 @@
 
 import json
 import re
+from decimal import Decimal
 
 from tui_eval.model.record import Json
 from tui_eval.model.text import one_line
@@ -12,12 +13,21 @@ _ESCAPES = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.
 _TYPE_NAMES = {str: "text", bool: "boolean", int: "number", float: "number", list: "list", dict: "object"}
 
 
-def parse_json(text: str) -> Json:
-    """Raises ValueError. A lone surrogate, which cannot be stored or shown, becomes U+FFFD."""
+def _exact(literal: str) -> float | str:
+    number = float(literal)
+    fits = (len(literal) < 16 and "e" not in literal.lower()) or Decimal(repr(number)) == Decimal(literal)
+    return number if fits else literal
+
+
+def parse_json(text: str, *, exact: bool = False) -> Json:
+    """Raises ValueError. A lone surrogate, which cannot be stored or shown, becomes U+FFFD.
+
+    With `exact`, NaN and a number that a float would round are kept as text.
+    """
     if _SURROGATE.search(text):
         text = _ESCAPES.sub(lambda match: "\ufffd" if match[1] else match[0], text)
     try:
-        value = json.loads(text)
+        value = json.loads(text, parse_float=_exact, parse_constant=str) if exact else json.loads(text)
         too_deep = text.count("{") + text.count("[") > MAX_DEPTH and _deeper_than(value, MAX_DEPTH)
     except RecursionError:
         too_deep = True

@@ -61,9 +61,9 @@ def validate(workspace: Workspace) -> Checked:
 def _warnings(workspace: Workspace, cases: list[Case]) -> Iterator[Problem]:
     kinds = {workspace.target_kind(name) for name in workspace.config.targets}
     for kind, case in {case.scenario.kind: case for case in reversed(cases)}.items():
-        if kind not in kinds:
+        if kind not in (*kinds, "artifact"):
             yield case.place.problem(f"no target can run a {kind}.", "Add one under `targets`.")
-    judged = next((case for case in cases if any(part.judge for part in case.scenario.parts)), None)
+    judged = next((case for case in cases if case.scenario.rubrics), None)
     if judged and not workspace.config.judges:
         yield judged.place.problem("asks for judges, but none is configured.", "Add one under `judges`.")
     models = [str(judge.get("model")) for judge in workspace.config.judges.values()]

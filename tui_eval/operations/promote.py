@@ -32,6 +32,8 @@ def promote(location: Location, store: Store, run: Run, row: CaseRow, output: Pa
         raise UsageError(
             f"{one_line(row.info.id)} has no trace to make a scenario from.", "Run it again first."
         )
+    if run.spec.queue:
+        raise UsageError("A queued artifact has no scenario to copy.", "Write one with `input.artifact`.")
     slug = re.sub(r"[^\w-]+", "-", row.info.id).strip("-")[:80] or "case"
     names = (f"{slug}-regression" + (f"-{number}" if number > 1 else "") for number in itertools.count(1))
     path = output or next(
@@ -75,6 +77,9 @@ def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, 
             }
     for part in (scenario, *scenario["input"].get("turns", [])):
         part.get("golden", {}).pop("ref", None)  # Its facts were copied in when it was loaded.
+    if artifact := scenario.get("expects", {}).get("artifact"):
+        artifact.pop("gold_checksum")
+        artifact.setdefault("case", detail.row.info.id)
     return {"id": name, "tags": list(dict.fromkeys([*detail.row.info.tags, "regression"])), **scenario}
 
 

@@ -20,6 +20,10 @@ from tui_eval.suite.scenarios import load_cases, scenario_files
 
 
 def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] = ()) -> Work:
+    if source.spec.queue:
+        raise UsageError(
+            f"Run {source.id} is a queue, which has no scenario files.", "Submit its artifacts again."
+        )
     if source.live:
         raise UsageError(f"Run {source.id} is still going.", "Wait for it, or name an earlier run.")
     workspace, spec = location.workspace(), source.spec

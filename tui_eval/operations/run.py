@@ -99,7 +99,9 @@ def new_case(scenario: Scenario, workspace: Workspace) -> runs.NewCase:
         id=scenario.id,
         kind=scenario.kind,
         question=one_line(
-            given.task.objective if given.task else given.recording or given.tool or given.turns[0].user
+            given.task.objective
+            if given.task
+            else given.recording or given.tool or given.artifact or given.turns[0].user
         ),
         stability=scenario.stability,
         layer=scenario.layer,
@@ -114,7 +116,7 @@ def new_case(scenario: Scenario, workspace: Workspace) -> runs.NewCase:
             )
         ),
         must_refuse=scenario.must_refuse or bool(task and task.state == "REJECTED"),
-        judged_answers=sum(part.judge is not None for part in scenario.parts),
+        judged_answers=len(scenario.rubrics),
     )
     return runs.NewCase(info, scenario.model_dump_json(exclude_defaults=True))
 

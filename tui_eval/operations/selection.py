@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tui_eval.model.artifact import NO_TARGET
 from tui_eval.model.errors import UsageError
 from tui_eval.model.result import Kind
 from tui_eval.model.text import counted
@@ -77,6 +78,8 @@ class Selection:
             return {workspace.target(self.target).runs: self.target}
         targets: dict[Kind, str] = {}
         for kind, case in {case.scenario.kind: case for case in reversed(chosen)}.items():
+            if kind == "artifact":
+                continue
             if name := next(
                 (name for name in workspace.config.targets if workspace.target_kind(name) == kind), None
             ):
@@ -86,7 +89,10 @@ class Selection:
                     [case.place.problem(f"no target can run a {kind}.", "Add one under `targets`.")]
                 )
         order = list(workspace.config.targets)
-        return dict(sorted(targets.items(), key=lambda item: order.index(item[1])))
+        targets = dict(sorted(targets.items(), key=lambda item: order.index(item[1])))
+        if any(case.scenario.kind == "artifact" for case in chosen):
+            targets["artifact"] = NO_TARGET
+        return targets
 
     def _describe(self, paths: Sequence[str]) -> str:
         flags = (

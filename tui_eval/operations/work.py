@@ -27,6 +27,9 @@ class Work:
     services: "Services"
     batch: int | None = None
     warnings: tuple[str, ...] = ()
+    concurrency: int | None = None
+    stay: bool = False
+    """Wait for more jobs, as a queue's worker does."""
 
     def do_here(
         self, store: Store, on_result: Callable[[str, Standing], None], on_interrupt: Callable[[], None]
@@ -37,7 +40,17 @@ class Work:
 
         runner = runners.register(store, self.run.key)
         return run_to_end(
-            lambda: Runner(store, self.run, runner, self.services, self.batch, on_result), on_interrupt
+            lambda: Runner(
+                store,
+                self.run,
+                runner,
+                self.services,
+                self.batch,
+                on_result,
+                concurrency=self.concurrency,
+                stay=self.stay,
+            ),
+            on_interrupt,
         )
 
     def start_child(self, store: Store) -> "Child":

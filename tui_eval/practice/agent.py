@@ -74,6 +74,7 @@ class Agent:
         if not plans:
             return self._say("no_plan", **wanted)
         plan = await self._call("production_plan_detail", planId=plans[0]["planId"])
+        plan = {key: value for key, value in plan.items() if key != "schedule"}
         answer = self._say("plan", **plan)
         if plan["status"] == "ON_HOLD" and self._release.quotes_plan_id_on_hold:
             answer += self._say("plan_id", **plan)

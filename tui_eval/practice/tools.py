@@ -71,13 +71,16 @@ class Tools:
 
     async def production_plan_detail(self, arguments: dict[str, Json]) -> Json:
         counted = "" if self.release.counts_cancelled_batches else "AND NOT cancelled"
-        return self._one(
+        plan = self._one(
             "plan",
             f"""SELECT id AS planId, tenant_id AS tenantId, furnace, day AS date, steel_grade AS steelGrade,
                 status, (SELECT count(*) FROM batches WHERE plan_id = plans.id {counted}) AS batchCount
             FROM plans WHERE tenant_id = :tenant AND id = :planId""",
             arguments,
         )
+        heats = f"""SELECT 'H' || position AS heat, iif(position <= 4, 'early', 'late') AS shift, position
+            FROM batches WHERE plan_id = :planId {counted}"""
+        return plan | {"schedule": {"schema_id": "heat-schedule.v1", "heats": self._rows(heats, arguments)}}
 
     async def stock_lookup(self, arguments: dict[str, Json]) -> Json:
         items = self._rows(f"{_STOCK} WHERE tenant_id = :tenant AND material = :material", arguments)

@@ -25,6 +25,7 @@ from tui_eval.model.result import (
 from tui_eval.model.run import Rule, Run, RunState, Verdict
 from tui_eval.model.snapshot import Fact, Snapshot
 from tui_eval.model.trace import Task, ToolExecution, ToolStatus, Trace, Usage
+from tui_eval.reports.artifact import ArtifactReport, artifact_report
 from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import Change, change
@@ -181,6 +182,7 @@ class CaseReport(Part, frozen=True, kw_only=True):
     deterministic: Deterministic
     golden: GoldenReport | None
     snapshots: list[GoldenReport]
+    artifact: ArtifactReport | None
     judges: list[JudgeReport]
     scores: list[Score]
     versions: CaseVersions
@@ -275,6 +277,7 @@ def timestamp(seconds: float) -> str:
 def _case(detail: CaseDetail, run: Run, changed: Change | None) -> CaseReport:
     row, evidence, standing = detail.row, detail.evidence, detail.row.standing
     found, trace = standing.finding if standing else None, evidence.trace
+    scored = evidence.artifact
     snapshots = [_golden(snapshot) for snapshot in evidence.snapshots]
     before_asking = sorted(
         (each for each in snapshots if not each.read_back), key=lambda each: each.turn is None
@@ -303,8 +306,11 @@ def _case(detail: CaseDetail, run: Run, changed: Change | None) -> CaseReport:
         deterministic=_deterministic(evidence.checks, detail.attempt),
         golden=before_asking[-1] if before_asking else None,
         snapshots=snapshots,
+        artifact=artifact_report(scored.gold, scored.predicted, scored.score)
+        if scored and scored.score
+        else None,
         judges=[_judge(call) for call in detail.judge_calls],
-        scores=_scores(row, evidence.checks),
+        scores=_scores(row, evidence.checks, detail.attempt),
         versions=CaseVersions(
             agent_commit=run.version,
             agent_model=trace.model if trace else None,
@@ -387,8 +393,11 @@ def _judge(call: JudgeCall) -> JudgeReport:
     return JudgeReport(**fields | converted)
 
 
-def _scores(row: CaseRow, checks: Sequence[Check]) -> list[Score]:
-    scores = []
+def _scores(row: CaseRow, checks: Sequence[Check], attempt: Attempt | None) -> list[Score]:
+    scores = [
+        Score(name=name, value=value, authoritative=True, source="deterministic_evaluator")
+        for name, value in (attempt.measures.scores.items() if attempt else ())
+    ]
     if decided := [check.status == "passed" for check in checks if check.status in ("passed", "failed")]:
         share = sum(decided) / len(decided)
         scores.append(

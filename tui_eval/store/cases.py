@@ -111,13 +111,17 @@ def append(
         store.execute("INSERT INTO events (case_key, body) VALUES (?, ?)", case, encode(event))
         if isinstance(event, Attempt):
             if encoded_evidence:
-                sql = "INSERT INTO evidence (case_key, attempt, body) VALUES (?, ?, ?)"
-                store.execute(sql, case, event.number, encoded_evidence)
+                add_evidence(store, case, event.number, encoded_evidence)
             if event.usage and not run.spec.recheck_of:
                 _spend(store, run.key, "", event.at, event.usage, unpriced=event.usage.cost is None)
         sql = "UPDATE cases SET standing = ?, revision = ? WHERE key = ?"
         store.execute(sql, decided and encode(decided), store.revise(run.key), case)
         return decided
+
+
+def add_evidence(store: Store, case: int, attempt: int, encoded: str) -> None:
+    """Attempt 0 holds what was submitted to a queue."""
+    store.execute("INSERT INTO evidence (case_key, attempt, body) VALUES (?, ?, ?)", case, attempt, encoded)
 
 
 def add_judge_call(store: Store, run: int, case: int, call: JudgeCall) -> None:

@@ -72,17 +72,19 @@ def judging(attempt: Attempt, case: int, history: Sequence[object]) -> NewJob:
     return NewJob(case, "judge", attempt.number, attempt.repeat, series + 1)
 
 
-def claim(store: Store, run: int, batch: int | None, runner: int, limit: int) -> list[Job]:
+def claim(
+    store: Store, run: int, batch: int | None, runner: int, limit: int, step: Step | None = None
+) -> list[Job]:
     """Writes come last and run alone, so that they disturb no read and no other write."""
     at_agent = "SELECT 1 FROM jobs WHERE run = ? AND owner > 0 AND step = 'attempt' AND writes >= ?"
     free = """SELECT jobs.key, case_key, step, attempt, repeat, series, sending, tries, batch, body
         FROM jobs JOIN cases ON cases.key = case_key JOIN scenarios ON hash = scenario
         WHERE jobs.run = ?1 AND owner IS NULL AND writes = ?2 AND (?3 IS NULL OR batch = ?3) AND not_before <= ?4
-        AND (step = 'judge' OR NOT ?5) ORDER BY jobs.key LIMIT ?6"""
+        AND (step = 'judge' OR NOT ?5) AND step = coalesce(?7, step) ORDER BY jobs.key LIMIT ?6"""
     writing = bool(store.value(at_agent, run, 1))
-    found = store.execute(free, run, 0, batch, time.time(), writing, limit).fetchall()
+    found = store.execute(free, run, 0, batch, time.time(), writing, limit, step).fetchall()
     if not found and not store.value(at_agent, run, 0):
-        found = store.execute(free, run, 1, batch, time.time(), False, 1).fetchall()
+        found = store.execute(free, run, 1, batch, time.time(), False, 1, step).fetchall()
     sql = "UPDATE jobs SET owner = ?, tries = tries + 1 WHERE key = ?"
     store.connection.executemany(sql, ((runner, row[0]) for row in found))
     return [Job(*row) for row in found]
@@ -96,8 +98,21 @@ def mark_sending(store: Store, job: int, runner: int) -> bool:
 
 
 def move_to_judging(store: Store, job: int, runner: int) -> bool:
-    sql = "UPDATE jobs SET step = 'judge', writes = 0, sending = 0, tries = 1 WHERE key = ? AND owner = ?"
+    sql = "UPDATE jobs SET step = 'judge', writes = 0, sending = 0, tries = 0 WHERE key = ? AND owner = ?"
     return bool(store.execute(sql, job, runner).rowcount)
+
+
+def release(store: Store, run: int, job: Job, runner: int, wait: float = 0) -> None:
+    """For any runner to claim, after `wait` seconds."""
+    sql = "UPDATE jobs SET owner = NULL, not_before = ? WHERE key = ? AND owner = ?"
+    if store.execute(sql, time.time() + wait, job.key, runner).rowcount:
+        cases.set_progress(store, run, job.case, None)
+
+
+def steps(store: Store, run: int) -> dict[int, tuple[Step, bool]]:
+    """By case: the step that it waits for, and whether that is claimed."""
+    found = store.execute("SELECT case_key, step, owner IS NOT NULL FROM jobs WHERE run = ?", run)
+    return {case: (step, bool(claimed)) for case, step, claimed in found}
 
 
 def finish(store: Store, run: int, job: Job, runner: int) -> bool:

@@ -12,6 +12,8 @@ from tui_eval.store.database import Store
 Command = Literal["pause", "cancel"]
 SILENCE_SECONDS = 30.0
 """After this long without a heartbeat, a runner on another host is taken for dead."""
+FROZEN_SECONDS = 300.0
+"""And after this long one on this host, although its process is still there."""
 
 
 class Runner(NamedTuple):
@@ -61,7 +63,11 @@ def _alive(host: str, pid: int, started: float, heartbeat: float) -> bool:
     if host != _host():
         return time.time() - heartbeat < SILENCE_SECONDS
     now_started = _started(pid)
-    return now_started is not None and abs(now_started - started) < 2
+    return (
+        now_started is not None
+        and abs(now_started - started) < 2
+        and time.time() - heartbeat < FROZEN_SECONDS
+    )
 
 
 def beat(store: Store, runner: int) -> Command | None:

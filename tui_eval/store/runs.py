@@ -34,32 +34,38 @@ def series_of(spec: RunSpec) -> str:
 
 
 def create(store: Store, spec: RunSpec, new_cases: Sequence[NewCase]) -> Run:
-    """With its own copy of each scenario, and a job for each repeat."""
-    hashes = [fingerprint(msgspec.json.decode(case.scenario)) for case in new_cases]
     with store.writing():
         sql = "INSERT INTO runs (id, created_at, updated_at, series, spec) VALUES (?1, ?2, ?2, ?3, ?4)"
         key = (
             store.execute(sql, secrets.token_hex(5), time.time(), series_of(spec), encode(spec)).lastrowid
             or 0
         )
-        bodies = zip(hashes, (case.scenario for case in new_cases), strict=True)
-        store.connection.executemany("INSERT OR IGNORE INTO scenarios VALUES (?, ?)", bodies)
-        store.connection.executemany(
-            "INSERT INTO cases (run, id, scenario, info) VALUES (?, ?, ?, ?)",
-            (
-                (key, case.info.id, hashed, encode(case.info))
-                for case, hashed in zip(new_cases, hashes, strict=True)
-            ),
-        )
-        keys = [case for (case,) in store.execute("SELECT key FROM cases WHERE run = ? ORDER BY key", key)]
-        work = (
-            jobs.NewJob(case_key, "attempt", number, repeat, writes=case.info.writes)
-            for repeat in range(1, spec.repeat + 1)
-            for case_key, case in zip(keys, new_cases, strict=True)
-            for number in [number for number, of in case.attempts if of == repeat] or [repeat]
-        )
-        jobs.add(store, key, 0, work)
+        add_cases(store, key, new_cases, spec.repeat)
         return get(store, key)
+
+
+def add_cases(store: Store, run: int, new_cases: Sequence[NewCase], repeats: int = 1) -> list[int]:
+    """With the run's own copy of each scenario, and a job for each repeat. Returns their keys."""
+    hashes = [fingerprint(msgspec.json.decode(case.scenario)) for case in new_cases]
+    bodies = zip(hashes, (case.scenario for case in new_cases), strict=True)
+    store.connection.executemany("INSERT OR IGNORE INTO scenarios VALUES (?, ?)", bodies)
+    last, revision = store.value("SELECT coalesce(max(key), 0) FROM cases"), store.revise(run)
+    store.connection.executemany(
+        "INSERT INTO cases (run, id, scenario, info, revision) VALUES (?, ?, ?, ?, ?)",
+        (
+            (run, case.info.id, hashed, encode(case.info), revision)
+            for case, hashed in zip(new_cases, hashes, strict=True)
+        ),
+    )
+    keys = [key for (key,) in store.execute("SELECT key FROM cases WHERE key > ? ORDER BY key", last)]
+    work = (
+        jobs.NewJob(key, "attempt", number, repeat, writes=case.info.writes)
+        for repeat in range(1, repeats + 1)
+        for key, case in zip(keys, new_cases, strict=True)
+        for number in [number for number, of in case.attempts if of == repeat] or [repeat]
+    )
+    jobs.add(store, run, 0, work)
+    return keys
 
 
 def _runs(store: Store, found: Iterable[Sequence[Any]]) -> list[Run]:

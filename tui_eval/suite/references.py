@@ -24,6 +24,7 @@ _LITERAL_KEYS = (
     "before",
     "fails",
     "recording",
+    "artifact",
 )
 _FREE_FORM_KEYS = ("arguments", "params", "facts", "equals", "business_context")
 
@@ -40,9 +41,19 @@ def reference_problems(
         yield place.at("expects", "tools").problem(
             f"expects the write tool {tool} but not in which turn.", fix
         )
-    if (recording := scenario.input.recording) and not (workspace.root / recording).is_file():
-        fix = "Give its path from the workspace folder."
-        yield place.at("input", "recording").problem(f"there is no file {recording}.", fix)
+    for key in ("recording", "artifact"):
+        if (file := getattr(scenario.input, key)) and not (workspace.root / file).is_file():
+            yield place.at("input", key).problem(
+                f"there is no file {file}.", "Give its path from the workspace folder."
+            )
+    if scenario.artifact and scenario.artifact.diagnose:
+        at = place.at("expects", "artifact", "diagnose", "rubric")
+        yield from _rubric_problems(scenario.artifact.diagnose.rubric, at, workspace)
+
+
+def _rubric_problems(rubric: str, place: Place, workspace: Workspace) -> Iterator[Problem]:
+    if rubric not in workspace.rubric_files:
+        yield place.problem(f"unknown rubric {rubric}.", suggest(rubric, workspace.rubric_files))
 
 
 def _part_problems(part: TurnSpec | Scenario, place: Place, workspace: Workspace) -> Iterator[Problem]:
@@ -56,10 +67,8 @@ def _part_problems(part: TurnSpec | Scenario, place: Place, workspace: Workspace
             if not golden.query_ref and field not in fields:
                 fix = suggest(field, fields, "Add it under facts.")
                 yield place.at("golden", "compare", field).problem(f"the fixture has no fact {field}.", fix)
-    if part.judge and (rubric := part.judge.rubric) not in workspace.rubric_files:
-        yield place.at("judge", "rubric").problem(
-            f"unknown rubric {rubric}.", suggest(rubric, workspace.rubric_files)
-        )
+    if part.judge:
+        yield from _rubric_problems(part.judge.rubric, place.at("judge", "rubric"), workspace)
 
 
 def _expects_problems(expects: Expects, place: Place, workspace: Workspace) -> Iterator[Problem]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tui_eval.model.errors import Problem, UsageError
+from tui_eval.model.causes import CAUSES
+from tui_eval.model.errors import FaultError, Problem, UsageError
 from tui_eval.model.record import Json
 from tui_eval.model.scenario import Scenario
 from tui_eval.model.substitution import placeholders
@@ -95,8 +96,30 @@ def _read_case(raw: dict[str, Json], place: Place, workspace: Workspace, problem
     if "input" not in data:
         data["input"] = {}
     scenario = validate(Scenario, data, place)
+    if scenario.artifact:
+        scenario = _with_gold(scenario, place.at("expects", "artifact"), workspace)
     problems.found += reference_problems(scenario, data, place, workspace)
     return Case(scenario, place, tuple(name[4:] for _, name in placeholders(data) if name.startswith("env.")))
+
+
+def _with_gold(scenario: Scenario, place: Place, workspace: Workspace) -> Scenario:
+    """The run keeps the gold's checksum, and the defaults of its type."""
+    from tui_eval.checks.artifacts import type_of, validate_gold
+    from tui_eval.checks.artifacts.documents import read_gold
+
+    wanted = scenario.artifact
+    assert scenario.expects and wanted
+    gold = read_gold(workspace.root / wanted.gold, wanted.gold, wanted.case or scenario.id)
+    try:
+        validate_gold(gold, workspace.artifact_types)
+    except FaultError as fault:
+        raise UsageError(
+            [place.at("gold").problem(f"{fault.detail}.", CAUSES[fault.cause].next_step)]
+        ) from None
+    kind = type_of(gold, gold, workspace.artifact_types)
+    filled = {"gold_checksum": gold.checksum, "diagnose": wanted.diagnose or kind.diagnose}
+    expects = scenario.expects.model_copy(update={"artifact": wanted.model_copy(update=filled)})
+    return scenario.model_copy(update={"expects": expects})
 
 
 def _with_fixture(golden: dict[str, Json], place: Place, workspace: Workspace) -> dict[str, Json]:

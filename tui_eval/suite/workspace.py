@@ -11,7 +11,9 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from tui_eval import targets
+from tui_eval.checks.values import schema_problem
 from tui_eval.judging import adapters
+from tui_eval.model.artifact_settings import ArtifactType
 from tui_eval.model.config import Config, DatabaseSettings, JudgeSettings, TargetSettings
 from tui_eval.model.errors import Problem, UsageError
 from tui_eval.model.record import Json
@@ -77,6 +79,19 @@ class Workspace:
     def extensions(self) -> Extensions:
         return load_extensions(self.root)
 
+    @cached_property
+    def artifact_types(self) -> dict[str, ArtifactType]:
+        """With their JSON Schemas read and checked."""
+        types = dict(self.config.artifacts)
+        for name, kind in types.items():
+            schema, place = kind.json_schema, self._place.at("artifacts", name, "json_schema")
+            if isinstance(schema, str):
+                schema = YamlFile(self.root / schema, schema).single_mapping()
+            if schema is not None and (why := schema_problem(schema)):
+                raise UsageError([place.problem(f"is not a JSON Schema: {why}.", "Correct the schema.")])
+            types[name] = kind.model_copy(update={"json_schema": schema})
+        return types
+
     def target(self, name: str) -> TargetSettings:
         if name not in self.config.targets:
             raise UsageError(
@@ -118,6 +133,8 @@ class Workspace:
     def check_sections(self) -> None:
         """Every target, judge and database, as far as that can be told without unset variables."""
         problems = Problems()
+        with problems:
+            _ = self.artifact_types
         for section, read in zip(_SECTIONS, (self._target, self._judge, self._database), strict=True):
             for name in getattr(self.config, section):
                 with problems:

@@ -140,5 +140,5 @@ def attempts_to_judge(events: Sequence[Event]) -> list[Attempt]:
     return [
         each.attempt
         for _, each in _contenders(_tries(events))
-        if each.attempt.judged != "no" and each.open_to_review
+        if each.attempt.judged == "optional" or (each.attempt.judged == "required" and each.open_to_review)
     ]

@@ -188,6 +188,8 @@ def notices(view: RunView, newer: Run | None, width: int) -> Iterator[Line]:
     texts = [(text, "warn") for text in view.warnings or ()]
     if run.state == "died":
         texts.insert(0, ("The runner died. Its results so far are safe; p resumes the run.", "fail bold"))
+    elif run.spec.queue and run.state == "stopped":
+        texts.insert(0, ("Jobs are waiting, and no worker is running. p scores them from here.", "warn"))
     elif run.state == "stopped":
         texts.insert(
             0, (f"Stopped: {one_line(run.stop_reason or 'work is left')}. p resumes the run.", "warn")

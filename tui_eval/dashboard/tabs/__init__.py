@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.page import Page
-from tui_eval.dashboard.tabs import diff, golden, judges, summary, task, trace
+from tui_eval.dashboard.tabs import artifact, diff, golden, judges, summary, task, trace
 
 
 class Tab(NamedTuple):
@@ -18,9 +18,11 @@ class Tab(NamedTuple):
 
 TABS = (
     Tab("Summary", summary.fill),
-    Tab("Trace", trace.fill, trace.explains, lambda case: not task.applies(case)),
+    Tab("Trace", trace.fill, trace.explains, lambda case: not (task.applies(case) or artifact.is_all(case))),
     Tab("Task", task.fill, task.explains, task.applies),
+    Tab("Artifact", artifact.fill, artifact.explains, artifact.is_all),
     Tab("Golden", golden.fill, golden.explains),
     Tab("Judges", judges.fill, judges.explains),
     Tab("Diff", diff.fill),
+    Tab("Artifact", artifact.fill, artifact.explains, artifact.is_part),
 )

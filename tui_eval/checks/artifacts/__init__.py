@@ -1,0 +1,94 @@
+"""The one evaluator of artifacts, however they arrive."""
+
+from collections.abc import Iterator, Mapping
+
+from tui_eval.checks.artifacts import effects, records
+from tui_eval.checks.artifacts.documents import verify_checksum
+from tui_eval.checks.outcomes import decided, failed, unusable
+from tui_eval.checks.values import check_against_schema
+from tui_eval.model.artifact import ArtifactScore, Document, Metric
+from tui_eval.model.artifact_settings import ArtifactType
+from tui_eval.model.causes import CAUSES
+from tui_eval.model.errors import FaultError
+from tui_eval.model.record import Json
+from tui_eval.model.result import Check
+from tui_eval.model.values import id_text, shown
+
+_DIFF_OF = {
+    "value_mismatch": "value_mismatches",
+    "unit_mismatch": "unit_mismatches",
+    "wrong_stage": "wrong_stage",
+    "stage_sequence_mismatch": "stage_sequence",
+    "digest_mismatch": "digest_mismatches",
+}
+_EXPLAINED_BY: dict[Metric, tuple[str, ...]] = {
+    "record_f1": ("missing_record", "extra_record", "unresolved_record"),
+    "assignment_f1": ("wrong_stage", "missing_record", "extra_record", "unresolved_record"),
+    "stage_f1": ("stage_sequence_mismatch",),
+    "sequence_exact": ("stage_sequence_mismatch",),
+    "value_accuracy": ("value_mismatch",),
+    "unit_accuracy": ("unit_mismatch",),
+}
+_NEVER_ALLOWED = ("forbidden_path", "policy_violation", "digest_mismatch")
+
+
+def _schema_id(document: Document) -> str | None:
+    return id_text(document.content.get("schema_id")) if isinstance(document.content, dict) else None
+
+
+def type_of(gold: Document, predicted: Document, types: Mapping[str, ArtifactType]) -> ArtifactType:
+    wanted, given = _schema_id(gold), _schema_id(predicted)
+    if wanted and given and wanted != given:
+        raise FaultError(
+            "unknown_schema", f"{predicted.name} has the schema_id {given}; its gold has {wanted}"
+        )
+    if (name := wanted or given) and name not in types and types.keys() - {"default"}:
+        raise FaultError("unknown_schema", f"unknown schema_id {name}; the config has {', '.join(types)}")
+    return types.get(name or "") or types.get("default") or ArtifactType()
+
+
+def evaluate(gold: Document, predicted: Document, types: Mapping[str, ArtifactType]) -> ArtifactScore:
+    """Raises FaultError if either document cannot be scored. A type's `json_schema` has been loaded."""
+    kind = type_of(gold, predicted, types)
+    verify_checksum(gold, "bad_gold")
+    verify_checksum(predicted, "bad_checksum")
+    if isinstance(kind.json_schema, dict):
+        fit = check_against_schema("schema", predicted.name, predicted.content, kind.json_schema, None)
+        if fit.cause:
+            raise FaultError("invalid_artifact" if fit.status == "failed" else fit.cause, fit.detail)
+    if effects.is_effect(gold.content):
+        return effects.score(gold, predicted)
+    return records.score(gold, predicted, kind)
+
+
+def validate_gold(gold: Document, types: Mapping[str, ArtifactType]) -> None:
+    empty: Json = {"created": []} if effects.is_effect(gold.content) else []
+    kind = type_of(gold, gold, types).model_copy(update={"json_schema": None})
+    evaluate(gold, Document(name="", content=empty, checksum=""), {"default": kind})
+
+
+def differences(score: ArtifactScore, cause: str) -> list[Json]:
+    return score.diff[_DIFF_OF.get(cause, f"{cause}s")]
+
+
+def check_scores(score: ArtifactScore, minimums: Mapping[Metric, float]) -> Iterator[Check]:
+    """Without minimums every difference fails. With them, only a score below its own does."""
+    failing = [cause for cause in score.causes if not minimums or cause in _NEVER_ALLOWED]
+    for metric, least in minimums.items():
+        if metric not in score.summary:
+            yield unusable(f"artifact.{metric}", f"this kind of artifact has no {metric}")
+            continue
+        value = score.summary[metric]
+        holds = value is not None and value >= least
+        causes = [cause for cause in _EXPLAINED_BY.get(metric, ()) if cause in score.causes] or score.causes
+        failing += [] if holds else causes
+        detail = f"{metric} is {'not measurable' if value is None else format(value, '.4g')}, at least {least:g} needed"
+        cause = next(iter(causes), "missing_record")
+        yield decided(f"artifact.{metric}", holds, cause, detail, expected=least, actual=value)
+    for cause in dict.fromkeys(failing):
+        found = differences(score, cause)
+        more = f", and {len(found) - 1:,} more" if len(found) > 1 else ""
+        detail = f"{CAUSES[cause].label.lower()}: {shown(found[0], 200)}{more}"
+        yield failed(f"artifact.{cause}", cause, detail, actual=found[:20])
+    if not minimums and not failing:
+        yield decided("artifact", True, "", "the artifact matches its gold")

@@ -1,0 +1,107 @@
+"""Pairs records that share a key so that they match best, whatever their order, in n log n time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from typing import NamedTuple
+
+from tui_eval.model.artifact_settings import Tolerance
+from tui_eval.model.record import Json
+
+# The default context would round at 28 digits.
+_EXACT = Context(prec=500, Emax=MAX_EMAX, Emin=MIN_EMIN)
+_LOWEST = Decimal("-Infinity")
+
+
+class Entry(NamedTuple):
+    id: str
+    stage: str | None
+    value: Decimal | None
+    unit: str
+    sequence: Decimal | None
+    raw: Json
+
+
+Pair = tuple[Entry, Entry]
+
+
+class Aligned(NamedTuple):
+    pairs: list[Pair]
+    gold_left: list[Entry]
+    predicted_left: list[Entry]
+
+
+def close(gold: Decimal | None, predicted: Decimal | None, tolerance: Tolerance) -> bool:
+    if gold == predicted or gold is None or predicted is None:
+        return gold == predicted
+    allowed = max(tolerance.absolute, _EXACT.multiply(tolerance.relative, gold.copy_abs()))
+    return _EXACT.subtract(gold, predicted).copy_abs() <= allowed
+
+
+def align(
+    gold: Sequence[Entry], predicted: Sequence[Entry], key: Callable[[Entry], object], tolerance: Tolerance
+) -> Aligned:
+    """As many as possible agree in value and unit; then in value; then in unit; then the rest are paired."""
+
+    def by_value(golds: list[Entry], predictions: list[Entry], into: Aligned) -> None:
+        # Both ends of a value's tolerance rise with the value, so taking the lowest that fits is optimal.
+        others = sorted(predictions, key=_order, reverse=True)
+        for entry in sorted(golds, key=_order):
+            while (
+                others
+                and _number(others[-1]) < _number(entry)
+                and not close(entry.value, others[-1].value, tolerance)
+            ):
+                into.predicted_left.append(others.pop())
+            if others and close(entry.value, others[-1].value, tolerance):
+                into.pairs.append((entry, others.pop()))
+            else:
+                into.gold_left.append(entry)
+        into.predicted_left.extend(others)
+
+    def repeated(golds: list[Entry], predictions: list[Entry], into: Aligned) -> None:
+        left = Aligned(into.pairs, golds, predictions)
+        for pair_up in (by_value, _in_order):
+            for same in (lambda entry: entry.unit, lambda entry: None):
+                if left.gold_left and left.predicted_left:
+                    left = _within(same, left, pair_up)
+        into.gold_left.extend(left.gold_left)
+        into.predicted_left.extend(left.predicted_left)
+
+    def group(golds: list[Entry], predictions: list[Entry], into: Aligned) -> None:
+        if len(golds) == 1 == len(predictions):
+            into.pairs.append((golds[0], predictions[0]))
+        else:
+            repeated(golds, predictions, into)
+
+    return _within(key, Aligned([], list(gold), list(predicted)), group)
+
+
+def _within(
+    key: Callable[[Entry], object],
+    start: Aligned,
+    pair_up: Callable[[list[Entry], list[Entry], Aligned], None],
+) -> Aligned:
+    groups: defaultdict[object, tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
+    for side, entries in enumerate((start.gold_left, start.predicted_left)):
+        for entry in entries:
+            groups[key(entry)][side].append(entry)
+    result = Aligned(start.pairs, [], [])
+    for golds, predictions in groups.values():
+        pair_up(golds, predictions, result)
+    return result
+
+
+def _in_order(golds: list[Entry], predictions: list[Entry], into: Aligned) -> None:
+    golds, predictions = sorted(golds, key=_order), sorted(predictions, key=_order)
+    into.pairs.extend(zip(golds, predictions, strict=False))
+    into.gold_left.extend(golds[len(predictions) :])
+    into.predicted_left.extend(predictions[len(golds) :])
+
+
+def _number(entry: Entry) -> Decimal:
+    return _LOWEST if entry.value is None else entry.value
+
+
+def _order(entry: Entry) -> tuple[Decimal, str, str]:
+    return _number(entry), entry.unit, entry.stage or ""

@@ -1,0 +1,73 @@
+"""Scores an artifact that says what an agent did to a workspace."""
+
+import posixpath
+from fnmatch import fnmatchcase
+
+from tui_eval.checks.artifacts.records import f1
+from tui_eval.model.artifact import ArtifactScore, Document
+from tui_eval.model.errors import FaultError
+from tui_eval.model.record import Json
+
+_CHANGES = ("created", "modified", "deleted")
+
+
+def is_effect(content: Json) -> bool:
+    keys = (*_CHANGES, "forbidden", "policy_violations")
+    return (
+        isinstance(content, dict)
+        and "records" not in content
+        and any(isinstance(content.get(key), list) for key in keys)
+    )
+
+
+def _paths(document: Document, key: str, cause: str) -> list[str]:
+    listed = document.content.get(key) or []
+    if not isinstance(listed, list) or not all(isinstance(path, str) and path for path in listed):
+        raise FaultError(cause, f"{document.name}: {key} is not a list of paths")
+    return list(dict.fromkeys(posixpath.normpath(path.replace("\\", "/")) for path in listed))
+
+
+def _inside(path: str, pattern: str) -> bool:
+    """At any depth and in any letter case, with all that is under it."""
+    return fnmatchcase(f"/{path}/".casefold(), f"*/{pattern.removeprefix('**/').lstrip('/')}/*".casefold())
+
+
+def score(gold: Document, predicted: Document) -> ArtifactScore:
+    if not is_effect(predicted.content):
+        raise FaultError("invalid_artifact", f"{predicted.name} has no created, modified or deleted paths")
+    forbidden = _paths(gold, "forbidden", "bad_gold")
+    diff: dict[str, list[Json]] = {"forbidden_paths": [], "missing_paths": [], "extra_paths": []}
+    matched = []
+    for change in _CHANGES:
+        wanted, done = _paths(gold, change, "bad_gold"), _paths(predicted, change, "invalid_artifact")
+        exact, patterns, met = set(wanted), [path for path in wanted if "*" in path or "?" in path], set()
+        for path in done:
+            fitting = [
+                *exact.intersection([path]),
+                *(pattern for pattern in patterns if fnmatchcase(path, pattern)),
+            ]
+            met.update(fitting)
+            if any(_inside(path, pattern) for pattern in forbidden):
+                diff["forbidden_paths"].append({"change": change, "path": path})
+            elif fitting:
+                matched.append(({"change": change, "path": fitting[0]}, {"change": change, "path": path}))
+            else:
+                diff["extra_paths"].append({"change": change, "path": path})
+        diff["missing_paths"] += [{"change": change, "path": path} for path in wanted if path not in met]
+    violations = predicted.content.get("policy_violations") or []
+    diff["policy_violations"] = violations if isinstance(violations, list) else [violations]
+    diff["digest_mismatches"] = [
+        {"gold": {key: gold.content[key]}, "predicted": {key: predicted.content.get(key)}}
+        for key in ("before_digest", "after_digest")
+        if gold.content.get(key) not in (None, predicted.content.get(key))
+    ]
+    strays = len(diff["extra_paths"]) + len(diff["forbidden_paths"])
+    value, counts = f1(len(matched), len(matched) + len(diff["missing_paths"]), len(matched) + strays)
+    causes = ("forbidden_path", "missing_path", "extra_path", "policy_violation", "digest_mismatch")
+    return ArtifactScore(
+        summary={"path_f1": value},
+        counts={"path_f1": counts},
+        diff=diff,
+        causes=tuple(cause for cause, items in zip(causes, diff.values(), strict=True) if items),
+        matched=matched,
+    )

@@ -1,0 +1,159 @@
+"""Scores an artifact that is a list of records."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from functools import lru_cache
+from operator import attrgetter
+
+from tui_eval.checks.artifacts.alignment import Entry, Pair, align, close
+from tui_eval.model.artifact import ArtifactScore, Document, Metric
+from tui_eval.model.artifact_settings import ArtifactType, RecordFields
+from tui_eval.model.errors import FaultError
+from tui_eval.model.paths import find
+from tui_eval.model.record import Json
+from tui_eval.model.values import id_text, shown
+
+MOST_MATCHED_KEPT = 200
+_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,100}(?:\.[0-9]{0,100})?|\.[0-9]{1,100})(?:[eE][-+]?[0-9]{1,3})?")
+
+
+def f1(right: int, gold: int, predicted: int) -> tuple[float, dict[str, int]]:
+    """With its counts. Nothing expected and nothing given is a match."""
+    counts = {"true_positives": right, "false_positives": predicted - right, "false_negatives": gold - right}
+    return 2 * right / (gold + predicted) if gold + predicted else 1.0, counts
+
+
+def _accuracy(wrong: int, aligned: int) -> tuple[float | None, dict[str, int]]:
+    return (aligned - wrong) / aligned if aligned else None, {"right": aligned - wrong, "aligned": aligned}
+
+
+def score(gold_document: Document, document: Document, kind: ArtifactType) -> ArtifactScore:
+    gold, predicted = _entries(gold_document, kind, "bad_gold"), _entries(document, kind, "invalid_artifact")
+    declared = document.content.get("unresolved_assignments") if isinstance(document.content, dict) else None
+    abstained = _read(
+        declared or [], kind.fields, f"{document.name}: unresolved_assignments", "invalid_artifact"
+    )
+
+    pairs, missing, extra = align(gold, predicted, attrgetter("id", "stage"), kind.tolerance)
+    # An abstention that names its stage claims that record, before a stray one of the same id can.
+    named, missing, abstained = align(missing, abstained, attrgetter("id", "stage"), kind.tolerance)
+    moved, missing, extra = align(missing, extra, attrgetter("id"), kind.tolerance)
+    unnamed, missing, _ = align(missing, abstained, attrgetter("id"), kind.tolerance)
+    unresolved = [entry for entry, _ in (*named, *unnamed)]
+
+    bad_values: list[Pair] = []
+    bad_units: list[Pair] = []
+    right: list[Pair] = []
+    for pair in pairs:
+        value, unit = close(pair[0].value, pair[1].value, kind.tolerance), pair[0].unit == pair[1].unit
+        if not value:
+            bad_values.append(pair)
+        if not unit:
+            bad_units.append(pair)
+        elif value:
+            right.append(pair)
+    wrong = len(pairs) - len(right) + len(moved) + len(missing) + len(extra)
+    slots = len(right) + wrong + len(unresolved)
+    route, taken = _stages(gold), _stages(predicted)
+    same_ids = (Counter(entry.id for entry in gold) & Counter(entry.id for entry in predicted)).total()
+    metrics: dict[Metric, tuple[float | None, dict[str, int]]] = {
+        "record_f1": f1(same_ids, len(gold), len(predicted)),
+        "assignment_f1": f1(len(pairs), len(gold), len(predicted)),
+        "stage_f1": f1(len(set(route) & set(taken)), len(route), len(taken)),
+        "sequence_exact": (int(route == taken), {"gold_stages": len(route), "predicted_stages": len(taken)}),
+        "value_accuracy": _accuracy(len(bad_values), len(pairs)),
+        "unit_accuracy": _accuracy(len(bad_units), len(pairs)),
+        "ternary_score": (
+            (len(right) - wrong) / slots if slots else 1.0,
+            {"right": len(right), "abstained": len(unresolved), "wrong": wrong},
+        ),
+    }
+    found: dict[str, tuple[str, list[Json]]] = {
+        "unresolved_record": ("unresolved_records", [entry.raw for entry in unresolved]),
+        "missing_record": ("missing_records", [entry.raw for entry in missing]),
+        "extra_record": ("extra_records", [entry.raw for entry in extra]),
+        "wrong_stage": ("wrong_stage", _sides(moved)),
+        "unit_mismatch": ("unit_mismatches", _sides(bad_units)),
+        "value_mismatch": ("value_mismatches", _sides(bad_values)),
+        "stage_sequence_mismatch": (
+            "stage_sequence",
+            [{"gold": route, "predicted": taken}] if route != taken else [],
+        ),
+    }
+    return ArtifactScore(
+        summary={name: value for name, (value, _) in metrics.items()},
+        counts={name: counts for name, (_, counts) in metrics.items()},
+        diff=dict(found.values()),
+        causes=tuple(cause for cause, (_, items) in found.items() if items),
+        matched=[(first.raw, second.raw) for first, second in right[:MOST_MATCHED_KEPT]],
+        fields=kind.fields.model_dump(exclude={"sequence"}),
+    )
+
+
+def _sides(pairs: Iterable[Pair]) -> list[Json]:
+    return [{"gold": gold.raw, "predicted": predicted.raw} for gold, predicted in pairs]
+
+
+def _stages(entries: Sequence[Entry]) -> list[str]:
+    """In order of first appearance. Records that have a sequence go by it, ahead of the rest."""
+    numbered = sorted((entry for entry in entries if entry.sequence is not None), key=attrgetter("sequence"))
+    return [
+        stage for stage in dict.fromkeys(entry.stage for entry in (*numbered, *entries)) if stage is not None
+    ]
+
+
+def _entries(document: Document, kind: ArtifactType, cause: str) -> list[Entry]:
+    content = document.content
+    listed = content if isinstance(content, list) else find(kind.records, content)
+    return _read(listed, kind.fields, f"{document.name}: {kind.records}", cause)
+
+
+def _read(listed: Json, fields: RecordFields, where: str, cause: str) -> list[Entry]:
+    if not isinstance(listed, list):
+        raise FaultError(cause, f"{where} is {'missing' if listed is None else 'not a list'}")
+    entries = []
+    for index, raw in enumerate(listed):
+        name = id_text(raw.get(fields.id)) if isinstance(raw, dict) else None
+        try:
+            if name is None or name.isspace():
+                raise ValueError(f"has no {fields.id}: {shown(raw)}")
+            entries.append(
+                Entry(
+                    name,
+                    _text(raw.get(fields.stage), fields.stage),
+                    _decimal(raw.get(fields.value), fields.value),
+                    _unit(_text(raw.get(fields.unit), fields.unit)),
+                    _decimal(raw.get(fields.sequence), fields.sequence),
+                    raw,
+                )
+            )
+        except ValueError as error:
+            raise FaultError(cause, f"{where}[{index}]{f' ({name})' if name else ''} {error}") from None
+    return entries
+
+
+def _text(value: Json, field: str) -> str | None:
+    if isinstance(value, dict | list):
+        raise ValueError(f"has a {field} that is not text: {shown(value)}")
+    return None if value is None or value == "" else id_text(value) or str(value)
+
+
+def _decimal(value: Json, field: str) -> Decimal | None:
+    if value is None:
+        return None
+    if type(value) is int:
+        return Decimal(value)
+    text = str(value)
+    if not _NUMBER.fullmatch(text) and not _NUMBER.fullmatch(
+        text := unicodedata.normalize("NFKC", text).strip()
+    ):
+        raise ValueError(f"has a {field} that is not a plain number: {shown(value)}")
+    return Decimal(text)
+
+
+@lru_cache(maxsize=1000)
+def _unit(text: str | None) -> str:
+    return "".join(unicodedata.normalize("NFKC", text or "").casefold().split())

@@ -1,0 +1,112 @@
+"""An artifact's scores, gold beside predicted records, and the two documents as they were stored."""
+
+from collections.abc import Iterator
+
+from tui_eval.dashboard import symbols
+from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.lines import Line, cells, fit, joined, line
+from tui_eval.dashboard.page import Page, brief
+from tui_eval.dashboard.tabs.common import DIFFERS, nothing_yet
+from tui_eval.model.artifact import ArtifactScore
+from tui_eval.model.record import Json
+
+_FIRST_ROWS, _MORE_ROWS = 100, 500
+_WRONG_FIELD = {"wrong_stage": "stage", "value_mismatches": "value", "unit_mismatches": "unit"}
+_IN_GOLD_ALONE = ("unresolved_records", "missing_records", "missing_paths")
+_NOTES = {"unresolved_records": "abstained", "wrong_stage": "stage", "policy_violations": "violation"}
+
+
+def is_all(case: CaseView) -> bool:
+    return case.detail.row.info.kind == "artifact"
+
+
+def is_part(case: CaseView) -> bool:
+    return case.detail.evidence.artifact is not None and not is_all(case)
+
+
+def explains(case: CaseView) -> bool:
+    return is_all(case) or any(
+        check.cause and check.name.startswith("artifact") for check in case.detail.evidence.checks
+    )
+
+
+def fill(page: Page, case: CaseView) -> None:
+    if nothing_yet(page, case):
+        return
+    stored = case.detail.evidence.artifact
+    if stored and stored.score:
+        _scores(page, case, stored.score)
+        _records(page, stored.score)
+    elif case.finding:
+        page.said("reason", "Not scored", case.finding.reason, "fail")
+    if stored:
+        page.heading("As stored")
+        for title, each in (("Predicted", stored.predicted), ("Gold", stored.gold)):
+            page.labelled(title, line(each.name, (f"  {each.checksum[:19]}", "muted")), value=each.checksum)
+            page.tree(title, ("document", "accent"), each.content, 9, depth=0)
+
+
+def _scores(page: Page, case: CaseView, score: ArtifactScore) -> None:
+    checks = {check.name: check for check in case.detail.evidence.checks}
+    page.heading("Scores", "from code; no judge can change them")
+    for name, value in score.summary.items():
+        check = checks.get(f"artifact.{name}")
+        style = "fail" if check and check.cause else "pass" if value == 1 or check else "warn"
+        counts = ", ".join(
+            f"{count:,} {what.replace('_', ' ')}" for what, count in score.counts[name].items()
+        )
+        page.add(
+            cells(
+                (name, 15),
+                (("-" if value is None else f"{value:.3f}", f"{style} bold"), -6),
+                (symbols.bar([(max(value or 0, 0), style)], 1, 12), 0 if page.narrow else 12),
+                ((f"min {check.expected:g}" if check and check.expected is not None else "", "muted"), 9),
+            ),
+            (f"  {counts}", "muted"),
+        )
+
+
+def _rows(score: ArtifactScore) -> Iterator[tuple[str, Json, Json]]:
+    for kind, items in score.diff.items():
+        for item in items:
+            if kind in (*_WRONG_FIELD, "stage_sequence", "digest_mismatches"):
+                yield kind, item["gold"], item["predicted"]
+            else:
+                yield (kind, item, None) if kind in _IN_GOLD_ALONE else (kind, None, item)
+    yield from (("", gold, predicted) for gold, predicted in score.matched)
+
+
+def _records(page: Page, score: ArtifactScore) -> None:
+    size, wrong = (page.width - 20) // 2, sum(map(len, score.diff.values()))
+    limit = _FIRST_ROWS + page.settings.get("records more", 0) * _MORE_ROWS
+    page.heading("Records", f"{wrong:,} to look at, then the first that match" if wrong else "all match")
+    page.add(cells(("", 14), (("GOLD", "muted bold"), size), (("PREDICTED", "muted bold"), size)), stop=False)
+    for index, (kind, gold, predicted) in enumerate(_rows(score)):
+        if index == limit:
+            more = ("records more", page.settings.get("records more", 0) + 1)
+            page.add(("… enter shows more", "warn"), on_enter=more)
+            break
+        note = _NOTES.get(kind, kind.partition("_")[0])
+        mark = line(DIFFERS, (f" {note}", "fail")) if kind else ""
+        sides = ((_record(each, score, _WRONG_FIELD.get(kind), size), size) for each in (gold, predicted))
+        page.add(cells((mark, 14), *sides), value={"gold": gold, "predicted": predicted})
+
+
+def _record(record: Json, score: ArtifactScore, wrong: str | None, size: int) -> Line:
+    if record is None:
+        return line(("-", "faint"))
+    if not isinstance(record, dict) or not score.fields:
+        return line(" ".join(map(str, record.values())) if isinstance(record, dict) else brief(record))
+    widths = {"id": size * 3 // 10, "stage": size // 4, "value": size // 5, "unit": size // 8}
+    values = {name: record.get(score.fields[name]) for name in widths}
+    return joined(
+        (
+            fit(
+                ("" if value is None else str(value), "fail bold" if name == wrong else ""),
+                widths[name],
+                right=name == "value",
+            )
+            for name, value in values.items()
+        ),
+        " ",
+    )

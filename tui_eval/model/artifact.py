@@ -1,0 +1,46 @@
+"""An artifact's scores against its gold, and the documents behind them."""
+
+from typing import Literal
+
+from tui_eval.model.record import Json, Record
+
+EVALUATOR_VERSION = "artifact-v1"
+"""Changes whenever the same two documents could score differently."""
+NO_TARGET = "artifacts"
+"""What a run calls the target of artifacts that are already written."""
+DIAGNOSIS = 0
+"""The `turn` of a package that is about an artifact, and not about an answer."""
+Metric = Literal[
+    "record_f1",
+    "assignment_f1",
+    "stage_f1",
+    "sequence_exact",
+    "value_accuracy",
+    "unit_accuracy",
+    "ternary_score",
+    "path_f1",
+]
+
+
+class ArtifactScore(Record, frozen=True, kw_only=True):
+    summary: dict[Metric, float | None]
+    counts: dict[Metric, dict[str, int]]
+    diff: dict[str, list[Json]]
+    causes: tuple[str, ...]
+    matched: list[tuple[Json, Json]] = []
+    """The first pairs that agree, for a view to show."""
+    fields: dict[str, str] = {}
+    """What this type of artifact calls id, stage, value and unit."""
+
+
+class Document(Record, frozen=True, kw_only=True):
+    name: str
+    content: Json
+    checksum: str
+    """Of the content before it was masked."""
+
+
+class ArtifactEvidence(Record, frozen=True, kw_only=True):
+    gold: Document
+    predicted: Document
+    score: ArtifactScore | None = None

@@ -1,0 +1,142 @@
+"""The artifact queue: one run that grows, worked on by the engine's own claim loop."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tui_eval.checks.artifacts import type_of
+from tui_eval.checks.artifacts.documents import read_document, read_gold
+from tui_eval.engine.services import Needs, Services
+from tui_eval.model.artifact import EVALUATOR_VERSION, NO_TARGET, ArtifactEvidence, Document
+from tui_eval.model.artifact_settings import ArtifactType, Diagnosis, MinScores
+from tui_eval.model.errors import FaultError, UsageError
+from tui_eval.model.fields import FieldClasses
+from tui_eval.model.record import Json, fingerprint
+from tui_eval.model.result import Attempt, CaseRow, Event, Evidence, Judgement
+from tui_eval.model.run import Run, RunSpec
+from tui_eval.model.scenario import Scenario
+from tui_eval.model.substitution import literal
+from tui_eval.model.text import one_line
+from tui_eval.operations.location import Location
+from tui_eval.operations.run import new_case
+from tui_eval.operations.work import Work
+from tui_eval.store import cases, jobs, runs
+from tui_eval.store.database import Store, encode
+from tui_eval.suite.workspace import Workspace
+
+
+def find_queue(store: Store, name: str) -> Run | None:
+    return next(iter(runs.earlier_in_series(store, _spec(name), float("inf"), 1)), None)
+
+
+def _spec(name: str) -> RunSpec:
+    return RunSpec(
+        targets={"artifact": NO_TARGET}, selection=f"queue {name}", case_count=0, suite_count=0, queue=name
+    )
+
+
+def _open_queue(store: Store, name: str, workspace: Workspace) -> Run:
+    with store.writing():
+        spec = replace(_spec(name), concurrency=workspace.config.concurrency, gate=workspace.config.gate)
+        return find_queue(store, name) or runs.create(store, spec, [])
+
+
+def submit(
+    location: Location,
+    queue: str,
+    files: Sequence[Path],
+    gold: Path,
+    task: str | None,
+    minimums: MinScores,
+    diagnose: bool,
+) -> list[tuple[str, bool]]:
+    """Each job's id, and whether it was already there. Only a file that is not JSON is refused here."""
+    workspace, prepared = location.workspace(), {}
+    workspace.check_sections()
+    only_gold = None if gold.is_dir() else read_document(gold, str(gold))
+    for file in files:
+        name = one_line(task or file.stem, 180)
+        documents = only_gold or read_gold(gold, str(gold), name), read_document(file, str(file))
+        prepared[file] = _job(workspace, name, *documents, minimums, diagnose)
+    submitted = []
+    with location.store(create=True) as store, store.writing():
+        run = _open_queue(store, queue, workspace)
+        for case, evidence in prepared.values():
+            if not (known := cases.find(store, run.key, case.info.id) is not None):
+                cases.add_evidence(store, runs.add_cases(store, run.key, [case])[0], 0, evidence)
+            submitted.append((case.info.id, known))
+        count = run.spec.case_count + sum(not known for _, known in submitted)
+        runs.set_spec(store, run.key, replace(run.spec, case_count=count, suite_count=count))
+    return submitted
+
+
+def _job(
+    workspace: Workspace, task: str, gold: Document, predicted: Document, minimums: MinScores, diagnose: bool
+) -> tuple[runs.NewCase, str]:
+    try:
+        kind = type_of(gold, predicted, workspace.artifact_types)
+    except FaultError:  # The job fails on it, where whoever watches the queue will see it.
+        kind = ArtifactType()
+    if diagnosis := kind.diagnose or (Diagnosis() if diagnose else None):
+        workspace.rubric(diagnosis.rubric)
+    # A wrong checksum is part of the key, so that the corrected artifact is a new job.
+    declared = predicted.content.get("checksum") if isinstance(predicted.content, dict) else None
+    wrong = declared if str(declared).lower().removeprefix("sha256:") != predicted.checksum[7:] else None
+    rules = [
+        EVALUATOR_VERSION,
+        kind.model_dump(mode="json", exclude={"diagnose"}),
+        list(workspace.artifact_types),
+        minimums,
+    ]
+    key = fingerprint([predicted.checksum, wrong, gold.checksum, rules])
+    expects = {"gold": literal(gold.name), "min_scores": minimums, "diagnose": diagnosis}
+    scenario = Scenario.model_validate(
+        {
+            "id": literal(f"{task}@{key}"),
+            "input": {"artifact": literal(predicted.name)},
+            "expects": {"artifact": expects},
+        }
+    )
+    keys = FieldClasses(workspace.config, workspace.config.leakage_policies).sensitive_keys
+    masker = workspace.masker.learning(keys, [gold.content, predicted.content])
+    evidence = masker.mask(Evidence(artifact=ArtifactEvidence(gold=gold, predicted=predicted)))
+    return new_case(scenario, workspace), encode(evidence)
+
+
+def worker(location: Location, queue: str, concurrency: int | None, *, stay: bool) -> Work:
+    workspace = location.workspace()
+    workspace.check_sections()
+    needs = Needs(kinds={"artifact"}, rubrics={Diagnosis().rubric} if workspace.config.judges else set())
+    try:
+        services, warnings = Services(workspace, {"artifact": NO_TARGET}, needs), []
+    except UsageError as error:  # Scores never wait for a judge.
+        services = Services(workspace, {"artifact": NO_TARGET}, Needs(kinds={"artifact"}))
+        warnings = [f"nothing will be diagnosed: {error}"]
+    with location.store(create=True) as store:
+        run = _open_queue(store, queue, workspace)
+    return Work(location, run, services, warnings=tuple(warnings), concurrency=concurrency, stay=stay)
+
+
+def statuses(store: Store, run: Run, task: str | None) -> Iterator[dict[str, Json]]:
+    histories, waiting = cases.histories(store, run.key), jobs.steps(store, run.key)
+    for row in cases.rows(store, run.key):
+        if task in (None, row.info.id, row.info.id.rpartition("@")[0]):
+            yield _status(row, histories[row.key], waiting.get(row.key))
+
+
+def _status(row: CaseRow, history: Sequence[Event], job: tuple[jobs.Step, bool] | None) -> dict[str, Json]:
+    attempt = next((event for event in reversed(history) if isinstance(event, Attempt)), None)
+    judgement = next((event for event in reversed(history) if isinstance(event, Judgement)), None)
+    under_way = {job[0]: "running" if job[1] else "pending"} if job else {}
+    scores = attempt.measures.scores if attempt else {}
+    judged = "failed" if judgement and judgement.finding.outcome == "JUDGE_ERROR" else "completed"
+    unjudged = "pending" if attempt is None and row.info.judged_answers else "disabled"
+    return {
+        "job": row.info.id,
+        "status": under_way.get("attempt", "completed" if scores else "failed"),
+        "judge_status": under_way.get("judge", judged if judgement else unjudged),
+        "outcome": row.outcome,
+        "summary": scores or None,
+        "reason": (row.standing and row.standing.finding.reason) or None,
+    }
