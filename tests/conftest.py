@@ -6,6 +6,7 @@ from tests.support.project import Project
 from tests.support.server import PASSING, Server
 from tests.support.tasks import TaskService
 from tests.support.transcripts import http_target, reply
+from tui_eval.operations.setup import COMMIT_VARIABLES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,6 +22,8 @@ def server():
 @pytest.fixture
 def project(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for name in COMMIT_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("tui_eval.judging.delivery.FIRST_BACKOFF", 0.001)
     project = Project(tmp_path, capsys)
     yield project

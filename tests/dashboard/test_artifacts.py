@@ -5,7 +5,7 @@ def test_an_artifact_opens_on_gold_beside_predicted(dashboard, demo):
         .shows("record_f1 0.933", "!= abstained covering flux")
     )
     assert screen.line("!= value").endswith("!= value coke melting 1.10 t coke melting 1.4 t │")
-    screen.press("G", "enter").shows("charge-sheet.v1").press("4").shows("Omissions", "only diagnose")
+    screen.press("G", "enter").shows("charge-sheet.v1").press("4").shows("omissions", "only diagnose")
 
 
 def test_a_queue_is_watched_as_it_grows(dashboard, project):

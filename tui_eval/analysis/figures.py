@@ -6,13 +6,13 @@ from typing import NamedTuple
 from tui_eval.model.run import Rule
 from tui_eval.store import cases
 from tui_eval.store.database import Store
-from tui_eval.verdict.figures import Figures, Measured, Rate, RunFigures, run_figures
+from tui_eval.verdict.figures import Figures, Measured, Rate, RunFigures
 from tui_eval.verdict.outcome import trials
 
 
-def of_run(store: Store, run: int) -> RunFigures:
+def measured(store: Store, run: int) -> list[Measured]:
     histories = cases.histories(store, run)
-    return run_figures([Measured(row, trials(histories[row.key])) for row in cases.rows(store, run)])
+    return [Measured(row, trials(histories[row.key])) for row in cases.rows(store, run)]
 
 
 class Column(NamedTuple):

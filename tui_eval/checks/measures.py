@@ -1,10 +1,7 @@
 """What an attempt adds to a run's figures."""
 
-from collections.abc import Sequence
-
-from tui_eval.model.artifact import ArtifactScore
 from tui_eval.model.record import fingerprint
-from tui_eval.model.result import Check, Measures
+from tui_eval.model.result import Evidence, Measures
 from tui_eval.model.scenario import Scenario
 from tui_eval.model.trace import Trace
 
@@ -12,10 +9,12 @@ _LIST_EFFECTS = ("audit.forbidden", "artifact.forbidden_path", "artifact.policy_
 _WRONG_TOOL = frozenset({"tool_sequence", "tool_count", "forbidden_tool"})
 
 
-def measure(
-    scenario: Scenario, trace: Trace, checks: Sequence[Check], score: ArtifactScore | None
-) -> Measures:
-    decided = [check for check in checks if check.status in ("passed", "failed")]
+def measure(scenario: Scenario, evidence: Evidence) -> Measures:
+    trace, artifact = evidence.trace or Trace(turns=()), evidence.artifact
+    oracle = {
+        str(each.turn or 0): each.id for each in evidence.snapshots if each.facts and not each.read_back
+    }
+    decided = [check for check in evidence.checks if check.status in ("passed", "failed")]
     causes = {check.cause for check in decided}
     held = {check.name: check.status == "passed" for check in decided}
     budgets = any(name.startswith("budget.") for name in held)
@@ -52,7 +51,10 @@ def measure(
         refused=refused,
         waited=waited,
         side_effects=side_effects,
-        scores=score.summary if score else {},
+        scores=artifact.score.summary if artifact and artifact.score else {},
+        oracle=oracle | ({"artifact": artifact.gold.checksum} if artifact else {}),
+        model=trace.model,
+        tool_catalog=trace.tool_catalog_hash,
     )
 
 

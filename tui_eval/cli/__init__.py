@@ -6,7 +6,7 @@ USAGE, HOLD, INTERRUPTED = 2, 3, 130
 
 
 def main() -> None:
-    from tui_eval.cli import artifacts, authoring, datasets, demo, results, running, tasks  # noqa: F401 - importing adds their commands
+    from tui_eval.cli import artifacts, authoring, comparing, datasets, demo, results, running, tasks  # noqa: F401 - importing adds their commands
     from tui_eval.cli.app import app
     from tui_eval.model.errors import StoreError, UsageError
     from tui_eval.model.text import printable

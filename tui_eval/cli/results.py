@@ -59,7 +59,9 @@ def cost(
 def report(
     context: typer.Context,
     run: RunArgument = "latest",
-    format: Annotated[Literal["json", "markdown"], typer.Option(help="The report's format.")] = "json",
+    format: Annotated[
+        Literal["json", "markdown", "junit", "html"], typer.Option(help="The report's format.")
+    ] = "json",
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
     config: ConfigOption = None,
     db: DatabaseOption = None,

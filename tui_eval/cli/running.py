@@ -45,6 +45,26 @@ def run(
     ] = None,
     expect_version: Annotated[str | None, typer.Option(metavar="V", help="HOLD on any other build.")] = None,
     max_cost: MaxCostOption = None,
+    commit: Annotated[
+        str | None, typer.Option(metavar="SHA", envvar="TUI_EVAL_COMMIT", help="The agent's.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", envvar="TUI_EVAL_MODEL", help="The agent's.")
+    ] = None,
+    prompt_version: Annotated[
+        str | None, typer.Option(metavar="V", envvar="TUI_EVAL_PROMPT_VERSION", help="The agent's.")
+    ] = None,
+    temperature: Annotated[
+        float | None, typer.Option(metavar="X", envvar="TUI_EVAL_TEMPERATURE", help="The agent's.")
+    ] = None,
+    skills: Annotated[
+        Path | None, typer.Option(metavar="PATH", envvar="TUI_EVAL_SKILLS", help="The agent's, to hash.")
+    ] = None,
+    prompt_change: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The constraint that this run tries.")
+    ] = None,
+    why: Annotated[str | None, typer.Option(metavar="TEXT", help="The reason for --prompt-change.")] = None,
+    affects: Annotated[list[str] | None, typer.Option(metavar="METRIC", help="What it should move.")] = None,
     no_tui: NoTuiOption = False,
     json_file: JsonOption = None,
     config: ConfigOption = None,
@@ -52,10 +72,16 @@ def run(
 ) -> None:
     """Run cases, and exit with the verdict."""
     from tui_eval.cli.presenting import carry_out
+    from tui_eval.model.errors import UsageError
+    from tui_eval.model.manifest import PromptChange, Subject
     from tui_eval.operations.report import prepare_output
     from tui_eval.operations.run import RunRequest, start
     from tui_eval.operations.selection import Selection
 
+    if (prompt_change or why or affects) and not (prompt_change and why):
+        raise UsageError(
+            "A prompt change needs its constraint and its reason.", "Give --prompt-change and --why."
+        )
     prepare_output(json_file)
     request = RunRequest(
         Selection(paths or (), target, case or (), tag or (), layer or ()),
@@ -66,6 +92,11 @@ def run(
         baseline=baseline,
         expect_version=expect_version,
         max_cost=max_cost,
+        subject=Subject(commit=commit, model=model, prompt_version=prompt_version, temperature=temperature),
+        skills=skills,
+        prompt_change=PromptChange(constraint=prompt_change, why=why, affects=tuple(affects or ()))
+        if prompt_change and why
+        else None,
     )
     raise typer.Exit(
         carry_out(start(locate(context, config, db), request), no_tui=no_tui, json_file=json_file)
@@ -163,6 +194,9 @@ def review(
     verdict: Annotated[Literal["pass", "fail"], typer.Option(case_sensitive=False, help="Your decision.")],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why.")],
     author: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login name.")] = None,
+    grade: Annotated[
+        list[str] | None, typer.Option(metavar="METRIC=GRADE", help="Your own, for calibration.")
+    ] = None,
     json_file: JsonOption = None,
     config: ConfigOption = None,
     db: DatabaseOption = None,
@@ -175,6 +209,14 @@ def review(
     with locate(context, config, db).store() as store:
         chosen = runs.resolve(store, run)
         row = amend.require_case(store, chosen, case)
-        amend.review(store, chosen, row, "PASS" if verdict == "pass" else "FAIL", reason, author)
+        amend.review(
+            store,
+            chosen,
+            row,
+            "PASS" if verdict == "pass" else "FAIL",
+            reason,
+            author,
+            amend.read_grades(grade or ()),
+        )
         say(f"Recorded: {row.outcome} is now {verdict.upper()}.")
         raise typer.Exit(conclude(store, chosen, json_file))

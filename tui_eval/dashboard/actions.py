@@ -10,8 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import msgspec
-
 from tui_eval.dashboard.lines import Piece
 from tui_eval.model.errors import UsageError
 from tui_eval.model.result import CaseRow
@@ -144,8 +142,11 @@ class Actions:
         if obstacle := amend.cannot_review(self._app.store, run, row.key):
             self._refuse([row], "reviewed", obstacle)
             return
-        trace = cases.detail(self._app.store, row.key).evidence.trace
-        question = AskReview(row, trace.answer_text if trace else None, self._author or amend.current_user())
+        detail = cases.detail(self._app.store, row.key)
+        trace, metrics = detail.evidence.trace, amend.gradable(self._app.store, run, detail)
+        question = AskReview(
+            row, trace.answer_text if trace else None, self._author or amend.current_user(), metrics
+        )
 
         async def record(decision: "Decision") -> None:
             self._author = decision.author
@@ -205,8 +206,7 @@ class Actions:
 
         def write(store: Store) -> None:
             if row:
-                encoded = msgspec.json.encode(cases.detail(store, row.key))
-                report.write_text([msgspec.json.format(encoded).decode(), "\n"], path)
+                report.write_json(cases.detail(store, row.key), path)
             else:
                 report.write_report(store, run.key, "json", path)
 

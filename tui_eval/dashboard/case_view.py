@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tui_eval.model.grades import JudgeCall
-from tui_eval.model.result import Attempt, CaseDetail, CaseRow, Finding
+from tui_eval.model.result import Attempt, CaseDetail, CaseRow, Finding, Judgement
 from tui_eval.model.run import Run
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.store import cases, runs
@@ -79,7 +79,9 @@ class CaseView:
 def finding_of(attempt: Attempt, detail: CaseDetail) -> Finding | None:
     """What one attempt came to by itself."""
     own = [
-        event for event in detail.events if event is attempt or getattr(event, "attempt", 0) == attempt.number
+        event
+        for event in detail.events
+        if event is attempt or (isinstance(event, Judgement) and event.attempt == attempt.number)
     ]
     alone = standing(own)
     return alone.finding if alone else None

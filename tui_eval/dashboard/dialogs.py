@@ -1,7 +1,7 @@
 """Questions that are asked over a screen."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -15,11 +15,13 @@ from tui_eval.dashboard.lines import Line, Piece, Row, fit, joined, line
 from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.theme import as_text
 from tui_eval.dashboard.widgets import Pane
+from tui_eval.model.grades import Grade
 from tui_eval.model.result import CaseRow
 from tui_eval.model.text import one_line
 
 T = TypeVar("T")
 _LONGEST = 600
+_GRADES: dict[str, Grade] = {grade[0]: grade for grade in get_args(Grade)}
 
 
 class Dialog(ModalScreen[T | None]):
@@ -80,6 +82,7 @@ class Decision(NamedTuple):
     verdict: Literal["PASS", "FAIL"]
     reason: str
     author: str
+    grades: dict[str, Grade]
 
 
 class AskReview(Dialog[Decision]):
@@ -87,12 +90,21 @@ class AskReview(Dialog[Decision]):
 
     BINDINGS = [key("p", "choose('PASS')", "Pass"), key("f", "choose('FAIL')", "Fail")]
 
-    def __init__(self, row: CaseRow, answer: str | None, author: str) -> None:
+    def __init__(self, row: CaseRow, answer: str | None, author: str, metrics: Sequence[str]) -> None:
         super().__init__(f"Review {row.info.id}")
         self._row, self._answer = row, answer
         self._verdict: Literal["PASS", "FAIL"] | None = None
         self._reason = Input(placeholder="Why? For whoever reads it next", compact=True, disabled=True)
         self._author = Input(author, placeholder="Your name", compact=True, disabled=True)
+        self._metrics = metrics
+        self._grades = Input(
+            placeholder="Optional, for calibration: G, P or B for each, such as "
+            + "GB".ljust(len(metrics), "G")[-len(metrics) :],
+            restrict="[gpbGPB]*",
+            max_length=len(metrics),
+            compact=True,
+            disabled=True,
+        )
 
     def contents(self) -> ComposeResult:
         reason = self._row.standing.finding.reason if self._row.standing else ""
@@ -102,22 +114,37 @@ class AskReview(Dialog[Decision]):
         yield self.paragraph(line(("Asked  ", "muted"), one_line(self._row.info.question, 130)), "asked")
         yield self.paragraph(line(("Answer ", "muted"), one_line(self._answer or "none", 200)))
         yield self.paragraph(line("Your verdict:   ", hints([("p", "Pass"), ("f", "Fail")])), "verdict")
-        for label, box in (("Reason", self._reason), ("Name", self._author)):
+        boxes = {"Reason": self._reason, "Name": self._author} | (
+            {"Grades": self._grades} if self._metrics else {}
+        )
+        for label, box in boxes.items():
             yield Horizontal(self.paragraph((label, "muted")), box, classes="field")
-        yield self.paragraph(hints([("enter", "Record"), ("tab", "Reason or name"), ("esc", "Cancel")]))
+        if self._metrics:
+            yield self.paragraph((f"       {', '.join(self._metrics)}", "muted"))
+        yield self.paragraph(hints([("enter", "Record"), ("tab", "Next field"), ("esc", "Cancel")]))
 
     def action_choose(self, verdict: Literal["PASS", "FAIL"]) -> None:
         self._verdict = verdict
         self._say(line("Your verdict:   ", symbols.pill(verdict)))
-        self._reason.disabled = self._author.disabled = False
+        self._reason.disabled = self._author.disabled = self._grades.disabled = False
         self.set_focus(self._reason)
 
     def _say(self, spans: Line) -> None:
         self.query_one("#verdict", Static).update(as_text(spans, _LONGEST, self.app.theme))
 
     def on_input_submitted(self) -> None:
-        if self._verdict and self._reason.value.strip():
-            self.dismiss(Decision(self._verdict, self._reason.value, self._author.value.strip()))
+        letters = self._grades.value.upper()
+        if self._verdict and 0 < len(letters) < len(self._metrics):
+            self._say(
+                line(
+                    "Your verdict:   ",
+                    symbols.pill(self._verdict),
+                    ("   Grade every metric, or none.", "warn"),
+                )
+            )
+        elif self._verdict and self._reason.value.strip():
+            grades = {metric: _GRADES[letter] for metric, letter in zip(self._metrics, letters, strict=False)}
+            self.dismiss(Decision(self._verdict, self._reason.value, self._author.value.strip(), grades))
         elif self._verdict:
             self._say(
                 line("Your verdict:   ", symbols.pill(self._verdict), ("   A review needs a reason.", "warn"))

@@ -101,7 +101,7 @@ class CaseAttempt:
         try:
             found = await self._converse()
             packages = [] if found else self._packages()
-            if packages or (found and allow_for_drift(found, True) != found):
+            if packages or self._frozen or (found and allow_for_drift(found, True) != found):
                 await self._look_for_drift()
             found = allow_for_drift(found, self._facts_moved) if found else _PASSED
             packages += self._diagnoses()
@@ -110,13 +110,12 @@ class CaseAttempt:
         judged: Literal["no", "optional", "required"] = (
             "required" if any(package.required for package in packages) else "optional" if packages else "no"
         )
-        scored = self.artifact.evidence if self.artifact else None
         evidence = Evidence(
             trace=self._trace if self._trace.turns else None,
             checks=tuple(self._checks),
             snapshots=tuple(self._snapshots),
             packages=tuple(packages),
-            artifact=scored,
+            artifact=self.artifact.evidence if self.artifact else None,
             login=self._login,
             today=self._today,
             catalog=self._served_entries(),
@@ -124,6 +123,7 @@ class CaseAttempt:
         masker = self._services.masker.learning(
             self._checker.field_classes().sensitive_keys, self._foreign(found)
         )
+        evidence = masker.mask(evidence)
         attempt = Attempt(
             number=number,
             repeat=repeat,
@@ -135,9 +135,9 @@ class CaseAttempt:
             wrote=self._wrote,
             held_back=self._held_back,
             usage=self._trace.usage,
-            measures=measure(self._scenario, self._trace, self._checks, scored.score if scored else None),
+            measures=measure(self._scenario, evidence),
         )
-        return attempt, masker.mask(evidence)
+        return attempt, evidence
 
     def _served_entries(self) -> dict[str, Json]:
         if self._catalog is None:

@@ -1,6 +1,7 @@
 """The judging stage: an attempt's frozen packages to one judgement."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from tui_eval.model.record import fingerprint
 from tui_eval.model.result import WORST_FIRST, Attempt, Judgement
 from tui_eval.model.text import one_line
 from tui_eval.verdict.blame import allow_for_drift
+from tui_eval.verdict.scoring import POINTS
 
 if TYPE_CHECKING:
     from tui_eval.judging.panel import Panel
@@ -64,5 +66,23 @@ async def judge_attempt(
         finding=replace(worst, reason=one_line(worst.reason, 500)),
         panel=panel_of(panel, packages),
         seconds=round(time.perf_counter() - started, 4),
+        points=_points([call for _, ruling in deciding for call in ruling.calls]),
+        disagreed={
+            package.rubric: _disagreed(ruling.first) for package, ruling in rulings if len(ruling.first) > 1
+        },
         score=fmean(total or 0 for total in totals) if totals and None not in totals else None,
     )
+
+
+def _points(calls: Sequence[JudgeCall]) -> dict[str, float]:
+    """Empty unless every judge graded, since half a panel would look like a change in the grades."""
+    given = defaultdict(list)
+    for call in calls if all(call.verdict for call in calls) else ():
+        for name, metric in call.metrics.items():
+            given[name].append(POINTS[metric.grade])
+    return {name: sum(points) / len(points) for name, points in given.items()}
+
+
+def _disagreed(calls: Sequence[JudgeCall]) -> dict[str, bool]:
+    first, second = (call.metrics for call in calls)
+    return {name: metric.grade != second[name].grade for name, metric in first.items() if name in second}

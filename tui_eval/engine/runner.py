@@ -91,6 +91,8 @@ class Runner:
         gc.set_threshold(20_000, 20, 100)
         self._shift.spent = runs.cost(store, run.key).known
         runners.retire_dead(store, run.key)
+        if panel := self._shift.services.panel:
+            runs.note_judging(store, run.key, panel.describe(self._shift.services.rubrics))
         try:
             with self._scope:
                 await self._read_version(at_end=False)

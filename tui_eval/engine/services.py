@@ -57,7 +57,7 @@ class Services:
     ) -> None:
         """With `stored` traces, no target or database is reached, so none needs its credentials."""
         self.workspace = workspace
-        self.masker = workspace.masker
+        self.masker, self.rubrics = workspace.masker, needs.rubrics
         self.targets: dict[Kind, Target] = {}
         self.rules: dict[Kind, TargetSettings] = {}
         self._connected: dict[str, Target] = {}

@@ -1,6 +1,6 @@
 """The judges together: the same package to each, and a second round if they split."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import anyio
@@ -8,10 +8,11 @@ import msgspec
 
 from tui_eval.http import Http
 from tui_eval.judging.judge import Judge
-from tui_eval.judging.prompt import Prompt
+from tui_eval.judging.prompt import PROMPT_VERSION, Prompt
 from tui_eval.model.causes import finding
 from tui_eval.model.config import JudgeSettings
 from tui_eval.model.grades import JudgeCall, Package
+from tui_eval.model.manifest import Judging
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import Finding
 from tui_eval.model.rubric import Rubric
@@ -24,6 +25,8 @@ class Ruling:
     finding: Finding
     calls: Sequence[JudgeCall] = ()
     """Each judge's last word."""
+    first: Sequence[JudgeCall] = ()
+    """And what each said before any second round."""
 
 
 class Panel:
@@ -57,6 +60,17 @@ class Panel:
             )
         return self._fingerprints[rubric]
 
+    def describe(self, rubrics: Iterable[str]) -> Judging:
+        prompts = {name: self.prompt(name) for name in sorted(rubrics)}
+        return Judging(
+            models=tuple(sorted(judge.options.model for judge in self.judges)),
+            prompt_version=PROMPT_VERSION,
+            rubrics={
+                name: fingerprint([each.rubric.model_dump(mode="json"), each.hash])
+                for name, each in prompts.items()
+            },
+        )
+
     async def rule(
         self, package: Package, record: Callable[[JudgeCall], None], earlier: Sequence[JudgeCall] = ()
     ) -> Ruling:
@@ -81,12 +95,14 @@ class Panel:
                     record(call := await judge.grade(prompt, package, text, round_number))
             latest[judge.name] = call
 
+        rounds = []
         for round_number in (1, 2):
             async with anyio.create_task_group() as group:
                 for judge in self.judges[1:]:
                     group.start_soon(ask, judge, round_number)
                 await ask(self.judges[0], round_number)
             calls = [latest[judge.name] for judge in self.judges]
+            rounds.append(calls)
             if not split(calls):
                 break
-        return Ruling(agree(calls, prompt.rubric, package), calls)
+        return Ruling(agree(calls, prompt.rubric, package), calls, rounds[0])

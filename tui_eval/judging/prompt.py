@@ -82,7 +82,7 @@ class Prompt:
                 "\n".join(
                     [
                         f"{name}: {metric.description}",
-                        *(f"- {g}: {text}" for g, text in metric.grades.items()),
+                        *(f"- {g}: {metric.grades[g]}" for g in get_args(Grade) if g in metric.grades),
                     ]
                 )
                 for name, metric in rubric.metrics.items()
@@ -98,7 +98,8 @@ class Prompt:
             schemaVersion={"type": "string", "enum": ["1"]},
             metrics=_object(**dict.fromkeys(rubric.metrics, graded)),
         )
-        self.hash = fingerprint([self.instructions, self.schema])
+        # The order in which a file lists its metrics is no change to the prompt.
+        self.hash = fingerprint(sorted(self.instructions.split("\n\n")))
 
     @cached_property
     def _validator(self) -> "Validator":

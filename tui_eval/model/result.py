@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 from tui_eval.model.artifact import ArtifactEvidence, Metric
-from tui_eval.model.grades import JudgeCall, Package
+from tui_eval.model.grades import Grade, JudgeCall, Package
 from tui_eval.model.record import Json, Record
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.trace import Identity, Trace, Usage
@@ -83,6 +83,10 @@ class Measures(Record, frozen=True, kw_only=True):
     side_effects: int = 0
     scores: dict[Metric, float | None] = {}
     """An artifact's."""
+    oracle: dict[str, str] = {}
+    """A fingerprint of each set of golden facts, by where it was used."""
+    model: str | None = None
+    tool_catalog: str | None = None
 
 
 class Attempt(Record, frozen=True, kw_only=True, tag="attempt"):
@@ -115,6 +119,10 @@ class Judgement(Record, frozen=True, kw_only=True, tag="judgement"):
     """A fingerprint of the rubrics, prompt and models."""
     seconds: float = 0
     score: float | None = None
+    points: dict[str, float] = {}
+    """By metric, the judges' mean."""
+    disagreed: dict[str, dict[str, bool]] = {}
+    """By rubric and metric, whether two judges' first grades differed."""
 
 
 class Review(Record, frozen=True, kw_only=True, tag="review"):
@@ -122,6 +130,9 @@ class Review(Record, frozen=True, kw_only=True, tag="review"):
     author: str
     verdict: Literal["PASS", "FAIL"]
     reason: str
+    grades: dict[str, Grade] = {}
+    """The reviewer's own, for the last package of `attempt`."""
+    attempt: int | None = None
 
 
 Event = Attempt | Judgement | Review
@@ -177,6 +188,8 @@ class CaseInfo(Record, frozen=True, kw_only=True):
     judged_answers: int = 0
     tools: tuple[str, ...] = ()
     """Those that it expects."""
+    definition: str = ""
+    """A fingerprint of the scenario without its golden facts."""
     must_refuse: bool = False
     waived: bool = False
     before: Before | None = None

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from tui_eval.model.gate import Gate
+from tui_eval.model.manifest import PromptChange
 from tui_eval.model.record import Record
 from tui_eval.model.result import Kind, Outcome
 from tui_eval.model.text import counted, money
@@ -36,6 +37,7 @@ class RunSpec(Record, frozen=True, kw_only=True):
     """The scenario files and folders that were named, from the workspace."""
     queue: str | None = None
     """The name of the queue that this run is. Its cases are added as they are submitted."""
+    prompt_change: PromptChange | None = None
     recheck_of: str | None = None
     """The run whose stored traces stand in for the target."""
 

@@ -26,5 +26,6 @@ class Snapshot(Record, frozen=True, kw_only=True):
 
     @property
     def id(self) -> str:
-        """The same for the same facts, whenever they were read."""
-        return f"golden-{fingerprint(self.facts)}"
+        """The same for the same facts, whenever they were read and in whatever order of fields."""
+        by_field = sorted(self.facts, key=lambda fact: fact.field)
+        return f"golden-{fingerprint([(fact.field, fact.value) for fact in by_field])}"

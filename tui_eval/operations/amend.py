@@ -3,13 +3,14 @@
 import difflib
 import getpass
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Literal
+from typing import Literal, get_args
 
 from tui_eval.model.errors import UsageError
-from tui_eval.model.result import OUTCOMES, Attempt, CaseRow, Review, Standing
+from tui_eval.model.grades import Grade
+from tui_eval.model.result import OUTCOMES, Attempt, CaseDetail, CaseRow, Review, Standing
 from tui_eval.model.run import Run
 from tui_eval.model.text import one_line
 from tui_eval.operations.selection import matches
@@ -121,6 +122,22 @@ def cannot_review(store: Store, run: Run, case: int) -> str | None:
     return _BUSY if jobs.pending(store, case) else review_obstacle(cases.events(store, case), run.spec.repeat)
 
 
+def read_grades(given: Sequence[str]) -> dict[str, Grade]:
+    known: dict[str, Grade] = {grade: grade for grade in get_args(Grade)}
+    try:
+        return {metric: known[grade.upper()] for metric, grade in (each.split("=") for each in given)}
+    except (KeyError, ValueError):
+        raise UsageError(
+            "A grade is GOOD, PARTIAL or BAD.", "Write it like --grade correctness=BAD."
+        ) from None
+
+
+def gradable(store: Store, run: Run, detail: CaseDetail) -> list[str]:
+    """The metrics of the case's last package, in their rubric's order."""
+    rubrics, packages = runs.setup(store, run.key).rubrics, detail.evidence.packages
+    return list(rubrics.get(packages[-1].rubric, {}).get("metrics", ())) if packages else []
+
+
 def review(
     store: Store,
     run: Run,
@@ -128,15 +145,31 @@ def review(
     verdict: Literal["PASS", "FAIL"],
     reason: str,
     author: str | None = None,
+    grades: Mapping[str, Grade] | None = None,
 ) -> Standing | None:
     if not reason.strip():
         raise UsageError("A review needs a reason.", "Say why, for whoever reads it next.")
     with store.writing():
         if obstacle := cannot_review(store, run, case.key):
             raise UsageError(f"{one_line(case.info.id)} cannot be reviewed: {obstacle}.")
+        detail = cases.detail(store, case.key)
+        metrics = gradable(store, run, detail)
+        if unknown := [metric for metric in grades or () if metric not in metrics]:
+            fix = f"Its metrics are {', '.join(metrics)}." if metrics else "No judge grades this case."
+            raise UsageError(f"There is no metric {unknown[0]} to grade.", fix)
         name, why = one_line(author or current_user(), 100), one_line(reason, 2000)
         decided = cases.append(
-            store, run, case.key, Review(at=time.time(), author=name, verdict=verdict, reason=why)
+            store,
+            run,
+            case.key,
+            Review(
+                at=time.time(),
+                author=name,
+                verdict=verdict,
+                reason=why,
+                grades=dict(grades or {}),
+                attempt=detail.attempt.number if detail.attempt else None,
+            ),
         )
         runs.settle(store, run.key)
         return decided

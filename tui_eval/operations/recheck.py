@@ -13,6 +13,7 @@ from tui_eval.operations.baseline import for_the_gate
 from tui_eval.operations.location import Location
 from tui_eval.operations.run import prepare_cases
 from tui_eval.operations.selection import matches
+from tui_eval.operations.setup import setup_of
 from tui_eval.operations.work import Work
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
@@ -54,13 +55,16 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         no_judge=services.panel is None and spec.no_judge,
         max_cost=None,
         golden_from=None,
+        prompt_change=None,
         recheck_of=source.id,
     )
     # The gate still compares with what shipped, while the views show what the edit changed.
     new_cases, lapsed = for_the_gate(store, spec, new_cases, workspace)
     spec = replace(spec, baseline=source.id, previous=source.id)
+    rubrics = {name for case in chosen for name in case.scenario.rubrics}
+    made_with = setup_of(services, runs.setup(store, source.key).subject, rubrics)
     with store.writing():
-        run = runs.create(store, spec, new_cases)
+        run = runs.create(store, spec, new_cases, made_with)
         runs.set_versions(store, run.key, source.versions)
     left_out = ((gone, "no scenario any more"), (added, "no stored trace"))
     warnings = tuple(f"left out, with {why}: {counted(count, 'case')}" for count, why in left_out if count)

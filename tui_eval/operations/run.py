@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
 
+import msgspec
 from msgspec.structs import replace
 
 from tui_eval.checks.writes import expected_tools, write_turns
 from tui_eval.engine.runner import needs_of
 from tui_eval.engine.services import Needs, Services
+from tui_eval.model.artifact import Metric
 from tui_eval.model.errors import UsageError
+from tui_eval.model.manifest import PromptChange, Setup, Subject
+from tui_eval.model.record import fingerprint
 from tui_eval.model.result import CaseInfo
 from tui_eval.model.run import Run, RunSpec
 from tui_eval.model.scenario import Scenario
@@ -17,11 +23,12 @@ from tui_eval.operations import amend
 from tui_eval.operations.baseline import for_the_gate, with_baseline
 from tui_eval.operations.location import Location
 from tui_eval.operations.selection import Selected, Selection
+from tui_eval.operations.setup import find_subject, setup_of
 from tui_eval.operations.work import Work
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.suite.scenarios import Case
-from tui_eval.suite.validation import Problems
+from tui_eval.suite.validation import Problems, suggest
 from tui_eval.suite.workspace import Workspace
 
 
@@ -35,6 +42,9 @@ class RunRequest:
     baseline: str | None = None
     expect_version: str | None = None
     max_cost: float | None = None
+    subject: Subject = field(default_factory=Subject)
+    skills: Path | None = None
+    prompt_change: PromptChange | None = None
 
 
 def start(location: Location, request: RunRequest) -> Work:
@@ -48,10 +58,16 @@ def start(location: Location, request: RunRequest) -> Work:
     needs, new_cases = prepare_cases(workspace, selected.cases, judging=not request.no_judge)
     services = Services(workspace, selected.targets, needs)
     _check_limits(services, request.max_cost, request.expect_version)
+    model = next(filter(None, (target.options.model for target in services.targets.values())), None)
+    subject = find_subject(workspace, request.subject, request.skills, model)
+    made_with = setup_of(
+        services, subject, {name for case in selected.cases for name in case.scenario.rubrics}
+    )
+    _check_affects(request.prompt_change, made_with)
     with location.store(create=True) as store:
         spec = with_baseline(store, _spec(store, request, selected, services), request.baseline)
         new_cases, lapsed = for_the_gate(store, spec, new_cases, workspace)
-        run = runs.create(store, spec, new_cases)
+        run = runs.create(store, spec, new_cases, made_with)
     return Work(location, run, services, warnings=(*blind_spots(services), *lapsed))
 
 
@@ -95,6 +111,7 @@ def prepare_cases(
 
 def new_case(scenario: Scenario, workspace: Workspace) -> runs.NewCase:
     given, task = scenario.input, scenario.expects.task if scenario.expects else None
+    text = scenario.model_dump_json(exclude_defaults=True)
     info = CaseInfo(
         id=scenario.id,
         kind=scenario.kind,
@@ -115,10 +132,31 @@ def new_case(scenario: Scenario, workspace: Workspace) -> runs.NewCase:
                 else (tool for part in scenario.parts for tool in expected_tools(part.expects))
             )
         ),
+        definition=_definition(text),
         must_refuse=scenario.must_refuse or bool(task and task.state == "REJECTED"),
         judged_answers=len(scenario.rubrics),
     )
-    return runs.NewCase(info, scenario.model_dump_json(exclude_defaults=True))
+    return runs.NewCase(info, text)
+
+
+def _definition(text: str) -> str:
+    """Facts are the oracle's: a case whose facts were edited is still the same case."""
+    scenario = msgspec.json.decode(text)
+    for part in (scenario, *scenario["input"].get("turns", ())):
+        part.get("golden", {}).pop("facts", None)
+    scenario.get("expects", {}).get("artifact", {}).pop("gold_checksum", None)
+    return fingerprint(scenario)
+
+
+def _check_affects(change: PromptChange | None, made_with: Setup) -> None:
+    known = [
+        "pass_rate",
+        *(name for rubric in made_with.rubrics.values() for name in rubric["metrics"]),
+        *get_args(Metric),
+    ]
+    for name in change.affects if change else ():
+        if name not in known:
+            raise UsageError(f"--affects names no metric: {name}.", suggest(name, dict.fromkeys(known)))
 
 
 def _spec(store: Store, request: RunRequest, selected: Selected, services: Services) -> RunSpec:
@@ -141,6 +179,7 @@ def _spec(store: Store, request: RunRequest, selected: Selected, services: Servi
         ),
         no_judge=request.no_judge,
         max_cost=request.max_cost,
+        prompt_change=request.prompt_change,
         expect_version=request.expect_version,
         golden_from=runs.resolve(store, request.golden_from).id if request.golden_from else None,
     )

@@ -8,6 +8,7 @@ from tui_eval.analysis.figures import COLUMNS, groupings, rule_figures
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, one_line
+from tui_eval.reports.comparing import DELTA_HEADER, delta_row
 from tui_eval.reports.model import RunReport, problem_reports, run_report
 from tui_eval.reports.plain import counts_in_words
 from tui_eval.store import runs
@@ -57,6 +58,13 @@ def _sections(store: Store, run: Run) -> Iterator[str]:
     yield f"**{counts_in_words(runs.summary(store, run))}.** "
     yield ", ".join(f"{name} {text(value)}" for name, value in facts.items() if value) + ".\n"
     yield from _problems(store, run, report)
+    if change := report.prompt_change:
+        yield f"\n## Prompt change\n\n{text(change.constraint)}. Why: {text(change.why)}. "
+        yield f"Meant to affect: {text(', '.join(change.affects) or 'not stated')}.\n\n{text(change.effect)}\n"
+        yield from table(
+            [each.capitalize() for each in DELTA_HEADER],
+            (delta_row(*item) for item in change.movements.items()),
+        )
     yield "\n## Gates\n"
     yield from table(
         ["Rule", "Gives", "Figure", "Threshold", "Detail", "Cases"],

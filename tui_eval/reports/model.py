@@ -6,9 +6,12 @@ from typing import Literal
 
 import msgspec
 
-from tui_eval.analysis import figures
+from tui_eval.analysis.comparison import Delta, compare
+from tui_eval.analysis.figures import measured
+from tui_eval.analysis.manifest import Manifest, manifest
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.grades import JudgeCall, JudgeVerdict, MetricGrade
+from tui_eval.model.manifest import Subject
 from tui_eval.model.record import Json
 from tui_eval.model.result import (
     WORST_FIRST,
@@ -29,7 +32,7 @@ from tui_eval.reports.artifact import ArtifactReport, artifact_report
 from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import Change, change
-from tui_eval.verdict.figures import RunFigures
+from tui_eval.verdict.figures import RunFigures, run_figures
 
 
 class Part(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
@@ -200,6 +203,14 @@ class CostReport(Part, frozen=True, kw_only=True):
     agent: float | None
 
 
+class PromptChangeReport(Part, frozen=True, kw_only=True):
+    constraint: str
+    why: str
+    affects: Sequence[str]
+    effect: str
+    movements: dict[str, Delta]
+
+
 class RunReport(Part, frozen=True, kw_only=True):
     schema_version: Literal["1"] = "1"
     run_id: str
@@ -216,12 +227,15 @@ class RunReport(Part, frozen=True, kw_only=True):
     cost: CostReport
     dataset_versions: Sequence[str]
     figures: RunFigures
+    manifest: Manifest
+    prompt_change: PromptChangeReport | None
     cases: list[CaseReport] = []
 
 
 def run_report(store: Store, run: Run) -> RunReport:
     """Without its cases, which `case_reports` gives one at a time."""
     summary, cost = runs.summary(store, run), runs.cost(store, run.key)
+    all_cases = measured(store, run.key)
     return RunReport(
         run_id=run.id,
         verdict=summary.verdict,
@@ -236,7 +250,21 @@ def run_report(store: Store, run: Run) -> RunReport:
         unfinished=summary.unfinished,
         cost=CostReport(judges=cost.judges, agent=cost.agent),
         dataset_versions=run.spec.dataset_versions,
-        figures=figures.of_run(store, run.key),
+        figures=run_figures(all_cases),
+        manifest=manifest(store, run, all_cases),
+        prompt_change=_prompt_change(store, run),
+    )
+
+
+def _prompt_change(store: Store, run: Run) -> PromptChangeReport | None:
+    if run.spec.prompt_change is None:
+        return None
+    base = runs.by_id(store, run.spec.baseline)
+    compared = compare(store, base, run, common=True) if base else None
+    return PromptChangeReport(
+        **msgspec.structs.asdict(run.spec.prompt_change),
+        effect=compared.sentence if compared else "There is no baseline to compare with.",
+        movements=compared.metrics if compared else {},
     )
 
 
@@ -252,14 +280,16 @@ def change_since(
 
 
 def case_reports(store: Store, run: Run) -> Iterator[CaseReport]:
-    before = baseline_outcomes(store, run)
+    before, subject = baseline_outcomes(store, run), runs.setup(store, run.key).subject
     for row in cases.rows(store, run.key):
-        yield _case(cases.detail(store, row.key), run, change_since(before, row.info.id, row.outcome))
+        yield _case(
+            cases.detail(store, row.key), run, subject, change_since(before, row.info.id, row.outcome)
+        )
 
 
 def problem_reports(store: Store, run: Run) -> Iterator[CaseReport]:
     """Regressions first, then by outcome. A pass counts only if a write was held back."""
-    before = baseline_outcomes(store, run)
+    before, subject = baseline_outcomes(store, run), runs.setup(store, run.key).subject
     ranked = [
         (changed != "regressed", WORST_FIRST.index(row.standing.finding.outcome), row.key, changed)
         for row in cases.rows(store, run.key)
@@ -267,14 +297,14 @@ def problem_reports(store: Store, run: Run) -> Iterator[CaseReport]:
         for changed in [change_since(before, row.info.id, row.outcome)]
     ]
     for _, _, key, changed in sorted(ranked):
-        yield _case(cases.detail(store, key), run, changed)
+        yield _case(cases.detail(store, key), run, subject, changed)
 
 
 def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
-def _case(detail: CaseDetail, run: Run, changed: Change | None) -> CaseReport:
+def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None) -> CaseReport:
     row, evidence, standing = detail.row, detail.evidence, detail.row.standing
     found, trace = standing.finding if standing else None, evidence.trace
     scored = evidence.artifact
@@ -312,10 +342,11 @@ def _case(detail: CaseDetail, run: Run, changed: Change | None) -> CaseReport:
         judges=[_judge(call) for call in detail.judge_calls],
         scores=_scores(row, evidence.checks, detail.attempt),
         versions=CaseVersions(
-            agent_commit=run.version,
-            agent_model=trace.model if trace else None,
+            # What the deployed agent says of itself beats a guess from where the suite is run.
+            agent_commit=subject.commit if subject.commit_from == "flag" else run.version or subject.commit,
+            agent_model=(trace.model if trace else None) or subject.model,
             tool_catalog_hash=trace.tool_catalog_hash if trace else None,
-            skill_bundle_hash=None,
+            skill_bundle_hash=subject.skills,
             judge_prompt_version=detail.judge_calls[-1].prompt_version if detail.judge_calls else None,
         ),
         history=[_history(event) for event in detail.events],

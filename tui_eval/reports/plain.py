@@ -70,6 +70,8 @@ def closing(store: Store, run: Run) -> Iterator[str]:
             f"cost {runs.cost(store, run.key)}",
         ]
     )
+    if run.spec.prompt_change:
+        yield "This run tried a prompt change. `tui-eval changes` shows how the grades moved."
     yield from (one_line(rule.detail, 500) for rule in summary.rules if rule.name == "waiver")
     if run.state in ("stopped", "died"):
         why = one_line(run.stop_reason or "its runner died", 500)
@@ -90,6 +92,10 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]
         ).rstrip()
 
 
+def when(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
+
+
 def history(store: Store, limit: int) -> Iterator[str]:
     rows = []
     for run in runs.recent(store, limit):
@@ -97,7 +103,7 @@ def history(store: Store, limit: int) -> Iterator[str]:
         rows.append(
             [
                 run.id,
-                time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at)),
+                when(run.created_at),
                 run.spec.target,
                 run.version or "-",
                 summary.verdict,

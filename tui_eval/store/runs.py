@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from tui_eval.model.errors import UsageError
+from tui_eval.model.manifest import Judging, Setup
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import CaseInfo, CaseRow
 from tui_eval.model.run import Cost, Run, RunSpec, RunState, Spend, Summary, Versions
@@ -33,13 +35,14 @@ def series_of(spec: RunSpec) -> str:
     return fingerprint([spec.target, spec.selection])
 
 
-def create(store: Store, spec: RunSpec, new_cases: Sequence[NewCase]) -> Run:
+def create(store: Store, spec: RunSpec, new_cases: Sequence[NewCase], made_with: Setup | None = None) -> Run:
     with store.writing():
         sql = "INSERT INTO runs (id, created_at, updated_at, series, spec) VALUES (?1, ?2, ?2, ?3, ?4)"
         key = (
             store.execute(sql, secrets.token_hex(5), time.time(), series_of(spec), encode(spec)).lastrowid
             or 0
         )
+        set_setup(store, key, made_with or Setup())
         add_cases(store, key, new_cases, spec.repeat)
         return get(store, key)
 
@@ -154,6 +157,31 @@ def set_versions(store: Store, key: int, versions: Versions) -> None:
     with store.writing():
         store.revise(key)
         store.execute("UPDATE runs SET versions = ? WHERE key = ?", encode(versions), key)
+
+
+def setup(store: Store, key: int) -> Setup:
+    return msgspec.json.decode(store.value("SELECT setup FROM runs WHERE key = ?", key), type=Setup)
+
+
+def set_setup(store: Store, key: int, made_with: Setup) -> None:
+    store.execute("UPDATE runs SET setup = ? WHERE key = ?", encode(made_with), key)
+
+
+def note_judging(store: Store, key: int, judging: Judging) -> None:
+    """So that the manifest of a run that other judges took up says so."""
+    with store.writing():
+        stored = setup(store, key)
+        if (evaluator := stored.evaluator) is None:
+            return
+        if not evaluator.judging.models:
+            evaluator = replace(evaluator, judging=judging)
+        known = (evaluator.judging, *evaluator.rejudged_with)
+        if not any(
+            replace(each, rubrics=each.rubrics | judging.rubrics) == each and each.models == judging.models
+            for each in known
+        ):
+            evaluator = replace(evaluator, rejudged_with=(*evaluator.rejudged_with, judging))
+        set_setup(store, key, replace(stored, evaluator=evaluator))
 
 
 def set_spec(store: Store, key: int, spec: RunSpec) -> None:

@@ -16,6 +16,7 @@ CREATE TABLE runs (
     updated_at REAL NOT NULL,
     series TEXT NOT NULL,              -- the target and selection: what makes runs comparable
     spec TEXT NOT NULL,
+    setup TEXT NOT NULL DEFAULT '{}',
     versions TEXT NOT NULL DEFAULT '{}',
     stop_reason TEXT,
     revision INTEGER NOT NULL DEFAULT 1,
@@ -73,6 +74,8 @@ CREATE TABLE spend (
     unpriced INTEGER NOT NULL,
     PRIMARY KEY (run, day, judge)
 ) WITHOUT ROWID;
+
+CREATE TABLE calibrations (key INTEGER PRIMARY KEY, name TEXT NOT NULL, body TEXT NOT NULL);
 
 CREATE TABLE runners (
     key INTEGER PRIMARY KEY AUTOINCREMENT,

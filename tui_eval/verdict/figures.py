@@ -9,13 +9,14 @@ from typing import NamedTuple
 import msgspec
 
 from tui_eval.model.result import Attempt, CaseRow, Finding
+from tui_eval.verdict.outcome import Trial
 
 _JUDGED = ("PASS", "FAIL", "WARN")
 
 
 class Measured(NamedTuple):
     row: CaseRow
-    trials: Sequence[tuple[Finding, Attempt]]
+    trials: Sequence[Trial]
 
 
 class Rate(msgspec.Struct, frozen=True):
@@ -99,7 +100,7 @@ def figures(cases: Sequence[Measured]) -> Figures:
     ran = [
         (case, found, each)
         for case in cases
-        for found, each in case.trials
+        for found, each, _ in case.trials
         if each.finding.outcome != "ERROR"
     ]
     measures = [each.measures for _, _, each in ran]
@@ -137,7 +138,7 @@ def _refused(found: Finding, attempt: Attempt) -> bool | None:
 def _one_path(case: Measured) -> bool | None:
     paths = [
         each.measures.path
-        for _, each in case.trials
+        for _, each, _ in case.trials
         if each.measures.path and each.finding.outcome != "ERROR"
     ]
     return len(set(paths)) == 1 if len(paths) > 1 else None
@@ -145,7 +146,7 @@ def _one_path(case: Measured) -> bool | None:
 
 def _pass_k(cases: Sequence[Measured]) -> dict[int, float]:
     """For each k, the chance that k trials of a case all pass."""
-    repeated = [[found.outcome for found, _ in case.trials] for case in cases if len(case.trials) > 1]
+    repeated = [[each.found.outcome for each in case.trials] for case in cases if len(case.trials) > 1]
     counts = Counter((each.count("PASS"), sum(outcome in _JUDGED for outcome in each)) for each in repeated)
     chances = {}
     for k in range(1, max((tried for _, tried in counts), default=0) + 1):

@@ -2,9 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tui_eval.model.causes import finding
 from tui_eval.model.result import WORST_FIRST, Attempt, Event, Finding, Judgement, Review, Stage, Standing
+
+
+class Trial(NamedTuple):
+    """What one repeat came to, and what decided it."""
+
+    found: Finding
+    attempt: Attempt
+    judgement: Judgement | None
 
 
 @dataclass
@@ -86,7 +95,7 @@ def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
     if found.outcome != "FAIL" and len({each.attempt.repeat for _, each in contenders}) < repeats:
         return None
     attempt, judgement = decisive.attempt, decisive.judgement
-    repeated = [each for _, each in _trials(contenders)]
+    repeated = [each.attempt for each in _trials(contenders)]
     stages: list[Stage] = list(attempt.seconds)
     if judgement and "judge_skipped" not in judgement.finding.causes:
         stages.append("semantic_judge")
@@ -108,14 +117,17 @@ def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
     )
 
 
-def trials(events: Sequence[Event]) -> list[tuple[Finding, Attempt]]:
-    """What each repeat came to, and the attempt that decided it."""
+def trials(events: Sequence[Event]) -> list[Trial]:
     return _trials(_contenders(_tries(events)))
 
 
-def _trials(contenders: Sequence[tuple[Finding, _Try]]) -> list[tuple[Finding, Attempt]]:
+def _trials(contenders: Sequence[tuple[Finding, _Try]]) -> list[Trial]:
     best_first = sorted(contenders, key=lambda item: -WORST_FIRST.index(item[0].outcome))
-    return list({each.attempt.repeat: (found, each.attempt) for found, each in best_first}.values())
+    return list(
+        {
+            each.attempt.repeat: Trial(found, each.attempt, each.judgement) for found, each in best_first
+        }.values()
+    )
 
 
 def _mean(values: Sequence[float | None]) -> float | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tui_eval.dashboard.page import Page
-from tui_eval.dashboard.reports import cost, gates
+from tui_eval.dashboard.reports import compare, cost, gates, judges
 from tui_eval.model.run import Run
 from tui_eval.store.database import Store
 
@@ -16,11 +16,13 @@ class Report(NamedTuple):
     read: Callable[[Store, Run], Callable[[Page], None]]
     """Runs off the UI thread, and returns what fills the page.
 
-    A row may link elsewhere, with `on_enter=("open case", key)` or `on_enter=("open run", id)`.
+    A row may link elsewhere, with `on_enter=("open case", key)`, `("open diff", key)` or `("open run", id)`.
     """
 
 
 REPORTS = (
     Report("Gates", "F", "Gates, and figures by risk, tool, tag and root cause", gates.read),
+    Report("Compare", "C", "This run against its baseline, with intervals", compare.read),
+    Report("Judges", "J", "How often the judges disagree, by rubric and metric", judges.read),
     Report("Cost", "dollar_sign", "Cost by judge, run and case", cost.read),
 )

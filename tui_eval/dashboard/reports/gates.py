@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from tui_eval.analysis.figures import COLUMNS, groupings, of_run, rule_figures
+from tui_eval.analysis.figures import COLUMNS, groupings, measured, rule_figures
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.lines import cells, restyled
 from tui_eval.dashboard.page import Page
@@ -11,7 +11,7 @@ from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run, Summary
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
-from tui_eval.verdict.figures import Figures, RunFigures
+from tui_eval.verdict.figures import Figures, RunFigures, run_figures
 
 _MOST_GROUPS = 50
 
@@ -24,7 +24,7 @@ def read(store: Store, run: Run) -> Callable[[Page], None]:
         for case in rule.cases
         if (row := cases.find(store, run.key, case))
     }
-    return partial(_fill, summary, named, of_run(store, run.key))
+    return partial(_fill, summary, named, run_figures(measured(store, run.key)))
 
 
 def _fill(summary: Summary, named: Mapping[str, CaseRow], figures: RunFigures, page: Page) -> None:

@@ -28,11 +28,14 @@ class CaseScreen(OnCases, PagedScreen):
         key("a", "attempt", "Attempt", "Show the next attempt, when there are several"),
     ]
 
-    def __init__(self, position: int, on_move: Callable[[int], None] = lambda position: None) -> None:
+    def __init__(
+        self, position: int, on_move: Callable[[int], None] = lambda position: None, tab: str | None = None
+    ) -> None:
         super().__init__()
         self._on_move = on_move
         self._tab_bar = Lines(lambda width: [self._tabs_line(width)], "tabs")
         self._open(position)
+        self.tab: Tab = next((each for each in self.tabs if each.title == tab), self.tab)
 
     def _open(self, position: int) -> None:
         self._position = position

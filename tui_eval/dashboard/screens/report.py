@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from tui_eval.dashboard.lines import Setting
 from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.reports import Report
@@ -22,7 +24,8 @@ class ReportScreen(PagedScreen):
         self.report = report
         self._settings: dict[str, Any] = {}
         self._fill: Callable[[Page], None] | None = None
-        self._revision, self._next_read = -1, 0.0
+        self._read_at: tuple[int, str | None] | None = None
+        self._next_read = 0.0
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -42,9 +45,15 @@ class ReportScreen(PagedScreen):
 
     def update(self) -> None:
         due = not self.view.run.live or time.monotonic() >= self._next_read
-        if self._revision != self.view.revision and due:
-            self._revision, self._next_read = self.view.revision, time.monotonic() + _REREAD_SECONDS
-            self.run_worker(self._read(self.view.run), exclusive=True)
+        run, baseline = self.view.run, self.view.baseline.run.id if self.view.baseline else None
+        if self._read_at != (self.view.revision, baseline) and due:
+            self._read_at, self._next_read = (
+                (self.view.revision, baseline),
+                time.monotonic() + _REREAD_SECONDS,
+            )
+            self.run_worker(
+                self._read(replace(run, spec=replace(run.spec, baseline=baseline))), exclusive=True
+            )
         self.pane.reload()
         self.pane.titles((self.report.title, "bold"))
 
@@ -60,8 +69,10 @@ class ReportScreen(PagedScreen):
 
     def apply(self, setting: Setting) -> None:
         name, value = setting
-        if name == "open case" and isinstance(value, int):
-            self.app.push_screen(CaseScreen(self.view.positions[value]))
+        if name in ("open case", "open diff") and isinstance(value, int):
+            self.app.push_screen(
+                CaseScreen(self.view.positions[value], tab="Diff" if name == "open diff" else None)
+            )
         elif name == "open run":
             self.dashboard.open_run(runs.resolve(self.view.store, str(value)))
         else:

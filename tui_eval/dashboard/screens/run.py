@@ -65,7 +65,17 @@ class RunScreen(OnCases):
         first = ["open", "problem(1)", *steering.get(self.view.run.state, [])]
         if self.view.marked:
             return ["open", "rejudge", "review", "rerun", "mark", "back"]
-        return [*first, "filter", "rejudge", "review", "problems_only", "history", "report(0)", "copy"]
+        return [
+            *first,
+            "filter",
+            "rejudge",
+            "review",
+            "problems_only",
+            "report(0)",
+            "report(1)",
+            "history",
+            "copy",
+        ]
 
     @property
     def busy(self) -> bool:

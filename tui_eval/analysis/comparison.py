@@ -1,0 +1,196 @@
+"""One run against another, case by case. `compare`, the dashboard and reports all use this."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Literal
+
+from tui_eval.analysis import statistics
+from tui_eval.analysis.figures import measured
+from tui_eval.analysis.manifest import Difference, differences, manifest, oracle_of
+from tui_eval.model.record import Record
+from tui_eval.model.run import Run
+from tui_eval.model.text import counted
+from tui_eval.store.database import Store
+from tui_eval.verdict.change import change
+from tui_eval.verdict.figures import Measured
+
+Conclusion = Literal["better", "worse", "cannot tell"]
+_JUDGED = ("PASS", "WARN", "FAIL")
+_LESS_IS_BETTER = ("latency", "cost", "judge_cost")
+
+
+class Delta(Record, frozen=True, kw_only=True, omit_defaults=False):
+    cases: int
+    base: float
+    candidate: float
+    delta: float
+    low: float
+    high: float
+    up: int
+    down: int
+    conclusion: Conclusion
+
+
+class Comparison(Record, frozen=True, kw_only=True, omit_defaults=False):
+    base: str
+    candidate: str
+    comparable: bool
+    conclusion: Conclusion
+    sentence: str
+    differences: list[Difference]
+    regressed: list[str]
+    fixed: list[str]
+    still_failing: list[str]
+    new: list[str]
+    removed: list[str]
+    data_changed: list[str]
+    no_verdict: list[str]
+    paired: int
+    left_out: int
+    """Of the cases in both runs."""
+    metrics: dict[str, Delta]
+
+    @property
+    def lists(self) -> dict[str, list[str]]:
+        names = ("regressed", "fixed", "still_failing", "new", "removed", "data_changed", "no_verdict")
+        return {name.replace("_", " "): ids for name in names if (ids := getattr(self, name))}
+
+
+def compare(store: Store, base: Run, candidate: Run, *, common: bool = False) -> Comparison:
+    """With `common`, runs that are not comparable get statistics over the cases that are identical in both."""
+    before, after = measured(store, base.key), measured(store, candidate.key)
+    differing = differences(manifest(store, base, before), manifest(store, candidate, after))
+    unlike = list(
+        dict.fromkeys(
+            part for each in differing if (part := each.field.split(".")[0]) in ("dataset", "evaluator")
+        )
+    )
+    earlier = {case.row.info.id: case for case in before}
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    pairs = []
+    for case in after:
+        old = earlier.pop(case.row.info.id, None)
+        moved = change(old.row.outcome if old else None, case.row.outcome, existed=old is not None)
+        changed_data = old is not None and _data_changed(old, case)
+        groups["data changed" if changed_data else moved].append(case.row.info.id)
+        if (
+            old
+            and not changed_data
+            and moved != "no verdict"
+            and (not unlike or (common and _identical(old, case)))
+        ):
+            pairs.append((_values(old), _values(case)))
+    names = dict.fromkeys(name for old, new in pairs for name in new if name in old)
+    metrics = {
+        name: paired_delta(
+            name, [(old[name], new[name]) for old, new in pairs if name in old and name in new]
+        )
+        for name in names
+    }
+    return Comparison(
+        base=base.id,
+        candidate=candidate.id,
+        comparable=not unlike,
+        conclusion=metrics["pass_rate"].conclusion if metrics else "cannot tell",
+        sentence=_sentence(metrics, unlike if not common else [], len(groups["regressed"])),
+        differences=differing,
+        regressed=groups["regressed"],
+        fixed=groups["fixed"],
+        still_failing=groups["still failing"],
+        new=groups["new"],
+        removed=list(earlier),
+        data_changed=groups["data changed"],
+        no_verdict=groups["no verdict"],
+        paired=len(pairs),
+        left_out=len(after) - len(groups["new"]) - len(pairs),
+        metrics=metrics,
+    )
+
+
+def _data_changed(old: Measured, new: Measured) -> bool:
+    """A case that stopped early has fewer facts, which is no change in them."""
+    before, after = oracle_of(old), oracle_of(new)
+    moved = any(trial.attempt.facts_moved for case in (old, new) for trial in case.trials)
+    return moved or any(after.get(place, facts) != facts for place, facts in before.items())
+
+
+def _identical(old: Measured, new: Measured) -> bool:
+    panels = {trial.judgement.panel for case in (old, new) for trial in case.trials if trial.judgement}
+    return old.row.info.definition == new.row.info.definition and len(panels - {""}) < 2
+
+
+def _values(case: Measured) -> dict[str, float]:
+    """A case is one unit, however often it was repeated."""
+    each_trial = []
+    for found, attempt, judgement in case.trials:
+        if found.outcome in _JUDGED:
+            values: dict[str, float | None] = {"pass_rate": float(found.outcome == "PASS")}
+            values.update(judgement.points if judgement else ())
+            values.update(attempt.measures.scores.items())
+            values["latency"] = (
+                None
+                if case.row.info.kind in ("recording", "artifact")
+                else attempt.seconds.get("agent_runtime")
+            )
+            values["cost"] = attempt.usage.cost if attempt.usage else None
+            values["judge_cost"] = (
+                None if case.row.judge_cost is None else case.row.judge_cost / len(case.trials)
+            )
+            each_trial.append({name: value for name, value in values.items() if value is not None})
+    if len(each_trial) == 1:
+        return each_trial[0]
+    names = dict.fromkeys(name for trial in each_trial for name in trial)
+    return {name: fmean(trial[name] for trial in each_trial if name in trial) for name in names}
+
+
+def paired_delta(name: str, pairs: Sequence[tuple[float, float]]) -> Delta:
+    deltas = [round(new - old, 12) for old, new in pairs]
+    (low, high), up, down = (
+        statistics.interval(deltas),
+        sum(each > 0 for each in deltas),
+        sum(each < 0 for each in deltas),
+    )
+    sure = (low > 0 and up > down) or (high < 0 and down > up)
+    better = (low > 0) != (name in _LESS_IS_BETTER)
+    return Delta(
+        cases=len(pairs),
+        base=fmean([old for old, _ in pairs]),
+        candidate=fmean([new for _, new in pairs]),
+        delta=fmean(deltas),
+        low=low,
+        high=high,
+        up=up,
+        down=down,
+        conclusion="cannot tell"
+        if not (sure and statistics.one_sided(up, down))
+        else "better"
+        if better
+        else "worse",
+    )
+
+
+def _sentence(metrics: dict[str, Delta], unlike: Sequence[str], regressed: int) -> str:
+    also = f" {counted(regressed, 'case')} regressed." if regressed else ""
+    if unlike:
+        return f"Not comparable: the {' and the '.join(unlike)} changed, so there are no statistics.{also}"
+    if not metrics:
+        return f"Cannot tell: no case has a verdict on the same facts in both runs.{also}"
+    rate = metrics["pass_rate"]
+    cases, points = (
+        counted(rate.cases, "case"),
+        [f"{100 * each:+.1f}" for each in (rate.delta, rate.low, rate.high)],
+    )
+    opening = (
+        f"Cannot tell with {cases}"
+        if rate.conclusion == "cannot tell"
+        else f"{rate.conclusion.capitalize()} over {cases}"
+    )
+    if not rate.up + rate.down:
+        return f"{opening}: none went from passing to not, or back.{also}"
+    few = (
+        "; too few changed to rule out chance"
+        if rate.conclusion == "cannot tell" and rate.low * rate.high > 0
+        else ""
+    )
+    return f"{opening}: the pass rate moved {points[0]} points (95% interval {points[1]} to {points[2]}){few}.{also}"

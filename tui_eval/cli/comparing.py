@@ -1,0 +1,128 @@
+"""Commands that say whether a change helped, and whether the judges can be trusted."""
+
+import gc
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tui_eval.cli import HOLD
+from tui_eval.cli.app import ConcurrencyOption, ConfigOption, DatabaseOption, app, locate, say
+
+ResultOption = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write it as JSON.")]
+
+
+@app.command()
+def compare(
+    context: typer.Context,
+    base: Annotated[str, typer.Argument(metavar="BASE")] = "previous",
+    candidate: Annotated[str, typer.Argument(metavar="CANDIDATE")] = "latest",
+    common: Annotated[
+        bool, typer.Option("--common", help="If the suites differ, use their identical cases.")
+    ] = False,
+    json_file: ResultOption = None,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Compare two runs, case by case."""
+    from tui_eval.analysis import comparison
+    from tui_eval.operations.report import write_json
+    from tui_eval.reports.comparing import comparison_lines
+    from tui_eval.store.runs import resolve
+
+    gc.set_threshold(1_000_000)  # Many objects and no garbage.
+    with locate(context, config, db).store() as store, store.reading():
+        compared = comparison.compare(store, resolve(store, base), resolve(store, candidate), common=common)
+    say("\n".join(comparison_lines(compared)))
+    if json_file:
+        write_json(compared, json_file)
+
+
+@app.command()
+def changes(
+    context: typer.Context,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="The newest N; 0 for all.")] = 20,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """List declared prompt changes with their effect."""
+    from tui_eval.reports.comparing import ledger_lines
+
+    with locate(context, config, db).store() as store:
+        for line in ledger_lines(store, limit or None):
+            say(line)
+
+
+@app.command()
+def disagreement(
+    context: typer.Context,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="The newest N runs; 0 for all.")] = 20,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Show how often the judges differ, by metric."""
+    from tui_eval.analysis import disagreement as analysis
+    from tui_eval.reports.comparing import disagreement_rows
+    from tui_eval.reports.plain import table
+
+    with locate(context, config, db).store() as store:
+        rows = disagreement_rows(analysis.disagreement(store, limit or -1))
+    say(
+        "\n".join(table(["RUBRIC", "METRIC", "DIFFER", "ANSWERS"], rows))
+        if rows
+        else "No answer has two judges' grades."
+    )
+
+
+@app.command()
+def calibrate(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Labelled packages, as JSON Lines.")],
+    max_false_pass: Annotated[int | None, typer.Option(min=0, metavar="N", help="Exit 1 above this.")] = None,
+    max_false_block: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Exit 1 above this.")
+    ] = None,
+    min_agreement: Annotated[
+        float | None, typer.Option(min=0, max=1, metavar="X", help="Exit 1 below this.")
+    ] = None,
+    min_kappa: Annotated[
+        float | None, typer.Option(min=-1, max=1, metavar="X", help="Exit 1 below this.")
+    ] = None,
+    add_reviews: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Only add its graded reviews to FILE.")
+    ] = None,
+    concurrency: ConcurrencyOption = None,
+    json_file: ResultOption = None,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Measure the judges on labelled packages."""
+    import msgspec
+
+    from tui_eval.analysis.calibration import Limits, changes
+    from tui_eval.model.text import counted, one_line
+    from tui_eval.operations import calibrate as operation
+    from tui_eval.operations.report import prepare_output, write_json
+    from tui_eval.reports.comparing import calibration_lines
+    from tui_eval.store.runs import resolve
+
+    location = locate(context, config, db)
+    if add_reviews:
+        with location.store() as store:
+            say(
+                f"Added {counted(operation.add_reviews(store, resolve(store, add_reviews), file), 'package')} to {file}."
+            )
+        return
+
+    def progress(done: int, total: int) -> None:
+        if done % max(10, total // 10) == 0:
+            say(f"... {done:,} of {total:,}", error=True)
+
+    prepare_output(json_file)
+    now, before = operation.calibrate(location, file, concurrency, progress)
+    broken = Limits(max_false_pass, max_false_block, min_agreement, min_kappa).broken_by(now)
+    say("\n".join([*calibration_lines(now, before), *(f"x {one_line(line)}" for line in broken)]))
+    if json_file:
+        since = {"previous": before, "changed": changes(before, now) if before else None, "broken": broken}
+        write_json(msgspec.to_builtins(now) | since, json_file)
+    raise typer.Exit(1 if broken else HOLD if now.first_error else 0)

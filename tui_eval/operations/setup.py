@@ -1,0 +1,92 @@
+"""Finds out what a new run is made with: its evaluator, and the versions of what it tests."""
+
+import os
+import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tui_eval import __version__
+from tui_eval.engine.services import Services
+from tui_eval.model.artifact import EVALUATOR_VERSION
+from tui_eval.model.errors import UsageError
+from tui_eval.model.manifest import Evaluator, Judging, Setup, Subject
+from tui_eval.model.record import fingerprint
+from tui_eval.suite.workspace import Workspace
+
+COMMIT_VARIABLES = ("GITHUB_SHA", "CI_COMMIT_SHA", "GIT_COMMIT", "BUILDKITE_COMMIT", "CIRCLE_SHA1")
+_LOCK_FILES = (
+    "uv.lock",
+    "poetry.lock",
+    "requirements.txt",
+    "package-lock.json",
+    "pnpm-lock.yaml",
+    "yarn.lock",
+    "go.sum",
+)
+
+
+def setup_of(services: Services, subject: Subject, rubrics: Iterable[str]) -> Setup:
+    """`rubrics` are those that the cases name, whether or not they are judged now."""
+    workspace = services.workspace
+    rules = workspace.config.model_dump(mode="json", include={"tools", "leakage_policies", "tenant_fields"})
+    types = {name: kind.model_dump(mode="json") for name, kind in workspace.artifact_types.items()}
+    code = files_fingerprint(workspace.root, (workspace.root / "golden").rglob("*.py"))
+    evaluator = Evaluator(
+        version=__version__,
+        schemas={"report": "1", "artifact": EVALUATOR_VERSION},
+        rules=fingerprint([rules, types, code]),
+        judging=services.panel.describe(services.rubrics) if services.panel else Judging(),
+    )
+    whole = {name: workspace.rubric(name).model_dump(mode="json") for name in rubrics}
+    return Setup(evaluator=evaluator, subject=subject, rubrics=whole)
+
+
+def files_fingerprint(root: Path, files: Iterable[Path]) -> str:
+    """Of their names and content, whatever their line ends."""
+    return fingerprint(
+        {
+            file.relative_to(root).as_posix(): file.read_bytes()
+            .removeprefix(b"\xef\xbb\xbf")
+            .replace(b"\r\n", b"\n")
+            for file in files
+            if file.is_file()
+        }
+    )
+
+
+def find_subject(workspace: Workspace, stated: Subject, skills: Path | None, model: str | None) -> Subject:
+    """What flags leave open comes from CI variables, git and the target's settings. Traces add to it later."""
+    if skills and not skills.exists():
+        raise UsageError(f"There is no {skills}.", "Give --skills the file or folder of the agent's skills.")
+    root = next(
+        (folder for folder in (workspace.root, *workspace.root.parents) if (folder / ".git").exists()), None
+    )
+    commits = {"flag": stated.commit, **{name: os.environ.get(name) for name in COMMIT_VARIABLES}}
+    if root and not any(commits.values()):
+        commits["git"] = _git(root, "rev-parse", "--verify", "HEAD")
+    source = next((name for name, commit in commits.items() if commit), None)
+    changes = _git(root, "diff", "--no-ext-diff", "--no-color", "HEAD") if root else None
+    locks = [file for name in _LOCK_FILES if (file := (root or workspace.root) / name).is_file()]
+    return replace(
+        stated,
+        commit=commits.get(source or ""),
+        commit_from=source,
+        model=stated.model or model,
+        skills=files_fingerprint(skills, skills.rglob("*") if skills.is_dir() else [skills])
+        if skills
+        else None,
+        work_tree=None if changes is None else fingerprint(changes) if changes else "clean",
+        lock_file=files_fingerprint(locks[0].parent, locks) if locks else None,
+    )
+
+
+def _git(root: Path, *arguments: str) -> str | None:
+    with suppress(OSError, subprocess.SubprocessError):
+        done = subprocess.run(
+            ["git", "--no-optional-locks", *arguments], cwd=root, capture_output=True, check=True, timeout=5
+        )
+        return done.stdout.decode(errors="replace").strip()
+    return None
