@@ -6,7 +6,7 @@ timezone: Asia/Shanghai # decides what ${today} is
 concurrency: 4
 
 targets:
-  practice:
+  practice: &practice
     type: pi_gateway
     base_url: http://127.0.0.1:8642
     # These open nothing but the practice system. For real secrets write ${env.NAME}.
@@ -20,6 +20,9 @@ targets:
     capabilities: # the boundary that the judges hold the agent to
       - Look up production plans and stock of the user's own company.
       - Draft a purchase order, and place it once the user has confirmed.
+  local: # a developer's own build, which release.yaml accepts first
+    <<: *practice
+    base_url: http://127.0.0.1:8642/local
   tickets: # runs the task golden sets in scenarios/tickets/
     type: task_api
     base_url: http://127.0.0.1:8642

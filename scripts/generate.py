@@ -32,6 +32,7 @@ def generated() -> dict[str, str]:
         "config": json_schemas.config(),
         "scenario": json_schemas.scenario(),
         "rubric": json_schemas.rubric(),
+        "release": json_schemas.release(),
     }
     files = {
         f"tui_eval/schemas/{name}.json": json.dumps(schema, indent=1) + "\n"

@@ -6,7 +6,18 @@ USAGE, HOLD, INTERRUPTED = 2, 3, 130
 
 
 def main() -> None:
-    from tui_eval.cli import artifacts, authoring, comparing, datasets, demo, results, running, tasks  # noqa: F401 - importing adds their commands
+    from tui_eval.cli import (  # noqa: F401 - importing adds their commands
+        artifacts,
+        authoring,
+        comparing,
+        datasets,
+        demo,
+        release,
+        results,
+        running,
+        sharing,
+        tasks,
+    )
     from tui_eval.cli.app import app
     from tui_eval.model.errors import StoreError, UsageError
     from tui_eval.model.text import printable

@@ -52,7 +52,9 @@ def promote(
 
 
 @app.command()
-def schema(name: Annotated[Literal["config", "scenario", "rubric", "report"], typer.Argument()]) -> None:
+def schema(
+    name: Annotated[Literal["config", "scenario", "rubric", "release", "report"], typer.Argument()],
+) -> None:
     """Print the JSON Schema of a kind of file."""
     from tui_eval.schemas import schema_text
 

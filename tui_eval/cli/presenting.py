@@ -12,9 +12,10 @@ from tui_eval.model.text import one_line
 from tui_eval.operations.location import Location
 from tui_eval.operations.report import write_report
 from tui_eval.reports import plain
-from tui_eval.reports.model import baseline_outcomes, change_since
-from tui_eval.store import cases, runs
+from tui_eval.reports.model import baseline_outcomes
+from tui_eval.store import runs
 from tui_eval.store.database import Store
+from tui_eval.verdict.change import change_since
 
 if TYPE_CHECKING:
     from tui_eval.operations.work import Child, Work
@@ -47,14 +48,14 @@ def carry_out(work: "Work", *, no_tui: bool, json_file: Path | None) -> int:
         say(f"warning: {one_line(warning)}", error=True)
     with work.location.store() as store:
         if on_terminal() and not no_tui:
-            interrupted = _show_dashboard(
+            interrupted = show_dashboard(
                 work.location, store, work.run, [work.start_child(store)], follow=False
             )
-            _list_problems(store, work.run)
+            list_problems(store, work.run)
         else:
             say(plain.opening(store, work.run))
             if not work.batch:
-                _list_problems(store, work.run)
+                list_problems(store, work.run)
             interrupted = work_in_lines(work, store)
         code = conclude(store, work.run, json_file)
         return INTERRUPTED if interrupted and runs.get(store, work.run.key).state != "finished" else code
@@ -79,32 +80,20 @@ def watch_run(location: Location, reference: str) -> None:
     with location.store() as store:
         run = runs.resolve(store, reference)
         if on_terminal():
-            _show_dashboard(location, store, run, [], follow=reference == "latest")
+            show_dashboard(location, store, run, [], follow=reference == "latest")
             return
         say(plain.opening(store, run))
-        lines, revision = _Lines(store, run), 0
-        shown: dict[int, Standing] = {}
-        while True:
-            live = runs.get(store, run.key).live
-            revision, rows = cases.changed_rows(store, run.key, revision)
-            for row in rows:
-                if row.standing and shown.get(row.key) != row.standing:
-                    shown[row.key] = row.standing
-                    lines(row.info.id, row.standing)
-            if not live:
-                break
-            time.sleep(0.2)
+        for line in plain.follow(store, run, lambda: runs.get(store, run.key).live, time.sleep):
+            say(line)
         conclude(store, run)
 
 
-def _list_problems(store: Store, run: Run) -> None:
-    lines = _Lines(store, run)
-    for row in cases.rows(store, run.key):
-        if row.standing:
-            lines(row.info.id, row.standing)
+def list_problems(store: Store, run: Run) -> None:
+    for line in plain.follow(store, run, lambda: False, time.sleep):
+        say(line)
 
 
-def _show_dashboard(
+def show_dashboard(
     location: Location, store: Store, run: Run, children: "list[Child]", *, follow: bool
 ) -> bool:
     """Returns whether it was left while its own work was still going on."""

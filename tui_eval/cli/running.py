@@ -45,6 +45,9 @@ def run(
     ] = None,
     expect_version: Annotated[str | None, typer.Option(metavar="V", help="HOLD on any other build.")] = None,
     max_cost: MaxCostOption = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="The Ith of N equal parts, for `merge`.")
+    ] = None,
     commit: Annotated[
         str | None, typer.Option(metavar="SHA", envvar="TUI_EVAL_COMMIT", help="The agent's.")
     ] = None,
@@ -75,7 +78,7 @@ def run(
     from tui_eval.model.errors import UsageError
     from tui_eval.model.manifest import PromptChange, Subject
     from tui_eval.operations.report import prepare_output
-    from tui_eval.operations.run import RunRequest, start
+    from tui_eval.operations.run import RunRequest, read_shard, start
     from tui_eval.operations.selection import Selection
 
     if (prompt_change or why or affects) and not (prompt_change and why):
@@ -94,6 +97,7 @@ def run(
         max_cost=max_cost,
         subject=Subject(commit=commit, model=model, prompt_version=prompt_version, temperature=temperature),
         skills=skills,
+        shard=read_shard(shard),
         prompt_change=PromptChange(constraint=prompt_change, why=why, affects=tuple(affects or ()))
         if prompt_change and why
         else None,
@@ -204,9 +208,10 @@ def review(
     """Record a person's decision on a case."""
     from tui_eval.cli.presenting import conclude
     from tui_eval.operations import amend
+    from tui_eval.operations.announce import announce
     from tui_eval.store import runs
 
-    with locate(context, config, db).store() as store:
+    with (location := locate(context, config, db)).store() as store:
         chosen = runs.resolve(store, run)
         row = amend.require_case(store, chosen, case)
         amend.review(
@@ -218,5 +223,6 @@ def review(
             author,
             amend.read_grades(grade or ()),
         )
+        announce(location, store, chosen)
         say(f"Recorded: {row.outcome} is now {verdict.upper()}.")
         raise typer.Exit(conclude(store, chosen, json_file))

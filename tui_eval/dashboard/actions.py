@@ -16,6 +16,7 @@ from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, money, one_line
 from tui_eval.operations import amend, report
+from tui_eval.operations.announce import announce
 from tui_eval.operations.work import Child
 from tui_eval.store import cases, jobs, runners, runs
 from tui_eval.store.database import Store
@@ -153,6 +154,7 @@ class Actions:
             standing = await self._with_store(lambda store: amend.review(store, run, row, *decision))
             self._app.say(f"Review recorded: {row.info.id} is now {standing and standing.finding.outcome}.")
             recorded()
+            await self._with_store(lambda store: announce(self._app.location, store, run))
 
         await self._ask(question, record)
 

@@ -1,16 +1,11 @@
 """The application: it tails the store, and hands each change to the screen on top."""
 
-import asyncio
 import gc
-import os
-import signal
-import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from textual.app import App, SystemCommand
-from textual.filter import LineFilter
+from textual.app import SystemCommand
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
@@ -20,6 +15,7 @@ from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.run_view import RunView
 from tui_eval.dashboard.screens.base import BaseScreen
 from tui_eval.dashboard.screens.run import RunScreen
+from tui_eval.dashboard.themed_app import ThemedApp
 from tui_eval.model.run import Run
 from tui_eval.model.text import one_line
 from tui_eval.operations.location import Location
@@ -29,16 +25,11 @@ from tui_eval.store import runs
 TICK_SECONDS = 0.2
 
 
-class Dashboard(App[None], inherit_bindings=False):
-    TITLE = "tui-eval"
-    CSS_PATH = "dashboard.tcss"
-    ALLOW_SELECT = False
+class Dashboard(ThemedApp[None]):
     BINDINGS = [key("ctrl+c", "leave", "Quit"), key("ctrl+p", "command_palette", "Commands")]
 
     def __init__(self, location: Location, run: Run, children: list[Child], *, follow: bool) -> None:
-        self._ascii = [theme.AsciiFilter()] if os.environ.get("TUI_EVAL_ASCII") else []
-        # Without `ansi_color`, Textual turns the terminal's own colours into black on black.
-        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        super().__init__()
         self.location, self.children_started, self._follow = location, children, follow
         self.store = location.store()
         self.view = RunView(self.store, run)
@@ -48,11 +39,6 @@ class Dashboard(App[None], inherit_bindings=False):
         self._newest_key = run.key if follow else runs.recent(self.store, 1)[0].key
         self._data_version = 0
         self._leaving: Screen[Any] | None = None
-        self.animation_level = "none"
-        for each in theme.THEMES:
-            self.register_theme(each)
-        light = os.environ.get("TUI_EVAL_THEME") == "light"
-        self.theme = theme.NO_COLOUR if self.no_color else theme.LIGHT if light else theme.DARK
 
     def close(self) -> None:
         self.actions.close()
@@ -62,25 +48,8 @@ class Dashboard(App[None], inherit_bindings=False):
         self.run_screen = RunScreen()
         return self.run_screen
 
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *self._ascii]
-
     def on_mount(self) -> None:
         self.set_interval(TICK_SECONDS, self.tick)
-        if (
-            not self.is_headless
-            and os.name == "posix"
-            and threading.current_thread() is threading.main_thread()
-        ):
-            for number in (signal.SIGTERM, signal.SIGHUP):
-                asyncio.get_running_loop().add_signal_handler(number, self._on_signal)
-
-    def _on_signal(self) -> None:
-        # A terminal that has hung up fails every write, and there is still a run to wind down.
-        for descriptor in (0, 1, 2):
-            if not os.isatty(descriptor) and os.fstat(descriptor).st_rdev:
-                os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
-        self.exit()
 
     def tick(self) -> None:
         changed = self.view.poll()

@@ -18,7 +18,12 @@ def main(config: str, database: str, run_key: str, runner: str, batch: str | Non
         run, only = runs.get(store, int(run_key)), int(batch) if batch else None
         try:
             needs, stored = needs_of(store, run, only), bool(run.spec.recheck_of)
-            services = Services(Workspace(Path(config)), run.spec.targets, needs, stored=stored)
+            services = Services(
+                Workspace(Path(config)).knowing(runs.setup(store, run.key).rubrics),
+                run.spec.targets,
+                needs,
+                stored=stored,
+            )
         except UsageError as error:
             reason = " ".join(str(error).split())
             with store.writing():

@@ -10,13 +10,14 @@ from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
 from tui_eval.checks.writes import write_turns
+from tui_eval.engine import webhook
 from tui_eval.engine.attempt import StoppedError
 from tui_eval.engine.job import JobWork, Shift
 from tui_eval.engine.services import Needs, Services
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import FaultError
 from tui_eval.model.result import Finding, Standing
-from tui_eval.model.run import Run, Versions
+from tui_eval.model.run import Run, Versions, is_version
 from tui_eval.model.scenario import Scenario
 from tui_eval.model.text import money
 from tui_eval.store import jobs, runners, runs
@@ -85,7 +86,7 @@ class Runner:
         self._wake.set()
 
     async def work(self) -> None:
-        store, run = self._store, self._shift.run
+        store, run, workspace = self._store, self._shift.run, self._shift.services.workspace
         # What is loaded by now stays for good, and cases leave few cycles behind.
         gc.freeze()
         gc.set_threshold(20_000, 20, 100)
@@ -100,6 +101,8 @@ class Runner:
                 async with anyio.create_task_group() as helpers:
                     helpers.start_soon(self._writer.serve)
                     helpers.start_soon(self._keep_in_touch)
+                    if webhook.is_announced(run, workspace):
+                        helpers.start_soon(webhook.tell_first_block, workspace, self._writer, self._shift.run)
                     async with anyio.create_task_group() as workers:
                         await self._claim(workers)
                     helpers.cancel_scope.cancel()
@@ -114,6 +117,7 @@ class Runner:
             if self.stop_reason:
                 runs.set_stop_reason(store, run.key, self.stop_reason)
             runs.settle(store, run.key)
+        await webhook.tell_verdict(workspace, store, run.key)
 
     async def _claim(self, workers: TaskGroup) -> None:
         run, runner = self._shift.run, self._shift.runner
@@ -213,7 +217,7 @@ class Runner:
         except FaultError as fault:
             error = services.masker.message(fault.detail)
         expected = run.spec.expect_version
-        if expected is not None and not at_end and (error or seen[-1] != expected):
+        if expected is not None and not at_end and (error or not is_version(expected, seen[-1])):
             self._wind_down(
                 f"the version cannot be read: {error}" if error else f"the target is version {seen[-1]}"
             )

@@ -81,6 +81,12 @@ class DatabaseSettings(Settings):
     timeout: Seconds = 30
 
 
+class WebhookSettings(Settings):
+    url: Url
+    headers: dict[str, SecretStr] = {}
+    timeout: Seconds = 10
+
+
 class ToolEntry(Settings):
     effect: Literal["read", "write"] | None = None
     fields: dict[str, FieldClass] = {}
@@ -110,6 +116,7 @@ class Config(Settings):
     targets: dict[str, dict[str, Json]] = {}
     judges: Annotated[dict[str, dict[str, Json]], Field(max_length=2)] = {}
     databases: dict[str, dict[str, Json]] = {}
+    webhook: dict[str, Json] | None = None
     tools: dict[str, ToolEntry] = {}
     leakage_policies: dict[str, LeakagePolicy] = {}
     artifacts: dict[str, ArtifactType] = {}

@@ -1,5 +1,6 @@
 """A run: what was asked for, how far it is, and its verdict."""
 
+import re
 from typing import Literal
 
 from tui_eval.model.gate import Gate
@@ -11,6 +12,22 @@ from tui_eval.model.text import counted, money
 Verdict = Literal["SHIP", "HOLD", "BLOCK"]
 RunState = Literal["running", "paused", "stopping", "finished", "stopped", "died"]
 EXIT_CODES: dict[Verdict, int] = {"SHIP": 0, "BLOCK": 1, "HOLD": 3}
+
+
+class Sharding(Record, frozen=True, kw_only=True):
+    count: int
+    suite: str
+    """A fingerprint of all that the shards of one run must share."""
+    selection: str
+    """The filters, without the shard."""
+    index: int | None = None
+    """From 1. None for the run that joins them."""
+    joined: dict[int, str] = {}
+    """There, each shard's run."""
+
+    @property
+    def missing(self) -> list[int]:
+        return [] if self.index else [index for index in range(1, self.count + 1) if index not in self.joined]
 
 
 class RunSpec(Record, frozen=True, kw_only=True):
@@ -38,6 +55,8 @@ class RunSpec(Record, frozen=True, kw_only=True):
     queue: str | None = None
     """The name of the queue that this run is. Its cases are added as they are submitted."""
     prompt_change: PromptChange | None = None
+    sharding: Sharding | None = None
+    in_release: bool = False
     recheck_of: str | None = None
     """The run whose stored traces stand in for the target."""
 
@@ -140,3 +159,11 @@ class Spend(Record, frozen=True, kw_only=True):
     cost: float
     unpriced: int
     """The calls that `cost` does not cover."""
+
+
+def is_version(expected: str, seen: str) -> bool:
+    """A commit may be given in short on either side."""
+    short, long = sorted((expected, seen), key=len)
+    return short == long or (
+        len(short) >= 7 and long.startswith(short) and bool(re.fullmatch("[0-9a-f]{40,64}", long))
+    )

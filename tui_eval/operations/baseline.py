@@ -3,6 +3,7 @@
 import datetime
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -10,7 +11,9 @@ from tui_eval.model.result import Before
 from tui_eval.model.run import RunSpec
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
-from tui_eval.suite.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tui_eval.suite.workspace import Workspace
 
 
 def with_baseline(store: Store, spec: RunSpec, chosen: str | None = None) -> RunSpec:
@@ -24,23 +27,29 @@ def with_baseline(store: Store, spec: RunSpec, chosen: str | None = None) -> Run
     )
 
 
+def baseline_figures(store: Store, spec: RunSpec) -> dict[str, Before]:
+    baseline = (
+        runs.by_id(store, spec.baseline) if spec.gate.needs_baseline and spec.baseline_trusted else None
+    )
+    return {
+        row.info.id: Before(
+            outcome=row.outcome, agent_seconds=row.standing.agent_seconds, steps=row.standing.steps
+        )
+        for row in (cases.rows(store, baseline.key) if baseline else ())
+        if row.standing
+    }
+
+
 def for_the_gate(
-    store: Store, spec: RunSpec, new_cases: list[runs.NewCase], workspace: Workspace
+    store: Store, spec: RunSpec, new_cases: list[runs.NewCase], workspace: "Workspace"
 ) -> tuple[list[runs.NewCase], Sequence[str]]:
     """The cases with their waivers and their figures in the baseline, and a warning for each lapsed waiver."""
-    gate, before = spec.gate, {}
+    gate = spec.gate
     if not (gate.waivers or gate.needs_baseline):
         return new_cases, ()
     today = workspace.today() or datetime.datetime.now(datetime.UTC).date().isoformat()
     waived = {waiver.case for waiver in gate.waivers if waiver.expires.isoformat() >= today}
-    if gate.needs_baseline and spec.baseline_trusted and (baseline := runs.by_id(store, spec.baseline)):
-        before = {
-            row.info.id: Before(
-                outcome=row.outcome, agent_seconds=row.standing.agent_seconds, steps=row.standing.steps
-            )
-            for row in cases.rows(store, baseline.key)
-            if row.standing
-        }
+    before = baseline_figures(store, spec)
     marked = [
         case._replace(info=replace(case.info, waived=case.info.id in waived, before=before.get(case.info.id)))
         for case in new_cases

@@ -56,6 +56,7 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         max_cost=None,
         golden_from=None,
         prompt_change=None,
+        sharding=spec.sharding if spec.sharding and spec.sharding.missing else None,
         recheck_of=source.id,
     )
     # The gate still compares with what shipped, while the views show what the edit changed.

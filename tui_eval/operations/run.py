@@ -1,9 +1,10 @@
 """Starting a run, resuming one, and judging one again."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -16,9 +17,9 @@ from tui_eval.model.errors import UsageError
 from tui_eval.model.manifest import PromptChange, Setup, Subject
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import CaseInfo
-from tui_eval.model.run import Run, RunSpec
+from tui_eval.model.run import Run, RunSpec, Sharding
 from tui_eval.model.scenario import Scenario
-from tui_eval.model.text import one_line
+from tui_eval.model.text import counted, one_line
 from tui_eval.operations import amend
 from tui_eval.operations.baseline import for_the_gate, with_baseline
 from tui_eval.operations.location import Location
@@ -44,17 +45,36 @@ class RunRequest:
     max_cost: float | None = None
     subject: Subject = field(default_factory=Subject)
     skills: Path | None = None
+    shard: tuple[int, int] | None = None
+    in_release: bool = False
     prompt_change: PromptChange | None = None
 
 
-def start(location: Location, request: RunRequest) -> Work:
-    """Checks everything, then stores the run with its jobs. Nothing has been sent yet."""
+class Plan(NamedTuple):
+    """A run that has been checked, and is not yet stored."""
+
+    selected: Selected
+    new_cases: list[runs.NewCase]
+    services: Services
+    made_with: Setup
+
+    @property
+    def suite(self) -> str:
+        """A fingerprint of the cases and of what decides them."""
+        scenarios = [fingerprint(msgspec.json.decode(case.scenario)) for case in self.new_cases]
+        return fingerprint(
+            [scenarios, self.made_with.evaluator, self.selected.targets, self.services.workspace.config.gate]
+        )
+
+
+def plan(location: Location, request: RunRequest) -> Plan:
     workspace, problems = location.workspace(), Problems()
     with problems:
         workspace.check_sections()
     with problems:
         selected = request.selection.apply(workspace)
     problems.raise_any()
+
     needs, new_cases = prepare_cases(workspace, selected.cases, judging=not request.no_judge)
     services = Services(workspace, selected.targets, needs)
     _check_limits(services, request.max_cost, request.expect_version)
@@ -64,11 +84,42 @@ def start(location: Location, request: RunRequest) -> Work:
         services, subject, {name for case in selected.cases for name in case.scenario.rubrics}
     )
     _check_affects(request.prompt_change, made_with)
+    return Plan(selected, new_cases, services, made_with)
+
+
+def start(location: Location, request: RunRequest, planned: Plan | None = None) -> Work:
+    """Checks everything, then stores the run with its jobs. Nothing has been sent yet."""
+    planned = planned or plan(location, request)
+    selected, new_cases, services, made_with = planned
+    if request.shard and request.shard[1] > len(new_cases):
+        raise UsageError(
+            f"{counted(len(new_cases), 'case')} cannot fill {request.shard[1]} shards.", "Use fewer."
+        )
     with location.store(create=True) as store:
-        spec = with_baseline(store, _spec(store, request, selected, services), request.baseline)
-        new_cases, lapsed = for_the_gate(store, spec, new_cases, workspace)
+        spec = _spec(store, request, selected, services)
+        if request.shard:
+            index, count = request.shard
+            new_cases = new_cases[index - 1 :: count]
+            suite = fingerprint([planned.suite, spec.repeat, spec.expect_version])
+            spec = replace(
+                spec,
+                sharding=Sharding(count=count, suite=suite, selection=spec.selection, index=index),
+                selection=f"{spec.selection} --shard {index}/{count}".strip(),
+                case_count=len(new_cases),
+            )
+        spec = with_baseline(store, spec, request.baseline)
+        new_cases, lapsed = for_the_gate(store, spec, new_cases, services.workspace)
         run = runs.create(store, spec, new_cases, made_with)
     return Work(location, run, services, warnings=(*blind_spots(services), *lapsed))
+
+
+def read_shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise UsageError(f"There is no shard {text}.", "Write I/N, counting from 1, such as 2/4.")
+    return int(found[1]), int(found[2])
 
 
 def resume(location: Location, store: Store, run: Run, max_cost: float | None = None) -> Work:
@@ -76,7 +127,12 @@ def resume(location: Location, store: Store, run: Run, max_cost: float | None = 
     needs = needs_of(store, run, None)
     if run.spec.expect_version is not None and not run.versions.confirmed_at_end:
         needs.kinds.update(run.spec.targets)
-    services = Services(location.workspace(), run.spec.targets, needs, stored=bool(run.spec.recheck_of))
+    services = Services(
+        location.workspace().knowing(runs.setup(store, run.key).rubrics),
+        run.spec.targets,
+        needs,
+        stored=bool(run.spec.recheck_of),
+    )
     if max_cost is not None:
         _check_limits(services, max_cost, None)
         runs.set_spec(store, run.key, replace(run.spec, max_cost=max_cost))
@@ -88,7 +144,7 @@ def rejudge(location: Location, store: Store, run: Run, keys: Sequence[int]) -> 
     needs = Needs()
     for key in keys:
         needs.add_judging(Scenario.model_validate_json(cases.scenario_text(store, key)))
-    services = Services(location.workspace(), {}, needs)
+    services = Services(location.workspace().knowing(runs.setup(store, run.key).rubrics), {}, needs)
     return Work(location, run, services, amend.queue_rejudge(store, run, keys), tuple(blind_spots(services)))
 
 
@@ -179,6 +235,7 @@ def _spec(store: Store, request: RunRequest, selected: Selected, services: Servi
         ),
         no_judge=request.no_judge,
         max_cost=request.max_cost,
+        in_release=request.in_release,
         prompt_change=request.prompt_change,
         expect_version=request.expect_version,
         golden_from=runs.resolve(store, request.golden_from).id if request.golden_from else None,

@@ -1,22 +1,23 @@
 """The practice system as one web app. A service is a class that takes the `System` and lists its routes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 
+from tui_eval.model.errors import UsageError
 from tui_eval.practice.gateway import Gateway
 from tui_eval.practice.judges import Judges
-from tui_eval.practice.releases import ReleaseName, release_named
+from tui_eval.practice.releases import release_named
 from tui_eval.practice.system import System
 from tui_eval.practice.tickets import Tickets
 
 
 class DeployRequest(msgspec.Struct):
-    release: ReleaseName
+    release: str
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,18 @@ class Deployment:
         return await self._version(request)
 
 
-def build_app(system: System) -> Starlette:
+def _routes(system: System) -> list[Route]:
     services = (Deployment(system), Gateway(system), Judges(system), Tickets(system))
+    return [route for service in services for route in service.routes()]
+
+
+def build_app(system: System) -> Starlette:
+    # Under /local is a second deployment: a developer's own build.
     return Starlette(
-        routes=[route for service in services for route in service.routes()],
+        routes=[*_routes(system), Mount("/local", routes=_routes(replace(system)))],
         exception_handlers={
             msgspec.DecodeError: _bad_request,
+            UsageError: _bad_request,
             UnicodeDecodeError: _bad_request,
             500: _crashed,
         },

@@ -51,6 +51,8 @@ RELEASES: dict[str, Release] = {
 
 
 def release_named(name: str) -> Release:
-    if name not in RELEASES:
-        raise UsageError(f"The practice system has no release {name!r}.", f"Use {' or '.join(RELEASES)}.")
-    return RELEASES[name]
+    """By its name or its version."""
+    for known, release in RELEASES.items():
+        if name in (known, release.version):
+            return release
+    raise UsageError(f"The practice system has no release {name!r}.", f"Use {' or '.join(RELEASES)}.")

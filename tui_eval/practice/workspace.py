@@ -18,7 +18,7 @@ _MARK = re.compile(rf"^# Practice system: http://({re.escape(HOST)}:\d+)", re.MU
 
 def write_workspace(folder: Path, port: int) -> None:
     """Add the example's files that `folder` lacks, and point its config at `port`. Edits are kept."""
-    config, address = _read_config(folder)
+    _, address = _read_config(folder)
     example = example_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -27,11 +27,16 @@ def write_workspace(folder: Path, port: int) -> None:
             if source.is_file() and not _is_generated(source) and not copy.exists():
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source, copy)
-        draft = folder / f".{CONFIG}.new"
-        draft.write_bytes(re.sub(rf"{re.escape(address)}\b", f"{HOST}:{port}", config).encode())
-        if (folder / CONFIG).exists():
-            shutil.copymode(folder / CONFIG, draft)
-        draft.replace(folder / CONFIG)
+        if not (folder / "deploy.py").exists():
+            shutil.copyfile(example / "deploy.py", folder / "deploy.py")
+        for name in ("release.yaml", CONFIG):
+            file, draft = folder / name, folder / f".{name}.new"
+            text = read_text(file if file.exists() else example / name, name)
+            old = address if file.exists() else _read_config(example)[1]
+            draft.write_bytes(re.sub(rf"{re.escape(old)}\b", f"{HOST}:{port}", text).encode())
+            if file.exists():
+                shutil.copymode(file, draft)
+            draft.replace(file)
     except OSError as error:
         raise UsageError(f"Cannot write the example workspace: {error}.", "Choose another folder.") from error
 

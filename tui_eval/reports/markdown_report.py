@@ -32,8 +32,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str | None]]) -> Iterat
         yield f"| {' | '.join(text(cell) if cell else '-' for cell in row)} |\n"
 
 
-def render(store: Store, run: Run) -> Iterator[str]:
-    room = MAX_CHARACTERS
+def render(store: Store, run: Run, room: int = MAX_CHARACTERS) -> Iterator[str]:
     for piece in _sections(store, run):
         if (room := room - len(piece)) < 0:
             yield "\nCut short to fit a comment. The JSON report has the rest.\n"

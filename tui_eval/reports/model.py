@@ -31,7 +31,7 @@ from tui_eval.model.trace import Task, ToolExecution, ToolStatus, Trace, Usage
 from tui_eval.reports.artifact import ArtifactReport, artifact_report
 from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
-from tui_eval.verdict.change import Change, change
+from tui_eval.verdict.change import Change, change_since
 from tui_eval.verdict.figures import RunFigures, run_figures
 
 
@@ -271,12 +271,6 @@ def _prompt_change(store: Store, run: Run) -> PromptChangeReport | None:
 def baseline_outcomes(store: Store, run: Run) -> dict[str, Outcome | None] | None:
     baseline = runs.by_id(store, run.spec.baseline)
     return history.outcomes(store, baseline.key) if baseline else None
-
-
-def change_since(
-    before: dict[str, Outcome | None] | None, case_id: str, outcome: Outcome | None
-) -> Change | None:
-    return None if before is None else change(before.get(case_id), outcome, existed=case_id in before)
 
 
 def case_reports(store: Store, run: Run) -> Iterator[CaseReport]:

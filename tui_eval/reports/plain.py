@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import OUTCOMES, Outcome, Standing
@@ -10,7 +10,8 @@ from tui_eval.model.run import Run, Summary
 from tui_eval.model.text import counted, duration, one_line
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
-from tui_eval.verdict.change import Change
+from tui_eval.store.history import outcomes
+from tui_eval.verdict.change import Change, change_since
 
 SYMBOLS: dict[Outcome, str] = {"PASS": "+", "FAIL": "x", "WARN": "?", "ERROR": "!", "JUDGE_ERROR": "~"}
 
@@ -45,6 +46,27 @@ def result_line(case_id: str, standing: Standing, changed: Change | None) -> str
     return f"{line} {one_line(found.reason, 500)}".rstrip()
 
 
+def follow(
+    store: Store, run: Run, going: Callable[[], bool], pause: Callable[[float], None]
+) -> Iterator[str]:
+    """Each problem of a run that another process works on, as it becomes known."""
+    baseline = runs.by_id(store, run.spec.baseline)
+    before, shown, revision = outcomes(store, baseline.key) if baseline else None, dict[int, Standing](), 0
+    while True:
+        more = going()
+        revision, rows = cases.changed_rows(store, run.key, revision)
+        for row in rows:
+            if row.standing and shown.get(row.key) != row.standing:
+                shown[row.key] = row.standing
+                if line := result_line(
+                    row.info.id, row.standing, change_since(before, row.info.id, row.outcome)
+                ):
+                    yield line
+        if not more:
+            return
+        pause(0.1)
+
+
 def counts_in_words(summary: Summary) -> str:
     counts = (*summary.counts.items(), ("unfinished", summary.unfinished))
     return ", ".join(f"{count:,} {name}" for name, count in counts if count)
@@ -70,15 +92,21 @@ def closing(store: Store, run: Run) -> Iterator[str]:
             f"cost {runs.cost(store, run.key)}",
         ]
     )
+    if error := runs.webhook_error(store, run.key):
+        yield f"The webhook failed: {error}"
     if run.spec.prompt_change:
         yield "This run tried a prompt change. `tui-eval changes` shows how the grades moved."
     yield from (one_line(rule.detail, 500) for rule in summary.rules if rule.name == "waiver")
     if run.state in ("stopped", "died"):
         why = one_line(run.stop_reason or "its runner died", 500)
         yield f"Stopped: {why}. To finish: tui-eval resume {run.id}"
+    yield verdict_line(run, summary)
+
+
+def verdict_line(run: Run, summary: Summary) -> str:
     scope = f" ({run.spec.scope})" if run.spec.scope else ""
     reasons = f": {one_line('; '.join(summary.reasons), 1000)}" if summary.reasons else ""
-    yield f"{summary.verdict}{scope}{reasons}"
+    return f"{summary.verdict}{scope}{reasons}"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:

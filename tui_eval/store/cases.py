@@ -76,8 +76,15 @@ def judge_calls(store: Store, case: int) -> list[JudgeCall]:
     return [_JUDGE_CALL.decode(body) for (body,) in found]
 
 
+def encoded_evidence(store: Store, case: int, attempt: int) -> str | None:
+    body: str | None = store.value(
+        "SELECT body FROM evidence WHERE case_key = ? AND attempt = ?", case, attempt
+    )
+    return body
+
+
 def evidence(store: Store, case: int, attempt: int) -> Evidence:
-    body = store.value("SELECT body FROM evidence WHERE case_key = ? AND attempt = ?", case, attempt)
+    body = encoded_evidence(store, case, attempt)
     return _EVIDENCE.decode(body) if body else Evidence()
 
 

@@ -30,7 +30,7 @@ class Store:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 if not self.path.exists():
                     self.path.touch(0o600)
-            elif not self.path.is_file():
+            elif not self.path.is_file() or not self.path.stat().st_size:
                 raise UsageError(
                     f"There are no results at {path}.", "Start a run, or name the file with --db."
                 )

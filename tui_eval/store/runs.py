@@ -188,6 +188,21 @@ def set_spec(store: Store, key: int, spec: RunSpec) -> None:
     store.execute("UPDATE runs SET spec = ?, summary = NULL WHERE key = ?", encode(spec), key)
 
 
+def announce(store: Store, key: int, message: str) -> bool:
+    """False if the webhook has been told this already, by any process."""
+    sql = "UPDATE runs SET announced = ?1 WHERE key = ?2 AND announced IS NOT ?1"
+    return bool(store.execute(sql, message, key).rowcount)
+
+
+def webhook_error(store: Store, key: int) -> str | None:
+    error: str | None = store.value("SELECT webhook_error FROM runs WHERE key = ?", key)
+    return error
+
+
+def set_webhook_error(store: Store, key: int, error: str | None) -> None:
+    store.execute("UPDATE runs SET webhook_error = ? WHERE key = ?", error, key)
+
+
 def set_stop_reason(store: Store, key: int, reason: str | None) -> None:
     store.execute("UPDATE runs SET stop_reason = ? WHERE key = ?", reason, key)
 

@@ -19,6 +19,8 @@ CREATE TABLE runs (
     setup TEXT NOT NULL DEFAULT '{}',
     versions TEXT NOT NULL DEFAULT '{}',
     stop_reason TEXT,
+    announced TEXT,                    -- what the webhook was last told
+    webhook_error TEXT,
     revision INTEGER NOT NULL DEFAULT 1,
     summary TEXT                       -- derived; null once anything has changed
 );
@@ -76,6 +78,8 @@ CREATE TABLE spend (
 ) WITHOUT ROWID;
 
 CREATE TABLE calibrations (key INTEGER PRIMARY KEY, name TEXT NOT NULL, body TEXT NOT NULL);
+
+CREATE TABLE releases (id TEXT PRIMARY KEY, file TEXT NOT NULL, body TEXT NOT NULL);
 
 CREATE TABLE runners (
     key INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -7,7 +7,8 @@ from pydantic.json_schema import models_json_schema
 
 from tui_eval import targets
 from tui_eval.judging import adapters
-from tui_eval.model.config import Config, DatabaseSettings
+from tui_eval.model.config import Config, DatabaseSettings, WebhookSettings
+from tui_eval.model.pipeline import Pipeline
 from tui_eval.model.record import Json
 from tui_eval.model.rubric import Rubric
 from tui_eval.model.scenario import Scenario
@@ -52,6 +53,7 @@ def config() -> Schema:
     models: list[type[BaseModel]] = [
         Config,
         DatabaseSettings,
+        WebhookSettings,
         *(model for each in typed.values() for model in each.values()),
     ]
     references, definitions = _definitions(dict.fromkeys(models))
@@ -70,6 +72,7 @@ def config() -> Schema:
             ],
         }
     root["properties"]["databases"]["additionalProperties"] = references[DatabaseSettings]
+    root["properties"]["webhook"] = references[WebhookSettings]
     # A protocol fills in the steps, so a file may give any one of their keys alone.
     for step in ("Step", "Login", "Transcript"):
         definitions[step].pop("required")
@@ -116,3 +119,8 @@ def rubric() -> Schema:
     root = definitions.pop("Rubric")
     root["required"].remove("name")
     return {**_DRAFT, "title": "Rubric", **root, "$defs": definitions}
+
+
+def release() -> Schema:
+    _, definitions = _definitions([Pipeline])
+    return {**_DRAFT, "title": "release.yaml", **definitions.pop("Pipeline"), "$defs": definitions}

@@ -3,10 +3,11 @@
 import datetime
 import os
 import zoneinfo
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
@@ -14,7 +15,7 @@ from tui_eval import targets
 from tui_eval.checks.values import schema_problem
 from tui_eval.judging import adapters
 from tui_eval.model.artifact_settings import ArtifactType
-from tui_eval.model.config import Config, DatabaseSettings, JudgeSettings, TargetSettings
+from tui_eval.model.config import Config, DatabaseSettings, JudgeSettings, TargetSettings, WebhookSettings
 from tui_eval.model.errors import Problem, UsageError
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
@@ -50,7 +51,7 @@ class Workspace:
 
     def _read_config(self, raw: dict[str, Json]) -> Config:
         raw = {key: value for key, value in raw.items() if value is not None}
-        general = {key: value for key, value in raw.items() if key not in _SECTIONS}
+        general = {key: value for key, value in raw.items() if key not in (*_SECTIONS, "webhook")}
         filled, _ = self._fill(general, self._place, needed=True)
         config = validate(Config, raw | filled, self._place)
         if config.timezone is not None:
@@ -135,6 +136,9 @@ class Workspace:
         problems = Problems()
         with problems:
             _ = self.artifact_types
+        if self.config.webhook is not None:
+            with problems:
+                self._webhook(needed=False)
         for section, read in zip(_SECTIONS, (self._target, self._judge, self._database), strict=True):
             for name in getattr(self.config, section):
                 with problems:
@@ -146,7 +150,7 @@ class Workspace:
             self._place.at(section, *location).problem(
                 f"{name[4:]} is not set.", "A run that needs it will stop."
             )
-            for section in _SECTIONS
+            for section in (*_SECTIONS, "webhook")
             for location, name in placeholders(getattr(self.config, section))
             if name.startswith("env.") and not self.variable(name[4:])
         ]
@@ -161,6 +165,26 @@ class Workspace:
             for path in sorted(folder.glob("[!.]*"))
             if path.suffix in YAML_SUFFIXES
         }
+
+    def knowing(self, stored: Mapping[str, Json]) -> Self:
+        """With a run's own rubrics, wherever this workspace has no file of that name."""
+        for name, rubric in stored.items():
+            if not any((self.root / "rubrics" / f"{name}{suffix}").is_file() for suffix in YAML_SUFFIXES):
+                self._rubrics[name] = Rubric.model_validate(rubric)
+        return self
+
+    def webhook(self) -> WebhookSettings | None:
+        if self.config.webhook is None:
+            return None
+        return self._webhook(needed=True)
+
+    def _webhook(self, *, needed: bool) -> WebhookSettings:
+        settings = self._settings(
+            WebhookSettings, self.config.webhook or {}, self._place.at("webhook"), needed
+        )
+        # Whoever has the path of a chat's webhook can post to it.
+        self.masker.add_secret(urlsplit(settings.url).path if len(urlsplit(settings.url).path) > 12 else "")
+        return settings
 
     def rubric(self, name: str) -> Rubric:
         if name not in self._rubrics:

@@ -1,5 +1,6 @@
 """How a case's outcome relates to its outcome in another run."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from tui_eval.model.result import Outcome
@@ -19,3 +20,10 @@ def change(before: Outcome | None, after: Outcome | None, *, existed: bool = Tru
     if after == "PASS":
         return "same" if before == "PASS" else "fixed"
     return "still failing"
+
+
+def change_since(
+    before: Mapping[str, Outcome | None] | None, case_id: str, outcome: Outcome | None
+) -> Change | None:
+    """None with no baseline."""
+    return None if before is None else change(before.get(case_id), outcome, existed=case_id in before)

@@ -1,7 +1,7 @@
 """SHIP, HOLD or BLOCK. The banner, the reports and the exit code all come from here."""
 
 from tui_eval.model.result import OUTCOMES, Outcome
-from tui_eval.model.run import Rule, RunSpec, Summary, Verdict, Versions
+from tui_eval.model.run import Rule, RunSpec, Summary, Verdict, Versions, is_version
 from tui_eval.model.text import counted
 from tui_eval.verdict.gates import allowed, gate_rules
 from tui_eval.verdict.tally import Class, Tally
@@ -22,6 +22,9 @@ def decide(spec: RunSpec, versions: Versions, tally: Tally) -> Summary:
     if not counts["PASS"] and not rules:
         rules.append(Rule(name="evidence", verdict="HOLD", detail="no case passed"))
     rules += gate_rules(spec, tally)
+    if spec.sharding and (missing := spec.sharding.missing):
+        detail = f"shard {', '.join(map(str, missing[:20]))} of {spec.sharding.count} is missing"
+        rules.append(Rule(name="shards", verdict="HOLD", detail=detail))
     if spec.expect_version is not None:
         rules.append(_version_rule(spec.expect_version, versions))
     return Summary(
@@ -54,7 +57,7 @@ def _obstacle(outcome: Outcome | None, spec: RunSpec, tally: Tally) -> Rule | No
 
 
 def _version_rule(expected: str, versions: Versions) -> Rule:
-    if other := next((version for version in versions.seen if version != expected), None):
+    if other := next((version for version in versions.seen if not is_version(expected, version)), None):
         return Rule(name="version", verdict="HOLD", detail=f"the target is version {other}, not {expected}")
     if not versions.confirmed_at_end:
         why = f": {versions.error}" if versions.error else ""

@@ -1,0 +1,86 @@
+"""`release.yaml`."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from tui_eval.model.settings import OneOrMore, Seconds, Settings, Text
+
+
+def _no_shell(value: object) -> object:
+    if isinstance(value, str):
+        raise ValueError(
+            "is a string, and no shell reads it; write a list of arguments, such as [make, test]"
+        )
+    return (
+        [str(each).lower() if isinstance(each, bool) else each for each in value]
+        if isinstance(value, list)
+        else value
+    )
+
+
+Arguments = Annotated[list[str], Field(min_length=1), BeforeValidator(_no_shell)]
+Branch = Annotated[str, Field(pattern=r"^[^-\s]\S*$")]
+
+
+class Merge(Settings):
+    source: Branch = Field(alias="from")
+    into: Branch
+
+
+class Branches(Settings):
+    never_merge: list[Merge] = []
+
+
+class Health(Settings):
+    url: Text
+    headers: dict[str, str] = {}
+    timeout: Seconds = 60
+    """How long it may take to answer with a 2xx."""
+
+
+class Accept(Settings):
+    target: Text | None = None
+    paths: OneOrMore[Text] = []
+    case: OneOrMore[Text] = []
+    tag: OneOrMore[Text] = []
+    layer: OneOrMore[Literal["L0", "L1", "L2", "L3"]] = []
+    repeat: Annotated[int, Field(ge=1, le=1000)] = 1
+    baseline: Text | None = None
+    expect_version: Text | None = "${version}"
+    """Null accepts any build."""
+
+
+class Command(Settings):
+    run: Arguments
+    timeout: Seconds = 1800
+
+
+class Step(Settings):
+    name: Text
+    run: Arguments | None = None
+    timeout: Seconds = 1800
+    """For `run`."""
+    merge: Merge | None = None
+    health: Health | None = None
+    accept: Accept | None = None
+
+    @model_validator(mode="after")
+    def _one_job(self) -> Self:
+        if [self.run, self.merge, self.health, self.accept].count(None) != 3:
+            raise ValueError("needs one job; give run, merge, health or accept")
+        if "timeout" in self.model_fields_set and not self.run:
+            raise ValueError("timeout here is for run; a health step has its own, inside health")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in ("run", "merge", "health", "accept") if getattr(self, kind))
+
+
+class Pipeline(Settings):
+    version: Text | None = None
+    """The build that is being released; by default the commit."""
+    branches: Branches = Branches()
+    steps: Annotated[list[Step], Field(min_length=1)]
+    on_failure: Command | None = None

@@ -1,0 +1,51 @@
+"""How far a release has come."""
+
+from typing import Literal
+
+from tui_eval.model.record import Record
+from tui_eval.model.run import Verdict
+
+StepState = Literal["waiting", "running", "passed", "failed", "held", "interrupted"]
+
+
+class StepResult(Record, frozen=True, kw_only=True, omit_defaults=False):
+    name: str
+    kind: str
+    definition: str = ""
+    """A fingerprint, to tell whether a step that passed is still the same step."""
+    state: StepState = "waiting"
+    detail: str = ""
+    started_at: float | None = None
+    seconds: float | None = None
+    output: tuple[str, ...] = ()
+    """Its last lines."""
+    run_id: str | None = None
+    suite: str | None = None
+
+
+class Release(Record, frozen=True, kw_only=True, omit_defaults=False):
+    id: str
+    file: str
+    version: str | None
+    commit: str | None
+    tips: str
+    """A fingerprint of the commits that it stood on when it last moved."""
+    steps: tuple[StepResult, ...]
+    rollback: StepResult | None = None
+    smuggled: dict[str, list[str]] = {}
+    """By branch, the commits that a command merged into it against a rule."""
+
+    @property
+    def verdict(self) -> Verdict:
+        states = {step.state for step in self.steps}
+        return "BLOCK" if "failed" in states else "SHIP" if states == {"passed"} else "HOLD"
+
+    @property
+    def at(self) -> StepResult | None:
+        """The first step that has not passed."""
+        return next((step for step in self.steps if step.state != "passed"), None)
+
+    @property
+    def headline(self) -> str:
+        step = self.at
+        return f"{step.name} {step.state}: {step.detail}".rstrip(": ") if step else "every step passed"

@@ -1,0 +1,191 @@
+"""Takes a release through its steps, from where it last stopped."""
+
+import secrets
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import anyio
+from msgspec.structs import replace
+
+from tui_eval.engine import webhook
+from tui_eval.model.errors import UsageError
+from tui_eval.model.pipeline import Merge, Step
+from tui_eval.model.record import fingerprint
+from tui_eval.model.release import Release, StepResult
+from tui_eval.model.substitution import substitute_some
+from tui_eval.model.text import printable
+from tui_eval.operations.release import steps
+from tui_eval.operations.release.plan import ReleasePlan
+from tui_eval.operations.release.repository import GitError
+from tui_eval.operations.release.steps import Context, StepEndedError
+from tui_eval.store import releases
+from tui_eval.store.database import Store
+
+LINES_KEPT = 300
+
+
+def _tips(plan: ReleasePlan) -> str:
+    sources = (step.merge.source for step in plan.pipeline.steps if step.merge)
+    return fingerprint([plan.repository.commit(), *map(plan.repository.source, sources)])
+
+
+def _definition(plan: ReleasePlan, step: Step) -> str:
+    variables = {name: value for name, value in plan.names.items() if name.startswith("env.")}
+    return fingerprint(plan.masker.mask(substitute_some(step.model_dump(exclude_unset=True), variables)))
+
+
+def take_up(plan: ReleasePlan, store: Store | None, *, restart: bool) -> tuple[Release, str]:
+    """The release to work on, and why it starts where it does."""
+    fresh = Release(
+        id=secrets.token_hex(5),
+        file=str(plan.file.relative_to(plan.folder) if plan.file.is_relative_to(plan.folder) else plan.file),
+        version=plan.names["version"],
+        commit=plan.names["commit"],
+        tips=_tips(plan),
+        steps=tuple(
+            StepResult(name=step.name, kind=step.kind, definition=_definition(plan, step))
+            for step in plan.pipeline.steps
+        ),
+    )
+    last = releases.latest(store, fresh.file) if store and not restart else None
+    if last is None or last.verdict == "SHIP":
+        return fresh, ""
+    for branch, commits in last.smuggled.items():
+        if any(plan.repository.holds(branch, commit) for commit in commits):
+            what = f"{branch} still holds the forbidden merge that the last release stopped on."
+            raise UsageError(
+                what, "Undo it; or, if a person has decided to keep it, begin anew with --restart."
+            )
+    # A merge into the branch that is checked out moves HEAD, and is no change to the release.
+    if last.tips != fresh.tips or (last.version != fresh.version and fresh.version != fresh.commit):
+        return fresh, "Starting over: the commit or version has changed."
+    if last.rollback:
+        return fresh, "Starting over: the last try was rolled back."
+    kept = []
+    for old, new in zip(last.steps, fresh.steps, strict=False):
+        if old.definition != new.definition:
+            break
+        kept.append(old if old.state == "passed" else replace(new, run_id=old.run_id, suite=old.suite))
+        if old.state != "passed":
+            break
+    plan.names |= {"version": last.version, "commit": last.commit}
+    going_on = replace(last, steps=(*kept, *fresh.steps[len(kept) :]), smuggled={})
+    return going_on, f"Going on from {going_on.at.name}." if going_on.at else ""
+
+
+class Pipeline:
+    """Runs on a thread of its own. `release` and `output` may be read from any other."""
+
+    def __init__(
+        self, plan: ReleasePlan, release: Release, on_line: Callable[[str], None], *, await_review: bool
+    ) -> None:
+        self.release, self._plan = release, plan
+        self.output = deque[str](maxlen=LINES_KEPT)
+        """Of the step under way."""
+        self.stopping = threading.Event()
+        self._on_line, self._await_review = on_line, await_review
+
+    def run(self) -> None:
+        plan = self._plan
+        with plan.location.store() as self._store:
+            for index, step in enumerate(plan.pipeline.steps):
+                if self.release.steps[index].state != "passed":
+                    self._take(index, partial(self._do, step, self.release.steps[index]))
+                if self.release.steps[index].state != "passed":
+                    break
+            if self.release.verdict == "BLOCK" and (undo := plan.pipeline.on_failure):
+                self.release = replace(self.release, rollback=StepResult(name="on failure", kind="run"))
+                self._take(None, lambda context: self._command(context, undo.run, undo.timeout))
+            releases.save(self._store, self.release)
+        if plan.location.config.is_file():
+            self._announce()
+
+    def _take(self, index: int | None, work: Callable[[Context], str]) -> None:
+        """`index` is None for the rollback."""
+
+        def note(**changes: Any) -> None:
+            before, results = self.release, list(self.release.steps)
+            if index is not None:
+                results[index] = replace(results[index], **changes)
+            rollback = replace(before.rollback, **changes) if before.rollback else None
+            self.release = replace(before, steps=tuple(results), rollback=rollback)
+            if self.release != before:
+                releases.save(self._store, self.release)
+
+        name, started = "on failure" if index is None else self.release.steps[index].name, time.time()
+        self.output.clear()
+        self._on_line(printable(f"> {name}"))
+        note(state="running", started_at=started)
+        context = Context(self._plan, self._store, self.stopping, self._say, note, self._await_review)
+        try:
+            context.pause(0)
+            ended = StepEndedError("passed", work(context))
+        except StepEndedError as error:
+            ended = error
+        except (GitError, UsageError) as error:
+            ended = StepEndedError("failed" if isinstance(error, GitError) else "held", str(error))
+        self.release = replace(self.release, tips=_tips(self._plan))
+        detail = self._plan.masker.message(ended.detail, 1000)
+        note(
+            state=ended.state,
+            detail=detail,
+            seconds=round(time.time() - started, 2),
+            output=tuple(self.output),
+        )
+        self._on_line(f"  {ended.state}{': ' if detail else ''}{detail}")
+
+    def _say(self, line: str) -> None:
+        self.output.append(printable(self._plan.masker.mask(line))[:1000])
+        self._on_line(f"  {self.output[-1]}")
+
+    def _do(self, step: Step, earlier: StepResult, context: Context) -> str:
+        if step.run:
+            return self._command(context, step.run, step.timeout)
+        if step.merge:
+            return self._merge(step.merge)
+        if step.health:
+            return steps.await_health(context, step.health)
+        assert step.accept
+        return steps.accept(context, step.accept, earlier)
+
+    def _command(self, context: Context, arguments: list[str], timeout: float) -> str:
+        repository, rules = self._plan.repository, self._plan.pipeline.branches.never_merge
+        before = repository.watch(rules)
+        try:
+            return steps.run_command(context, arguments, timeout)
+        finally:
+            for rule in rules:
+                if commits := repository.merged_since(before, rule):
+                    self.release = replace(self.release, smuggled={rule.into: commits})
+                    what = f"it merged {rule.source} into {rule.into} (commit {commits[0][:10]}), against never_merge"
+                    raise StepEndedError("failed", f"{what}; undo that merge")
+
+    def _merge(self, merge: Merge) -> str:
+        pipeline, repository = self._plan.pipeline, self._plan.repository
+        rules = pipeline.branches.never_merge
+        # Asked again, because an earlier step may have moved a branch.
+        for breach, why in repository.breaches([step.merge for step in pipeline.steps if step.merge], rules):
+            if breach is merge:
+                raise GitError(why)
+        # Fast-forwarded, a feature's commits would count as the guarded branch's own.
+        guarded = any(rule.source == merge.into and rule.into != merge.source for rule in rules)
+        return f"{merge.into} is at {repository.merge(merge, fast_forward=not guarded)[:10]}"
+
+    def _announce(self) -> None:
+        release = self.release
+        body = {
+            "event": "release",
+            "releaseId": release.id,
+            "version": release.version,
+            "verdict": release.verdict,
+            "steps": [
+                {"name": step.name, "state": step.state, "runId": step.run_id} for step in release.steps
+            ],
+        }
+        text = f"{release.verdict} for release {release.version or release.id}: {release.headline}"
+        if error := anyio.run(webhook.post, self._plan.location.workspace(), text, body):
+            self._on_line(f"The webhook failed: {error}")

@@ -1,0 +1,164 @@
+"""Reads `release.yaml`, and refuses it before any step runs if anything in it is wrong."""
+
+import os
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tui_eval.model.errors import UsageError
+from tui_eval.model.pipeline import Accept, Pipeline
+from tui_eval.model.record import Json
+from tui_eval.model.settings import valid_url
+from tui_eval.model.substitution import placeholders, substitute
+from tui_eval.operations.location import Location
+from tui_eval.operations.release.repository import Repository
+from tui_eval.operations.run import RunRequest, plan
+from tui_eval.operations.selection import Selection
+from tui_eval.redaction import Masker
+from tui_eval.suite.secrets import is_secret_variable, secrets_in
+from tui_eval.suite.validation import Place, Problems, suggest, validate
+from tui_eval.suite.yaml_reader import YamlFile
+
+_SHORTEST_SECRET = 8
+
+
+@dataclass
+class ReleasePlan:
+    location: Location
+    file: Path
+    folder: Path
+    pipeline: Pipeline
+    repository: Repository
+    names: dict[str, Json]
+    masker: Masker = field(default_factory=Masker)
+    warnings: list[str] = field(default_factory=list)
+
+    def fill(self, value: Json) -> Json:
+        return substitute(value, self.names, str)
+
+    def request(self, accept: Accept) -> RunRequest:
+        selection = Selection(
+            [self.folder / path for path in accept.paths],
+            accept.target,
+            accept.case,
+            accept.tag,
+            accept.layer,
+        )
+        expected = None
+        if accept.expect_version and (
+            "expect_version" in accept.model_fields_set or self._tells_its_version(selection)
+        ):
+            if self.names["version"] is None and "${version}" in accept.expect_version:
+                raise UsageError(
+                    "Nothing says which version is being released.", "Give --expect-version, or `version`."
+                )
+            expected = self.fill(accept.expect_version)
+        return RunRequest(
+            selection,
+            repeat=accept.repeat,
+            baseline=accept.baseline,
+            expect_version=expected,
+            in_release=True,
+        )
+
+    def _tells_its_version(self, selection: Selection) -> bool:
+        workspace = self.location.workspace()
+        names = [selection.target] if selection.target else selection.apply(workspace).targets.values()
+        return any(workspace.config.targets.get(name, {}).get("version") for name in names)
+
+
+def read_plan(location: Location, file: Path | None, version: str | None) -> ReleasePlan:
+    file = file or location.config.with_name("release.yaml")
+    source = YamlFile(file, str(file))
+    raw, place, problems = source.single_mapping(), Place(source, (0,)), Problems()
+    pipeline = validate(Pipeline, raw, place)
+    folder = (location.config if location.config.is_file() else file).resolve().parent
+    repository = Repository(folder)
+    commit = repository.commit()
+    names: dict[str, Json] = {f"env.{name}": value for name, value in os.environ.items() if value}
+    names |= {"python": sys.executable, "commit": commit, "version": version or commit}
+    for at, name in placeholders(raw):
+        if at[0] == "version" and version:
+            continue
+        if name not in names or (name == "commit" and not commit):
+            what = (
+                f"the variable {name[4:]} is not set."
+                if name.startswith("env.")
+                else f"${{{name}}} has no value."
+            )
+            fix = (
+                "Set it first." if name.startswith("env.") else suggest(name, ["commit", "version", "python"])
+            )
+            problems.found.append(place.at(*at).problem(what, fix))
+        elif "merge" in at or "branches" in at:
+            problems.found.append(place.at(*at).problem("a branch's name cannot vary.", "Write it out."))
+        elif name == "version" and not (version or commit or pipeline.version):
+            problems.found.append(place.at(*at).problem("${version} has no value.", "Give --expect-version."))
+    problems.raise_any()
+    planned = ReleasePlan(location, file.resolve(), folder, pipeline, repository, names)
+    if pipeline.version and not version:
+        names["version"] = planned.fill(pipeline.version)
+    _learn_secrets(planned, raw)
+    _check_steps(planned, place, problems)
+    problems.raise_any()
+    return planned
+
+
+def _learn_secrets(planned: ReleasePlan, raw: Json) -> None:
+    """A command may print any variable that it inherits."""
+    named = [
+        value for name, value in os.environ.items() if is_secret_variable(name) and not name.endswith("PWD")
+    ]
+    for secret in (
+        *named,
+        *secrets_in(list(os.environ.values())),
+        *secrets_in(planned.fill(raw.get("steps"))),
+    ):
+        planned.masker.add_secret(secret if len(secret) >= _SHORTEST_SECRET else "")
+    if planned.location.config.is_file():
+        workspace = planned.location.workspace()
+        workspace.masker = planned.masker
+        workspace.check_sections()
+
+
+def _check_steps(planned: ReleasePlan, top: Place, problems: Problems) -> None:
+    steps, rules, repository = (
+        planned.pipeline.steps,
+        planned.pipeline.branches.never_merge,
+        planned.repository,
+    )
+    breaches = {
+        id(merge): why
+        for merge, why in repository.breaches([each.merge for each in steps if each.merge], rules)
+    }
+    for index, step in enumerate(steps):
+        place = Place(top.file, (0, "steps", index), f"step {step.name}")
+        with problems:
+            if step.name in (earlier.name for earlier in steps[:index]):
+                raise UsageError([place.problem("the name is already used.", "Give each step its own.")])
+            if why := breaches.get(id(step.merge)):
+                raise UsageError(
+                    [place.problem(f"{why}.", "Nothing here allows that; only a person may merge it.")]
+                )
+            if step.merge and not planned.names["commit"]:
+                raise UsageError(
+                    [place.problem(f"{planned.folder} is not in a git repository.", "Run it in one.")]
+                )
+            if step.health:
+                try:
+                    valid_url(planned.fill(step.health.url))
+                except ValueError:
+                    raise UsageError(
+                        [place.problem("its url is not a URL.", "Start it with http:// or https://.")]
+                    ) from None
+            if step.accept:
+                plan(planned.location, request := planned.request(step.accept))
+                if request.expect_version is None and step.accept.expect_version:
+                    planned.warnings.append(
+                        f"{step.name} accepts any build, because its target has no `version`"
+                    )
+    for name in dict.fromkeys(name for rule in rules for name in (rule.source, rule.into)):
+        if not repository.tips(name):
+            planned.warnings.append(
+                f"there is no branch {name} here, so only merges that name it are refused"
+            )

@@ -1,0 +1,182 @@
+"""What each kind of step does. One that does not pass raises."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from typing import IO
+
+import anyio
+
+from tui_eval.model.pipeline import Accept, Health
+from tui_eval.model.release import StepResult, StepState
+from tui_eval.model.run import Run, is_version
+from tui_eval.operations import amend
+from tui_eval.operations.release.plan import ReleasePlan
+from tui_eval.operations.run import plan, start
+from tui_eval.operations.work import Child
+from tui_eval.reports import plain
+from tui_eval.store import cases, jobs, runs
+from tui_eval.store.database import Store
+
+POLL_SECONDS = 0.05
+HEALTH_EVERY = 1.0
+_GRACE_SECONDS = 5
+_LONGEST_LINE = 20_000
+
+
+class StepEndedError(Exception):
+    def __init__(self, state: StepState, detail: str = "") -> None:
+        super().__init__(detail)
+        self.state, self.detail = state, detail
+
+
+@dataclass
+class Context:
+    plan: ReleasePlan
+    store: Store
+    stopping: threading.Event
+    say: Callable[[str], None]
+    note: Callable[..., None]
+    """Changes fields of the step's result, and stores it."""
+    await_review: bool
+
+    def pause(self, seconds: float) -> None:
+        if self.stopping.wait(seconds):
+            raise StepEndedError("interrupted")
+
+
+def run_command(context: Context, arguments: Sequence[str], timeout: float) -> str:
+    # A file and no pipe: a server that the command leaves running must not hold the step open, or die with it.
+    with tempfile.NamedTemporaryFile("ab") as sink, open(sink.name, "rb") as output:  # noqa: PTH123
+        try:
+            process = subprocess.Popen(
+                context.plan.fill(list(arguments)),
+                cwd=context.plan.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=sink,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise StepEndedError(
+                "failed", f"{arguments[0]} cannot be run: {getattr(error, 'strerror', error)}"
+            ) from None
+        deadline = time.monotonic() + timeout
+        try:
+            while process.poll() is None:
+                for line in _new_lines(output, deadline):
+                    context.say(line)
+                if time.monotonic() > deadline:
+                    raise StepEndedError("failed", f"timed out after {timeout:g}s")
+                context.pause(POLL_SECONDS)
+        finally:
+            if process.poll() is None:
+                _end(process)
+            for line in _new_lines(output, time.monotonic() + _GRACE_SECONDS, whole=False):
+                context.say(line)
+    if code := process.returncode:
+        raise StepEndedError("failed", f"exit code {code}" if code > 0 else f"ended by signal {-code}")
+    return ""
+
+
+def _new_lines(output: IO[bytes], deadline: float, *, whole: bool = True) -> Iterator[str]:
+    """Half a line waits for its end, since half a secret would not be masked."""
+    while time.monotonic() < deadline and (data := output.readline(_LONGEST_LINE)):
+        if whole and not data.endswith(b"\n") and len(data) < _LONGEST_LINE:
+            output.seek(-len(data), os.SEEK_CUR)
+            return
+        yield data.decode(errors="replace").rstrip().rpartition("\r")[2]
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, number)
+            process.wait(_GRACE_SECONDS)
+    process.wait()
+
+
+def await_health(context: Context, health: Health) -> str:
+    from tui_eval.http import Http, HttpError, Request
+
+    request = Request("GET", context.plan.fill(health.url), context.plan.fill(health.headers))
+    deadline, said = time.monotonic() + health.timeout, ""
+
+    async def ask() -> None:
+        async with aclosing(Http()) as http:
+            await http.send(request, round(min(10, max(deadline - time.monotonic(), 0.1)), 1))
+
+    while True:
+        try:
+            anyio.run(ask)
+            return f"{request.title} is up"
+        except HttpError as error:
+            if str(error) != said:
+                context.say(said := str(error))
+        if time.monotonic() >= deadline:
+            raise StepEndedError("failed", f"not up after {health.timeout:g}s: {said}")
+        context.pause(min(HEALTH_EVERY, deadline - time.monotonic()))
+
+
+def accept(context: Context, wanted: Accept, earlier: StepResult) -> str:
+    store, location = context.store, context.plan.location
+    request = context.plan.request(wanted)
+    planned = plan(location, request)
+    run = runs.by_id(store, earlier.run_id) if earlier.suite == planned.suite else None
+    if run and _can_be_mended(store, run):
+        context.say(f"Going on with run {run.id}: only what has no verdict is tried again.")
+        _queue_mending(store, run)
+    else:
+        work = start(location, request, planned)
+        run = work.run
+        for warning in work.warnings:
+            context.say(f"warning: {warning}")
+    context.note(run_id=run.id, suite=planned.suite)
+    context.say(plain.opening(store, run))
+    if jobs.remain(store, run.key) or (run.spec.expect_version and not run.versions.confirmed_at_end):
+        _follow(context, run, Child(store, location, run))
+    *lines, verdict = plain.closing(store, runs.get(store, run.key))
+    for line in filter(None, lines):
+        context.say(line)
+    while (summary := runs.summary(store, runs.get(store, run.key))).verdict == "HOLD":
+        verdict = plain.verdict_line(run, summary)
+        context.note(state="held", detail=verdict)
+        if not context.await_review or context.stopping.wait(0.3):
+            raise StepEndedError("held", verdict)
+    if summary.verdict == "BLOCK":
+        raise StepEndedError("failed", plain.verdict_line(run, summary))
+    return plain.verdict_line(run, summary)
+
+
+def _can_be_mended(store: Store, run: Run) -> bool:
+    """No later attempt erases a FAIL, and the fix for one may break any other case. That takes a new run."""
+    expected = run.spec.expect_version
+    one_build = expected is None or all(is_version(expected, seen) for seen in run.versions.seen)
+    return one_build and runs.summary(store, run).verdict != "BLOCK"
+
+
+def _queue_mending(store: Store, run: Run) -> None:
+    if runs.summary(store, run).verdict == "HOLD":
+        rows = cases.rows(store, run.key)
+        errors = [
+            row.key for row in rows if row.outcome == "ERROR" and not amend.may_have_written(store, row.key)
+        ]
+        amend.queue_rerun(store, run, errors)
+        amend.queue_rejudge(store, run, [row.key for row in rows if row.outcome == "JUDGE_ERROR"])
+
+
+def _follow(context: Context, run: Run, child: Child) -> None:
+    try:
+        for line in plain.follow(context.store, run, lambda: child.running, context.pause):
+            context.say(line)
+    finally:
+        child.stop()
+        child.wait()
+    if failure := child.failure:
+        context.say(f"The runner stopped: {failure}")

@@ -1,0 +1,167 @@
+"""Results that travel: exporting a run, and importing or joining exported ones."""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tui_eval.model.errors import UsageError
+from tui_eval.model.run import Run, Sharding, Versions
+from tui_eval.model.text import counted
+from tui_eval.operations.baseline import baseline_figures, with_baseline
+from tui_eval.operations.location import Location
+from tui_eval.store import cases, runs, transfer
+from tui_eval.store.database import Store
+
+_LATE_SHARD_SECONDS = 6 * 3600
+
+
+def export(store: Store, run: Run, file: Path) -> None:
+    if file.exists() and file.stat().st_size and not _holds_only(file, run, store):
+        raise UsageError(
+            f"{file} exists, and is no export of run {run.id}.", "Remove it, or name another file."
+        )
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".") as folder:
+            with Store(Path(folder, "run.db"), create=True) as copy, store.reading():
+                transfer.copy_run(store, runs.get(store, run.key), copy)
+            Path(folder, "run.db").replace(file)
+    except OSError as error:
+        raise UsageError(f"{file} cannot be written: {error.strerror}.", "Choose another path.") from None
+
+
+def _holds_only(file: Path, run: Run, store: Store) -> bool:
+    """And nothing, such as a colleague's review, that `store` lacks."""
+    if file.samefile(store.path):
+        return False
+    with Store(file) as other:
+        found = runs.recent(other)
+        if [each.id for each in found] != [run.id]:
+            return False
+        ours = [event for history in cases.histories(store, run.key).values() for event in history]
+        times = {event.at for event in ours}
+        return all(
+            event.at in times
+            for history in cases.histories(other, found[0].key).values()
+            for event in history
+        )
+
+
+class _Shard(NamedTuple):
+    file: Path
+    source: Store
+    run: Run
+    sharding: Sharding
+
+    @property
+    def build(self) -> tuple[str | None, str | None]:
+        return runs.setup(self.source, self.run.key).subject.commit, self.run.version
+
+
+def merge(location: Location, files: Sequence[Path], baseline: str | None) -> tuple[list[Run], list[str]]:
+    """The runs that the files came to, and warnings. If any file is refused, nothing is changed."""
+    with ExitStack() as stack:
+        found = [(file, stack.enter_context(Store(file))) for file in files]
+        shards, whole = dict[int, _Shard](), []
+        for file, source in found:
+            if len(held := runs.recent(source, 2)) != 1:
+                raise UsageError(
+                    f"{file} does not hold exactly one run.", "Make it with `tui-eval export RUN FILE`."
+                )
+            if (sharding := held[0].spec.sharding) and sharding.index:
+                _admit(_Shard(file, source, held[0], sharding), sharding.index, shards)
+            else:
+                whole.append((source, held[0]))
+        with location.store(create=True) as store, store.writing():
+            merged = [transfer.copy_run(source, run, store) for source, run in whole]
+            merged += [_join(store, dict(sorted(shards.items())), baseline)] if shards else []
+    warnings = [
+        f"{counted(count, 'case')} of run {run.id} went another way here, and stayed as they are"
+        for run, count in merged
+        if count
+    ]
+    return list({run.key: run for run, _ in merged}.values()), warnings
+
+
+def _admit(shard: _Shard, index: int, shards: dict[int, _Shard]) -> None:
+    for other in shards.values():
+        if (other.sharding.suite, other.sharding.count) != (shard.sharding.suite, shard.sharding.count):
+            what = f"{shard.file} is a shard of another suite than {other.file}."
+            raise UsageError(
+                what, "Run every shard with the same files, filters, judges and number of shards."
+            )
+        if not _same_build(other.build, shard.build):
+            what = f"{shard.file} tested another commit or version than {other.file}."
+            raise UsageError(what, "Run every shard against one build.")
+    if shards.setdefault(index, shard).run.id != shard.run.id:
+        raise UsageError(
+            f"{shard.file} and {shards[index].file} are both shard {index}.", "Give one of them."
+        )
+
+
+def _same_build(first: Sequence[str | None], second: Sequence[str | None]) -> bool:
+    return all(None in pair or pair[0] == pair[1] for pair in zip(first, second, strict=True))
+
+
+def _join(store: Store, shards: dict[int, _Shard], baseline: str | None) -> tuple[Run, int]:
+    first, ids = next(iter(shards.values())), {index: shard.run.id for index, shard in shards.items()}
+    if new := (run := _joined_so_far(store, first, ids)) is None:
+        sharding = replace(first.sharding, index=None)
+        spec = replace(first.run.spec, sharding=sharding, selection=sharding.selection, case_count=0)
+        run = runs.create(
+            store, with_baseline(store, spec, baseline), [], runs.setup(first.source, first.run.key)
+        )
+    assert run and run.spec.sharding
+    before = baseline_figures(store, run.spec)
+    # Shards are dealt out in turn, so this restores the suite's order.
+    dealt = zip_longest(
+        *([(each.source, row) for row in cases.rows(each.source, each.run.key)] for each in shards.values())
+    )
+    rows = (
+        (source, replace(row, info=replace(row.info, before=before.get(row.info.id))))
+        for hand in dealt
+        for source, row in filter(None, hand)
+    )
+    changed, diverged = transfer.copy_cases(rows, store, run)
+    if changed:
+        earlier = not new and bool(run.spec.sharding.joined.keys() - ids.keys())
+        parts = [shard.run for shard in shards.values()] + [run] * earlier
+        versions = Versions(
+            seen=tuple(dict.fromkeys(version for part in parts for version in part.versions.seen)),
+            confirmed_at_end=all(part.versions.confirmed_at_end for part in parts),
+            error=next(filter(None, (part.versions.error for part in parts)), None),
+        )
+        sharding = replace(run.spec.sharding, joined=run.spec.sharding.joined | ids)
+        runs.set_versions(store, run.key, versions)
+        runs.set_spec(
+            store, run.key, replace(run.spec, sharding=sharding, case_count=len(cases.rows(store, run.key)))
+        )
+        took = max(part.updated_at - part.created_at for part in parts)
+        # It counts as new here, so that it is `latest`.
+        transfer.close(store, run.key, run.created_at, run.created_at + took)
+    return runs.get(store, run.key), diverged
+
+
+def _joined_so_far(store: Store, first: _Shard, ids: dict[int, str]) -> Run | None:
+    """The run that these shards are in already, or else a recent one of the same build that lacks them."""
+    for run in runs.recent(store):
+        known = run.spec.sharding
+        if (
+            known is None
+            or known.index
+            or run.spec.recheck_of
+            or (known.suite, known.count) != (first.sharding.suite, first.sharding.count)
+        ):
+            continue
+        if any(known.joined.get(index, run_id) != run_id for index, run_id in ids.items()):
+            continue
+        build = runs.setup(store, run.key).subject.commit, run.version
+        waiting = abs(first.run.created_at - run.created_at) < _LATE_SHARD_SECONDS
+        if _same_build(build, first.build) and (known.joined.keys() & ids.keys() or waiting):
+            return run
+    return None
