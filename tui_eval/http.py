@@ -1,5 +1,6 @@
 """The one HTTP client. Every way a request can fail leaves here as an `HttpError`."""
 
+import asyncio
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -7,14 +8,13 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
-from http.cookiejar import CookieJar
 from typing import Literal
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import anyio
 import httpx
 import msgspec
-from httpx_aiohttp import HttpxAiohttpClient
+from httpx_aiohttp import AiohttpTransport
 
 from tui_eval.model.record import Json
 from tui_eval.model.values import json_or_text, parse_json
@@ -23,6 +23,7 @@ MAX_REPLY_BYTES = 32 << 20
 MAX_RETRY_AFTER = 30.0
 # Servers drop idle connections after as little as 2 s, and a POST into one cannot be sent again.
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=1.5)
+_ENCODER = msgspec.json.Encoder(enc_hook=float)
 _parse_url = lru_cache(maxsize=256)(httpx.URL)
 
 Failure = Literal["timeout", "unreachable", "auth_failed", "http_error", "bad_reply"]
@@ -71,13 +72,6 @@ class Reply:
             raise HttpError("bad_reply", message) from None
 
 
-class _NoCookies(CookieJar):
-    """The client is shared between cases, so it must remember nothing."""
-
-    def extract_cookies(self, response: object, request: object) -> None:
-        pass
-
-
 @cache
 def _default_tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
@@ -87,13 +81,28 @@ class Http:
     """Never follows a redirect and never sends a request twice."""
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
-        # No timeout of httpx's own: each request has one deadline, which a dripping reply cannot extend.
-        self._client = HttpxAiohttpClient(
-            verify=tls or _default_tls(), limits=_LIMITS, cookies=_NoCookies(), timeout=None
-        )
+        self._tls = tls
+        self._by_origin: dict[tuple[str, bytes], AiohttpTransport] = {}
+
+    def _transport(self, url: httpx.URL) -> AiohttpTransport:
+        """Used without a client, whose cookies, redirects and timeouts we would pay for and switch off."""
+        if (origin := (url.scheme, url.netloc)) not in self._by_origin:
+            proxies = {} if proxy_bypass(url.netloc.decode()) else getproxies()
+            proxy = proxies.get(url.scheme) or proxies.get("all")
+            # Loading the root certificates takes longer than a whole case.
+            tls = self._tls or (
+                _default_tls() if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            )
+            self._by_origin[origin] = AiohttpTransport(
+                tls,
+                limits=_LIMITS,
+                proxy=httpx.Proxy(proxy if "://" in proxy else f"http://{proxy}") if proxy else None,
+            )
+        return self._by_origin[origin]
 
     async def aclose(self) -> None:
-        await self._client.aclose()
+        for transport in self._by_origin.values():
+            await transport.aclose()
 
     async def send(self, request: Request, timeout: float, cookies: httpx.Cookies | None = None) -> Reply:
         async with self.open(request, timeout, cookies) as response:
@@ -105,8 +114,10 @@ class Http:
     ) -> AsyncIterator[httpx.Response]:
         """A successful response whose body is still to be read. `timeout` covers the reading too."""
         try:
-            with anyio.fail_after(timeout):
-                response = await self._client.send(_build(request, cookies), stream=True)
+            # One deadline for it all, which a dripping reply cannot extend.
+            async with asyncio.timeout(timeout):
+                built = _build(request, cookies)
+                response = await self._transport(built.url).handle_async_request(built)
                 try:
                     if cookies is not None and "set-cookie" in response.headers:
                         cookies.extract_cookies(response)
@@ -114,8 +125,7 @@ class Http:
                         raise _refusal(request, response, await read_text(response))
                     yield response
                 finally:
-                    with anyio.CancelScope(shield=True):
-                        await response.aclose()
+                    await response.aclose()
         except (TimeoutError, httpx.TimeoutException):
             raise HttpError("timeout", f"{request.title} timed out after {timeout:g}s") from None
         except (httpx.ConnectError, httpx.ProxyError, OSError) as error:
@@ -126,7 +136,8 @@ class Http:
 
 async def read_chunks(response: httpx.Response) -> AsyncIterator[bytes]:
     size = 0
-    async for chunk in response.aiter_bytes():
+    plain = "content-encoding" not in response.headers and isinstance(response.stream, httpx.AsyncByteStream)
+    async for chunk in response.stream if plain else response.aiter_bytes():  # type: ignore[union-attr]
         size += len(chunk)
         if size > MAX_REPLY_BYTES:
             raise ValueError(f"the reply is larger than {MAX_REPLY_BYTES >> 20} MB")
@@ -138,14 +149,12 @@ async def read_text(response: httpx.Response) -> str:
 
 
 def _build(request: Request, cookies: httpx.Cookies | None) -> httpx.Request:
-    headers = httpx.Headers(request.headers, encoding="utf-8")
-    headers.setdefault("user-agent", "tui-eval")
-    content = None
-    if request.body is not None:
-        content = msgspec.json.encode(request.body, enc_hook=float)
-        headers.setdefault("content-type", "application/json")
+    content = None if request.body is None else _ENCODER.encode(request.body)
+    headers = {"user-agent": "tui-eval"} | ({} if content is None else {"content-type": "application/json"})
+    headers |= {name.lower(): value for name, value in request.headers.items()}
+    encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
     return httpx.Request(
-        request.method, _parse_url(request.url), headers=headers, content=content, cookies=cookies or None
+        request.method, _parse_url(request.url), headers=encoded, content=content, cookies=cookies or None
     )
 
 

@@ -1,12 +1,14 @@
 """The one masker. Everything passes through it on its way to a judge or the database."""
 
+import base64
+import html
 import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import msgspec
 
@@ -19,6 +21,7 @@ T = TypeVar("T")
 MARK = "[masked:"
 _SECRET = f"{MARK}secret]"
 MASKED = re.compile(re.escape(MARK) + r"[^\]\s]*\]")
+_NAME = re.compile(r"\$\{(env|capture)\.[\w.]+\}")
 # Shorter values would match ordinary text. They are still masked under their own key.
 _MIN_LENGTH = 4
 _WHOLE_WORD_BELOW = 8
@@ -44,7 +47,8 @@ class Masker:
     """Replaces known secrets, and SENSITIVE values by tokens that keep equal values equal."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets: set[str] = set()
+        self._secrets: dict[str, bytes] = {}
+        """Each with its form inside JSON."""
         self._tokens: dict[str, str] = {}
         self._keys: frozenset[str] = frozenset()
         for secret in secrets:
@@ -53,23 +57,31 @@ class Masker:
     def add_secret(self, secret: str) -> None:
         """Also hides it from the maskers that `learning` made, and in the forms servers echo it in."""
         if len(secret := secret.strip()) >= _MIN_LENGTH:
-            self._secrets |= {secret, quote(secret, safe=""), json.dumps(secret)[1:-1]}
+            forms = [secret, quote(secret, safe=""), json.dumps(secret)[1:-1], html.escape(secret)]
+            # A client sends the user and password of a URL as a Basic header.
+            if login := re.match(r"\w+://([^/@]*:[^/@]*)@", secret):
+                forms.append(base64.b64encode(unquote(login[1]).encode()).decode())
+            self._secrets.update((form, msgspec.json.encode(form)[1:-1]) for form in forms)
 
     def learning(self, sensitive_keys: frozenset[str], data: Json) -> "Masker":
         """A masker that also knows every value that `data` has under one of these keys."""
         masker = Masker()
         masker._secrets, masker._keys = self._secrets, sensitive_keys
-        spelled = msgspec.json.encode(data).lower().replace(b"_", b"").replace(b"-", b"")
-        if any(key.encode() in spelled or not key.isascii() for key in sensitive_keys):
+        if _names_any(sensitive_keys, msgspec.json.encode(data)):
             for key, value in masker._sensitive_values(data, None):
                 masker._token(key, value)
         return masker
 
+    def may_change(self, sensitive_keys: frozenset[str], json_text: str) -> bool:
+        encoded = json_text.encode()
+        return _names_any(sensitive_keys, encoded) or self._holds_secret(encoded)
+
+    def _holds_secret(self, encoded: bytes) -> bool:
+        return any(map(encoded.__contains__, self._secrets.values()))
+
     def mask(self, value: T) -> T:
-        if not self._tokens:
-            encoded = msgspec.json.encode(value)
-            if not any(msgspec.json.encode(secret)[1:-1] in encoded for secret in self._secrets):
-                return value
+        if not self._tokens and not (self._secrets and self._holds_secret(msgspec.json.encode(value))):
+            return value
         masked: T = self._mask(value, None)
         return masked
 
@@ -134,6 +146,12 @@ class Masker:
         )
 
 
+def _names_any(keys: frozenset[str], encoded: bytes) -> bool:
+    """A quick look, which may say yes in error."""
+    spelled = encoded.lower().translate(None, b"_-")
+    return any(key.encode() in spelled or not key.isascii() for key in keys)
+
+
 def whole_word(text: str) -> str:
     """A pattern for `text` outside a longer ASCII word. `\\b` would miss it beside Chinese."""
     before = r"(?<![A-Za-z0-9])" if text[0].isascii() and text[0].isalnum() else ""
@@ -146,7 +164,11 @@ def _normal(text: str) -> str:
 
 
 def _maskable(value: Json) -> bool:
-    return not (value is None or value == "" or isinstance(value, bool) or str(value).startswith(MARK))
+    """A placeholder, such as ${env.PASSWORD}, only names a value."""
+    text = str(value)
+    return not (
+        value is None or isinstance(value, bool) or not text or text.startswith(MARK) or _NAME.fullmatch(text)
+    )
 
 
 @cache
@@ -154,7 +176,8 @@ def _labelled(keys: frozenset[str]) -> re.Pattern[str]:
     """`key: value` inside a text, such as JSON in a string or a line of a log."""
     names = "|".join("[_-]?".join(map(re.escape, key)) for key in keys) or "(?!)"
     # Unquoted, a plain word is the start of a sentence ("token: expired") and no secret.
-    value = r"""["']([^"'\\\n]+)\\*["']|(?:bearer |basic )?((?![a-z]+\b(?![-_@/+=]))[!#-&(-+\--:<-Z^-z]*\w)"""
+    quoted = r"""["']([^"'\\\n]+)\\*["']"""
+    value = quoted + r"|(?:bearer |basic )?((?!\$\{|\[masked:)(?![a-z]+\b(?![-_@/+=]))[!#-&(-+\--:<-Z^-z]*\w)"
     return re.compile(
         rf"""(?<![a-z0-9])({names})[\\"'*]*\s?[:=：]\s?\\*(?:{value})""", re.IGNORECASE | re.ASCII
     )

@@ -46,7 +46,7 @@ def test_tolerated_wrapping(project, judges, text):
         (chat('{"reason": "x"}'), "judge_invalid", "invalid grades"),
         (chat(grades("GREAT")), "judge_invalid", "GREAT"),
         (chat(grades()[:-1] + ', "verdict": "PASS"}'), "judge_invalid", "verdict"),
-        (chat(grades().replace("correctness", "other")), "judge_invalid", "correctness"),
+        (chat(grades().replace("correctness", "other")), "judge_invalid", "other"),
         (chat(f"Sure! {grades()}"), "judge_invalid", "not JSON"),
         (chat(None, "length"), "judge_truncated", "truncated"),
         (chat(grades(), "content_filter"), "judge_refused", "content_filter"),
@@ -86,7 +86,7 @@ def test_invalid_output_is_asked_for_once_more(project, judges):
 )
 def test_retry_after_is_honoured_within_bounds(project, judges, monkeypatch, headers, wait):
     waits = []
-    monkeypatch.setattr(delivery.Delivery, "_slow_down", lambda self, seconds: waits.append(seconds))
+    monkeypatch.setattr(delivery.Throttle, "slow_down", lambda self, seconds: waits.append(seconds))
     judges["/a/"] = in_turn(Raw("slow down", 429, headers), PASSING)
     assert project.run(JUDGED).code == 0
     assert waits == [wait]

@@ -95,8 +95,9 @@ def sensitive(project, agent):
     agent[f"Who has {PHONE}?"] = reply(f"{PHONE} is Acme's.", call("lookup", {"supplierPhone": PHONE}))
 
 
-def test_a_check_on_a_masked_value_stands_until_it_is_edited(project, sensitive, recheck):
-    case = {"query": "q", "expects": {"arguments": {"supplierPhone": PHONE}}}
+def test_a_check_on_a_masked_value_stands_until_it_is_edited(project, sensitive, recheck, monkeypatch):
+    monkeypatch.setenv("PHONE", PHONE)
+    case = {"query": "q", "expects": {"arguments": {"supplierPhone": "${env.PHONE}"}}}
     assert project.run(case).code == 0
     assert recheck({"query": "q", "expects": case["expects"] | {"tools": ["lookup"]}}).code == 0
     assert recheck({"query": "q", "expects": {"arguments": {"supplierPhone": "139"}}}).finding == CANNOT

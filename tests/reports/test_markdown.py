@@ -59,7 +59,6 @@ def test_hostile_text_stays_text(project, gateway, hostile, shown):
     assert cells.count(shown) == 3  # Among the problems, behind its gate, and as a tag.
 
 
-@pytest.mark.xfail(reason="a leading list marker is not escaped")
 @pytest.mark.parametrize("hostile", ["- item", "1. item", "1) item", "+ item"])
 def test_text_that_starts_a_paragraph_starts_no_block(project, gateway, hostile):
     project.run(FAILS, flags=["--prompt-change", hostile, "--why", "Why"])

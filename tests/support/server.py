@@ -1,6 +1,8 @@
 """Stand-ins for an agent and its judges: a real loopback HTTP server with scripted replies."""
 
 import json
+import socket
+import struct
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,7 +32,7 @@ class Raw:
     pause: float = 0
 
 
-HANG_UP = object()
+HANG_UP, RESET = object(), object()
 
 
 class Server(ThreadingHTTPServer):
@@ -81,7 +83,11 @@ class _Handler(BaseHTTPRequestHandler):
         )
         reply = self.server.routes.get(prefix, Raw("not found", 404))
         reply = reply(request) if callable(reply) else reply
-        if reply is HANG_UP:
+        if reply is RESET:
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.rfile.close()
+            self.connection.close()
+        if reply is HANG_UP or reply is RESET:
             self.close_connection = True
             return
         reply = reply if isinstance(reply, Raw) else Raw(reply)

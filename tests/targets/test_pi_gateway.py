@@ -161,9 +161,9 @@ def test_only_the_configured_timeout_applies(project, gateway, monkeypatch):
     limits, send = [], AiohttpTransport.handle_async_request
 
     def watched(transport, request):
-        limits.extend(request.extensions.get("timeout", {}).values())
+        limits.append(request.extensions.get("timeout", {}))
         return send(transport, request)
 
     monkeypatch.setattr(AiohttpTransport, "handle_async_request", watched)
     assert project.run(PLAIN).code == 0
-    assert set(limits) == {None}
+    assert limits == [{}] * 4

@@ -32,6 +32,7 @@ class ConversationChecks:
     caller: Identity | None = None
     logged_in: bool = False
     custom: Mapping[str, CustomCheck] = field(default_factory=dict)
+    _classes: dict[object, FieldClasses] = field(default_factory=dict)
 
     def field_classes(self, parts: Sequence[TurnSpec | Scenario] | None = None) -> FieldClasses:
         """For some turns and the scenario; by default for all of them."""
@@ -39,7 +40,10 @@ class ConversationChecks:
         policies = [each.leakage_policy for each in expects if each.leakage_policy]
         if self.default_policy and not (self.scenario.expects and self.scenario.expects.leakage_policy):
             policies.append(self.default_policy)
-        return FieldClasses(self.config, policies, [word for each in expects for word in each.no_leak])
+        key = (tuple(policies), tuple(word for each in expects for word in each.no_leak))
+        if key not in self._classes:
+            self._classes[key] = FieldClasses(self.config, *key)
+        return self._classes[key]
 
     def after_turn(self, trace: Trace, index: int, snapshots: Sequence[Snapshot]) -> list[Check]:
         """The turn's own expectations, and the rules that must hold before another turn is sent."""

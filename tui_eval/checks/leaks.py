@@ -2,18 +2,20 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import repeat
 
 from tui_eval.checks.outcomes import failed, passed, unobservable
 from tui_eval.model.config import FieldClass
-from tui_eval.model.fields import HIDDEN, FieldClasses, field_key
+from tui_eval.model.fields import HIDDEN, ClassByKey, FieldClasses
 from tui_eval.model.record import Json
 from tui_eval.model.result import Check
-from tui_eval.model.trace import Turn
+from tui_eval.model.trace import ToolExecution, Turn
 from tui_eval.redaction import MASKED, whole_word
 
+_Values = list[tuple[Json, FieldClass | None, Json]]
 _MIN_VALUE_LENGTH = 6
 # What a reader does not see: zero-width marks, and Markdown's escapes.
 _INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]|\\(?=[_*-])")
@@ -36,24 +38,23 @@ def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[st
             leaks[match[0]] = match[0]
     for match in _name_pattern(classes.hidden_names).finditer(worded):
         leaks.setdefault(match[0], match[0])
-    seen = _ToolValues()
-    for turn in turns:
-        for call in (*turn.tool_executions, *turn.wrappers, *turn.abandoned):
-            fields = classes.of_tool(call.name)
-            seen.collect([call.result, *call.extra_results], fields, "PUBLIC", "")
-            # The agent chooses its arguments, so they cannot make a value public.
-            seen.collect(call.arguments, fields, None, "")
-    hidden = {value: field for kind in HIDDEN for value, field in seen.repeated(kind, answer)}
-    if hidden := {value: field for value, field in hidden.items() if len(value) >= _MIN_VALUE_LENGTH}:
-        typed = _as_read("\n".join(turn.user for turn in turns))
-        for value, field in hidden.items():
-            if value not in typed and not any(
-                value in text and text in answer for text in seen.texts("PUBLIC")
-            ):
-                leaks.setdefault(value, f"the value of {field}")
-    for code, field in seen.repeated("BUSINESS", answer):
-        if _CODE.fullmatch(code):
-            leaks.setdefault(code, f"the raw {field} code {code}")
+    calls = [call for turn in turns for call in (*turn.tool_executions, *turn.wrappers, *turn.abandoned)]
+    classed: _Values = []
+    for call in calls:
+        _collect(
+            [call.arguments, call.result, *call.extra_results],
+            classes.of_tool(call.name),
+            None,
+            "",
+            classed,
+            False,
+        )
+    known = _Known(answer, turns, calls, classes)
+    for text, kind, field in _repeated(classed, answer):
+        if kind == "BUSINESS" and _CODE.fullmatch(text):
+            leaks.setdefault(text, f"the raw {field} code {text}")
+        elif kind in HIDDEN and len(text) >= _MIN_VALUE_LENGTH and not known(text):
+            leaks.setdefault(text, f"the value of {field}")
     if leaks:
         detail = f"answer leaks {', '.join(dict.fromkeys(leaks.values()))}"
         yield failed("leaks", "leak", detail, actual=list(leaks), excerpts=tuple(leaks))
@@ -62,43 +63,54 @@ def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[st
         yield passed("leaks", f"nothing hidden is in the answer{blind}")
 
 
-class _ToolValues:
-    """The values that tools were given or returned, by the class of their field."""
+def _collect(
+    value: Json, fields: ClassByKey, kind: FieldClass | None, field: Json, found: _Values, unlisted: bool
+) -> None:
+    """The plain values in a list or an object, with their field's class. Those that have none only if `unlisted`."""
+    for key, item in value.items() if type(value) is dict else zip(repeat(None), value):
+        own = None if key is None or kind in HIDDEN else fields[key]
+        if type(item) is dict or type(item) is list:
+            _collect(item, fields, own or kind, key if own else field, found, unlisted)
+        elif (own or kind or unlisted) and item is not None:
+            found.append((item, own or kind, key if own else field))
 
-    def __init__(self) -> None:
-        self._by_class: defaultdict[FieldClass | None, list[tuple[Json, str]]] = defaultdict(list)
-        self._texts: dict[FieldClass, dict[str, str]] = {}
 
-    def texts(self, kind: FieldClass) -> dict[str, str]:
-        """Each as a reader would see it, with its field."""
-        if kind not in self._texts:
-            self._texts[kind] = {_as_read(str(value)).strip(): field for value, field in self._by_class[kind]}
-        return self._texts[kind]
+def _repeated(values: _Values, answer: str) -> Iterator[tuple[str, FieldClass | None, str]]:
+    # Looking up a value's words first spares a search of the answer for each of thousands of ids.
+    words = set(_WORD.findall(answer))
+    for text, kind, field in dict.fromkeys(
+        (_as_read(str(value)).strip(), kind, field) for value, kind, field in values
+    ):
+        if (
+            text
+            and words.issuperset(_WORD.findall(text))
+            and text in answer
+            and re.search(whole_word(text), answer)
+        ):
+            yield text, kind, field
 
-    def repeated(self, kind: FieldClass, answer: str) -> Iterator[tuple[str, str]]:
-        # Looking up a value's words first spares a search of the answer for each of thousands of ids.
-        words = set(_WORD.findall(answer)) if self._by_class[kind] else set()
-        for text, field in self.texts(kind).items():
-            if (
-                text
-                and words.issuperset(_WORD.findall(text))
-                and text in answer
-                and re.search(whole_word(text), answer)
-            ):
-                yield text, field
 
-    def collect(
-        self, value: Json, fields: Mapping[str, FieldClass], kind: FieldClass | None, field: str
-    ) -> None:
-        if isinstance(value, dict):
-            for key, item in value.items():
-                own = None if kind in HIDDEN else fields.get(field_key(key))
-                self.collect(item, fields, own or kind, key if own else field)
-        elif isinstance(value, list):
-            for item in value:
-                self.collect(item, fields, kind, field)
-        elif value is not None:
-            self._by_class[kind].append((value, field))
+@dataclass
+class _Known:
+    """What the user typed, or a tool returned in public. The agent chooses its arguments, so they do not count."""
+
+    answer: str
+    turns: Sequence[Turn]
+    calls: Sequence[ToolExecution]
+    classes: FieldClasses
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        returned: _Values = []
+        for call in self.calls:
+            _collect(
+                [call.result, *call.extra_results], self.classes.of_tool(call.name), None, "", returned, True
+            )
+        public = [text for text, kind, _ in _repeated(returned, self.answer) if kind in (None, "PUBLIC")]
+        return public + [_as_read(turn.user) for turn in self.turns]
+
+    def __call__(self, text: str) -> bool:
+        return any(text in each for each in self._texts)
 
 
 def _as_read(text: str) -> str:

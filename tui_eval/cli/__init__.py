@@ -1,11 +1,16 @@
 """Argument parsing and exit codes. Commands import what they need when they run."""
 
+import os
+import sqlite3
 import sys
+
+from tui_eval.model.startup import tune_process
 
 USAGE, HOLD, INTERRUPTED = 2, 3, 130
 
 
 def main() -> None:
+    tune_process()
     from tui_eval.cli import (  # noqa: F401 - importing adds their commands
         artifacts,
         authoring,
@@ -29,11 +34,14 @@ def main() -> None:
     except UsageError as error:
         print(printable(str(error)), file=sys.stderr)
         sys.exit(USAGE)
-    except StoreError as error:
+    except (StoreError, sqlite3.Error) as error:
         print(
-            f"{error}\n  What was shown is saved. Once that is mended, run `tui-eval resume`.",
+            f"The results database failed: {error}.\n  What was shown is saved. Once that is mended, run `tui-eval resume`.",
             file=sys.stderr,
         )
+        sys.exit(HOLD)
+    except BrokenPipeError:  # Whoever read the output has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(HOLD)
     except Exception:
         # Python's own exit code for a crash is 1, which would read as BLOCK.

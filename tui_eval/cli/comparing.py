@@ -1,6 +1,5 @@
 """Commands that say whether a change helped, and whether the judges can be trusted."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -30,7 +29,6 @@ def compare(
     from tui_eval.reports.comparing import comparison_lines
     from tui_eval.store.runs import resolve
 
-    gc.set_threshold(1_000_000)  # Many objects and no garbage.
     with locate(context, config, db).store() as store, store.reading():
         compared = comparison.compare(store, resolve(store, base), resolve(store, candidate), common=common)
     say("\n".join(comparison_lines(compared)))

@@ -4,16 +4,18 @@ import os
 import sys
 from pathlib import Path
 
-from tui_eval.engine.process import run_to_end
-from tui_eval.engine.runner import Runner, needs_of
-from tui_eval.engine.services import Services
 from tui_eval.model.errors import StoreError, UsageError
-from tui_eval.store import jobs, runners, runs
-from tui_eval.store.database import Store
-from tui_eval.suite.workspace import Workspace
+from tui_eval.model.startup import tune_process
 
 
 def main(config: str, database: str, run_key: str, runner: str, batch: str | None = None) -> None:
+    from tui_eval.engine.process import run_to_end
+    from tui_eval.engine.runner import Runner, needs_of
+    from tui_eval.engine.services import Services
+    from tui_eval.store import jobs, runners, runs
+    from tui_eval.store.database import Store
+    from tui_eval.suite.workspace import Workspace
+
     with Store(Path(database)) as store:
         run, only = runs.get(store, int(run_key)), int(batch) if batch else None
         try:
@@ -39,6 +41,7 @@ def main(config: str, database: str, run_key: str, runner: str, batch: str | Non
 
 
 if __name__ == "__main__":
+    tune_process()
     try:
         main(*sys.argv[1:])
     except StoreError as failure:

@@ -153,7 +153,9 @@ class CaseAttempt:
         data += [
             [each.params, *({fact.field: fact.value} for fact in each.facts)] for each in self._snapshots
         ]
-        data.append(msgspec.to_builtins(self._trace.task))
+        if self._scenario.input.task:
+            data += [msgspec.to_builtins(self._trace.task), self._scenario.input.task.business_context]
+        data += [check.expected for check in self._checks if isinstance(check.expected, dict)]
         if self.artifact and (scored := self.artifact.evidence):
             data += [scored.gold.content, scored.predicted.content]
         for turn in self._trace.turns:
@@ -300,8 +302,12 @@ class CaseAttempt:
 
     def _diagnoses(self) -> list[Package]:
         packages = self.artifact.packages() if self.artifact else []
-        fields = self._checker.field_classes().everywhere if packages else {}
-        return [replace(package, content=without_hidden(package.content, fields)) for package in packages]
+        return [
+            replace(
+                package, content=without_hidden(package.content, self._checker.field_classes().everywhere)
+            )
+            for package in packages
+        ]
 
     def _packages(self) -> list[Package]:
         turns, packages = self._trace.turns, []

@@ -43,7 +43,9 @@ class Shift:
 class JobWork:
     def __init__(self, job: jobs.Job, shift: Shift) -> None:
         self._job, self._shift, self._writer = job, shift, shift.writer
-        self._scenario = Scenario.model_validate_json(job.scenario)
+        self._scenario = shift.services.unsealed.get(job.scenario) or Scenario.model_validate_json(
+            job.scenario
+        )
         self._started = time.time()
         self._stages: dict[Stage, None] = {}
         self._wrote = bool(job.sending)
@@ -70,24 +72,26 @@ class JobWork:
             raise StoppedError
         self._wrote = True
 
-    async def do(self) -> Finding | None:
-        """Returns what a new attempt found. Raises StoppedError if the job is left for later."""
+    async def do(self, on_attempt: Callable[[Finding], None]) -> None:
+        """Raises StoppedError if the job is left for later."""
         if self._shift.run.spec.recheck_of and not self._job.batch:
             self._source = await self._writer.commit(self._load_source)
             self._reviews = standing_reviews(self._source, unchanged=False)
         if self._job.step == "judge" and self._lost:
             self._finish([not_judged(self._job.attempt, self._job.series, "worker_lost", _LOST)])
-            return None
+            return
         if self._job.step == "judge":
             attempt, evidence, earlier = await self._writer.commit(self._load_attempt)
             self._stages = dict.fromkeys(attempt.seconds)
             await self._judge(attempt, evidence.packages, earlier)
-            return None
+            return
         attempt, evidence = await self._attempt()
         if self._queued and "internal_error" in attempt.finding.causes and self._job.tries + 1 < MAX_TRIES:
             self._release(FIRST_BACKOFF * 2**self._job.tries)
-            return None
+            return
         self._shift.spent += (not self._source and attempt.usage and attempt.usage.cost) or 0
+        if not self._source:
+            on_attempt(attempt.finding)
         encoded, packages = encode(evidence), evidence.packages
         del evidence
         if not packages:
@@ -97,7 +101,6 @@ class JobWork:
                 self._release()
             else:
                 await self._judge(attempt, packages, ())
-        return None if self._source else attempt.finding
 
     def _release(self, wait: float = 0) -> None:
         shift = self._shift

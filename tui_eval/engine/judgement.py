@@ -1,12 +1,13 @@
 """The judging stage: an attempt's frozen packages to one judgement."""
 
+import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-import anyio
 from msgspec.structs import replace
 
 from tui_eval.model.causes import finding
@@ -48,8 +49,9 @@ async def judge_attempt(
         record(replace(call, attempt=attempt.number, series=series))
 
     async def rule(package: Package) -> Ruling:
-        with anyio.move_on_after(package.timeout):
-            return await panel.rule(package, keep, paid)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(package.timeout):
+                return await panel.rule(package, keep, paid)
         return Ruling(
             finding("semantic_judge", "judge_unavailable", f"no grades within {package.timeout:g}s")
         )

@@ -14,6 +14,7 @@ from tui_eval.engine.runner import INTERRUPTED, Runner
 from tui_eval.model.errors import StoreError, innermost
 
 TERMINATE_GRACE = 5.0
+_MOST_FILES = 65_536
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -24,10 +25,22 @@ def run_to_end(
     follow_stdin: bool = False,
 ) -> bool:
     """Returns whether it was interrupted. With `follow_stdin`, the end of input is an interruption."""
+    _allow_many_connections()
     try:
         return anyio.run(_supervise, make_runner, on_interrupt, follow_stdin)
     except* sqlite3.Error as failures:
-        raise StoreError(f"Results can no longer be stored: {innermost(failures)}.") from None
+        raise StoreError(f"results can no longer be stored ({innermost(failures)})") from None
+
+
+def _allow_many_connections() -> None:
+    """The usual limit of 1,024 open files would turn high concurrency into errors."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (max(soft, min(hard, _MOST_FILES) if hard > 0 else _MOST_FILES), hard)
+        )
 
 
 async def _supervise(

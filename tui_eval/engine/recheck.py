@@ -35,7 +35,7 @@ class _StoredTarget(Target):
 
     async def begin(self, case: CaseContext) -> Conversation:
         given = case.scenario.input
-        if given.model_dump(exclude={"turns"}) != self._before.input.model_dump(exclude={"turns"}):
+        if not same_but_masked(*(each.model_dump(exclude={"turns"}) for each in (self._before.input, given))):
             raise _cannot("the input has changed since the trace was stored")
         if not self._trace.turns:
             raise self.missing("trace")

@@ -4,6 +4,7 @@ import gc
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import anyio
 from anyio.abc import TaskGroup
@@ -32,7 +33,7 @@ _TARGET_DOWN = ("timeout", "unreachable", "auth_failed", "evidence_unavailable",
 
 
 def needs_of(store: Store, run: Run, batch: int | None) -> Needs:
-    needs = Needs()
+    needs = Needs(paths=run.spec.paths)
     for step, text in jobs.waiting(store, run.key, batch):
         scenario = Scenario.model_validate_json(text)
         if step == "attempt":
@@ -68,7 +69,7 @@ class Runner:
         self._scope = anyio.CancelScope()
         self._wake = anyio.Event()
         self._active: Counter[jobs.Step] = Counter()
-        self._unreachable = 0
+        self._reached = self._unreachable = 0
         self._tried = 0.0
         self._paused = False
         self.stop_reason: str | None = None
@@ -162,17 +163,20 @@ class Runner:
         return self.stop_reason is not None
 
     async def _do(self, job: jobs.Job) -> None:
+        work = JobWork(job, self._shift)
         with suppress(StoppedError):
-            self._watch_target(await JobWork(job, self._shift).do())
+            await work.do(partial(self._watch_target, self._reached))
         self._active[job.step] -= 1
         self._wake.set()
 
-    def _watch_target(self, found: Finding | None) -> None:
-        if found is None:
-            return
+    def _watch_target(self, reached_before: int, found: Finding) -> None:
+        """A case that failed while others got through says nothing about the target as a whole."""
         self._tried += 1 / self._shift.run.spec.repeat
         cause = found.causes[0] if found.causes else None
-        self._unreachable = self._unreachable + 1 if cause in _TARGET_DOWN else 0
+        if cause not in _TARGET_DOWN:
+            self._reached, self._unreachable = self._reached + 1, 0
+        elif self._reached == reached_before:
+            self._unreachable += 1
         # The last few are tried regardless, so that a small suite always ends with a whole report.
         left = self._shift.run.spec.case_count - self._tried
         if cause and self._unreachable >= GIVE_UP_AFTER and (left > GIVE_UP_AFTER or cause == "timeout"):

@@ -1,17 +1,20 @@
 """The targets, judges and databases that a run's remaining work needs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from tui_eval import targets
 from tui_eval.engine.artifacts import NoTarget
+from tui_eval.engine.sealing import Sealer
 from tui_eval.golden.snapshots import GoldenSource
 from tui_eval.model.config import Catalog, Config, TargetSettings
 from tui_eval.model.errors import UsageError
 from tui_eval.model.result import Kind
 from tui_eval.model.scenario import Scenario
 from tui_eval.model.substitution import placeholders
+from tui_eval.redaction import MARK
 from tui_eval.suite.validation import Problems
 from tui_eval.suite.workspace import Workspace
 from tui_eval.targets.base import Target
@@ -29,6 +32,9 @@ class Needs:
     checks: set[str] = field(default_factory=set)
     policies: set[str] = field(default_factory=set)
     variables: set[str] = field(default_factory=set)
+    sealed: set[str] = field(default_factory=set)
+    """Stored scenarios whose sensitive values must be read from `paths`."""
+    paths: Sequence[str] = ()
 
     def add_judging(self, scenario: Scenario) -> None:
         self.rubrics.update(scenario.rubrics)
@@ -36,6 +42,8 @@ class Needs:
     def add_attempt(self, scenario: Scenario, text: str) -> None:
         """`text` is the scenario as JSON."""
         self.kinds.add(scenario.kind)
+        if MARK in text:
+            self.sealed.add(text)
         if "${" in text:
             self.variables.update(
                 name for _, name in placeholders(scenario.model_dump()) if name.startswith("env.")
@@ -65,7 +73,12 @@ class Services:
         self._configs: dict[Kind, tuple[Config, Catalog | None]] = {}
         self.panel: Panel | None = None
         self.databases: dict[str | None, ReadOnlyDatabase] = {}
+        self.unsealed: dict[str, Scenario] = {}
+        learn_secrets(workspace)
         problems = Problems()
+        if needs.sealed:
+            with problems:
+                self.unsealed = Sealer(workspace).unseal(needs.sealed, needs.paths)
         for kind, name in target_names.items():
             with problems:
                 if stored:
@@ -131,6 +144,12 @@ class Services:
             database.close()
 
 
+def learn_secrets(workspace: Workspace) -> None:
+    """Also those that this work does not use, since a server may echo any. `check` reports what is wrong."""
+    with suppress(UsageError):
+        workspace.check_sections()
+
+
 def open_panel(workspace: Workspace) -> "Panel":
     from tui_eval.judging.panel import Panel
 
@@ -140,7 +159,9 @@ def open_panel(workspace: Workspace) -> "Panel":
 def open_database(workspace: Workspace, name: str | None) -> "ReadOnlyDatabase":
     from tui_eval.golden.database import ReadOnlyDatabase
 
-    return ReadOnlyDatabase(workspace.database(name), workspace.root)
+    settings = workspace.database(name)
+    workspace.masker.add_secret(settings.url.get_secret_value())
+    return ReadOnlyDatabase(settings, workspace.root)
 
 
 def _require(missing: Iterable[str], message: str) -> None:

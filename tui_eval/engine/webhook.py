@@ -73,7 +73,8 @@ async def tell_first_block(workspace: Workspace, writer: Writer, run: Run) -> No
 
     def look(store: Store) -> Summary:
         nonlocal revision
-        revision, rows = cases.changed_rows(store, run.key, revision)
+        # From one back, because the transaction that last looked may have gone on to change more.
+        revision, rows = cases.changed_rows(store, run.key, revision - 1)
         for row in rows:
             tally.replace(known.get(row.key), row)
             known[row.key] = row

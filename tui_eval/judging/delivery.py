@@ -1,11 +1,13 @@
 """Gets a request through to one judge: bounded retries, shared rate limits, and giving up early."""
 
+import itertools
 import random
 import time
 
 import anyio
 
 from tui_eval.http import Http, HttpError, Reply, Request
+from tui_eval.judging.throttle import Throttle
 
 MAX_TRIES = 4
 MAX_THROTTLED_SECONDS = 600.0
@@ -19,8 +21,7 @@ _PERMANENT_429 = ("spend_limit", "usage_limit_exceeded", "credit_balance_exhaust
 class Delivery:
     def __init__(self, http: Http, timeout: float) -> None:
         self._http, self._timeout = http, timeout
-        self._slots = anyio.CapacityLimiter(1_000_000)
-        self._quiet_until = 0.0
+        self._throttle, self._tickets = Throttle(), itertools.count()
         self._successes = 0
         self._failures_in_a_row = 0
         self._last_failure: tuple[float, HttpError] | None = None
@@ -31,11 +32,12 @@ class Delivery:
             if time.monotonic() - at < PROBE_EVERY:
                 raise HttpError(error.failure, f"not asked, after {GIVE_UP_AFTER} failures in a row: {error}")
             self._last_failure = (time.monotonic(), error)
+        successes = self._successes
         try:
             reply = await self._send_with_retries(request)
         except HttpError as error:
-            # A 400 is about one package; the rest are about the judge.
-            if error.status not in (400, 413, 422):
+            # A 400 is about one package, and so is any failure while other calls got through.
+            if error.status not in (400, 413, 422) and self._successes == successes:
                 self._failures_in_a_row += 1
                 self._last_failure = (time.monotonic(), error)
             raise
@@ -43,39 +45,35 @@ class Delivery:
         return reply
 
     async def _send_with_retries(self, request: Request) -> Reply:
+        ticket, limit = next(self._tickets), self._throttle.limit
         tries, started, successes = 0, time.monotonic(), self._successes
         while True:
             try:
-                return await self._send_in_turn(request)
+                return await self._send_in_turn(request, ticket)
             except HttpError as error:
                 # A rate limit that lets other calls through is a queue, not a failure.
                 moving = self._successes > successes and time.monotonic() - started < MAX_THROTTLED_SECONDS
                 successes = self._successes
                 tries = 1 if error.status == 429 and moving else tries + 1
                 if tries >= (2 if error.failure == "timeout" else MAX_TRIES) or not _passing(error):
+                    # Sending fewer did not help, so it is no reason to go on sending fewer.
+                    self._throttle.limit = max(self._throttle.limit, limit if error.status == 429 else 0)
                     raise
                 wait = error.retry_after or FIRST_BACKOFF * 2 ** (tries - 1) * random.uniform(0.75, 1)
                 if error.status == 429:
-                    self._slow_down(wait)
+                    self._throttle.slow_down(wait)
                 else:
                     await anyio.sleep(wait)
 
-    async def _send_in_turn(self, request: Request) -> Reply:
-        async with self._slots:
-            while (wait := self._quiet_until - time.monotonic()) > 0:
-                await anyio.sleep(wait)
+    async def _send_in_turn(self, request: Request, ticket: int) -> Reply:
+        await self._throttle.enter(ticket)
+        try:
             reply = await self._http.send(request, self._timeout)
+        finally:
+            self._throttle.leave()
         self._successes += 1
-        if self._slots.borrowed_tokens + 1 >= self._slots.total_tokens and self._successes % 4 == 0:
-            self._slots.total_tokens += 1
+        self._throttle.speed_up()
         return reply
-
-    def _slow_down(self, wait: float) -> None:
-        """Every call waits, and half as many are then sent at once."""
-        now = time.monotonic()
-        if now >= self._quiet_until:
-            self._slots.total_tokens = max(1, (self._slots.borrowed_tokens + 1) // 2)
-        self._quiet_until = max(self._quiet_until, now + wait)
 
 
 def _passing(error: HttpError) -> bool:

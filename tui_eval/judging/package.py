@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from tui_eval.model.config import FieldClass
-from tui_eval.model.fields import HIDDEN, FieldClasses, catalog_entry, field_key
+from tui_eval.model.fields import HIDDEN, ClassByKey, FieldClasses, catalog_entry, field_key
 from tui_eval.model.record import Json
 from tui_eval.model.result import Check
 from tui_eval.model.snapshot import Snapshot
@@ -28,7 +27,7 @@ def package_content(
         "goldenFacts": [
             {"id": fact.id, "field": fact.field, "value": without_hidden(fact.value, classes.everywhere)}
             for fact in (snapshot.facts if snapshot else ())
-            if classes.everywhere.get(field_key(fact.field)) not in HIDDEN
+            if classes.everywhere[fact.field] not in HIDDEN
         ],
         # Names alone: a check's details can quote hidden values.
         "deterministicChecks": [
@@ -84,12 +83,12 @@ def _evidence(name: str, call: ToolExecution, classes: FieldClasses) -> dict[str
     return evidence
 
 
-def without_hidden(value: Json, fields: Mapping[str, FieldClass]) -> Json:
+def without_hidden(value: Json, fields: ClassByKey) -> Json:
     if type(value) is dict:
         return {
             key: without_hidden(item, fields) if type(item) in (dict, list) else item
             for key, item in value.items()
-            if fields.get(field_key(key)) not in HIDDEN
+            if fields[key] not in HIDDEN
         }
     return [without_hidden(item, fields) for item in value] if type(value) is list else value
 

@@ -1,9 +1,9 @@
 """The judges together: the same package to each, and a second round if they split."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-import anyio
 import msgspec
 
 from tui_eval.http import Http
@@ -97,9 +97,9 @@ class Panel:
 
         rounds = []
         for round_number in (1, 2):
-            async with anyio.create_task_group() as group:
+            async with asyncio.TaskGroup() as group:
                 for judge in self.judges[1:]:
-                    group.start_soon(ask, judge, round_number)
+                    group.create_task(ask(judge, round_number))
                 await ask(self.judges[0], round_number)
             calls = [latest[judge.name] for judge in self.judges]
             rounds.append(calls)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, get_args
+from typing import Literal, get_args
+
+import msgspec
 
 from tui_eval.judging.package import resolve_reference
 from tui_eval.model.grades import Grade, MetricGrade
@@ -11,9 +12,6 @@ from tui_eval.model.record import Json, fingerprint
 from tui_eval.model.rubric import Rubric
 from tui_eval.model.text import one_line
 from tui_eval.model.values import parse_json
-
-if TYPE_CHECKING:
-    from jsonschema.protocols import Validator
 
 PROMPT_VERSION = "judge-v1"
 
@@ -70,6 +68,22 @@ def _object(**properties: Json) -> dict[str, Json]:
     }
 
 
+class _Graded(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
+    reason: str
+    grade: Grade
+    evidence_refs: tuple[str, ...]
+
+
+def _reply_type(rubric: Rubric) -> type[msgspec.Struct]:
+    """Accepts what `Prompt.schema` does, a hundred times faster than a JSON Schema validator."""
+    names = {f"metric{index}": name for index, name in enumerate(rubric.metrics)}
+    metrics = msgspec.defstruct(
+        "Metrics", [(field, _Graded) for field in names], rename=names, forbid_unknown_fields=True
+    )
+    fields: list[tuple[str, Json]] = [("schemaVersion", Literal["1"]), ("metrics", metrics)]
+    return msgspec.defstruct("Reply", fields, forbid_unknown_fields=True)
+
+
 class Prompt:
     """Built once for each rubric."""
 
@@ -98,14 +112,9 @@ class Prompt:
             schemaVersion={"type": "string", "enum": ["1"]},
             metrics=_object(**dict.fromkeys(rubric.metrics, graded)),
         )
+        self._reply = _reply_type(rubric)
         # The order in which a file lists its metrics is no change to the prompt.
         self.hash = fingerprint(sorted(self.instructions.split("\n\n")))
-
-    @cached_property
-    def _validator(self) -> "Validator":
-        from jsonschema import Draft202012Validator
-
-        return Draft202012Validator(self.schema)
 
     def read_grades(self, text: str, content: Mapping[str, Json]) -> dict[str, MetricGrade]:
         match = _WRAPPING.fullmatch(text)
@@ -119,19 +128,22 @@ class Prompt:
         for graded in metrics.values() if isinstance(metrics, dict) else ():
             if isinstance(graded, dict) and isinstance(graded.get("grade"), str):
                 graded["grade"] = graded["grade"].upper()
-        if error := next(self._validator.iter_errors(reply), None):
-            raise InvalidGradesError(f"invalid grades at {error.json_path}: {one_line(error.message, 120)}")
-        grades = {}
-        for name, metric in self.rubric.metrics.items():
-            graded = reply["metrics"][name]
-            grades[name] = MetricGrade(
-                grade=graded["grade"],
-                reason=graded["reason"],
+        try:
+            valid: Json = msgspec.convert(reply, self._reply)
+        except msgspec.ValidationError as error:
+            raise InvalidGradesError(f"invalid grades: {one_line(str(error), 160)}") from None
+        return {
+            name: MetricGrade(
+                grade=graded.grade,
+                reason=graded.reason,
                 weight=float(metric.weight),
                 gate=metric.on_bad == "FAIL",
-                evidence_refs=tuple(graded["evidenceRefs"]),
+                evidence_refs=graded.evidence_refs,
                 unknown_refs=tuple(
-                    ref for ref in graded["evidenceRefs"] if resolve_reference(ref, content) is None
+                    ref for ref in graded.evidence_refs if resolve_reference(ref, content) is None
                 ),
             )
-        return grades
+            for (name, metric), graded in zip(
+                self.rubric.metrics.items(), msgspec.structs.astuple(valid.metrics), strict=True
+            )
+        }

@@ -12,6 +12,7 @@ ALWAYS_SENSITIVE = (
     *("accessToken", "refreshToken", "clientSecret"),
 )
 HIDDEN: tuple[FieldClass, ...] = ("INTERNAL", "SENSITIVE")
+_MOST_KEYS_KEPT = 2_000
 _STRICTNESS: tuple[FieldClass, ...] = get_args(FieldClass)
 
 
@@ -19,6 +20,27 @@ _STRICTNESS: tuple[FieldClass, ...] = get_args(FieldClass)
 def field_key(name: str) -> str:
     """One spelling for apiKey, api_key and API-Key."""
     return name.replace("_", "").replace("-", "").casefold()
+
+
+class ClassByKey(dict[str, FieldClass | None]):
+    """A field's class by its name as it is spelled in the data; None for one that is not listed."""
+
+    def __init__(self, classes: Iterable[tuple[str, FieldClass]]) -> None:
+        self._listed = {
+            field_key(name): kind
+            for name, kind in sorted(classes, key=lambda item: _STRICTNESS.index(item[1]))
+        }
+
+    def __missing__(self, key: str) -> FieldClass | None:
+        kind = self._listed.get(field_key(key))
+        if len(self) < _MOST_KEYS_KEPT:
+            self[key] = kind
+        return kind
+
+
+@lru_cache(maxsize=256)
+def _strictest(classes: tuple[tuple[str, FieldClass], ...]) -> ClassByKey:
+    return ClassByKey(classes)
 
 
 def catalog_entry(catalog: Mapping[str, ToolEntry], tool: str) -> ToolEntry | None:
@@ -36,23 +58,16 @@ class FieldClasses:
         self.any_declared = bool(declared or of_tools)
         declared += [(name, "SENSITIVE") for name in ALWAYS_SENSITIVE]
         self._declared = declared
-        self.everywhere = _strictest(declared)
+        self.everywhere = _strictest(tuple(declared))
         self.hidden_names = tuple(dict.fromkeys(name for name, kind in declared + of_tools if kind in HIDDEN))
         self.sensitive_keys = frozenset(
             field_key(name) for name, kind in declared + of_tools if kind == "SENSITIVE"
         )
 
-    def of_tool(self, tool: str) -> Mapping[str, FieldClass]:
-        """By `field_key`; an unlisted field is PUBLIC."""
+    def of_tool(self, tool: str) -> ClassByKey:
         entry = catalog_entry(self.catalog, tool)
         return (
-            _strictest([*self._declared, *entry.fields.items()])
+            _strictest((*self._declared, *entry.fields.items()))
             if entry and entry.fields
             else self.everywhere
         )
-
-
-def _strictest(classes: Iterable[tuple[str, FieldClass]]) -> dict[str, FieldClass]:
-    return {
-        field_key(name): kind for name, kind in sorted(classes, key=lambda item: _STRICTNESS.index(item[1]))
-    }

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from tui_eval.checks.artifacts import type_of
 from tui_eval.checks.artifacts.documents import read_document, read_gold
+from tui_eval.engine.sealing import Sealer
 from tui_eval.engine.services import Needs, Services
 from tui_eval.model.artifact import EVALUATOR_VERSION, NO_TARGET, ArtifactEvidence, Document
 from tui_eval.model.artifact_settings import ArtifactType, Diagnosis, MinScores
@@ -101,7 +102,7 @@ def _job(
     keys = FieldClasses(workspace.config, workspace.config.leakage_policies).sensitive_keys
     masker = workspace.masker.learning(keys, [gold.content, predicted.content])
     evidence = masker.mask(Evidence(artifact=ArtifactEvidence(gold=gold, predicted=predicted)))
-    return new_case(scenario, workspace), encode(evidence)
+    return new_case(scenario, workspace, Sealer(workspace)), encode(evidence)
 
 
 def worker(location: Location, queue: str, concurrency: int | None, *, stay: bool) -> Work:

@@ -37,7 +37,7 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
             f"None of today's cases is selected from run {source.id}.", "Check the run and --case."
         )
     needs, new_cases = prepare_cases(
-        workspace, chosen, judging=not spec.no_judge or _was_judged(store, source)
+        workspace, chosen, spec.paths, judging=not spec.no_judge or _was_judged(store, source)
     )
     services = Services(workspace, spec.targets, needs, stored=True)
     new_cases = [

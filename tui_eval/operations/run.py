@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from tui_eval.checks.writes import expected_tools, write_turns
 from tui_eval.engine.runner import needs_of
-from tui_eval.engine.services import Needs, Services
+from tui_eval.engine.sealing import Sealer
+from tui_eval.engine.services import Needs, Services, learn_secrets
 from tui_eval.model.artifact import Metric
 from tui_eval.model.errors import UsageError
 from tui_eval.model.manifest import PromptChange, Setup, Subject
@@ -26,6 +27,7 @@ from tui_eval.operations.location import Location
 from tui_eval.operations.selection import Selected, Selection
 from tui_eval.operations.setup import find_subject, setup_of
 from tui_eval.operations.work import Work
+from tui_eval.redaction import MARK
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.suite.scenarios import Case
@@ -75,7 +77,7 @@ def plan(location: Location, request: RunRequest) -> Plan:
         selected = request.selection.apply(workspace)
     problems.raise_any()
 
-    needs, new_cases = prepare_cases(workspace, selected.cases, judging=not request.no_judge)
+    needs, new_cases = prepare_cases(workspace, selected.cases, selected.paths, judging=not request.no_judge)
     services = Services(workspace, selected.targets, needs)
     _check_limits(services, request.max_cost, request.expect_version)
     model = next(filter(None, (target.options.model for target in services.targets.values())), None)
@@ -149,11 +151,12 @@ def rejudge(location: Location, store: Store, run: Run, keys: Sequence[int]) -> 
 
 
 def prepare_cases(
-    workspace: Workspace, chosen: Sequence[Case], *, judging: bool
+    workspace: Workspace, chosen: Sequence[Case], paths: Sequence[str], *, judging: bool
 ) -> tuple[Needs, list[runs.NewCase]]:
-    needs, new_cases, unset = Needs(), [], []
+    learn_secrets(workspace)
+    needs, new_cases, unset, sealer = Needs(paths=paths), [], [], Sealer(workspace)
     for case in chosen:
-        new_cases.append(new := new_case(case.scenario, workspace))
+        new_cases.append(new := new_case(case.scenario, workspace, sealer))
         needs.add_attempt(case.scenario, new.scenario)
         if judging:
             needs.add_judging(case.scenario)
@@ -165,9 +168,10 @@ def prepare_cases(
     return needs, new_cases
 
 
-def new_case(scenario: Scenario, workspace: Workspace) -> runs.NewCase:
+def new_case(scenario: Scenario, workspace: Workspace, sealer: Sealer) -> runs.NewCase:
+    if MARK in (text := sealer.seal(scenario)):
+        scenario = Scenario.model_validate_json(text)
     given, task = scenario.input, scenario.expects.task if scenario.expects else None
-    text = scenario.model_dump_json(exclude_defaults=True)
     info = CaseInfo(
         id=scenario.id,
         kind=scenario.kind,

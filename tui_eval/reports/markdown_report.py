@@ -19,11 +19,13 @@ MAX_CHARACTERS = 60_000
 _MOST_PROBLEMS, _MOST_GROUPS = 50, 20
 # Markup, and what a forge would turn into a link, a mention or an emoji.
 _ACTIVE = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])|[<>&]|@|:(?=\S)|(?<=www)\.")
+_LIST_MARK = re.compile(r"^(\d*)([-+.)])(?= |$)")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@\u200b", ":": ":\u200b", ".": "\u200b."}
 
 
 def text(words: str, limit: int = 300) -> str:
-    return _ACTIVE.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), one_line(words, limit))
+    inert = _ACTIVE.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), one_line(words, limit))
+    return _LIST_MARK.sub(r"\1\\\2", inert)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str | None]]) -> Iterator[str]:

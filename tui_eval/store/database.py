@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from tui_eval.model.errors import UsageError
-from tui_eval.store.schema import APPLICATION_ID, MIGRATIONS
+from tui_eval.store.schema import APPLICATION_ID, FIRST_FORMAT, MIGRATIONS
 
 _LOCK_WAIT_SECONDS = 120
 
@@ -98,17 +98,19 @@ class Store:
             version = self._checked_version()
         self.execute("PRAGMA foreign_keys = ON")
         self.execute("PRAGMA synchronous = FULL")
-        if version == len(MIGRATIONS):
+        if version == 1 + len(MIGRATIONS):
             return
-        from sqlite_utils import Database
-
         self._use_wal()
-        tables = Database(self.connection, execute_plugins=False)
         with self.writing():
-            for migration in MIGRATIONS[self._checked_version() :]:
-                migration(tables)
+            if not (version := self._checked_version()):
+                for statement in FIRST_FORMAT:
+                    self.execute(statement)
+            for migration in MIGRATIONS[max(version - 1, 0) :]:
+                from sqlite_utils import Database
+
+                migration(Database(self.connection, execute_plugins=False))
             self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            self.execute(f"PRAGMA user_version = {1 + len(MIGRATIONS)}")
 
     def _use_wal(self) -> None:
         """SQLite does not wait for the lock here, and two processes may be creating the file."""
@@ -125,6 +127,6 @@ class Store:
         empty = not self.value("SELECT count(*) FROM sqlite_master")
         if not empty and self.value("PRAGMA application_id") != APPLICATION_ID:
             raise UsageError(f"{self.path} is not a tui-eval database.", "Name another file with --db.")
-        if version > len(MIGRATIONS):
+        if version > 1 + len(MIGRATIONS):
             raise UsageError(f"{self.path} was written by a newer tui-eval.", "Upgrade tui-eval to open it.")
         return version

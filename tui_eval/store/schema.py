@@ -111,14 +111,10 @@ CREATE INDEX jobs_by_case ON jobs (case_key)
 """
 
 
-def _first(db: "Database") -> None:
-    for statement in _FIRST.split(";\n"):
-        db.execute(statement)
-    for table in ("events", "evidence", "judge_calls"):
-        db.execute(
-            f"CREATE TRIGGER {table}_append_only BEFORE UPDATE ON {table} "
-            f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
-        )
+_APPEND_ONLY = (
+    "CREATE TRIGGER {0}_append_only BEFORE UPDATE ON {0} BEGIN SELECT RAISE(ABORT, '{0} is append-only'); END"
+)
+FIRST_FORMAT = [*_FIRST.split(";\n"), *map(_APPEND_ONLY.format, ("events", "evidence", "judge_calls"))]
 
-
-MIGRATIONS: tuple[Callable[["Database"], None], ...] = (_first,)
+MIGRATIONS: tuple[Callable[["Database"], None], ...] = ()
+"""Each takes a file to the next format, from format 1 on."""

@@ -1,5 +1,6 @@
 """The engine's one way into the store: many changes, one commit."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ from tui_eval.store.database import Store
 
 T = TypeVar("T")
 
-GATHER_SECONDS = 0.008
+GATHER_SECONDS = 0.012
 
 
 class _Batch:
@@ -19,7 +20,7 @@ class _Batch:
         self.latest: dict[object, Callable[[Store], Any]] = {}
         self.afterwards: list[tuple[int, Callable[[Any], None]]] = []
         self.results: list[Any] = []
-        self.committed = anyio.Event()
+        self.committed = asyncio.Event()
 
 
 class Writer:
@@ -28,7 +29,7 @@ class Writer:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._batch = _Batch()
-        self._wanted = anyio.Event()
+        self._wanted = asyncio.Event()
         self._thread = anyio.CapacityLimiter(1)
 
     def submit(self, change: Callable[[Store], T], then: Callable[[T], None] | None = None) -> None:
@@ -57,7 +58,8 @@ class Writer:
             await anyio.sleep(GATHER_SECONDS)
 
     async def flush(self) -> None:
-        batch, self._batch, self._wanted = self._batch, _Batch(), anyio.Event()
+        batch, self._batch = self._batch, _Batch()
+        self._wanted.clear()
         with anyio.CancelScope(shield=True):
             batch.results = await anyio.to_thread.run_sync(self._apply, batch, limiter=self._thread)
         batch.committed.set()

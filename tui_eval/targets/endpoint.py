@@ -89,6 +89,9 @@ class Endpoint(Target):
 
     def unwrap(self, reply: Reply) -> Json:
         body, envelope = reply.json(), self.options.envelope
+        if self.options.error and (said := find(self.options.error, body)):
+            message = (error_message(body) if isinstance(body, dict) else "") or said
+            raise HttpError("http_error", f"{reply.request.title} reported an error: {message}")
         if envelope is None or (code := find(envelope.path, body)) is None:
             return body
         if not same_value(code, envelope.equals) and code != str(envelope.equals):

@@ -135,6 +135,8 @@ class EndpointOptions(TargetSettings):
     session: Session | None = None
     envelope: Envelope | None = None
     stream: Stream | None = None
+    error: JsonPath | None = "error"
+    """A JSON reply with anything here is an error, even under HTTP 200."""
     answer: JsonPath | None = None
     transcript: Transcript | None = None
     usage: UsagePaths | None = None

@@ -1,5 +1,6 @@
 """Reads which build is deployed."""
 
+import re
 import ssl
 from contextlib import aclosing
 
@@ -23,6 +24,8 @@ async def read_version(options: TargetSettings, base_url: str = "", tls: ssl.SSL
     except HttpError as error:
         raise FaultError(error.failure, str(error)) from None
     body = json_or_text(reply.text)
+    if not isinstance(body, dict | list) and not re.fullmatch(r"[^<\n]{0,200}", reply.text.strip()):
+        raise FaultError("bad_reply", f"{request.title} sent a page, not a version: {reply.text}")
     # Bare text is taken as it stands: version 1.10 is not the number 1.1.
     version = find(endpoint.path, body) if isinstance(body, dict | list) else reply.text.strip().strip('"')
     if version is None or version == "":

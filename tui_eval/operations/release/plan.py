@@ -158,7 +158,7 @@ def _check_steps(planned: ReleasePlan, top: Place, problems: Problems) -> None:
                         f"{step.name} accepts any build, because its target has no `version`"
                     )
     for name in dict.fromkeys(name for rule in rules for name in (rule.source, rule.into)):
-        if not repository.tips(name):
+        if planned.names["commit"] and not repository.tips(name):
             planned.warnings.append(
                 f"there is no branch {name} here, so only merges that name it are refused"
             )

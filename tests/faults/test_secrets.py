@@ -1,0 +1,88 @@
+"""Servers echo all that they are sent, and none of it may be kept or shown."""
+
+import base64
+import json
+
+import pytest
+
+from tests.support.gateway import PASSWORD, STORE_TOKEN, TOKEN, said, used
+from tests.support.server import Raw, chat
+from tests.support.transcripts import call, reply
+
+KEY, PHONE, URL_PASSWORD = "sk-7f3a9c1e55", "138-0013-8000", "pw-in-url-41"
+
+
+def echo(status):
+    return lambda request: Raw(
+        {"error": {"message": json.dumps([request.headers, request.body, request.query])}}, status
+    )
+
+
+def all_that_is_kept(project, *results):
+    outputs = [project.cli("report", "--format", format) for format in ("json", "markdown", "junit", "html")]
+    outputs += [
+        project.cli(*command)
+        for command in (
+            ["export", "latest", "x.db"],
+            ["watch"],
+            ["check", "--connect"],
+            ["promote", "latest", "c1"],
+        )
+    ]
+    files = [project.root / "x.db", *project.root.glob("scenarios/regressions/*")]
+    text = "".join(each.out + each.err for each in (*results, *outputs))
+    return text.encode() + project.stored_bytes() + b"".join(file.read_bytes() for file in files)
+
+
+@pytest.mark.parametrize("step", ["/unified/login", "/api/ai/conversations", "/ai/internal/store", "/a/"])
+@pytest.mark.parametrize("status", [200, 400])
+def test_an_echoed_credential(project, server, gateway, judges, step, status):
+    project.config["judges"]["a"]["api_key"] = KEY
+    project.config["targets"]["agent"]["transcript"] = {"wait": 0.01}
+    server.routes[step] = echo(status)
+    kept = all_that_is_kept(project, project.run({"query": "q", "judge": {}}))
+    assert b"[masked:" in kept
+    assert [secret for secret in (KEY, PASSWORD, STORE_TOKEN, TOKEN) if secret.encode() in kept] == []
+
+
+def test_credentials_in_an_answer_a_result_or_a_judges_output(project, server, gateway, judges):
+    project.config["judges"]["a"]["api_key"] = KEY
+    gateway.script["q"] = [*used("debug", result={"env": [TOKEN, KEY]}), said(f"Use {STORE_TOKEN}.")]
+    judges["/b/"] = chat(f"My key is {KEY}")
+    kept = all_that_is_kept(project, project.run({"query": "q", "judge": {}}))
+    kept += json.dumps([seen.body for seen in server.to("/b/")]).encode()
+    assert [secret for secret in (KEY, STORE_TOKEN, TOKEN) if secret.encode() in kept] == []
+
+
+def test_credentials_inside_a_url(project, server, agent):
+    project.config["targets"]["agent"]["url"] = (
+        server.url.replace("//", f"//eval:{URL_PASSWORD}@") + f"/chat?api_key={KEY}"
+    )
+    agent["q"] = agent["Hello"] = echo(500)
+    kept = all_that_is_kept(project, project.run({"query": "q"}))
+    basic = base64.b64encode(f"eval:{URL_PASSWORD}".encode()).decode()
+    assert [secret for secret in (KEY, URL_PASSWORD, basic) if secret.encode() in kept] == []
+
+
+def test_a_redirect_is_not_followed(project, server, agent):
+    agent["q"] = Raw("", 307, {"Location": f"{server.url}/elsewhere"})
+    assert (project.run({"query": "q"}).case["outcome"], server.to("/elsewhere")) == ("ERROR", [])
+
+
+def test_a_sensitive_value_that_an_author_wrote_is_used_but_not_stored(project, server, agent):
+    project.config["tools"] = {"lookup": {"fields": {"phone": "SENSITIVE"}}}
+    question = f"Who has {PHONE}?"
+    agent[question] = reply("Acme.", call("lookup", {"phone": PHONE}, {"phone": PHONE}))
+    case = {
+        "query": question,
+        "expects": {"arguments": {"phone": PHONE}, "equals": {"lookup.result.phone": PHONE}},
+        "golden": {"facts": {"phone": PHONE}, "compare": {"phone": "lookup.result.phone"}},
+    }
+    stopped = project.run(case, flags=["--max-cost", 0])
+    project.cases(case | {"query": "edited"})
+    assert "its file has changed" in project.cli("resume", "--max-cost", 1).err
+    project.cases(case)
+    resumed = project.verdict("resume", "--max-cost", 1)
+    assert (stopped.code, resumed.code) == (3, 0)
+    assert PHONE.encode() not in all_that_is_kept(project, stopped, resumed)
+    assert (project.root / "x.db").stat().st_mode & 0o077 == 0

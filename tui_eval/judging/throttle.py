@@ -1,0 +1,57 @@
+"""Slows one judge's calls as a whole when it says that they come too fast."""
+
+import asyncio
+import heapq
+import math
+
+
+class Throttle:
+    """The oldest call goes first, so that one that was turned away is not turned away for ever."""
+
+    def __init__(self) -> None:
+        self.limit = math.inf
+        self._in_flight = 0
+        self._pause: asyncio.TimerHandle | None = None
+        self._waiting: list[tuple[int, asyncio.Future[None]]] = []
+
+    async def enter(self, ticket: int) -> None:
+        turn = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (ticket, turn))
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.leave()
+            raise
+
+    def leave(self) -> None:
+        self._in_flight -= 1
+        # Soon and not now, so that the call that is leaving can first ask for a pause.
+        if self._waiting:
+            asyncio.get_running_loop().call_soon(self._admit)
+
+    def speed_up(self) -> None:
+        if self._in_flight + 1 >= self.limit:
+            self.limit += 0.25
+
+    def slow_down(self, wait: float) -> None:
+        """Every call waits, and half as many are then sent at once."""
+        loop = asyncio.get_running_loop()
+        until = loop.time() + wait
+        if self._pause:
+            until = max(until, self._pause.when())
+            self._pause.cancel()
+        else:
+            self.limit = max(1, (self._in_flight + 1) // 2)
+        self._pause = loop.call_at(until, self._end_pause)
+
+    def _end_pause(self) -> None:
+        self._pause = None
+        self._admit()
+
+    def _admit(self) -> None:
+        while self._waiting and self._in_flight + 1 <= self.limit and not self._pause:
+            if not (turn := heapq.heappop(self._waiting)[1]).cancelled():
+                self._in_flight += 1
+                turn.set_result(None)
