@@ -20,7 +20,7 @@ def read_trace(format: Format, data: Json, tool_error_pattern: str | None = None
     builder = TraceBuilder(re.compile(tool_error_pattern) if tool_error_pattern else None)
     try:
         read(data, builder)
-    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        return builder.build()
+    except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError) as error:
         what = f"{error} is missing" if isinstance(error, KeyError) else "a value has the wrong type"
         raise TraceError(f"not a transcript in the {format} format: {what}") from error
-    return builder.build()

@@ -38,6 +38,10 @@ class _Run:
         if kind in ("TOOL_CALL_ARGS", "TOOL_CALL_CHUNK") and call:
             call.arguments.append(event.get("delta") or "")
         elif kind == "TOOL_CALL_RESULT":
+            # Calls that share an id are answered in their order.
+            call = next(
+                (each for each in self.calls if call and each.id == call.id and not each.results), call
+            )
             (call.results if call else self.strays).append(event.get("content") if call else event)
         elif kind.startswith("TEXT_MESSAGE_"):
             self._message = event.get("messageId") or self._message

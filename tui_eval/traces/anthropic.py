@@ -2,7 +2,7 @@
 
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Ending
-from tui_eval.traces.builder import TraceBuilder, listed, refuse_other_formats, text_of
+from tui_eval.traces.builder import TraceBuilder, listed, refuse_other_formats, role_of, text_of
 from tui_eval.traces.usage import read_usage
 
 _ENDINGS: dict[str, Ending] = {
@@ -17,9 +17,9 @@ def read(data: Json, builder: TraceBuilder) -> None:
         refuse_other_formats(message, "anthropic")
         content = message["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        if message["role"] == "assistant":
+        if (role := role_of(message)) == "assistant":
             _assistant(message, blocks, builder)
-        elif message["role"] == "user":
+        elif role == "user":
             # Results travel in a user message, which does not start a turn.
             if results := [block for block in blocks if block["type"] == "tool_result"]:
                 for block in results:

@@ -1,5 +1,6 @@
 """What every reader shares: splitting into turns, and pairing results with calls."""
 
+import math
 import re
 from dataclasses import dataclass, field
 
@@ -8,16 +9,29 @@ from msgspec.structs import replace
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text
 from tui_eval.model.trace import Ending, Identity, ToolExecution, ToolStatus, Trace, Turn, Usage
-from tui_eval.model.values import json_or_text
+from tui_eval.model.values import json_or_text, shown
 
 
 class TraceError(Exception):
     """The data is not a transcript in the format it was said to be in."""
 
 
+def _text_or_none(value: Json) -> str | None:
+    """A trace with another type in a text field could be stored, but not read again."""
+    return None if value is None else as_text(value)
+
+
+def tool_name(name: Json) -> str:
+    if not isinstance(name, str):
+        raise TraceError("a tool call has no name")
+    return name
+
+
 @dataclass
 class _Call:
     execution: ToolExecution
+    asked_in: tuple[int, int]
+    """The turn, and the model's reply within it."""
     nested: list[ToolExecution] = field(default_factory=list)
 
 
@@ -39,14 +53,17 @@ class TurnDraft:
         self.ending, self.answer, self.error = ending, answer, error
 
     def spend(self, usage: Usage) -> None:
+        for amount in (usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cost or 0):
+            if isinstance(amount, bool) or not 0 <= amount < 10**12:
+                raise TraceError(f"{shown(amount)} cannot be a token count or a cost")
         self.usage = self.usage + usage if self.usage else usage
 
     def build(self) -> Turn:
         return Turn(
-            user=self.user,
-            answer=self.answer,
+            user=as_text(self.user),
+            answer=_text_or_none(self.answer),
             ending=self.ending,
-            error=self.error,
+            error=_text_or_none(self.error),
             tool_executions=tuple(each for call in self.calls for each in call.nested or [call.execution]),
             wrappers=tuple(call.execution for call in self.calls if call.nested),
             abandoned=tuple(self.abandoned),
@@ -54,7 +71,7 @@ class TurnDraft:
             calls_observed=self.calls_observed,
             model_calls=self.model_calls or None,
             usage=self.usage,
-            seconds=self.seconds,
+            seconds=self.seconds if math.isfinite(self.seconds or 0) else None,
         )
 
 
@@ -79,21 +96,21 @@ class TraceBuilder:
         self.turns.append(TurnDraft(text))
 
     def call(self, call_id: Json, name: str, arguments: Json, *, observed: bool = True) -> None:
-        if not isinstance(name, str):
-            raise TraceError("a tool call has no name")
         if isinstance(arguments, str):
             parsed = json_or_text(arguments) if arguments.strip() else {}
             arguments = parsed if isinstance(parsed, dict) else arguments
+        turn = self.turn
         call = _Call(
             ToolExecution(
                 call_id=str(call_id or ""),
-                name=name,
+                name=tool_name(name),
                 status="incomplete",
                 arguments=arguments,
                 arguments_observed=observed,
-            )
+            ),
+            (len(self.turns), turn.model_calls),
         )
-        self.turn.calls.append(call)
+        turn.calls.append(call)
         self._by_id.setdefault(call.execution.call_id, []).append(call)
 
     def result(
@@ -111,7 +128,9 @@ class TraceBuilder:
         result = content_value(content)
         calls = self._by_id.get(str(call_id or ""), [])
         # Real transcripts reuse ids, so an id alone does not identify a call.
-        if waiting := next((call for call in reversed(calls) if call.execution.status == "incomplete"), None):
+        if unanswered := [call for call in calls if call.execution.status == "incomplete"]:
+            # The calls of one reply are answered in their order.
+            waiting = next(call for call in unanswered if call.asked_in == unanswered[-1].asked_in)
             waiting.execution = replace(
                 waiting.execution, status=status, result=result, result_observed=observed
             )
@@ -120,7 +139,9 @@ class TraceBuilder:
             last = calls[-1]
             last.execution = replace(last.execution, extra_results=(*last.execution.extra_results, result))
         else:
-            orphan = ToolExecution(call_id=str(call_id or ""), name=name or "", status=status, result=result)
+            orphan = ToolExecution(
+                call_id=str(call_id or ""), name=tool_name(name or ""), status=status, result=result
+            )
             self.turn.orphans.append(orphan)
 
     def _status(self, content: Json, failed: bool | None, observed: bool) -> ToolStatus:
@@ -134,8 +155,8 @@ class TraceBuilder:
             turns=tuple(turn.build() for turn in self.turns),
             caller_context=context,
             earlier_contexts=tuple(dict.fromkeys(each for each in self.contexts if each != context)),
-            conversation_id=self.conversation_id,
-            model=self.model,
+            conversation_id=_text_or_none(self.conversation_id),
+            model=_text_or_none(self.model),
             tool_catalog_hash=self.tool_catalog_hash,
         )
 
@@ -174,6 +195,13 @@ def listed(data: Json, *keys: str) -> list[Json]:
     if not isinstance(data, list) or not all(isinstance(item, dict) for item in data):
         raise TraceError("not a transcript: expected a list of objects")
     return data
+
+
+def role_of(message: Json, *known: str) -> str:
+    """Passing over a message with an unknown role would lose its calls or its answer."""
+    if (role := message["role"]) not in (*known, "user", "assistant", "system", "developer"):
+        raise TraceError(f"a message has the unknown role {shown(role)}; check it, and `format`")
+    return str(role)
 
 
 _CALL_SIGNS = {

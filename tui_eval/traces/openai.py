@@ -2,7 +2,7 @@
 
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Ending
-from tui_eval.traces.builder import TraceBuilder, listed, refuse_other_formats, text_of
+from tui_eval.traces.builder import TraceBuilder, listed, refuse_other_formats, role_of, text_of
 from tui_eval.traces.usage import read_usage
 
 _ENDINGS: dict[str, Ending] = {"length": "truncated", "content_filter": "provider_error"}
@@ -16,7 +16,7 @@ def read(data: Json, builder: TraceBuilder) -> None:
         builder.turn.calls_observed = False
     else:
         for message in listed(data, "messages"):
-            match message["role"]:
+            match role_of(message, "tool", "function"):
                 case "user":
                     builder.user(text_of(message.get("content")))
                 case "assistant":

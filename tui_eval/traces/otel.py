@@ -1,5 +1,8 @@
 """OpenTelemetry exports. Content is opt-in there, so what was not captured is marked as such."""
 
+from collections import ChainMap, deque
+from collections.abc import Mapping
+
 from tui_eval.model.record import Json
 from tui_eval.traces.builder import TraceBuilder
 from tui_eval.traces.otel_spans import Span, read_spans
@@ -48,11 +51,15 @@ def _read_turn(spans: list[Span], builder: TraceBuilder) -> None:
     chats = [span for span in spans if span.kind == "chat"]
     builder.user(next(reversed(_questions(chats[0])), "") if chats else "")
     turn = builder.turn
-    results = {
-        key: value for chat in chats for each in chat.messages("input") for key, value in each.results.items()
-    }
+    # Ids are reused, so a result is looked for first in what the model was sent next.
+    sent = deque(
+        {key: value for each in chat.messages("input") for key, value in each.results.items()}
+        for chat in chats
+    )
+    anywhere = {key: value for each in sent for key, value in each.items()}
     requested: list[tuple[Json, str, Json]] = []
     for span in [*spans, None]:
+        results = ChainMap(sent[0] if sent else {}, anywhere)
         if span and span.kind == "tool":
             _tool(span, requested, results, builder)
             continue
@@ -61,6 +68,8 @@ def _read_turn(spans: list[Span], builder: TraceBuilder) -> None:
             builder.call(call_id, name, arguments, observed=arguments is not None)
             if call_id in results:
                 builder.result(call_id, results[call_id], None, observed=results[call_id] is not None)
+        if span:
+            sent.popleft()
         requested = (
             [call for each in span.messages("output") for call in each.calls]
             if span and not span.error
@@ -81,7 +90,7 @@ def _read_turn(spans: list[Span], builder: TraceBuilder) -> None:
 
 
 def _tool(
-    span: Span, requested: list[tuple[Json, str, Json]], results: dict[Json, Json], builder: TraceBuilder
+    span: Span, requested: list[tuple[Json, str, Json]], results: Mapping[Json, Json], builder: TraceBuilder
 ) -> None:
     call_id, name = span.first("gen_ai.tool.call.id", "tool.id"), span.first("gen_ai.tool.name", "tool.name")
     asked = next(

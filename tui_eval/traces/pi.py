@@ -3,7 +3,7 @@
 from tui_eval.model.record import Json, fingerprint
 from tui_eval.model.trace import Ending, Identity, ToolExecution, ToolStatus, Usage
 from tui_eval.model.values import id_text, json_or_text
-from tui_eval.traces.builder import TraceBuilder, listed, text_of
+from tui_eval.traces.builder import TraceBuilder, listed, text_of, tool_name
 
 _ENDINGS: dict[str, Ending] = {
     "stop": "finished",
@@ -124,7 +124,7 @@ class _Branch:
         nested = [
             ToolExecution(
                 call_id=str(call.get("id", "")),
-                name=call["name"],
+                name=tool_name(call["name"]),
                 status=_NESTED_STATUS.get(call.get("status"), "incomplete"),
                 arguments=call.get("arguments"),
                 arguments_observed="arguments" in call,

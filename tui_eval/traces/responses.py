@@ -1,7 +1,7 @@
 """OpenAI Responses items."""
 
 from tui_eval.model.record import Json
-from tui_eval.traces.builder import TraceBuilder, listed, refuse_other_formats, text_of
+from tui_eval.traces.builder import TraceBuilder, listed, refuse_other_formats, role_of, text_of
 from tui_eval.traces.usage import read_usage
 
 
@@ -41,9 +41,9 @@ def _item(item: Json, builder: TraceBuilder) -> None:
 
 def _message(item: Json, builder: TraceBuilder) -> None:
     refuse_other_formats(item, "responses")
-    if item["role"] == "user":
+    if (role := role_of(item)) == "user":
         builder.user(text_of(item["content"]))
-    elif item["role"] == "assistant" and item.get("phase") != "commentary":
+    elif role == "assistant" and item.get("phase") != "commentary":
         refusals = (part.get("refusal", "") for part in item["content"] if isinstance(part, dict))
         answer = text_of(item["content"]) or "".join(refusals)
         builder.turn.end("truncated" if item.get("status") == "incomplete" else "finished", answer)
