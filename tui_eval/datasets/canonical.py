@@ -6,7 +6,7 @@ import json
 import msgspec
 
 from tui_eval.model.record import Json
-from tui_eval.model.values import parse_json, shown
+from tui_eval.model.values import parse_json, unique_keys
 
 _ENCODER = msgspec.json.Encoder(order="sorted")
 
@@ -27,16 +27,8 @@ def _refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not a number")
 
 
-def _object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-    value = dict(pairs)
-    if len(value) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"the key {shown(next(key for key in keys if keys.count(key) > 1))} appears twice")
-    return value
-
-
 _DECODER = json.JSONDecoder(
-    parse_float=msgspec.Raw, parse_int=msgspec.Raw, parse_constant=_refuse, object_pairs_hook=_object
+    parse_float=msgspec.Raw, parse_int=msgspec.Raw, parse_constant=_refuse, object_pairs_hook=unique_keys
 )
 
 

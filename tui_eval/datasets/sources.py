@@ -15,7 +15,7 @@ from tui_eval.datasets.columns import Columns, EntryError, Layout
 from tui_eval.datasets.descriptions import normalised
 from tui_eval.datasets.tables import Table, read_table
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.files import read_text
+from tui_eval.model.files import json_pieces, json_problem, read_text
 from tui_eval.model.record import Json
 from tui_eval.model.text import counted
 from tui_eval.model.values import shown
@@ -69,11 +69,12 @@ class Source:
         self.entries.append(Entry(description, key, canonical(answer), case_id, str(self.path), line))
 
 
-def _parsed(text: str, fix: str) -> Json:
+def _parsed(text: str, where: str = "") -> Json:
     try:
         return exact_json(text)
     except ValueError as error:
-        raise EntryError(f"is not valid JSON: {getattr(error, 'msg', error)}.", fix) from None
+        problem = json_problem(error, "")
+        raise EntryError(problem.what, f"{where}{problem.fix}") from None
 
 
 def _add_object(source: Source, value: Json, line: int | None, columns: Columns) -> None:
@@ -95,15 +96,9 @@ def _add_object(source: Source, value: Json, line: int | None, columns: Columns)
 
 
 def _read_json(source: Source, text: str, columns: Columns) -> None:
-    if text.lstrip().startswith("["):
-        with source.at(None):
-            for value in _parsed(text, "Correct it, or write one object on each line."):
-                _add_object(source, value, None, columns)
-        return
-    for line, written in enumerate(text.split("\n"), 1):
-        if written.strip():
-            with source.at(line):
-                _add_object(source, _parsed(written, "Write one whole object on each line."), line, columns)
+    for line, written in json_pieces(text, str(source.path)):
+        with source.at(line):
+            _add_object(source, _parsed(written), line, columns)
     if columns.id and source.entries and not any(entry.id for entry in source.entries):
         with source.at(None):
             raise EntryError(f"has no entry with {shown(columns.id)}.", "Check --id-column.")
@@ -112,7 +107,7 @@ def _read_json(source: Source, text: str, columns: Columns) -> None:
 def _answer(cell: str) -> Json:
     """Only an object or a list is JSON: 007 and 1.10 are text."""
     try:
-        return _parsed(cell, "Correct the answer cell.") if cell.startswith(("{", "[")) else cell
+        return _parsed(cell, "It is in the answer cell. ") if cell.startswith(("{", "[")) else cell
     except EntryError:
         if _MEANT_AS_JSON.match(cell):
             raise
@@ -216,7 +211,7 @@ def read_source(path: Path, columns: Columns) -> Source:
     else:
         fix = "Name a .jsonl, .csv or .tsv file. Save a workbook as CSV UTF-8."
         raise UsageError([Problem("is not a dataset source.", fix, str(path))])
-    read(source, re.sub(r"\r\n?", "\n", read_text(path, str(path))), columns)
+    read(source, read_text(path, str(path)), columns)
     if not source.entries and not source.problems:
         source.problems.append(Problem("has no entries.", "Add a description and its answer.", str(path)))
     if source.problems:

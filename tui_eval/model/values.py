@@ -2,12 +2,15 @@
 
 import json
 import re
-from decimal import Decimal
+import sys
+from collections import Counter
+from decimal import Decimal, InvalidOperation
 
 from tui_eval.model.record import Json
 from tui_eval.model.text import one_line
 
 MAX_DEPTH = 100
+CHARACTERS_PER_VALUE = 32
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
 _TYPE_NAMES = {str: "text", bool: "boolean", int: "number", float: "number", list: "list", dict: "object"}
@@ -15,22 +18,43 @@ _TYPE_NAMES = {str: "text", bool: "boolean", int: "number", float: "number", lis
 
 def _exact(literal: str) -> float | str:
     number = float(literal)
-    fits = (len(literal) < 16 and "e" not in literal.lower()) or Decimal(repr(number)) == Decimal(literal)
+    try:
+        fits = (len(literal) < 16 and "e" not in literal.lower()) or Decimal(repr(number)) == Decimal(literal)
+    except InvalidOperation:  # An exponent beyond even a decimal's.
+        fits = False
     return number if fits else literal
 
 
-def parse_json(text: str, *, exact: bool = False) -> Json:
+def unique_keys(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {shown(key)} appears twice")
+    return value
+
+
+def parse_json(text: str, *, exact: bool = False, unique: bool = False) -> Json:
     """Raises ValueError. A lone surrogate, which cannot be stored or shown, becomes U+FFFD.
 
     With `exact`, NaN and a number that a float would round are kept as text.
+    With `unique`, a repeated key is an error; otherwise its last value counts.
     """
     if _SURROGATE.search(text):
         text = _ESCAPES.sub(lambda match: "\ufffd" if match[1] else match[0], text)
     try:
-        value = json.loads(text, parse_float=_exact, parse_constant=str) if exact else json.loads(text)
+        value = json.loads(
+            text,
+            parse_float=_exact if exact else None,
+            parse_constant=str if exact else None,
+            object_pairs_hook=unique_keys if unique else None,
+        )
         too_deep = text.count("{") + text.count("[") > MAX_DEPTH and _deeper_than(value, MAX_DEPTH)
     except RecursionError:
         too_deep = True
+    except ValueError as error:
+        if str(error).startswith("Exceeds the limit"):
+            raise ValueError(f"a number has more than {sys.get_int_max_str_digits():,} digits") from None
+        raise
     if too_deep:
         raise ValueError(f"JSON is nested more than {MAX_DEPTH} levels deep")
     return value
@@ -48,6 +72,15 @@ def _deeper_than(value: Json, depth: int) -> bool:
             if type(item) is dict or type(item) is list
         ]
     return bool(level)
+
+
+def size_of(value: Json) -> int:
+    """How many values a copy would hold. Long text counts as several."""
+    if isinstance(value, dict):
+        return 1 + sum(len(key) // CHARACTERS_PER_VALUE + size_of(item) for key, item in value.items())
+    if isinstance(value, list):
+        return 1 + sum(map(size_of, value))
+    return 1 + len(str(value)) // CHARACTERS_PER_VALUE
 
 
 def json_or_text(value: Json) -> Json:

@@ -1,17 +1,17 @@
 """Task golden sets: JSON Lines, each line a scenario."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tui_eval.model.errors import UsageError
-from tui_eval.model.files import json_lines, read_text
+from tui_eval.model.errors import Problem, UsageError
+from tui_eval.model.files import json_lines
 from tui_eval.model.record import Json
 from tui_eval.model.scenario import Audit, Budget, Risk, Scenario, TaskState
 from tui_eval.model.settings import OneOrMore, Settings, Text
 from tui_eval.model.substitution import literal
+from tui_eval.suite.references import list_problems
 from tui_eval.suite.validation import LinesFile, Place, Problems, validate
 
 
@@ -66,9 +66,13 @@ class TaskLine(Settings):
         )
 
 
-def read_golden_set(path: Path, name: str, problems: Problems) -> Iterator[tuple[Scenario, Place]]:
+def read_golden_set(text: str, name: str, problems: Problems) -> Iterator[tuple[Scenario, Place]]:
     first: tuple[str, int] | None = None
-    for number, raw in json_lines(read_text(path, name), name):
+    if not (lines := json_lines(text, name)):
+        raise UsageError(
+            [Problem("is not a task set: it is empty.", "Write a task, or remove the file.", name, 1)]
+        )
+    for number, raw in lines:
         subject = f"case {raw['id']}" if isinstance(raw, dict) and raw.get("id") else ""
         place = Place(LinesFile(name), (number,), subject)
         with problems:
@@ -79,4 +83,6 @@ def read_golden_set(path: Path, name: str, problems: Problems) -> Iterator[tuple
             if line.datasetVersion != first[0]:
                 what = f"datasetVersion is {line.datasetVersion}, but line {first[1]} has {first[0]}."
                 raise UsageError([place.problem(what, "Keep one version in a file.")])
-            yield line.scenario(), place
+            scenario = line.scenario()
+            problems.found += list_problems(scenario, place)
+            yield scenario, place

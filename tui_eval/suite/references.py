@@ -1,14 +1,17 @@
 """Checks that everything a scenario names exists, before any request is sent."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator, Mapping
 
 from tui_eval.checks.values import schema_problem
 from tui_eval.checks.writes import untied_writes
 from tui_eval.model.errors import Problem
+from tui_eval.model.files import is_file
 from tui_eval.model.record import Json
 from tui_eval.model.scenario import Expects, Golden, ReadBack, Scenario, TurnSpec
 from tui_eval.model.substitution import placeholders
+from tui_eval.model.text import one_line
 from tui_eval.suite.validation import Place, suggest
 from tui_eval.suite.workspace import Workspace
 
@@ -26,6 +29,7 @@ _LITERAL_KEYS = (
     "recording",
     "artifact",
 )
+_SEVERAL_NAMES = re.compile("[,;\uff0c\uff1b\u3001\u3010]")
 _FREE_FORM_KEYS = ("arguments", "params", "facts", "equals", "business_context")
 
 
@@ -36,19 +40,42 @@ def reference_problems(
         at = place if part is scenario else place.at("input", "turns", index)
         yield from _part_problems(part, at, workspace)
     yield from _name_problems(scenario, data, place, workspace)
+    yield from list_problems(scenario, place)
     for tool in untied_writes(scenario, workspace.config.tools):
         fix = "Expect it in the turn that writes, or mark that turn `writes: true`."
         yield place.at("expects", "tools").problem(
             f"expects the write tool {tool} but not in which turn.", fix
         )
     for key in ("recording", "artifact"):
-        if (file := getattr(scenario.input, key)) and not (workspace.root / file).is_file():
-            yield place.at("input", key).problem(
-                f"there is no file {file}.", "Give its path from the workspace folder."
+        if (file := getattr(scenario.input, key)) and not is_file(workspace.root / file):
+            fix = "Give its path from the workspace folder."
+            fix = (
+                fix
+                if file.isprintable()
+                else 'Write it with /: inside "double quotes" a \\ starts an escape.'
             )
+            yield place.at("input", key).problem(f"there is no file {one_line(file, 200)}.", fix)
     if scenario.artifact and scenario.artifact.diagnose:
         at = place.at("expects", "artifact", "diagnose", "rubric")
         yield from _rubric_problems(scenario.artifact.diagnose.rubric, at, workspace)
+
+
+def list_problems(scenario: Scenario, place: Place) -> Iterator[Problem]:
+    """`forbidden: a, b` is one name, which nothing would ever match."""
+    lists = [(place.at("tags"), scenario.tags)]
+    for index, part in enumerate(scenario.parts):
+        if expects := part.expects:
+            at = (place if part is scenario else place.at("input", "turns", index)).at("expects")
+            lists.append((at.at("no_leak"), expects.no_leak))
+            for key, rules in (("tools", expects.tools), ("audit", expects.audit)):
+                if rules:
+                    lists += [
+                        (at.at(key, each), getattr(rules, each) or [])
+                        for each in ("forbidden", "only", "names")
+                    ]
+    for at, names in lists:
+        for name in filter(_SEVERAL_NAMES.search, names):
+            yield at.problem(f"{one_line(name)} is read as one name.", "Write several as a list: [a, b].")
 
 
 def _rubric_problems(rubric: str, place: Place, workspace: Workspace) -> Iterator[Problem]:

@@ -1,20 +1,30 @@
 """Finds and reads a workspace's scenario files."""
 
 import gc
+import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import FaultError, Problem, UsageError
+from tui_eval.model.files import forward_slashes, is_file, look_alike_fix, read_text
 from tui_eval.model.record import Json
 from tui_eval.model.scenario import Scenario
 from tui_eval.model.substitution import placeholders
+from tui_eval.model.values import size_of
 from tui_eval.suite.references import reference_problems
-from tui_eval.suite.short_form import long_form, long_golden, with_parameters
-from tui_eval.suite.validation import Place, Problems, validate
+from tui_eval.suite.short_form import case_count, expanded_size, long_form, long_golden, with_parameters
+from tui_eval.suite.validation import Place, Problems, suggest, validate
 from tui_eval.suite.workspace import YAML_SUFFIXES, Workspace
 from tui_eval.suite.yaml_reader import YamlFile
+
+MAX_EXPANDED_VALUES = 5_000_000
+_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_SUFFIXES = (*YAML_SUFFIXES, *_LINES_SUFFIXES, ".json")
+_TASK_KEY = re.compile(r'"(datasetVersion|expectedState)"\s*:')
+_FIXTURE_KEYS = ("facts", "answer_requirements", "provider", "id", "description")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,22 +38,39 @@ class Case:
 def scenario_files(workspace: Workspace, paths: Sequence[Path] = ()) -> list[Path]:
     files: list[Path] = []
     for given in paths or [workspace.root / "scenarios"]:
+        given = given if given.exists() else Path(forward_slashes(str(given)))
         path = given.resolve() if given.exists() else workspace.root / given
         if path.is_dir():
-            found = (
-                each for each in sorted(path.rglob("*")) if each.suffix.lower() in (*YAML_SUFFIXES, ".jsonl")
-            )
-            files += [
-                each
-                for each in found
-                if not any(part.startswith(".") for part in each.relative_to(path).parts)
-            ]
+            files += _files_under(path, workspace, set())
         elif path.is_file():
             files.append(path)
         else:
             fix = "Check the path." if paths else "Put scenario files in that folder, or name them."
             raise UsageError(f"There is no {workspace.name_of(path)}.", fix)
     return list(dict.fromkeys(files))
+
+
+def _files_under(folder: Path, workspace: Workspace, seen: set[Path]) -> Iterator[Path]:
+    """Not rglob(), which passes over a linked or unreadable folder without a word."""
+    seen.add(folder.resolve())
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        what = f"cannot be read: {error.strerror}."
+        raise UsageError([Problem(what, "Check its permissions.", workspace.name_of(folder))]) from None
+    for path in paths:
+        if path.is_dir():
+            yield from () if path.resolve() in seen else _files_under(path, workspace, seen)
+        elif _suffix(path) in _SUFFIXES:
+            if not path.is_file():
+                what = "is a pipe, a device or a broken link."
+                raise UsageError([Problem(what, "Put a file in its place.", workspace.name_of(path))])
+            yield path
+
+
+def _suffix(path: Path) -> str:
+    """Notepad adds .txt to the name that it is given."""
+    return Path(path.name.lower().removesuffix(".txt")).suffix
 
 
 def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[Case]:
@@ -65,34 +92,58 @@ def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[Case]:
 
 
 def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator[Case]:
-    if path.suffix.lower() == ".jsonl":
-        from tui_eval.suite.golden_sets import read_golden_set
+    name, suffix = workspace.name_of(path), _suffix(path)
+    if suffix in (*_LINES_SUFFIXES, ".json"):
+        text = read_text(path, name)
+        if suffix != ".json" or _TASK_KEY.search(text):
+            from tui_eval.suite.golden_sets import read_golden_set
 
-        yield from (Case(*each, ()) for each in read_golden_set(path, workspace.name_of(path), problems))
-        return
-    file = YamlFile(path, workspace.name_of(path))
+            yield from (Case(*each, ()) for each in read_golden_set(text, name, problems))
+            return
+    written, size = list(_written(YamlFile(path, name), problems)), 0
+    for raw, place in written:
+        size += expanded_size(raw)
+        _check_size(size, place.at("parameters"))
+    for raw, place in written:
+        fixtures = _Fixtures(workspace, case_count(raw))
+        with problems:
+            for data in with_parameters(raw, place):
+                with problems:
+                    yield _read_case(data, place, workspace, fixtures, problems)
+
+
+def _written(file: YamlFile, problems: Problems) -> Iterator[tuple[dict[str, Json], Place]]:
+    # A failed export leaves nothing at all. Cases that were commented out leave their comments.
+    if not file.text.strip():
+        raise UsageError([Problem("is empty.", "Write a scenario in it, or remove it.", file.name)])
     for number, document in enumerate(file.documents):
         listed = isinstance(document, list)
         for index, raw in enumerate(document if listed else [document]):
             location = (number, index) if listed else (number,)
-            if isinstance(raw, dict):
-                place = Place(file, location, f"case {raw['id']}" if raw.get("id") else "")
-                with problems:
-                    for data in with_parameters(raw, place):
-                        with problems:
-                            yield _read_case(data, place, workspace, problems)
+            if isinstance(raw, dict) and raw.keys() & {"id", "query", "input", "expects"}:
+                yield raw, Place(file, location, f"case {raw['id']}" if raw.get("id") else "")
             elif raw is not None:
-                fix = "Start it with `id:`, and put a space after each colon."
-                problems.found.append(Place(file, location).problem("is not a scenario.", fix))
+                fix = "Start it with `id: `. Keep recordings, gold and other data outside scenarios/."
+                fix = (isinstance(raw, str) and look_alike_fix(raw)) or fix
+                with problems:
+                    raise UsageError([Place(file, location).problem("is not a scenario.", fix)])
 
 
-def _read_case(raw: dict[str, Json], place: Place, workspace: Workspace, problems: Problems) -> Case:
+def _check_size(size: int, place: Place) -> None:
+    if size > MAX_EXPANDED_VALUES:
+        what = f"parameters expand this file to over {MAX_EXPANDED_VALUES:,} values."
+        raise UsageError([place.problem(what, "Use shorter lists, or split the file.")])
+
+
+def _read_case(
+    raw: dict[str, Json], place: Place, workspace: Workspace, fixtures: "_Fixtures", problems: Problems
+) -> Case:
     data = long_form(raw, place)
     turns = data["input"].get("turns") if isinstance(data.get("input"), dict) else None
     for index, part in enumerate([*(turns if isinstance(turns, list) else []), data]):
         if isinstance(golden := part.get("golden"), dict) and isinstance(golden.get("ref"), str):
             at = place if part is data else place.at("input", "turns", index)
-            part["golden"] = _with_fixture(golden, at.at("golden", "ref"), workspace)
+            part["golden"] = fixtures.copied_into(golden, at.at("golden", "ref"))
     if "input" not in data:
         data["input"] = {}
     scenario = validate(Scenario, data, place)
@@ -109,7 +160,10 @@ def _with_gold(scenario: Scenario, place: Place, workspace: Workspace) -> Scenar
 
     wanted = scenario.artifact
     assert scenario.expects and wanted
-    gold = read_gold(workspace.root / wanted.gold, wanted.gold, wanted.case or scenario.id)
+    if not (is_file(path := workspace.root / wanted.gold) or os.path.isdir(path)):  # noqa: PTH112
+        fix = "Give its path from the workspace folder."
+        raise UsageError([place.at("gold").problem(f"there is no file {wanted.gold}.", fix)])
+    gold = read_gold(path, wanted.gold, wanted.case or scenario.id)
     try:
         validate_gold(gold, workspace.artifact_types)
     except FaultError as fault:
@@ -122,25 +176,46 @@ def _with_gold(scenario: Scenario, place: Place, workspace: Workspace) -> Scenar
     return scenario.model_copy(update={"expects": expects})
 
 
-def _with_fixture(golden: dict[str, Json], place: Place, workspace: Workspace) -> dict[str, Json]:
+class _Fixtures:
     """The run keeps its own scenarios, so a fixture file's content is copied into them."""
-    ref = golden["ref"]
-    candidates = (
-        workspace.root / folder / f"{ref}{suffix}"
-        for folder in ("golden", "")
-        for suffix in ("", *YAML_SUFFIXES, ".json")
-    )
-    if (path := next((path for path in candidates if path.is_file()), None)) is None:
-        raise UsageError([place.problem(f"there is no fixture {ref}.", "Put it in golden/.")])
-    file = YamlFile(path, workspace.name_of(path))
-    fixture = long_golden(file.single_mapping())
-    merged = dict(golden)
-    for key in ("facts", "answer_requirements"):
-        parts = (source.get(key, []) for source in (fixture, golden))
-        merged[key] = [item for part in parts for item in (part if isinstance(part, list) else [part])]
-    if not fixture.get("facts") and not fixture.get("answer_requirements"):
-        raise UsageError([Problem("has no facts.", "Add `facts` or `answer_requirements`.", file.name, 1)])
-    return merged
+
+    def __init__(self, workspace: Workspace, copies: int) -> None:
+        self._workspace, self._copies = workspace, copies
+        self._known: dict[str, tuple[dict[str, Json], int]] = {}
+
+    def copied_into(self, golden: dict[str, Json], place: Place) -> dict[str, Json]:
+        if (ref := golden["ref"]) not in self._known:
+            fixture = self._read(ref, place)
+            self._known[ref] = fixture, size_of(fixture)
+        fixture, size = self._known[ref]
+        _check_size(size * self._copies, place)
+        merged = dict(golden)
+        for key in ("facts", "answer_requirements"):
+            parts = (source.get(key, []) for source in (fixture, golden))
+            merged[key] = [item for part in parts for item in (part if isinstance(part, list) else [part])]
+        return merged
+
+    def _read(self, ref: str, place: Place) -> dict[str, Json]:
+        suffixes = ("", *YAML_SUFFIXES, ".json")
+        candidates = (
+            self._workspace.root / folder / f"{ref}{suffix}"
+            for folder in ("golden", "")
+            for suffix in (*suffixes, *map(str.upper, suffixes))
+        )
+        if (path := next((path for path in candidates if is_file(path)), None)) is None:
+            raise UsageError([place.problem(f"there is no fixture {ref}.", "Put it in golden/.")])
+        file = YamlFile(path, self._workspace.name_of(path))
+        fixture = long_golden(file.single_mapping())
+        if unknown := [key for key in fixture if key not in _FIXTURE_KEYS]:
+            raise UsageError(
+                Place(file, (0, key)).problem(f"unknown key {key}.", suggest(key, _FIXTURE_KEYS[:2]))
+                for key in unknown
+            )
+        if not fixture.get("facts") and not fixture.get("answer_requirements"):
+            raise UsageError(
+                [Problem("has no facts.", "Add `facts` or `answer_requirements`.", file.name, 1)]
+            )
+        return fixture
 
 
 def count_cases(workspace: Workspace, files: Sequence[Path]) -> int:

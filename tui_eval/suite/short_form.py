@@ -2,42 +2,78 @@
 
 import itertools
 import math
+from collections import Counter
+from collections.abc import Iterator
 
 from tui_eval.model.errors import UsageError
+from tui_eval.model.files import forward_slashes
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text, placeholders, substitute_some
+from tui_eval.model.values import size_of
 from tui_eval.suite.validation import Place
 
 MAX_COMBINATIONS = 100_000
 
 
-def with_parameters(raw: dict[str, Json], place: Place) -> list[dict[str, Json]]:
+def _choices(parameters: dict[str, Json]) -> dict[str, list[Json]]:
+    return {name: value if isinstance(value, list) else [value] for name, value in parameters.items()}
+
+
+def case_count(raw: dict[str, Json]) -> int:
+    given = raw.get("parameters")
+    if isinstance(given, dict):
+        return math.prod(map(len, _choices(given).values()))
+    return len(given) if isinstance(given, list) else 1
+
+
+def expanded_size(raw: dict[str, Json]) -> int:
+    """The values that parameters would make of a scenario, worked out without making them."""
+    if (count := case_count(raw)) > MAX_COMBINATIONS or not count or "parameters" not in raw:
+        return 0
+    given, rest = raw["parameters"], {key: value for key, value in raw.items() if key != "parameters"}
+    uses, size = Counter(name for _, name in placeholders(rest)), count * size_of(rest)
+    if isinstance(given, dict):
+        for name, values in _choices(given).items():
+            size += (1 + uses[f"params.{name}"]) * sum(map(size_of, values)) * (count // len(values))
+    elif isinstance(given, list):
+        sets = (each for each in given if isinstance(each, dict))
+        size += sum(uses[f"params.{name}"] * size_of(value) for each in sets for name, value in each.items())
+    return size
+
+
+def with_parameters(raw: dict[str, Json], place: Place) -> Iterator[dict[str, Json]]:
     """A list of mappings gives one case each; a mapping gives every combination of its lists."""
     if "parameters" not in raw:
-        return [raw]
+        yield raw
+        return
     given, rest = raw["parameters"], {key: value for key, value in raw.items() if key != "parameters"}
+    if case_count(raw) > MAX_COMBINATIONS:
+        what = f"parameters give more than {MAX_COMBINATIONS:,} cases."
+        raise UsageError([place.at("parameters").problem(what, "Use shorter lists.")])
     if isinstance(given, dict):
-        choices = [value if isinstance(value, list) else [value] for value in given.values()]
-        if math.prod(map(len, choices)) > MAX_COMBINATIONS:
-            what = f"parameters give more than {MAX_COMBINATIONS:,} cases."
-            raise UsageError([place.at("parameters").problem(what, "Use shorter lists.")])
-        given = [dict(zip(given, values, strict=True)) for values in itertools.product(*choices)]
+        given = [dict(zip(given, each, strict=True)) for each in itertools.product(*_choices(given).values())]
     if not isinstance(given, list) or not given or not all(isinstance(each, dict) for each in given):
         fix = "Write a list of mappings, such as `- {furnace: 3}`, one for each case."
         raise UsageError([place.at("parameters").problem("parameters give no case.", fix)])
     named = len(given) == 1 or any(name.startswith("params.") for _, name in placeholders(rest.get("id")))
-    cases = []
     for params in given:
         case = substitute_some(rest, {f"params.{name}": value for name, value in params.items()})
         if not named and "id" in case:
             # From the values, not the position, so that adding a set renames no case.
             case["id"] = f"{case['id']}:{','.join(map(as_text, params.values()))}"[:200]
-        cases.append(case)
-    return cases
+        yield case
+
+
+def _with_paths(raw: Json, *keys: str) -> Json:
+    if not isinstance(raw, dict):
+        return raw
+    return raw | {key: forward_slashes(raw[key]) for key in keys if isinstance(raw.get(key), str)}
 
 
 def long_form(raw: dict[str, Json], place: Place) -> dict[str, Json]:
     case = _long_part(raw, place)
+    if "input" in case:
+        case["input"] = _with_paths(case["input"], "recording", "artifact")
     given = case.get("input")
     if isinstance(given, dict) and "tool" in given:
         case.setdefault("layer", "L1")
@@ -70,6 +106,8 @@ def _long_part(raw: dict[str, Json], place: Place) -> dict[str, Json]:
 
 def _long_expects(raw: dict[str, Json], place: Place) -> dict[str, Json]:
     expects = dict(raw)
+    if "artifact" in expects:
+        expects["artifact"] = _with_paths(expects["artifact"], "gold")
     ordered, tools = expects.pop("ordered_tools", None), expects.get("tools")
     if ordered is not None and (not isinstance(ordered, bool) or not isinstance(tools, list)):
         fix = "Write `ordered_tools: true` beside `tools: [a, b]`, or use tools.mode."
@@ -89,7 +127,7 @@ def _long_expects(raw: dict[str, Json], place: Place) -> dict[str, Json]:
 
 
 def long_golden(raw: dict[str, Json]) -> dict[str, Json]:
-    golden = dict(raw)
+    golden: dict[str, Json] = _with_paths(raw, "ref")
     if "provider" not in golden:
         golden["provider"] = golden.pop("type", "db_query" if "query_ref" in golden else "fixture")
     for other in ("note", "answerRequirements"):

@@ -3,12 +3,13 @@
 import difflib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, Protocol, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any, Protocol, TypeVar, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from tui_eval.model.errors import Problem, UsageError
+from tui_eval.model.files import look_alike_fix
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import Location
 from tui_eval.model.text import one_line
@@ -16,6 +17,7 @@ from tui_eval.model.values import shown
 
 M = TypeVar("M", bound=BaseModel)
 
+MOST_PROBLEMS = 1000
 _SHAPES = {
     "string_type": ("must be text", "Put it in quotes."),
     "list_type": ("must be a list", "Write [a, b], or one `- item` on each line."),
@@ -76,9 +78,12 @@ def validate(model: type[M], data: Json, place: Place, unknowable: Collection[Lo
     """Errors at or above an `unknowable` location, such as an unset variable, are left out."""
     try:
         return model.model_validate(data)
+    except RecursionError:
+        what = "has a pattern or a path that is nested too deeply."
+        raise UsageError([place.problem(what, "Use fewer brackets in it.")]) from None
     except ValidationError as invalid:
         problems: dict[Location, Problem] = {}
-        for error in invalid.errors(include_url=False):
+        for error in invalid.errors(include_url=False)[:MOST_PROBLEMS]:
             location = _own_parts(error["loc"], data)
             if error["type"] != "missing" and any(each[: len(location)] == location for each in unknowable):
                 continue
@@ -127,6 +132,8 @@ def _explain(error: ErrorDetails, location: Location, model: type[BaseModel]) ->
         kind,
         (error["msg"].replace("Input should", "must").replace("Dictionary should", "must"), "Correct it."),
     )
+    if kind in _SHAPES and isinstance(error["input"], str):
+        fix = look_alike_fix(error["input"]) or fix
     return f"{name} {what}.".lstrip(), fix
 
 
@@ -137,7 +144,7 @@ def _keys_at(annotation: Any, location: Location) -> Iterator[str]:
     elif is_dataclass(annotation):
         members = {field.name: get_type_hints(annotation)[field.name] for field in fields(annotation)}
     else:
-        for argument in get_args(annotation):
+        for argument in get_args(annotation)[: 1 if get_origin(annotation) is Annotated else None]:
             yield from _keys_at(argument, location)
         return
     # List indexes and mapping keys lie between the fields.
@@ -160,6 +167,8 @@ class Problems:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         if isinstance(error, UsageError):
             self.found += error.problems
+            if len(self.found) >= MOST_PROBLEMS:
+                raise UsageError(dict.fromkeys([*self.found, Problem("There may be more.")])) from None
         return isinstance(error, UsageError)
 
     def raise_any(self) -> None:

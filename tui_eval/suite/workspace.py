@@ -17,6 +17,7 @@ from tui_eval.judging import adapters
 from tui_eval.model.artifact_settings import ArtifactType
 from tui_eval.model.config import Config, DatabaseSettings, JudgeSettings, TargetSettings, WebhookSettings
 from tui_eval.model.errors import Problem, UsageError
+from tui_eval.model.files import forward_slashes
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.rubric import Rubric
@@ -44,7 +45,7 @@ class Workspace:
         self.config_file = config_file.resolve()
         self.root = self.config_file.parent
         self.masker = Masker()
-        file = YamlFile(config_file, config_file.name)
+        file = YamlFile(config_file, config_file.name, empty_sections=True)
         self._place = Place(file, (0,))
         self._rubrics: dict[str, Rubric] = {}
         self.config = self._read_config(file.single_mapping())
@@ -87,7 +88,7 @@ class Workspace:
         for name, kind in types.items():
             schema, place = kind.json_schema, self._place.at("artifacts", name, "json_schema")
             if isinstance(schema, str):
-                schema = YamlFile(self.root / schema, schema).single_mapping()
+                schema = YamlFile(self.root / forward_slashes(schema), schema).single_mapping()
             if schema is not None and (why := schema_problem(schema)):
                 raise UsageError([place.problem(f"is not a JSON Schema: {why}.", "Correct the schema.")])
             types[name] = kind.model_copy(update={"json_schema": schema})
@@ -158,18 +159,13 @@ class Workspace:
     @cached_property
     def rubric_files(self) -> dict[str, Path]:
         """The built-in rubrics, and over them the workspace's own."""
-        folders = (example_folder() / "rubrics", self.root / "rubrics")
-        return {
-            path.stem: path
-            for folder in folders
-            for path in sorted(folder.glob("[!.]*"))
-            if path.suffix in YAML_SUFFIXES
-        }
+        return _yaml_files(example_folder() / "rubrics") | _yaml_files(self.root / "rubrics")
 
     def knowing(self, stored: Mapping[str, Json]) -> Self:
         """With a run's own rubrics, wherever this workspace has no file of that name."""
+        own = _yaml_files(self.root / "rubrics")
         for name, rubric in stored.items():
-            if not any((self.root / "rubrics" / f"{name}{suffix}").is_file() for suffix in YAML_SUFFIXES):
+            if name not in own:
                 self._rubrics[name] = Rubric.model_validate(rubric)
         return self
 
@@ -267,6 +263,15 @@ class Workspace:
             for key, value in raw.items()
         }
         return filled, unset
+
+
+def _yaml_files(folder: Path) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for path in sorted(folder.glob("[!.]*")):
+        if path.suffix.lower() in YAML_SUFFIXES and files.setdefault(path.stem, path) != path:
+            what = f"has the same name as {files[path.stem].name}."
+            raise UsageError([Problem(what, "Keep one.", f"{folder.name}/{path.name}")])
+    return files
 
 
 def _typed(

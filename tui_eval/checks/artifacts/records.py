@@ -122,7 +122,7 @@ def _read(listed: Json, fields: RecordFields, where: str, cause: str) -> list[En
                 raise ValueError(f"has no {fields.id}: {shown(raw)}")
             entries.append(
                 Entry(
-                    name,
+                    unicodedata.normalize("NFC", name),
                     _text(raw.get(fields.stage), fields.stage),
                     _decimal(raw.get(fields.value), fields.value),
                     _unit(_text(raw.get(fields.unit), fields.unit)),
@@ -138,7 +138,9 @@ def _read(listed: Json, fields: RecordFields, where: str, cause: str) -> list[En
 def _text(value: Json, field: str) -> str | None:
     if isinstance(value, dict | list):
         raise ValueError(f"has a {field} that is not text: {shown(value)}")
-    return None if value is None or value == "" else id_text(value) or str(value)
+    return (
+        None if value is None or value == "" else unicodedata.normalize("NFC", id_text(value) or str(value))
+    )
 
 
 def _decimal(value: Json, field: str) -> Decimal | None:
