@@ -28,7 +28,9 @@ def test_from_init_to_a_passing_case(project):
 def test_a_promoted_case_is_redacted_valid_and_fails_as_the_original_did(project, agent):
     project.config["tools"] = {"lookup": {"fields": {"phone": "SENSITIVE"}}}
     agent["Who has 138-0013-8000?"] = reply("No idea.\n# id: x", call("lookup", {"phone": "138-0013-8000"}))
-    project.run({"query": "Who has 138-0013-8000?", "expects": {"answer": {"contains": "1e3"}}})
+    project.run(
+        {"query": "Who has 138-0013-8000?", "expects": {"answer": {"contains": "1e3", "omits": "“a”"}}}
+    )
     for _ in range(2):
         assert project.cli("promote", "latest", "c1").code == 0
     first, second = sorted((project.root / "scenarios" / "regressions").iterdir(), reverse=True)

@@ -54,7 +54,7 @@ class Project:
         elif name.endswith(".json"):
             path.write_text(json.dumps(content))
         else:
-            path.write_text(yaml.safe_dump(content, allow_unicode=True, sort_keys=False), encoding="utf-8")
+            path.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
         return path
 
     def cases(self, *scenarios):

@@ -116,7 +116,7 @@ def _see_through(pipeline: "Pipeline", location: "Location", shown: bool) -> Non
                 from tui_eval.store.runs import resolve
 
                 while not told_to_go.is_set() and (
-                    run_id := ReleaseDashboard(pipeline, lambda: not work.done()).run()
+                    run_id := ReleaseDashboard(pipeline, lambda: not work.done()).on_this_terminal()
                 ):
                     with location.store() as store:
                         show_dashboard(location, store, resolve(store, run_id), [], follow=False)

@@ -20,6 +20,6 @@ def show(location: "Location", run: "Run", children: "list[Child]", *, follow: b
     gc.set_threshold(20_000, 20, 100)
     gc.enable()
     try:
-        app.run()
+        app.on_this_terminal()
     finally:
         app.close()

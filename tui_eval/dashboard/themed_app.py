@@ -1,11 +1,13 @@
 """What the run's dashboard and the release's share: their look, and leaving when the terminal goes."""
 
 import asyncio
+import io
 import os
 import signal
+import sys
 import threading
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from textual.app import App
 from textual.filter import LineFilter
@@ -15,6 +17,16 @@ from tui_eval.dashboard import theme
 T = TypeVar("T")
 told_to_go = threading.Event()
 """Set by SIGTERM or a hang-up, after which no other dashboard should open."""
+
+
+class _Forgiving(io.FileIO):
+    """A terminal that has hung up fails every write, and Textual would wait for ever on the thread that died of it."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
 
 
 class ThemedApp(App[T], inherit_bindings=False):
@@ -32,6 +44,14 @@ class ThemedApp(App[T], inherit_bindings=False):
         light = os.environ.get("TUI_EVAL_THEME") == "light"
         self.theme = theme.NO_COLOUR if self.no_color else theme.LIGHT if light else theme.DARK
 
+    def on_this_terminal(self) -> T | None:
+        output = io.TextIOWrapper(io.BufferedWriter(_Forgiving(2, "w", closefd=False)), "utf-8", "replace")
+        original, sys.__stderr__ = sys.__stderr__, output  # type: ignore[misc]
+        try:
+            return self.run()
+        finally:
+            sys.__stderr__ = original  # type: ignore[misc]
+
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._ascii]
 
@@ -45,7 +65,7 @@ class ThemedApp(App[T], inherit_bindings=False):
                 asyncio.get_running_loop().add_signal_handler(number, self._on_signal)
 
     def _on_signal(self) -> None:
-        # A terminal that has hung up fails every write, and there is still a run to wind down.
+        # There is still a run to wind down, and its last words must not fail.
         for descriptor in (0, 1, 2):
             if not os.isatty(descriptor) and os.fstat(descriptor).st_rdev:
                 os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)

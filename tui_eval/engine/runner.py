@@ -1,10 +1,12 @@
 """The claim loop. Starting a run, resuming it and re-judging are all this."""
 
+import asyncio
 import gc
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import get_args
 
 import anyio
 from anyio.abc import TaskGroup
@@ -28,6 +30,8 @@ from tui_eval.store.writer import Writer
 TICK_SECONDS = 0.1
 GIVE_UP_AFTER = 25
 """Cases in a row that could not reach the target, after which the rest are left for `resume`."""
+_CLAIM_AHEAD_FROM = 32
+"""From this concurrency jobs are claimed before a slot is free, or cases would move in waves, a commit apart."""
 INTERRUPTED = "interrupted"
 _TARGET_DOWN = ("timeout", "unreachable", "auth_failed", "evidence_unavailable", "client_error")
 
@@ -64,11 +68,17 @@ class Runner:
         """Works on one batch of the run's jobs, or on all of them. With `stay` it then waits for more."""
         self._concurrency, self._stay = concurrency or run.spec.concurrency, stay
         self._store, self._batch = store, batch
-        self._shift = Shift(run, runner, services, Writer(store), on_result, judging=_judging(run, batch))
+        self._active = Counter[jobs.Step | None]()
+        self._shift = Shift(
+            run, runner, services, Writer(store, self._active.total), on_result, judging=_judging(run, batch)
+        )
         self._writer = self._shift.writer
         self._scope = anyio.CancelScope()
-        self._wake = anyio.Event()
-        self._active: Counter[jobs.Step] = Counter()
+        self._wake = asyncio.Event()
+        self._claimed = deque[jobs.Job]()
+        self._ahead = (
+            self._concurrency if self._concurrency >= _CLAIM_AHEAD_FROM and not run.spec.queue else 0
+        )
         self._reached = self._unreachable = 0
         self._tried = 0.0
         self._paused = False
@@ -90,7 +100,7 @@ class Runner:
         store, run, workspace = self._store, self._shift.run, self._shift.services.workspace
         # What is loaded by now stays for good, and cases leave few cycles behind.
         gc.freeze()
-        gc.set_threshold(20_000, 20, 100)
+        gc.set_threshold(50_000 + 300 * self._concurrency, 20, 100)
         self._shift.spent = runs.cost(store, run.key).known
         runners.retire_dead(store, run.key)
         if panel := self._shift.services.panel:
@@ -122,34 +132,43 @@ class Runner:
 
     async def _claim(self, workers: TaskGroup) -> None:
         run, runner = self._shift.run, self._shift.runner
+
+        def take(store: Store) -> tuple[list[jobs.Job], bool]:
+            # Counted now, since more jobs have ended while this waited for its commit.
+            free = {} if self.stop_reason or self._over_budget() else self._free_slots()
+            claimed = [
+                job
+                for step, count in free.items()
+                for job in jobs.claim(store, run.key, self._batch, runner, count, step)
+            ]
+            return claimed, bool(claimed) or self._stay or jobs.remain(store, run.key, self._batch)
+
         while self.stop_reason is None:
-            self._wake = anyio.Event()
-            free = self._free_slots()
-
-            def take(store: Store, free: dict[jobs.Step | None, int] = free) -> tuple[list[jobs.Job], bool]:
-                claimed = [
-                    job
-                    for step, count in free.items()
-                    for job in jobs.claim(store, run.key, self._batch, runner, count, step)
-                ]
-                return claimed, bool(claimed) or self._stay or jobs.remain(store, run.key, self._batch)
-
+            self._wake.clear()
             if self._over_budget():
-                break
-            if free:
+                self._wind_down(f"the cost limit of {money(run.spec.max_cost)} was reached")
+            elif self._free_slots():
                 claimed, more = await self._writer.commit(take)
                 if not more:
                     break
-                for job in claimed:
-                    self._active[job.step] += 1
-                    workers.start_soon(self._do, job)
+                self._claimed.extend(claimed)
+            while self._may_go_on() and (run.spec.queue or self._active.total() < self._concurrency):
+                workers.start_soon(self._do, self._begin())
             await self._wake.wait()
+
+    def _may_go_on(self) -> bool:
+        return bool(self._claimed) and not (self._paused or self.stop_reason or self._over_budget())
+
+    def _begin(self) -> jobs.Job:
+        job = self._claimed.popleft()
+        self._active[job.step] += 1
+        return job
 
     def _free_slots(self) -> dict[jobs.Step | None, int]:
         """A queue has as many for judging as for scoring. A run shares them between its steps."""
-        busy: dict[jobs.Step | None, int] = {None: self._active.total()}
+        busy: dict[jobs.Step | None, int] = {None: self._active.total() + len(self._claimed) - self._ahead}
         if self._shift.run.spec.queue:
-            busy = {"attempt": self._active["attempt"], "judge": self._active["judge"]}
+            busy = {step: self._active[step] + len(self._claimed) for step in get_args(jobs.Step)}
         return {
             step: self._concurrency - count
             for step, count in busy.items()
@@ -158,16 +177,18 @@ class Runner:
 
     def _over_budget(self) -> bool:
         limit = self._shift.run.spec.max_cost
-        if not self._batch and limit is not None and self._shift.spent >= limit:
-            self._wind_down(f"the cost limit of {money(limit)} was reached")
-        return self.stop_reason is not None
+        return not self._batch and limit is not None and self._shift.spent >= limit
 
     async def _do(self, job: jobs.Job) -> None:
-        work = JobWork(job, self._shift)
-        with suppress(StoppedError):
-            await work.do(partial(self._watch_target, self._reached))
-        self._active[job.step] -= 1
-        self._wake.set()
+        while True:
+            with suppress(StoppedError):
+                await JobWork(job, self._shift).do(partial(self._watch_target, self._reached))
+            self._active[job.step] -= 1
+            self._wake.set()
+            if not self._may_go_on():
+                break
+            job = self._begin()
+        self._writer.reconsider()
 
     def _watch_target(self, reached_before: int, found: Finding) -> None:
         """A case that failed while others got through says nothing about the target as a whole."""

@@ -1,8 +1,10 @@
 """Takes snapshots of golden facts."""
 
 import datetime
+import time
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import TYPE_CHECKING
 from uuid import UUID
 
@@ -31,7 +33,7 @@ class GoldenSource:
     async def take(
         self, golden: Golden | ReadBack, names: Mapping[str, Json], tenant: str | None, turn: int | None
     ) -> Snapshot:
-        now = datetime.datetime.now().astimezone().isoformat(timespec="seconds")
+        now = _stamp(int(time.time()))
         requirements = (
             substitute(golden.answer_requirements, names, str) if isinstance(golden, Golden) else []
         )
@@ -76,6 +78,11 @@ class GoldenSource:
             cause = getattr(error, "orig", None) or error
             raise FaultError("golden_failed", f"{query.name}: {type(cause).__name__}: {cause}") from None
         return facts
+
+
+@lru_cache(maxsize=1)
+def _stamp(second: int) -> str:
+    return datetime.datetime.fromtimestamp(second).astimezone().isoformat()
 
 
 def _as_json(value: object) -> Json:

@@ -6,8 +6,11 @@ from functools import cache
 import jmespath
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.parser import ParsedResult
+from jmespath.visitor import TreeInterpreter
 
 from tui_eval.model.record import Json
+
+_INTERPRETER = TreeInterpreter()  # `search` would make a new one each time.
 
 
 @cache
@@ -24,7 +27,7 @@ def compile_path(path: str) -> ParsedResult:
 def find(path: str, data: Json) -> Json:
     """The value at `path`, or None."""
     try:
-        return compile_path(path).search(data)
+        return _INTERPRETER.visit(compile_path(path).parsed, data)
     except JMESPathTypeError:  # Such as length() of something that is not there.
         return None
 

@@ -262,8 +262,10 @@ class Scenario(Settings):
 
     @property
     def kind(self) -> Kind:
-        named: tuple[Kind, ...] = ("recording", "tool", "task", "artifact")
-        return next((kind for kind in named if getattr(self.input, kind)), "conversation")
+        given = self.input
+        if given.recording or given.turns:
+            return "recording" if given.recording else "conversation"
+        return "tool" if given.tool else "task" if given.task else "artifact"
 
     @property
     def artifact(self) -> ArtifactExpects | None:

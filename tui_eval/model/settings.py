@@ -20,7 +20,6 @@ class Settings(BaseModel):
         coerce_numbers_to_str=True,
         defer_build=True,
         hide_input_in_errors=True,
-        use_attribute_docstrings=True,
     )
 
 

@@ -66,7 +66,8 @@ def placeholders(value: Json, path: Location = ()) -> Iterator[tuple[Location, s
     """Each name used in `value`, with the path to the string that uses it."""
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from placeholders(item, (*path, key))
+            if "${" in item if isinstance(item, str) else isinstance(item, dict | list):
+                yield from placeholders(item, (*path, key))
     elif isinstance(value, str) and "${" in value:
         for match in PLACEHOLDER.finditer(value):
             if match[1] is not None:

@@ -4,7 +4,10 @@ import json
 import re
 import sys
 from collections import Counter
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
+
+import msgspec
 
 from tui_eval.model.record import Json
 from tui_eval.model.text import one_line
@@ -33,6 +36,19 @@ def unique_keys(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     return value
 
 
+def _decode(text: str, exact: bool, unique: bool) -> Json:
+    if not (exact or unique):
+        # Three times as fast. What it refuses, the standard parser either reads (NaN) or explains better.
+        with suppress(ValueError):
+            return msgspec.json.decode(text)
+    return json.loads(
+        text,
+        parse_float=_exact if exact else None,
+        parse_constant=str if exact else None,
+        object_pairs_hook=unique_keys if unique else None,
+    )
+
+
 def parse_json(text: str, *, exact: bool = False, unique: bool = False) -> Json:
     """Raises ValueError. A lone surrogate, which cannot be stored or shown, becomes U+FFFD.
 
@@ -42,12 +58,7 @@ def parse_json(text: str, *, exact: bool = False, unique: bool = False) -> Json:
     if _SURROGATE.search(text):
         text = _ESCAPES.sub(lambda match: "\ufffd" if match[1] else match[0], text)
     try:
-        value = json.loads(
-            text,
-            parse_float=_exact if exact else None,
-            parse_constant=str if exact else None,
-            object_pairs_hook=unique_keys if unique else None,
-        )
+        value = _decode(text, exact, unique)
         too_deep = text.count("{") + text.count("[") > MAX_DEPTH and _deeper_than(value, MAX_DEPTH)
     except RecursionError:
         too_deep = True

@@ -22,6 +22,7 @@ from tui_eval.redaction import MARK, MASKED
 from tui_eval.store import cases
 from tui_eval.store.database import Store
 from tui_eval.suite.workspace import Workspace
+from tui_eval.suite.yaml_reader import NEEDS_QUOTES
 
 FOLDER = "scenarios/regressions"
 
@@ -55,7 +56,13 @@ def promote(location: Location, store: Store, run: Run, row: CaseRow, output: Pa
 
 
 class _Dumper(yaml.SafeDumper):
-    pass
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar(
+            "tag:yaml.org,2002:str", data, '"' if NEEDS_QUOTES.fullmatch(data) else None
+        )
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
 
 
 # Text such as 1e3 is a number to our reader, though not to PyYAML's.

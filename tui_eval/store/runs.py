@@ -49,7 +49,7 @@ def create(store: Store, spec: RunSpec, new_cases: Sequence[NewCase], made_with:
 
 def add_cases(store: Store, run: int, new_cases: Sequence[NewCase], repeats: int = 1) -> list[int]:
     """With the run's own copy of each scenario, and a job for each repeat. Returns their keys."""
-    hashes = [fingerprint(msgspec.json.decode(case.scenario)) for case in new_cases]
+    hashes = [fingerprint(case.scenario) for case in new_cases]
     bodies = zip(hashes, (case.scenario for case in new_cases), strict=True)
     store.connection.executemany("INSERT OR IGNORE INTO scenarios VALUES (?, ?)", bodies)
     last, revision = store.value("SELECT coalesce(max(key), 0) FROM cases"), store.revise(run)

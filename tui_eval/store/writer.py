@@ -20,14 +20,17 @@ class _Batch:
         self.latest: dict[object, Callable[[Store], Any]] = {}
         self.afterwards: list[tuple[int, Callable[[Any], None]]] = []
         self.results: list[Any] = []
+        self.waiting = 0
         self.committed = asyncio.Event()
 
 
 class Writer:
     """Commits in a thread, so that a slow disk or a held lock cannot time out a request."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, at_work: Callable[[], int]) -> None:
+        """`at_work` counts the tasks that may yet add to a commit."""
+        self._store, self._at_work = store, at_work
+        self._due = asyncio.Event()
         self._batch = _Batch()
         self._wanted = asyncio.Event()
         self._thread = anyio.CapacityLimiter(1)
@@ -38,9 +41,16 @@ class Writer:
             self._batch.afterwards.append((len(self._batch.changes), then))
         self._batch.changes.append(change)
         self._wanted.set()
+        self.reconsider()
+
+    def reconsider(self) -> None:
+        """Gathering more is not worth it once most of the work waits for this commit."""
+        if self._batch.waiting and self._batch.waiting * 4 >= self._at_work() * 3:
+            self._due.set()
 
     async def commit(self, change: Callable[[Store], T]) -> T:
         batch, index = self._batch, len(self._batch.changes)
+        batch.waiting += 1
         self.submit(change)
         await batch.committed.wait()
         result: T = batch.results[index]
@@ -55,11 +65,14 @@ class Writer:
         while True:
             await self._wanted.wait()
             await self.flush()
-            await anyio.sleep(GATHER_SECONDS)
+            timer = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._due.set)
+            await self._due.wait()
+            timer.cancel()
 
     async def flush(self) -> None:
         batch, self._batch = self._batch, _Batch()
         self._wanted.clear()
+        self._due.clear()
         with anyio.CancelScope(shield=True):
             batch.results = await anyio.to_thread.run_sync(self._apply, batch, limiter=self._thread)
         batch.committed.set()

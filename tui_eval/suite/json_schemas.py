@@ -1,9 +1,12 @@
 """JSON Schemas for the files that users write, so that editors complete them."""
 
+import ast
+import inspect
+import itertools
 from collections.abc import Callable, Iterable
 
 from pydantic import BaseModel
-from pydantic.json_schema import models_json_schema
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from tui_eval import targets
 from tui_eval.judging import adapters
@@ -19,8 +22,24 @@ _PLACEHOLDER = {"type": "string", "pattern": r"\$\{"}
 _TEXT = {"type": ["string", "number"]}
 
 
+class _Described(GenerateJsonSchema):
+    """Each key gets the docstring under its field. Pydantic can do this, but at the cost of every start."""
+
+    def model_schema(self, schema: Json) -> Schema:
+        generated = super().model_schema(schema)
+        for owner in reversed(schema["cls"].__mro__[: schema["cls"].__mro__.index(BaseModel)]):
+            definition: Json = ast.parse(inspect.getsource(owner)).body[0]
+            for field, after in itertools.pairwise(definition.body):
+                if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr):
+                    known = generated["properties"].get(ast.unparse(field.target), {})
+                    known["description"] = ast.literal_eval(after.value)
+        return generated
+
+
 def _definitions(models: Iterable[type[BaseModel]]) -> tuple[dict[type, Schema], Schema]:
-    references, top = models_json_schema([(model, "validation") for model in models])
+    references, top = models_json_schema(
+        [(model, "validation") for model in models], schema_generator=_Described
+    )
     return {model: reference for (model, _), reference in references.items()}, _as_typed(top["$defs"])
 
 

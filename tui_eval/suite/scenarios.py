@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -100,11 +101,14 @@ def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator
 
             yield from (Case(*each, ()) for each in read_golden_set(text, name, problems))
             return
-    written, size = list(_written(YamlFile(path, name), problems)), 0
+    file = YamlFile(path, name)
+    written, size = deque(_written(file, problems)), 0
+    file.documents.clear()  # So that each is freed once it has become a scenario.
     for raw, place in written:
         size += expanded_size(raw)
         _check_size(size, place.at("parameters"))
-    for raw, place in written:
+    while written:
+        raw, place = written.popleft()
         fixtures = _Fixtures(workspace, case_count(raw))
         with problems:
             for data in with_parameters(raw, place):

@@ -1,6 +1,7 @@
 """YAML as JSON-like data. Only true, false, null and JSON-style numbers are not text."""
 
 import re
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -174,7 +175,7 @@ class _Builder:
         if top.key is _NO_KEY and type(top.value) is dict:
             if value in top.value or (value == "<<" and top.merged):
                 self._note(event, f"{one_line(value)} is given twice.", "Keep one.")
-            top.key = value
+            top.key = sys.intern(value)
             if self._lines is not None:
                 self._place(event)
             return
