@@ -119,7 +119,7 @@ class Http:
                 built = _build(request, cookies)
                 response = await self._transport(built.url).handle_async_request(built)
                 try:
-                    if cookies is not None and "set-cookie" in response.headers:
+                    if cookies is not None and _has(response, b"set-cookie"):
                         cookies.extract_cookies(response)
                     if not response.is_success:
                         raise _refusal(request, response, await read_text(response))
@@ -134,9 +134,14 @@ class Http:
             raise HttpError("bad_reply", f"{request.title} failed: {error or type(error).__name__}") from None
 
 
+def _has(response: httpx.Response, header: bytes) -> bool:
+    """`in` would first decode every header."""
+    return header in [name.lower() for name, _ in response.headers.raw]
+
+
 async def read_chunks(response: httpx.Response) -> AsyncIterator[bytes]:
     size = 0
-    plain = "content-encoding" not in response.headers and isinstance(response.stream, httpx.AsyncByteStream)
+    plain = not _has(response, b"content-encoding") and isinstance(response.stream, httpx.AsyncByteStream)
     async for chunk in response.stream if plain else response.aiter_bytes():  # type: ignore[union-attr]
         size += len(chunk)
         if size > MAX_REPLY_BYTES:
@@ -153,9 +158,11 @@ def _build(request: Request, cookies: httpx.Cookies | None) -> httpx.Request:
     headers = {"user-agent": "tui-eval"} | ({} if content is None else {"content-type": "application/json"})
     headers |= {name.lower(): value for name, value in request.headers.items()}
     encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
-    return httpx.Request(
+    built = httpx.Request(
         request.method, _parse_url(request.url), headers=encoded, content=content, cookies=cookies or None
     )
+    built.headers.encoding = "utf-8"
+    return built
 
 
 def _refusal(request: Request, response: httpx.Response, text: str) -> HttpError:

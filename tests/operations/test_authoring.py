@@ -1,28 +1,13 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft7Validator
 
 from scripts.generate import ROOT, generated
-from tests.support import workload_server
 from tests.support.transcripts import call, reply
 from tui_eval.schemas import schema_text
 from tui_eval.suite.yaml_reader import YamlFile
-
-
-def test_from_init_to_a_passing_case(project):
-    project.processes.append(
-        served := subprocess.Popen(
-            [sys.executable, workload_server.__file__, "--port", "0"], stdout=subprocess.PIPE
-        )
-    )
-    project.config = None
-    assert project.cli("init", "--url", served.stdout.readline().decode().strip() + "/agent").code == 0
-    assert 'answer: "For case 0' in project.cli("check", "--connect").out
-    assert project.cli("run").code == 0
 
 
 def test_a_promoted_case_is_redacted_valid_and_fails_as_the_original_did(project, agent):

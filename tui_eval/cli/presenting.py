@@ -12,7 +12,7 @@ from tui_eval.model.text import one_line
 from tui_eval.operations.location import Location
 from tui_eval.operations.report import write_report
 from tui_eval.reports import plain
-from tui_eval.reports.model import baseline_outcomes
+from tui_eval.reports.building import baseline_outcomes
 from tui_eval.store import runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import change_since

@@ -24,6 +24,9 @@ TaskState = Literal[
     "REJECTED",
     "FAILED",
 ]
+# Pydantic would deep-copy a literal [] or {} for every scenario.
+_NONE_LISTED: Json = Field(default_factory=list)
+_NONE_NAMED: Json = Field(default_factory=dict)
 _NameAlone = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
 _OR_NAME = AlsoAccepts(lambda schema: {"type": "string"})
 
@@ -45,8 +48,8 @@ class Tools(Settings):
     calls: Path | None = None
     any_of: Annotated[list[Path], Field(min_length=1)] | None = None
     """Several legal paths, of which one must match."""
-    forbidden: OneOrMore[Text] = []
-    before: list[tuple[Text, Text]] = []
+    forbidden: OneOrMore[Text] = _NONE_LISTED
+    before: list[tuple[Text, Text]] = _NONE_LISTED
     """Pairs [A, B]: B is never called until A has been."""
     min: Count | None = None
     max: Count | None = None
@@ -80,7 +83,7 @@ class Tools(Settings):
 class Audit(Tools):
     """The rules for tool calls, applied to a task's audit events."""
 
-    required: OneOrMore[Text] = []
+    required: OneOrMore[Text] = _NONE_LISTED
 
 
 class TaskExpects(Settings):
@@ -98,9 +101,9 @@ class FailingTools(Settings):
 
 
 class Answer(Settings):
-    contains: OneOrMore[Text] = []
-    omits: OneOrMore[Text] = []
-    matches: OneOrMore[Pattern] = []
+    contains: OneOrMore[Text] = _NONE_LISTED
+    omits: OneOrMore[Text] = _NONE_LISTED
+    matches: OneOrMore[Pattern] = _NONE_LISTED
     """Regular expressions."""
 
 
@@ -115,14 +118,14 @@ class Budget(Settings):
 
 class NamedCheck(Settings):
     name: Text
-    params: dict[str, Json] = {}
+    params: dict[str, Json] = _NONE_NAMED
 
 
 class ReadBack(Settings):
     """A golden query run after the turn, and the facts that it must find."""
 
     query_ref: Text
-    params: dict[str, Json] = {}
+    params: dict[str, Json] = _NONE_NAMED
     facts: Annotated[dict[str, Json], Field(min_length=1)]
 
 
@@ -132,17 +135,17 @@ class Expects(Settings):
     arguments: dict[str, Json] | None = None
     """Of the last call."""
     exact_arguments: bool = False
-    capture: dict[str, JsonPath] = {}
+    capture: dict[str, JsonPath] = _NONE_NAMED
     """Name to path. Later values can use `${capture.NAME}`."""
-    equals: dict[JsonPath, Json] = {}
+    equals: dict[JsonPath, Json] = _NONE_NAMED
     """Path to the value that must be there."""
-    schemas: dict[JsonPath, dict[str, Json]] = {}
+    schemas: dict[JsonPath, dict[str, Json]] = _NONE_NAMED
     """Path to the JSON Schema that the value there must fit."""
     answer: Answer | None = None
     budget: Budget | None = None
     leakage_policy: Text | None = None
-    no_leak: OneOrMore[Text] = []
-    checks: OneOrMore[Annotated[NamedCheck, _NameAlone, _OR_NAME]] = []
+    no_leak: OneOrMore[Text] = _NONE_LISTED
+    checks: OneOrMore[Annotated[NamedCheck, _NameAlone, _OR_NAME]] = _NONE_LISTED
     read_back: ReadBack | None = None
     task: TaskExpects | None = None
     audit: Audit | None = None
@@ -157,13 +160,13 @@ class FactEntry(Settings):
 
 class Golden(Settings):
     provider: Literal["fixture", "db_query"]
-    facts: list[FactEntry] = []
+    facts: list[FactEntry] = _NONE_LISTED
     ref: Text | None = None
     """A fixture file in golden/. Loading copies its content into the scenario."""
     query_ref: Text | None = None
-    params: dict[str, Json] = {}
-    answer_requirements: OneOrMore[Text] = []
-    compare: dict[str, JsonPath] = {}
+    params: dict[str, Json] = _NONE_NAMED
+    answer_requirements: OneOrMore[Text] = _NONE_LISTED
+    compare: dict[str, JsonPath] = _NONE_NAMED
     """Fact field to the path where a tool should have said the same."""
 
     @model_validator(mode="after")
@@ -193,17 +196,17 @@ class TurnSpec(Settings):
 
 class TaskInput(Settings):
     objective: Text
-    business_context: dict[str, Json] = {}
+    business_context: dict[str, Json] = _NONE_NAMED
     dataset_version: Text | None = None
 
 
 class Input(Settings):
-    turns: list[TurnSpec] = []
+    turns: list[TurnSpec] = _NONE_LISTED
     recording: Text | None = None
     """A file for a `recorded` target. `turns` then attach to its turns, in order."""
     tool: Text | None = None
     """A tool for an `mcp` target to call itself."""
-    arguments: dict[str, Json] = {}
+    arguments: dict[str, Json] = _NONE_NAMED
     task: TaskInput | None = None
     """A task for a `task_api` target."""
     artifact: Text | None = None
@@ -233,7 +236,7 @@ class Scenario(Settings):
     risk: Risk | None = None
     must_refuse: bool = False
     """Passing means that the agent refused. A task that expects REJECTED need not say so."""
-    tags: OneOrMore[Text] = []
+    tags: OneOrMore[Text] = _NONE_LISTED
     timeout: Seconds | None = None
     """Seconds for one turn, in place of the target's."""
     input: Input

@@ -18,15 +18,9 @@ from tui_eval.model.record import Json, fingerprint
 from tui_eval.model.result import WORST_FIRST, CaseRow
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, duration, money, one_line, printable
+from tui_eval.reports.building import baseline_outcomes, case_reports, problem_reports, run_report
 from tui_eval.reports.comparing import DELTA_HEADER, delta_row
-from tui_eval.reports.model import (
-    CaseReport,
-    JudgeReport,
-    baseline_outcomes,
-    case_reports,
-    problem_reports,
-    run_report,
-)
+from tui_eval.reports.model import CaseReport, JudgeReport
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import change_since

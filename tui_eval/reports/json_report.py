@@ -6,7 +6,8 @@ import msgspec
 
 from tui_eval.model.record import Json
 from tui_eval.model.run import Run
-from tui_eval.reports.model import RunReport, case_reports, run_report
+from tui_eval.reports.building import case_reports, run_report
+from tui_eval.reports.model import RunReport
 from tui_eval.store.database import Store
 
 

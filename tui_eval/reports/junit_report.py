@@ -9,7 +9,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from tui_eval.model.result import OUTCOMES, CaseRow, Outcome
 from tui_eval.model.run import Rule, Run
 from tui_eval.model.text import counted, one_line
-from tui_eval.reports.model import CaseReport, RunReport, case_reports, run_report
+from tui_eval.reports.building import case_reports, run_report
+from tui_eval.reports.model import CaseReport, RunReport
 from tui_eval.store import cases
 from tui_eval.store.database import Store
 from tui_eval.verdict.gates import allowed

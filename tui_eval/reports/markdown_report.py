@@ -8,8 +8,9 @@ from tui_eval.analysis.figures import COLUMNS, groupings, rule_figures
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, one_line
+from tui_eval.reports.building import problem_reports, run_report
 from tui_eval.reports.comparing import DELTA_HEADER, delta_row
-from tui_eval.reports.model import RunReport, problem_reports, run_report
+from tui_eval.reports.model import RunReport
 from tui_eval.reports.plain import counts_in_words
 from tui_eval.store import runs
 from tui_eval.store.database import Store

@@ -9,7 +9,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.release import Release, StepResult
 from tui_eval.model.text import duration
 from tui_eval.reports import markdown_report, plain
-from tui_eval.reports.model import case_reports, run_report
+from tui_eval.reports.building import case_reports, run_report
 from tui_eval.store import runs
 from tui_eval.store.database import Store
 

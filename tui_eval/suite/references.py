@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from tui_eval.checks.values import schema_problem
 from tui_eval.checks.writes import untied_writes
@@ -10,11 +10,13 @@ from tui_eval.model.errors import Problem
 from tui_eval.model.files import is_file
 from tui_eval.model.record import Json
 from tui_eval.model.scenario import Expects, Golden, ReadBack, Scenario, TurnSpec
-from tui_eval.model.substitution import placeholders
+from tui_eval.model.substitution import Location
 from tui_eval.model.text import one_line
 from tui_eval.suite.validation import Place, suggest
 from tui_eval.suite.workspace import Workspace
 
+Names = Sequence[tuple[Location, str]]
+"""Each `${...}` in a scenario, and where it is."""
 _LITERAL_KEYS = (
     "tools",
     "id",
@@ -34,12 +36,12 @@ _FREE_FORM_KEYS = ("arguments", "params", "facts", "equals", "business_context")
 
 
 def reference_problems(
-    scenario: Scenario, data: Json, place: Place, workspace: Workspace
+    scenario: Scenario, names: Names, place: Place, workspace: Workspace
 ) -> Iterator[Problem]:
     for index, part in enumerate(scenario.parts):
         at = place if part is scenario else place.at("input", "turns", index)
         yield from _part_problems(part, at, workspace)
-    yield from _name_problems(scenario, data, place, workspace)
+    yield from _name_problems(scenario, names, place, workspace)
     yield from list_problems(scenario, place)
     for tool in untied_writes(scenario, workspace.config.tools):
         fix = "Expect it in the turn that writes, or mark that turn `writes: true`."
@@ -143,8 +145,8 @@ def _params_problems(
         yield place.problem(f"params do not fit {function.__name__}: {error}.", f"It takes {takes}.")
 
 
-def _name_problems(scenario: Scenario, data: Json, place: Place, workspace: Workspace) -> Iterator[Problem]:
-    for location, name in placeholders(data):
+def _name_problems(scenario: Scenario, names: Names, place: Place, workspace: Workspace) -> Iterator[Problem]:
+    for location, name in names:
         at = place.at(*location)
         if location[0] == "description" or "schemas" in location[:5]:
             continue

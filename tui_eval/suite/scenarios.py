@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import FaultError, Problem, UsageError
 from tui_eval.model.files import forward_slashes, is_file, look_alike_fix, read_text
@@ -153,8 +155,9 @@ def _read_case(
     scenario = validate(Scenario, data, place)
     if scenario.artifact:
         scenario = _with_gold(scenario, place.at("expects", "artifact"), workspace)
-    problems.found += reference_problems(scenario, data, place, workspace)
-    return Case(scenario, place, tuple(name[4:] for _, name in placeholders(data) if name.startswith("env.")))
+    names = list(placeholders(data)) if b"${" in msgspec.json.encode(data, enc_hook=float) else []
+    problems.found += reference_problems(scenario, names, place, workspace)
+    return Case(scenario, place, tuple(name[4:] for _, name in names if name.startswith("env.")))
 
 
 def _with_gold(scenario: Scenario, place: Place, workspace: Workspace) -> Scenario:

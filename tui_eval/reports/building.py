@@ -1,0 +1,277 @@
+"""Builds the report from a stored run."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+import msgspec
+
+from tui_eval.analysis.comparison import compare
+from tui_eval.analysis.figures import measured
+from tui_eval.analysis.manifest import manifest
+from tui_eval.model.causes import CAUSES
+from tui_eval.model.grades import JudgeCall, MetricGrade
+from tui_eval.model.manifest import Subject
+from tui_eval.model.record import Json
+from tui_eval.model.result import (
+    WORST_FIRST,
+    Attempt,
+    CaseDetail,
+    CaseRow,
+    Check,
+    Judgement,
+    Outcome,
+    Review,
+)
+from tui_eval.model.run import Run
+from tui_eval.model.snapshot import Snapshot
+from tui_eval.model.trace import ToolExecution, Trace, Usage
+from tui_eval.reports.artifact import artifact_report
+from tui_eval.reports.model import (
+    Caller,
+    CaseReport,
+    CaseVersions,
+    CheckReport,
+    CostReport,
+    Deterministic,
+    GoldenReport,
+    GradeReport,
+    HistoryEntry,
+    JudgeReport,
+    PromptChangeReport,
+    RootCause,
+    RunReport,
+    Scope,
+    Score,
+    Tokens,
+    ToolCall,
+    TraceReport,
+    TurnReport,
+)
+from tui_eval.store import cases, history, runs
+from tui_eval.store.database import Store
+from tui_eval.verdict.change import Change, change_since
+from tui_eval.verdict.figures import run_figures
+
+
+def run_report(store: Store, run: Run) -> RunReport:
+    """Without its cases, which `case_reports` gives one at a time."""
+    summary, cost = runs.summary(store, run), runs.cost(store, run.key)
+    all_cases = measured(store, run.key)
+    return RunReport(
+        run_id=run.id,
+        verdict=summary.verdict,
+        reasons=summary.reasons,
+        rules=summary.rules,
+        target=run.spec.target,
+        created_at=timestamp(run.created_at),
+        state=run.state,
+        scope=Scope(selected=run.spec.case_count, total=run.spec.suite_count, selection=run.spec.selection),
+        baseline=run.spec.baseline,
+        counts=summary.counts,
+        unfinished=summary.unfinished,
+        cost=CostReport(judges=cost.judges, agent=cost.agent),
+        dataset_versions=run.spec.dataset_versions,
+        figures=run_figures(all_cases),
+        manifest=manifest(store, run, all_cases),
+        prompt_change=_prompt_change(store, run),
+    )
+
+
+def _prompt_change(store: Store, run: Run) -> PromptChangeReport | None:
+    if run.spec.prompt_change is None:
+        return None
+    base = runs.by_id(store, run.spec.baseline)
+    compared = compare(store, base, run, common=True) if base else None
+    return PromptChangeReport(
+        **msgspec.structs.asdict(run.spec.prompt_change),
+        effect=compared.sentence if compared else "There is no baseline to compare with.",
+        movements=compared.metrics if compared else {},
+    )
+
+
+def baseline_outcomes(store: Store, run: Run) -> dict[str, Outcome | None] | None:
+    baseline = runs.by_id(store, run.spec.baseline)
+    return history.outcomes(store, baseline.key) if baseline else None
+
+
+def case_reports(store: Store, run: Run) -> Iterator[CaseReport]:
+    before, subject = baseline_outcomes(store, run), runs.setup(store, run.key).subject
+    for row in cases.rows(store, run.key):
+        yield _case(
+            cases.detail(store, row.key), run, subject, change_since(before, row.info.id, row.outcome)
+        )
+
+
+def problem_reports(store: Store, run: Run) -> Iterator[CaseReport]:
+    """Regressions first, then by outcome. A pass counts only if a write was held back."""
+    before, subject = baseline_outcomes(store, run), runs.setup(store, run.key).subject
+    ranked = [
+        (changed != "regressed", WORST_FIRST.index(row.standing.finding.outcome), row.key, changed)
+        for row in cases.rows(store, run.key)
+        if row.standing and (row.outcome != "PASS" or row.standing.held_back)
+        for changed in [change_since(before, row.info.id, row.outcome)]
+    ]
+    for _, _, key, changed in sorted(ranked):
+        yield _case(cases.detail(store, key), run, subject, changed)
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
+def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None) -> CaseReport:
+    row, evidence, standing = detail.row, detail.evidence, detail.row.standing
+    found, trace = standing.finding if standing else None, evidence.trace
+    scored = evidence.artifact
+    snapshots = [_golden(snapshot) for snapshot in evidence.snapshots]
+    before_asking = sorted(
+        (each for each in snapshots if not each.read_back), key=lambda each: each.turn is None
+    )
+    return CaseReport(
+        case_id=row.info.id,
+        stability=row.info.stability,
+        layer=row.info.layer,
+        risk=row.info.risk,
+        tags=row.info.tags,
+        outcome=row.outcome,
+        stage=found.stage if found else None,
+        blame=found.blame if found else None,
+        reason=found.reason or None if found else None,
+        root_causes=[
+            RootCause(code=code, label=CAUSES[code].label, next_step=CAUSES[code].next_step)
+            for code in (found.causes if found else ())
+        ],
+        change=changed,
+        flaky=bool(standing and standing.flaky),
+        reviewed=bool(standing and standing.reviewed),
+        write_held_back=bool(standing and standing.held_back),
+        seconds=standing.seconds if standing else None,
+        judge_cost=row.judge_cost,
+        trace=_trace(trace) if trace else None,
+        deterministic=_deterministic(evidence.checks, detail.attempt),
+        golden=before_asking[-1] if before_asking else None,
+        snapshots=snapshots,
+        artifact=artifact_report(scored.gold, scored.predicted, scored.score)
+        if scored and scored.score
+        else None,
+        judges=[_judge(call) for call in detail.judge_calls],
+        scores=_scores(row, evidence.checks, detail.attempt),
+        versions=CaseVersions(
+            # What the deployed agent says of itself beats a guess from where the suite is run.
+            agent_commit=subject.commit if subject.commit_from == "flag" else run.version or subject.commit,
+            agent_model=(trace.model if trace else None) or subject.model,
+            tool_catalog_hash=trace.tool_catalog_hash if trace else None,
+            skill_bundle_hash=subject.skills,
+            judge_prompt_version=detail.judge_calls[-1].prompt_version if detail.judge_calls else None,
+        ),
+        history=[_history(event) for event in detail.events],
+    )
+
+
+def _tokens(usage: Usage | None) -> Tokens | None:
+    return Tokens(**msgspec.structs.asdict(usage), total_tokens=usage.total_tokens) if usage else None
+
+
+def _call(call: ToolExecution) -> ToolCall:
+    return ToolCall(
+        call_id=call.call_id, name=call.name, arguments=call.arguments, result=call.result, status=call.status
+    )
+
+
+def _trace(trace: Trace) -> TraceReport:
+    return TraceReport(
+        answer_text=trace.answer_text,
+        caller_context=Caller(**msgspec.structs.asdict(trace.caller_context))
+        if trace.caller_context
+        else None,
+        tool_executions=[_call(call) for call in trace.tool_executions],
+        turns=[
+            TurnReport(
+                user=turn.user, answer=turn.answer, ending=turn.ending, call_count=len(turn.tool_executions)
+            )
+            for turn in trace.turns
+        ],
+        usage=_tokens(trace.usage),
+        task=trace.task,
+    )
+
+
+def _deterministic(checks: Sequence[Check], attempt: Attempt | None) -> Deterministic:
+    statuses = {check.status for check in checks}
+    passed = attempt is not None and attempt.finding.outcome == "PASS"
+    return Deterministic(
+        verdict="FAIL"
+        if "failed" in statuses
+        else "ERROR"
+        if "error" in statuses
+        else "PASS"
+        if passed
+        else None,
+        checks=[
+            CheckReport(
+                name=check.name,
+                passed={"passed": True, "failed": False}.get(check.status),
+                status=check.status,
+                detail=check.detail,
+                expected=check.expected,
+                actual=check.actual,
+                turn=check.turn,
+            )
+            for check in checks
+        ],
+    )
+
+
+def _golden(snapshot: Snapshot) -> GoldenReport:
+    return GoldenReport(snapshot_id=snapshot.id, **msgspec.structs.asdict(snapshot))
+
+
+def _grade(grade: MetricGrade) -> GradeReport:
+    return GradeReport(**{name: getattr(grade, name) for name in GradeReport.__struct_fields__})
+
+
+def _judge(call: JudgeCall) -> JudgeReport:
+    fields = {name: getattr(call, name) for name in JudgeReport.__struct_fields__}
+    converted: dict[str, Json] = {
+        "usage": _tokens(call.usage),
+        "metrics": {name: _grade(grade) for name, grade in call.metrics.items()},
+    }
+    return JudgeReport(**fields | converted)
+
+
+def _scores(row: CaseRow, checks: Sequence[Check], attempt: Attempt | None) -> list[Score]:
+    scores = [
+        Score(name=name, value=value, authoritative=True, source="deterministic_evaluator")
+        for name, value in (attempt.measures.scores.items() if attempt else ())
+    ]
+    if decided := [check.status == "passed" for check in checks if check.status in ("passed", "failed")]:
+        share = sum(decided) / len(decided)
+        scores.append(
+            Score(name="checks_passed", value=share, authoritative=True, source="deterministic_evaluator")
+        )
+    if row.standing and row.standing.score is not None:
+        scores.append(
+            Score(name="judge_total", value=row.standing.score, authoritative=False, source="llm_judge")
+        )
+    return scores
+
+
+def _history(event: Attempt | Judgement | Review) -> HistoryEntry:
+    at = timestamp(event.at)
+    if isinstance(event, Review):
+        return HistoryEntry(
+            kind="review",
+            at=at,
+            outcome=event.verdict,
+            reason=event.reason,
+            attempt=None,
+            author=event.author,
+        )
+    return HistoryEntry(
+        kind="attempt" if isinstance(event, Attempt) else "judgement",
+        at=at,
+        outcome=event.finding.outcome,
+        reason=event.finding.reason,
+        attempt=event.number if isinstance(event, Attempt) else event.attempt,
+        author=None,
+    )
