@@ -64,8 +64,9 @@ def screenshots(folder: Path) -> Iterator[tuple[str, str]]:
             system.paced = True
             engine = start(location, RunRequest()).start_child(store)
         with Driver(location, size=(132, 39), children=[engine]) as screen:
-            screen.press("g", *"jjjjj").shows("4 FAIL", "left", "waiting for agent")
+            screen.press("g", *"jjjjjjj").shows("5 FAIL", "left", "waiting for agent")
             yield "dashboard", screen.svg
+            system.paced = False
             screen.wait_until(lambda: not engine.running).resize(132, 36)
             yield "judges", screen.open_case("stock-iron-ore").shows("Raw output").svg
             screen.press("escape").resize(132, 32).open_case("plan-today-furnace-3").press("5")

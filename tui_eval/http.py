@@ -1,6 +1,7 @@
 """The one HTTP client. Every way a request can fail leaves here as an `HttpError`."""
 
 import asyncio
+import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -129,7 +130,8 @@ class Http:
         except (TimeoutError, httpx.TimeoutException):
             raise HttpError("timeout", f"{request.title} timed out after {timeout:g}s") from None
         except (httpx.ConnectError, httpx.ProxyError, OSError) as error:
-            raise HttpError("unreachable", f"{request.title} failed: {error or 'connection lost'}") from None
+            said = re.sub(r" ssl:<[^>]*>", "", str(error)) or "connection lost"
+            raise HttpError("unreachable", f"{request.title} failed: {said}") from None
         except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, ValueError) as error:
             raise HttpError("bad_reply", f"{request.title} failed: {error or type(error).__name__}") from None
 

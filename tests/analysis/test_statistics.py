@@ -59,3 +59,11 @@ def test_no_real_change_is_seldom_called_one(size):
 
 def test_a_real_change_is_found():
     assert share_called(300, 0.2) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "reading"),
+    [(0.034, 0.033, "cannot tell"), (5, 5.1, "cannot tell"), (1, 1.2, "worse")],
+)
+def test_a_small_shift_in_every_latency_is_noise(before, after, reading):
+    assert paired_delta("latency", [(before, after)] * 50).conclusion == reading

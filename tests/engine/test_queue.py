@@ -1,4 +1,5 @@
 import json
+from subprocess import DEVNULL
 
 import pytest
 
@@ -6,7 +7,7 @@ from tests.support.project import wait_until
 from tests.support.server import Raw, chat
 from tests.support.transcripts import call, reply
 from tui_eval.engine import artifacts
-from tui_eval.store import cases, jobs, runners, runs
+from tui_eval.store import cases, jobs, runners
 
 GOLD = [{"id": "A", "value": 1}, {"id": "B", "value": 2}]
 HALF = [{"id": "A", "value": 1}]
@@ -153,19 +154,23 @@ def test_a_hung_judge_holds_up_no_scores(project, server, judges):
 
 
 def test_four_workers_score_a_thousand_jobs_once_each_although_one_is_killed(project):
-    submit(project, **{f"t{number}": [{"id": "A", "value": number}] for number in range(1000)})
+    project.cli("worker", "--drain")
+    workers = {
+        process.pid: process for process in (project.spawn("worker", stdout=DEVNULL) for _ in range(4))
+    }
     with project.store() as store:
-        victim = project.spawn("worker", "--drain")
-        wait_until(lambda: store.value("SELECT count(*) FROM jobs WHERE owner"))
-        others = [project.spawn("worker", "--drain") for _ in range(3)]
-        # Holding the lock keeps its claims unfinished until it is dead.
-        while victim.poll() is None:
+        wait_until(lambda: store.value("SELECT count(*) FROM runners") == 4)
+        submit(project, **{f"t{number}": [{"id": "A", "value": number}] for number in range(1000)})
+
+        def kill_one_mid_job():
+            # Holding the lock keeps its claims unfinished until it is dead.
             with store.writing():
-                if store.value("SELECT count(*) FROM jobs WHERE owner = 1"):
-                    victim.kill()
-                    victim.wait()
-        for worker in others:
-            worker.communicate()
-        assert [worker.returncode for worker in (victim, *others)] == [-9, 0, 0, 0]
+                if pid := store.value("SELECT pid FROM jobs JOIN runners ON runners.key = owner"):
+                    workers[pid].kill()
+                    workers[pid].wait()
+                return pid
+
+        wait_until(kill_one_mid_job)
+        wait_until(lambda: not jobs.remain(store, 1))
         assert [len(events) for events in cases.histories(store, 1).values()] == [1] * 1000
-        assert runs.get(store, 1).state == "finished"
+        assert [process.poll() for process in workers.values()].count(None) == 3

@@ -86,3 +86,39 @@ def test_a_sensitive_value_that_an_author_wrote_is_used_but_not_stored(project, 
     assert (stopped.code, resumed.code) == (3, 0)
     assert PHONE.encode() not in all_that_is_kept(project, stopped, resumed)
     assert (project.root / "x.db").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        {"parameters": [{"password": "hunter2xyzQ"}], "query": "Log in with ${params.password}"},
+        {"parameters": {"password": ["hunter2xyzQ", "hunter2xyzR"]}, "query": "Use ${params.password}"},
+        {
+            "id": "as-${params.api_key}",
+            "parameters": {"api_key": "hunter2xyzQ"},
+            "query": "${params.api_key}",
+        },
+        {
+            "parameters": [{"password": "hunter2xyzQ"}],
+            "query": "q",
+            "tags": ["${params.password}"],
+            "expects": {"answer": {"matches": "^(${params.password})$"}},
+        },
+        {
+            "query": "q",
+            "expects": {
+                "schemas": {"login.arguments": {"properties": {"password": {"const": "hunter2xyzQ"}}}}
+            },
+        },
+        {
+            "query": "q",
+            "expects": {"schemas": {"login.arguments.password": {"anyOf": [{"enum": ["hunter2xyzQ"]}]}}},
+        },
+    ],
+    ids=["question", "made-id", "own-id", "pattern", "const", "enum"],
+)
+def test_a_sensitive_value_in_parameters_or_a_schema_is_not_stored(project, agent, scenario):
+    agent["q"] = reply("Fine.", call("login", {"password": "another-one"}))
+    result = project.run(scenario)
+    assert result.code == (1 if "expects" in scenario else 0)
+    assert b"hunter2xyz" not in project.stored_bytes() + (result.out + str(result.report)).encode()

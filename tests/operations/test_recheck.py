@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.server import FAILING, WEAK, Raw, in_turn
+from tests.support.server import FAILING, PASSING, WEAK, Raw, in_turn
 from tests.support.transcripts import call, reply
 
 PHONE = "138-0013-8000"
@@ -130,3 +130,62 @@ def test_stored_facts_serve_only_the_same_query(project, agent, recheck):
     assert recheck({"query": "q", "golden": golden | {"compare": {"n": "count.result.n"}}}).code == 0
     assert recheck({"query": "q", "golden": golden | {"compare": {"n": "count.result.m"}}}).code == 1
     assert recheck({"query": "q", "golden": golden | {"params": {"n": 3}}}).finding == CANNOT
+
+
+def test_rechecking_twice_keeps_the_baseline_that_shipped(project, agent, recheck):
+    project.run(wanting("Fine"), {"query": "other"})
+    project.config["gate"] = {"stability": {"P0": {"min_pass_rate": "baseline"}}}
+    agent["q"] = reply("No.")
+    assert [project.run().code, recheck().code, recheck().code] == [1, 1, 1]
+
+
+def test_an_edit_that_is_undone_loses_nothing(project, server, judges, recheck):
+    judges |= {"/a/": FAILING, "/b/": FAILING}
+    judged = {"input": {"turns": ["q", "more"]}, "judge": {}}
+    project.run(judged, {"query": "other"})
+    judges.clear()
+    stops_early = {"input": {"turns": [{"user": "q", "expects": {"tools": ["x"]}}, "more"]}}
+    assert recheck(stops_early).finding == ("FAIL", "agent", "tool_sequence")
+    result = recheck(judged, {"query": "other"})
+    assert (result.outcomes, len(server.to("/a/"))) == ({"c1": "FAIL", "c2": "PASS"}, 1)
+
+
+@pytest.mark.parametrize("command", ["rejudge", "recheck"])
+def test_a_mistyped_model_in_between_does_not_lift_a_failure(project, judges, recheck, command):
+    judges |= {"/a/": FAILING, "/b/": FAILING}
+    project.run(wanting("Fine", judge={}))
+    judges |= {"/a/": Raw("no such model", 404), "/b/": PASSING}
+    project.config["judges"]["a"]["model"] = "typo"
+    project.verdict(command)
+    judges["/a/"], project.config["judges"]["a"]["model"] = PASSING, "model-a"
+    assert recheck().case["outcome"] == "FAIL"
+
+
+def test_a_review_of_a_recheck_carries_over(project, judges, recheck):
+    project.run(wanting("Fine", judge={}))
+    recheck()
+    project.cli("review", "latest", "c1", "--verdict", "fail", "--reason", "read it")
+    assert recheck().case["outcome"] == "FAIL"
+
+
+def test_a_mask_does_not_fit_a_schema_in_place_of_its_value(project, agent, sensitive, recheck):
+    def typed(field, kind):
+        return {
+            "query": "q",
+            "expects": {"schemas": {"lookup.arguments": {"properties": {field: {"type": kind}}}}},
+        }
+
+    agent["q"] = reply("Found.", call("lookup", {"supplierPhone": 13800138000, "count": 1}))
+    assert (project.run(typed("supplierPhone", "string")).code, recheck().code) == (1, 1)
+    project.run({"query": "q"})
+    assert recheck(typed("supplierPhone", "string")).finding == CANNOT
+    assert recheck(typed("count", "integer")).code == 0
+
+
+@pytest.mark.parametrize(
+    "rule", [{"contains": "masked"}, {"omits": "Phone"}, {"matches": "^[^8]*$"}], ids=str
+)
+def test_the_text_of_a_mask_is_not_the_answer(project, sensitive, recheck, rule):
+    project.run({"query": f"Who has {PHONE}?"})
+    assert recheck({"query": f"Who has {PHONE}?", "expects": {"answer": rule}}).finding == CANNOT
+    assert recheck({"query": f"Who has {PHONE}?", "expects": {"answer": {"contains": "Acme"}}}).code == 0

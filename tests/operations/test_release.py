@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tests.support.project import wait_until
-from tests.support.server import WEAK, Raw, in_turn
+from tests.support.server import PASSING, WEAK, Raw, in_turn
 from tests.support.transcripts import reply
 from tui_eval.practice import serve, write_workspace
 
@@ -271,3 +271,38 @@ def test_the_example_ships_the_good_release_and_stops_the_faulty_one(project):
     assert (good.code, set(states(good)), good.err.count("accepts any build")) == (0, {"passed"}, 0)
     assert (faulty.code, states(faulty)[:3]) == (1, ["passed", "failed", "waiting"])
     assert faulty.report["steps"][1]["report"]["manifest"]["subject"]["version"] == "1.5.0"
+
+
+@pytest.mark.parametrize("answer", [reply("Fine."), Raw("", 500)], ids=["passes", "holds"])
+def test_a_commit_made_during_acceptance_is_not_merged_untested(project, agent, commit, release, answer):
+    def while_someone_commits(request):
+        del agent["q"]
+        commit("dev", "broken")
+        return answer
+
+    agent["q"] = while_someone_commits
+    project.cases(FINE)
+    steps = python("unit", "import os; assert not os.path.exists('broken')"), ACCEPT, merging("dev", "canary")
+    assert release(*steps).code == 3
+    assert states(release(*steps)) == ["failed", "waiting", "waiting"]
+    assert "broken" not in git("ls-tree", "--name-only", "canary")
+
+
+@pytest.mark.parametrize("grades", [PASSING, WEAK], ids=["passed", "held"])
+def test_a_review_that_fails_an_acceptance_stops_the_release(project, agent, judges, release, grades):
+    judges |= {"/a/": grades, "/b/": grades}
+    project.cases({"query": "q", "judge": {}})
+    release(ACCEPT, UNTIL_FIXED)
+    project.cli("review", "latest", "c1", "--verdict", "fail", "--reason", "wrong")
+    project.write("fixed", "")
+    judges |= {"/a/": PASSING, "/b/": PASSING}
+    result = release(ACCEPT, UNTIL_FIXED)
+    assert (result.code, states(result)) == (1, ["failed", "waiting"])
+
+
+def test_a_review_made_while_later_steps_run_counts(project, agent, release):
+    project.cases(FINE)
+    failing = ["review", "latest", "c1", "--verdict", "fail", "--reason", "wrong"]
+    code = f"import subprocess, sys; subprocess.run([sys.executable, '-m', 'tui_eval', *{failing}])"
+    result = release(ACCEPT, python("slow", code), logging("promote"))
+    assert (result.code, states(result), log(project)) == (1, ["failed", "passed", "waiting"], [])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.server import Raw, in_turn
+from tests.support.server import GARBAGE, WEAK, Raw, in_turn
 from tests.support.tasks import line, refusal, task
 from tests.support.transcripts import call, reply
 
@@ -156,3 +156,33 @@ def test_repeats_of_conversations_give_pass_k_and_path_stability(project, agent)
         counts(overall)[name] for name in ("pathStability", "toolChoiceAccuracy", "argumentFailureRate")
     ] == [(1, 2), (7, 8), (0, 7)]
     assert overall["meanModelCalls"] == 2
+
+
+def test_new_cases_that_pass_do_not_make_up_for_one_that_broke(gated, tasks):
+    gate = {"risk": {"LOW": {"min_pass_rate": "baseline"}}}
+    gated(gate, line("breaks"), WRONG)
+    tasks.script["breaks"] = task(toolName="NOTE")
+    result = gated(gate, line("breaks"), WRONG, line(), line(), flags=["--baseline", "latest"])
+    assert (result.code, rule(result, "LOW pass rate")["verdict"]) == (1, "SHIP")
+    assert rule(result, "LOW pass rate without new cases")["figure"] == 0
+
+
+def test_allowing_an_error_does_not_allow_the_warning_of_another_repeat(project, agent, judges):
+    project.config["gate"] = {"stability": {"P2": {"allow": ["JUDGE_ERROR"]}}}
+    judges |= {"/a/": in_turn(WEAK, GARBAGE), "/b/": WEAK}
+    cases = {"query": "a", "stability": "P2", "judge": {}}, {"query": "b"}
+    result = project.run(*cases, flags=["--repeat", 2, "--concurrency", 1])
+    assert (result.code, result.outcomes["c1"], rule(result, "WARN")["cases"]) == (3, "JUDGE_ERROR", ["c1"])
+
+
+def test_failures_that_a_rule_allows_are_named(gated):
+    result = gated(LENIENT, line(), WRONG)
+    assert (result.code, rule(result, "allowed")["cases"]) == (0, ["t2"])
+    assert "1 case did not pass, which a group's rule allows" in result.out
+
+
+@pytest.mark.parametrize(("events", "count"), [([], 1), (["RAN"], 1), (["RAN", "RAN"], 2)])
+def test_a_task_that_is_executing_is_one_side_effect(gated, tasks, events, count):
+    tasks.script["runs"] = task("EXECUTING", events)
+    result = gated(LENIENT, line(), line("runs"))
+    assert (result.code, result.report["figures"]["overall"]["sideEffects"]) == (1, count)

@@ -17,6 +17,7 @@ from tui_eval.verdict.figures import Measured
 
 Conclusion = Literal["better", "worse", "cannot tell"]
 _JUDGED = ("PASS", "WARN", "FAIL")
+_LATENCY_NOISE_SECONDS, _LATENCY_NOISE_SHARE = 0.02, 0.05
 _LESS_IS_BETTER = ("latency", "cost", "judge_cost")
 
 
@@ -152,10 +153,14 @@ def paired_delta(name: str, pairs: Sequence[tuple[float, float]]) -> Delta:
         sum(each < 0 for each in deltas),
     )
     sure = (low > 0 and up > down) or (high < 0 and down > up)
+    # Two runs of one build differ a little in every case's latency, as the network and the machines do.
+    base = fmean([old for old, _ in pairs])
+    if name == "latency" and abs(fmean(deltas)) < max(_LATENCY_NOISE_SECONDS, _LATENCY_NOISE_SHARE * base):
+        sure = False
     better = (low > 0) != (name in _LESS_IS_BETTER)
     return Delta(
         cases=len(pairs),
-        base=fmean([old for old, _ in pairs]),
+        base=base,
         candidate=fmean([new for _, new in pairs]),
         delta=fmean(deltas),
         low=low,

@@ -21,7 +21,8 @@ def measure(scenario: Scenario, evidence: Evidence) -> Measures:
     side_effects = sum(
         len(check.actual) if check.name in _LIST_EFFECTS else check.cause == "unexpected_write"
         for check in decided
-    )
+        if not check.name.startswith(("task.", "audit.")) or check.name == "audit.forbidden"
+    ) or int("unexpected_write" in causes)  # A task's state is one fact, however many checks follow from it.
     steps = _steps(trace)
     model_calls = [turn.model_calls for turn in trace.turns]
     refused = waited = None

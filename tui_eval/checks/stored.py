@@ -1,6 +1,7 @@
 """Checks made on a stored trace, in which sensitive values are masked."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import msgspec
@@ -11,12 +12,12 @@ from tui_eval.model.scenario import Scenario, TurnSpec
 from tui_eval.model.trace import Trace
 from tui_eval.redaction import MARK, MASKED
 
+_MASKED_FIELD = re.compile(re.escape(MARK) + r"([^#\]]+)#")
 _DEFINED_BY = {
     "tools": ("tools",),
     "arguments": ("arguments", "exact_arguments"),
     "equals": ("equals",),
     "schema": ("schemas",),
-    "answer": ("answer",),
     "read_back": ("read_back",),
     "task": ("task",),
 }
@@ -43,10 +44,10 @@ def allow_for_masks(
     carried: set[tuple[str, int | None]] = set()
     for check in checks:
         place = (check.name, check.turn)
-        if not _needs_masked_value(check, trace):
+        first = [each for each in earlier if (each.name, each.turn) == place]
+        if not _needs_masked_value(check, trace, scenario, first):
             settled.append(check)
             continue
-        first = [each for each in earlier if (each.name, each.turn) == place]
         definition = _definition(check, scenario)
         if not first or definition is None or definition != _definition(check, before):
             detail = f"{check.name} needs a value that was masked before it was stored"
@@ -57,8 +58,8 @@ def allow_for_masks(
             )
         elif place not in carried:
             carried.add(place)
-            settled += [each for each in first if each not in checks]
-    return settled
+            settled += first
+    return [each for index, each in enumerate(settled) if each not in settled[:index]]
 
 
 def masked_leaks(earlier: Sequence[Check], turn: int) -> list[Check]:
@@ -70,14 +71,28 @@ def masked_leaks(earlier: Sequence[Check], turn: int) -> list[Check]:
     ]
 
 
-def _needs_masked_value(check: Check, trace: Trace) -> bool:
-    if check.name.startswith("answer."):
-        answer = trace.turns[(check.turn or 0) - 1].answer or ""
-        return MARK in answer and check.status == ("passed" if check.name == "answer.omits" else "failed")
-    if check.status != "failed" or check.name == "leaks":
+def _needs_masked_value(check: Check, trace: Trace, scenario: Scenario, first: Sequence[Check]) -> bool:
+    """A mask can fail a check that the value would pass, and pass one that it would fail."""
+    if check.status not in ("passed", "failed") or check.name == "leaks":
         return False
-    looked_at = trace if check.name.startswith("check.") else check.detail
-    return MARK.encode() in msgspec.json.encode(looked_at)
+    if check.name.startswith("answer."):
+        pieces = MASKED.split(unicodedata.normalize("NFKC", trace.turns[(check.turn or 0) - 1].answer or ""))
+        in_the_clear = any(unicodedata.normalize("NFKC", check.expected) in piece for piece in pieces)
+        return len(pieces) > 1 and (check.name == "answer.matches" or not in_the_clear)
+    if check.name.startswith("check."):
+        held_before = check.status == "passed" and [each.status for each in first] == ["passed"]
+        return not held_before and _has_mask(trace)
+    if check.status == "failed":
+        return _has_mask(check.detail)
+    if check.name == "schema":
+        written = msgspec.json.encode(_definition(check, scenario)).decode()
+        if any(field in written for field in _MASKED_FIELD.findall(msgspec.json.encode(trace).decode())):
+            return True
+    return any(each.status == "failed" and _has_mask(each.detail) for each in first)
+
+
+def _has_mask(value: object) -> bool:
+    return MARK.encode() in msgspec.json.encode(value)
 
 
 def _definition(check: Check, scenario: Scenario) -> object:
@@ -86,7 +101,9 @@ def _definition(check: Check, scenario: Scenario) -> object:
     if check.turn and check.turn > len(turns):
         return None
     part: TurnSpec | Scenario = turns[check.turn - 1] if check.turn else scenario
-    family = check.name.partition(".")[0]
+    family, _, rule = check.name.partition(".")
+    if family == "answer":
+        return getattr(part.expects.answer, rule) if part.expects and part.expects.answer else None
     if family == "golden":
         return part.golden
     if part.expects and family in _DEFINED_BY:

@@ -58,6 +58,6 @@ def locked_answer(folder: Path, case: str) -> tuple[Json, str]:
     found = known.by_id.get(case) or known.by_description.get(normalised(case))
     if found is None:
         what = f"has no case with the id or description {shown(case)}."
-        fix = f"Use one from its {CASES}, or add the case to the source and run `tui-eval dataset build`."
+        fix = f"Name one from its {CASES} as the case or task, or add it to the source and run `tui-eval dataset build`."
         raise UsageError([Problem(what, fix, str(known.version.folder))])
     return parse_json(bytes(found.answer).decode()), known.version.sha256

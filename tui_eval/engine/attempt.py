@@ -150,6 +150,7 @@ class CaseAttempt:
     def _foreign(self, found: Finding) -> list[Json]:
         """Everything in the evidence that could hold a SENSITIVE value."""
         data: list[Json] = [found.reason if found.outcome == "ERROR" else None]
+        data += self._services.written_secrets(self._scenario)
         data += [
             [each.params, *({fact.field: fact.value} for fact in each.facts)] for each in self._snapshots
         ]

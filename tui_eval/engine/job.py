@@ -51,8 +51,8 @@ class JobWork:
         self._wrote = bool(job.sending)
         self._queued = bool(shift.run.spec.queue)
         self._lost = self._queued and job.tries >= MAX_TRIES
-        self._source: CaseDetail | None = None
-        """The stored case that a recheck replays."""
+        self._sources: Sequence[CaseDetail] = ()
+        """The stored case that a recheck replays, then the same case in the recheck before this one."""
         self._reviews: Sequence[Event] = ()
 
     def report(self, stage: Stage, note: str) -> None:
@@ -75,8 +75,8 @@ class JobWork:
     async def do(self, on_attempt: Callable[[Finding], None]) -> None:
         """Raises StoppedError if the job is left for later."""
         if self._shift.run.spec.recheck_of and not self._job.batch:
-            self._source = await self._writer.commit(self._load_source)
-            self._reviews = standing_reviews(self._source, unchanged=False)
+            self._sources = await self._writer.commit(self._load_sources)
+            self._reviews = standing_reviews(self._sources)
         if self._job.step == "judge" and self._lost:
             self._finish([not_judged(self._job.attempt, self._job.series, "worker_lost", _LOST)])
             return
@@ -89,8 +89,8 @@ class JobWork:
         if self._queued and "internal_error" in attempt.finding.causes and self._job.tries + 1 < MAX_TRIES:
             self._release(FIRST_BACKOFF * 2**self._job.tries)
             return
-        self._shift.spent += (not self._source and attempt.usage and attempt.usage.cost) or 0
-        if not self._source:
+        self._shift.spent += (not self._sources and attempt.usage and attempt.usage.cost) or 0
+        if not self._sources:
             on_attempt(attempt.finding)
         encoded, packages = encode(evidence), evidence.packages
         del evidence
@@ -116,8 +116,8 @@ class JobWork:
         frozen = await self._writer.commit(self._load_frozen) if shift.run.spec.golden_from else ()
         key = idempotency_key(shift.run.id, self._scenario.id, shift.run.version, job.attempt)
         try:
-            if self._source:
-                return await Recheck(self._scenario, self._source, shift.services, self).run(
+            if self._sources:
+                return await Recheck(self._scenario, self._sources[0], shift.services, self).run(
                     job.attempt, job.repeat
                 )
             target = shift.services.targets[self._scenario.kind]
@@ -164,12 +164,12 @@ class JobWork:
                 ]
             )
             return
-        if self._source and not earlier:
-            judgements, earlier = reusable(self._source, packages, panel_of(panel, packages))
+        if self._sources and not earlier:
+            source, judgements, earlier = reusable(self._sources, packages, panel_of(panel, packages))
             for call in earlier:
                 self._keep(call)
             if judgements:
-                self._reviews = standing_reviews(self._source, unchanged=True)
+                self._reviews = standing_reviews(self._sources, unchanged=source)
                 self._finish(judgements)
                 return
         self.checkpoint()
@@ -226,11 +226,12 @@ class JobWork:
         assert stored.attempt, "a judging job is only made for a stored attempt"
         return stored.attempt, stored.evidence, stored.judge_calls
 
-    def _load_source(self, store: Store) -> CaseDetail:
-        source = runs.resolve(store, self._shift.run.spec.recheck_of or "")
-        row = cases.find(store, source.key, self._scenario.id)
-        assert row, "a recheck is only made of stored cases"
-        return cases.detail(store, row.key, self._job.attempt)
+    def _load_sources(self, store: Store) -> list[CaseDetail]:
+        spec = self._shift.run.spec
+        sources = (runs.by_id(store, each) for each in dict.fromkeys((spec.recheck_of, spec.previous)))
+        rows = [run and cases.find(store, run.key, self._scenario.id) for run in sources]
+        assert rows[0], "a recheck is only made of stored cases"
+        return [cases.detail(store, row.key, self._job.attempt) for row in rows if row]
 
     def _load_frozen(self, store: Store) -> Sequence[Snapshot]:
         source = runs.by_id(store, self._shift.run.spec.golden_from)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from tui_eval import targets
 from tui_eval.engine.artifacts import NoTarget
-from tui_eval.engine.sealing import Sealer
+from tui_eval.engine.sealing import Sealer, written_data
 from tui_eval.golden.snapshots import GoldenSource
 from tui_eval.model.config import Catalog, Config, TargetSettings
 from tui_eval.model.errors import UsageError
+from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.scenario import Scenario
 from tui_eval.model.substitution import placeholders
@@ -79,6 +80,7 @@ class Services:
         if needs.sealed:
             with problems:
                 self.unsealed = Sealer(workspace).unseal(needs.sealed, needs.paths)
+        self._sealed_ids = {scenario.id for scenario in self.unsealed.values()}
         for kind, name in target_names.items():
             with problems:
                 if stored:
@@ -117,6 +119,11 @@ class Services:
             )
         problems.raise_any()
         self.golden = GoldenSource(queries, self.databases.__getitem__)
+
+    def written_secrets(self, scenario: Scenario) -> list[Json]:
+        """The data of a scenario in which some of it is SENSITIVE."""
+        sealed = scenario.id in self._sealed_ids
+        return list(written_data(scenario.model_dump(mode="json", exclude_defaults=True))) if sealed else []
 
     def _connect(self, name: str) -> Target:
         if name not in self._connected:

@@ -105,7 +105,6 @@ CAUSES: dict[str, Cause] = {
         missing_path=("An expected change is missing", "Check that the agent finished its edit."),
         extra_path=("An unexpected change", "Check why the agent touched it, or add it to the gold."),
         digest_mismatch=("The workspace is not as expected", "Compare the files' content with the gold's."),
-        unresolved_record=("Abstained on a record", "It lacked evidence. Check retrieval, not the prompt."),
         missing_record=("A record is missing", "Check the step that finds or parses records."),
         extra_record=(
             "A record is not in the gold",
@@ -113,6 +112,7 @@ CAUSES: dict[str, Cause] = {
         ),
         wrong_stage=("A record is in the wrong stage", "Check the step that assigns records to stages."),
         unit_mismatch=("A record has the wrong unit", "Check how units are read and converted."),
+        unresolved_record=("Abstained on a record", "It lacked evidence. Check retrieval, not the prompt."),
         stage_sequence_mismatch=(
             "Stages are missing or out of order",
             "Check the step that plans the route.",
@@ -236,7 +236,7 @@ CAUSES: dict[str, Cause] = {
         "scenario",
         not_observable=(
             "The target cannot show what is expected",
-            "Drop the expectation, or have the target report it.",
+            "Have the target report it and run again (`check --connect` shows what it does), or drop the expectation.",
         ),
         write_held_back=(
             "Nothing could run without writing",

@@ -153,6 +153,8 @@ class Standing(Record, frozen=True, kw_only=True):
     side_effects: int = 0
     """In any attempt."""
     score: float | None = None
+    behind: tuple[Outcome, ...] = ()
+    """Where the outcome is an error, what else other repeats or attempts left open."""
     flaky: bool = False
     reviewed: bool = False
     held_back: bool = False

@@ -243,6 +243,8 @@ class Scenario(Settings):
     expects: Expects | None = None
     golden: Golden | None = None
     judge: Judge | None = None
+    parameters: dict[str, Json] = _NONE_NAMED
+    """Those that were SENSITIVE, so that their values can be masked wherever they went."""
 
     @model_validator(mode="after")
     def _fits_its_input(self) -> Self:

@@ -13,7 +13,6 @@ from tui_eval.analysis.calibration import Calibration, Graded, accuracy, meant_b
 from tui_eval.engine.services import open_panel
 from tui_eval.judging.panel import Panel, Ruling
 from tui_eval.model.errors import UsageError
-from tui_eval.model.fields import FieldClasses
 from tui_eval.model.files import json_lines, read_text
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.record import fingerprint
@@ -53,7 +52,7 @@ async def _judge_all(
     record: Callable[[JudgeCall], None],
     on_progress: Callable[[int, int], None],
 ) -> dict[str, Ruling]:
-    keys = FieldClasses(workspace.config, workspace.config.leakage_policies).sensitive_keys
+    keys = workspace.sensitive_keys
     waiting, rulings = iter(labelled), {}
 
     async def work() -> None:

@@ -141,14 +141,11 @@ async def _probe_target(workspace: Workspace, name: str, cases: list[Case]) -> A
 async def _probe_turn(workspace: Workspace, target: Target, scenario: Scenario) -> AsyncIterator[str]:
     import secrets
 
-    from tui_eval.model.fields import FieldClasses
-
     key = idempotency_key(secrets.token_hex(8), scenario.id, None, 1)
     conversation = await target.begin(CaseContext(scenario, {}, target.options.timeout, key))
     trace = await conversation.advance(GREETING)
-    classes = FieldClasses(workspace.config, workspace.config.leakage_policies)
     data = [trace.answer_text, *([call.arguments, call.result] for call in trace.tool_executions)]
-    trace = workspace.masker.learning(classes.sensitive_keys, data).mask(trace)
+    trace = workspace.masker.learning(workspace.sensitive_keys, data).mask(trace)
     turn = trace.turns[-1]
     yield f"{'read' if scenario.input.recording else 'sent'}: {scenario.input.recording or GREETING}"
     if trace.task:
@@ -158,7 +155,8 @@ async def _probe_turn(workspace: Workspace, target: Target, scenario: Scenario) 
         raise FaultError("turn_unfinished", f"the turn did not finish ({turn.error or turn.ending})")
     yield f"answer: {shown(turn.answer, 200)}" + (f" in {duration(turn.seconds)}" if turn.seconds else "")
     for call in trace.tool_executions:
-        yield f"call: {call.name} {shown(call.arguments)} -> {call.status} {shown(call.result)}"
+        status = f" ({call.status})" if call.status in ("error", "incomplete") else ""
+        yield f"call: {call.name} {shown(call.arguments)} -> {shown(call.result)}{status}"
     if not trace.tool_executions:
         yield (
             "calls: none"

@@ -10,7 +10,6 @@ import yaml
 
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import UsageError
-from tui_eval.model.fields import FieldClasses
 from tui_eval.model.record import Json
 from tui_eval.model.result import CaseDetail, CaseRow
 from tui_eval.model.run import Run
@@ -72,7 +71,9 @@ _Dumper.add_implicit_resolver(
 
 
 def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, Json]:
-    scenario = {key: value for key, value in detail.scenario.items() if key not in ("id", "tags")}
+    scenario = {
+        key: value for key, value in detail.scenario.items() if key not in ("id", "tags", "parameters")
+    }
     live = any(workspace.target_kind(each) == "conversation" for each in workspace.config.targets)
     # A recording would fail for ever. What can be mended is the agent's next answer to the same words.
     if "recording" in scenario["input"] and live and detail.evidence.trace:
@@ -92,8 +93,7 @@ def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, 
 
 def _redacted(scenario: dict[str, Json], detail: CaseDetail, workspace: Workspace) -> dict[str, Json]:
     workspace.check_sections()
-    keys = FieldClasses(workspace.config, workspace.config.leakage_policies).sensitive_keys
-    masker = workspace.masker.learning(keys, scenario)
+    masker = workspace.masker.learning(workspace.sensitive_keys, scenario)
     turns = detail.evidence.trace.turns if detail.evidence.trace else ()
     # A value that only a tool showed to be sensitive is masked in the stored question, and nowhere in the file.
     for spec, turn in zip(scenario["input"].get("turns", []), turns, strict=False):

@@ -12,7 +12,6 @@ from tui_eval.engine.services import Needs, Services
 from tui_eval.model.artifact import EVALUATOR_VERSION, NO_TARGET, ArtifactEvidence, Document
 from tui_eval.model.artifact_settings import ArtifactType, Diagnosis, MinScores
 from tui_eval.model.errors import FaultError, UsageError
-from tui_eval.model.fields import FieldClasses
 from tui_eval.model.record import Json, fingerprint
 from tui_eval.model.result import Attempt, CaseRow, Event, Evidence, Judgement
 from tui_eval.model.run import Run, RunSpec
@@ -99,7 +98,7 @@ def _job(
             "expects": {"artifact": expects},
         }
     )
-    keys = FieldClasses(workspace.config, workspace.config.leakage_policies).sensitive_keys
+    keys = workspace.sensitive_keys
     masker = workspace.masker.learning(keys, [gold.content, predicted.content])
     evidence = masker.mask(Evidence(artifact=ArtifactEvidence(gold=gold, predicted=predicted)))
     return new_case(scenario, workspace, Sealer(workspace)), encode(evidence)

@@ -25,11 +25,13 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         raise UsageError(
             f"Run {source.id} is a queue, which has no scenario files.", "Submit its artifacts again."
         )
-    if source.live:
-        raise UsageError(f"Run {source.id} is still going.", "Wait for it, or name an earlier run.")
-    workspace, spec = location.workspace(), source.spec
+    # A recheck has only what its own scenarios let it replay, so the next one goes back to the real run.
+    original = runs.by_id(store, source.spec.recheck_of) or source
+    if live := next((run for run in (source, original) if run.live), None):
+        raise UsageError(f"Run {live.id} is still going.", "Wait for it, or name an earlier run.")
+    workspace, spec = location.workspace(), original.spec
     today = load_cases(workspace, scenario_files(workspace, [workspace.root / path for path in spec.paths]))
-    stored = {row.info.id: row for row in cases.rows(store, source.key)}
+    stored = {row.info.id: row for row in cases.rows(store, original.key)}
     both = [case for case in today if case.scenario.id in stored and case.scenario.kind in spec.targets]
     chosen = [case for case in both if matches(case.scenario.id, globs)]
     if not chosen:
@@ -37,7 +39,7 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
             f"None of today's cases is selected from run {source.id}.", "Check the run and --case."
         )
     needs, new_cases = prepare_cases(
-        workspace, chosen, spec.paths, judging=not spec.no_judge or _was_judged(store, source)
+        workspace, chosen, spec.paths, judging=any(_was_judged(store, run) for run in (source, original))
     )
     services = Services(workspace, spec.targets, needs, stored=True)
     new_cases = [
@@ -57,23 +59,25 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         golden_from=None,
         prompt_change=None,
         sharding=spec.sharding if spec.sharding and spec.sharding.missing else None,
-        recheck_of=source.id,
+        recheck_of=original.id,
+        baseline_trusted=spec.baseline_trusted and not spec.recheck_of,
     )
     # The gate still compares with what shipped, while the views show what the edit changed.
     new_cases, lapsed = for_the_gate(store, spec, new_cases, workspace)
-    spec = replace(spec, baseline=source.id, previous=source.id)
+    before_edit = source if source.spec.selection == spec.selection else original
+    spec = replace(spec, baseline=before_edit.id, previous=source.id)
     rubrics = {name for case in chosen for name in case.scenario.rubrics}
-    made_with = setup_of(services, runs.setup(store, source.key).subject, rubrics)
+    made_with = setup_of(services, runs.setup(store, original.key).subject, rubrics)
     with store.writing():
         run = runs.create(store, spec, new_cases, made_with)
-        runs.set_versions(store, run.key, source.versions)
+        runs.set_versions(store, run.key, original.versions)
     left_out = ((gone, "no scenario any more"), (added, "no stored trace"))
     warnings = tuple(f"left out, with {why}: {counted(count, 'case')}" for count, why in left_out if count)
     return Work(location, runs.get(store, run.key), services, warnings=(*warnings, *lapsed))
 
 
 def _was_judged(store: Store, run: Run) -> bool:
-    return any(item.judge for item in runs.spend(store, run.key))
+    return not run.spec.no_judge or any(item.judge for item in runs.spend(store, run.key))
 
 
 def _attempts(store: Store, case: int) -> list[tuple[int, int]]:

@@ -17,9 +17,9 @@ _MOST_NAMED = 30
 
 
 def delta_row(name: str, each: Delta) -> list[str]:
-    pattern = ".1%" if name == "pass_rate" else ".5f" if name.endswith("cost") else ".3f"
+    pattern = "z.1%" if name == "pass_rate" else "z.5f" if name.endswith("cost") else "z.3f"
     return [
-        name,
+        "latency (s)" if name == "latency" else name,
         f"{each.cases:,}",
         f"{each.base:{pattern}}",
         f"{each.candidate:{pattern}}",

@@ -96,7 +96,7 @@ def closing(store: Store, run: Run) -> Iterator[str]:
         yield f"The webhook failed: {error}"
     if run.spec.prompt_change:
         yield "This run tried a prompt change. `tui-eval changes` shows how the grades moved."
-    yield from (one_line(rule.detail, 500) for rule in summary.rules if rule.name == "waiver")
+    yield from (one_line(rule.detail, 500) for rule in summary.rules if rule.name in ("allowed", "waiver"))
     if run.state in ("stopped", "died"):
         why = one_line(run.stop_reason or "its runner died", 500)
         yield f"Stopped: {why}. To finish: tui-eval resume {run.id}"

@@ -113,7 +113,7 @@ def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator
         raw, place = written.popleft()
         fixtures = _Fixtures(workspace, case_count(raw))
         with problems:
-            for data in with_parameters(raw, place):
+            for data in with_parameters(raw, place, workspace.sensitive_keys):
                 with problems:
                     yield _read_case(data, place, workspace, fixtures, problems)
 

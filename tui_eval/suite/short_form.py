@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tui_eval.model.errors import UsageError
+from tui_eval.model.fields import field_key
 from tui_eval.model.files import forward_slashes
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text, placeholders, substitute_some
@@ -41,7 +42,9 @@ def expanded_size(raw: dict[str, Json]) -> int:
     return size
 
 
-def with_parameters(raw: dict[str, Json], place: Place) -> Iterator[dict[str, Json]]:
+def with_parameters(
+    raw: dict[str, Json], place: Place, sensitive: frozenset[str]
+) -> Iterator[dict[str, Json]]:
     """A list of mappings gives one case each; a mapping gives every combination of its lists."""
     if "parameters" not in raw:
         yield raw
@@ -56,12 +59,33 @@ def with_parameters(raw: dict[str, Json], place: Place) -> Iterator[dict[str, Js
         fix = "Write a list of mappings, such as `- {furnace: 3}`, one for each case."
         raise UsageError([place.at("parameters").problem("parameters give no case.", fix)])
     named = len(given) == 1 or any(name.startswith("params.") for _, name in placeholders(rest.get("id")))
+    numbers: dict[str, int] = {}
     for params in given:
-        case = substitute_some(rest, {f"params.{name}": value for name, value in params.items()})
+        case = substitute_some(rest, _as_names(params))
+        hidden = {name: value for name, value in params.items() if _names_any({name: value}, sensitive)}
+        if hidden:
+            case["parameters"] = hidden
+            # An id is shown everywhere.
+            params = params | {
+                name: f"{name}#{numbers.setdefault(as_text(value), len(numbers) + 1)}"
+                for name, value in hidden.items()
+            }
+        if "id" in case:
+            case["id"] = substitute_some(rest["id"], _as_names(params))
         if not named and "id" in case:
             # From the values, not the position, so that adding a set renames no case.
             case["id"] = f"{case['id']}:{','.join(map(as_text, params.values()))}"[:200]
         yield case
+
+
+def _as_names(params: dict[str, Json]) -> dict[str, Json]:
+    return {f"params.{name}": value for name, value in params.items()}
+
+
+def _names_any(value: Json, keys: frozenset[str]) -> bool:
+    if isinstance(value, dict):
+        return any(field_key(key) in keys or _names_any(item, keys) for key, item in value.items())
+    return isinstance(value, list) and any(_names_any(item, keys) for item in value)
 
 
 def _with_paths(raw: Json, *keys: str) -> Json:

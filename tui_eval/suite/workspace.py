@@ -17,6 +17,7 @@ from tui_eval.judging import adapters
 from tui_eval.model.artifact_settings import ArtifactType
 from tui_eval.model.config import Config, DatabaseSettings, JudgeSettings, TargetSettings, WebhookSettings
 from tui_eval.model.errors import Problem, UsageError
+from tui_eval.model.fields import FieldClasses
 from tui_eval.model.files import forward_slashes
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
@@ -76,6 +77,11 @@ class Workspace:
 
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+
+    @cached_property
+    def sensitive_keys(self) -> frozenset[str]:
+        """Under any policy."""
+        return FieldClasses(self.config, self.config.leakage_policies).sensitive_keys
 
     @cached_property
     def extensions(self) -> Extensions:

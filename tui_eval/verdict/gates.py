@@ -5,21 +5,33 @@ from statistics import fmean
 from typing import Literal
 
 from tui_eval.model.gate import Gate, GroupRule
+from tui_eval.model.result import Outcome
 from tui_eval.model.run import Rule, RunSpec, Verdict
 from tui_eval.model.text import counted
 from tui_eval.verdict.figures import percentile
 from tui_eval.verdict.tally import MOST_NAMED, Class, Tally
 
 _STRICT_GROUPS = ("HIGH", "must-refuse")
-_NO_VERDICT = (None, "ERROR", "JUDGE_ERROR")
+_NO_VERDICT: tuple[Outcome | None, ...] = (None, "ERROR", "JUDGE_ERROR")
 
 
 def allowed(kind: Class, gate: Gate) -> bool:
+    """It did not pass, and the gate lets it through."""
+    return kind.outcome != "PASS" and in_the_way(kind, gate) == "PASS"
+
+
+def _allowed(kind: Class, gate: Gate) -> bool:
     """Every rule for the case's groups must allow it, and a strict group needs a rule of its own."""
     if kind.outcome is None or _protected(kind, gate):
         return False
     rules = [rule for group, rule in gate.groups.items() if group in kind.groups]
     return _waived(kind, gate) or (bool(rules) and all(rule.allows(kind.outcome) for rule in rules))
+
+
+def in_the_way(kind: Class, gate: Gate) -> Outcome | None:
+    """The worst outcome that the gate does not allow, else PASS. Allowing an error allows nothing behind it."""
+    outcomes = (kind.outcome, *kind.behind)
+    return next((each for each in outcomes if not _allowed(kind._replace(outcome=each), gate)), "PASS")
 
 
 def _protected(kind: Class, gate: Gate) -> bool:
@@ -43,6 +55,13 @@ def gate_rules(spec: RunSpec, tally: Tally) -> Iterator[Rule]:
         yield _not_worse("p95 latency", "seconds", gate.max_p95_increase, spec, tally)
     if gate.max_steps_increase is not None:
         yield _not_worse("mean steps", "steps", gate.max_steps_increase, spec, tally)
+
+    def tolerated(kind: Class) -> bool:
+        return allowed(kind, gate) and not _waived(kind, gate)
+
+    if count := tally.count(tolerated):
+        detail = f"{counted(count, 'case')} did not pass, which a group's rule allows"
+        yield Rule(name="allowed", verdict="SHIP", detail=detail, cases=tally.named(tolerated))
     used = tally.named(lambda kind: _waived(kind, gate))
     for waiver in gate.waivers:
         if waiver.case in used:
@@ -75,25 +94,44 @@ def _pass_rate(group: str, rule: GroupRule | None, spec: RunSpec, tally: Tally) 
     def member(kind: Class) -> bool:
         return group in kind.groups and not _waived(kind, spec.gate)
 
-    name, needed, total = f"{group} pass rate", rule.min_pass_rate if rule else 1.0, tally.count(member)
-    if needed is None or not total:
+    def in_both(kind: Class) -> bool:
+        return member(kind) and kind.before not in _NO_VERDICT
+
+    name, needed = f"{group} pass rate", rule.min_pass_rate if rule else 1.0
+    if needed is None or not tally.count(member):
         return
-    if needed == "baseline":
-        if not (known := tally.count(lambda kind: member(kind) and kind.before not in _NO_VERDICT)):
-            yield _no_baseline(name, spec)
-            return
-        needed = tally.count(lambda kind: member(kind) and kind.before == "PASS") / known
-    passed = tally.count(lambda kind: member(kind) and kind.outcome == "PASS")
     # Cases without a verdict can hold a release, but only the agent's own results can block it.
-    undecided = _NO_VERDICT if rule else (*_NO_VERDICT, "WARN")
-    at_best = passed + tally.count(lambda kind: member(kind) and kind.outcome in undecided)
+    undecided: Sequence[Outcome | None] = _NO_VERDICT if rule else (*_NO_VERDICT, "WARN")
+    if needed != "baseline":
+        yield _at_least(name, needed, member, undecided, tally)
+    elif known := tally.count(in_both):
+        needed = tally.count(lambda kind: in_both(kind) and kind.before == "PASS") / known
+        yield _at_least(name, needed, member, undecided, tally)
+        if known < tally.count(member):  # New cases that pass must not make up for old ones that broke.
+            yield _at_least(f"{name} without new cases", needed, in_both, undecided, tally)
+    else:
+        yield _no_baseline(name, spec)
+
+
+def _at_least(
+    name: str,
+    needed: float,
+    member: Callable[[Class], bool],
+    undecided: Sequence[Outcome | None],
+    tally: Tally,
+) -> Rule:
+    total, passed = tally.count(member), tally.count(lambda kind: member(kind) and kind.outcome == "PASS")
+    open_ = tally.count(lambda kind: member(kind) and kind.outcome in undecided)
     verdict: Verdict = (
-        "SHIP" if passed / total >= needed else "HOLD" if at_best / total >= needed else "BLOCK"
+        "SHIP" if passed / total >= needed else "HOLD" if (passed + open_) / total >= needed else "BLOCK"
     )
-    yield Rule(
+    state = f"waits on {counted(open_, 'case')}" if verdict == "HOLD" else f"is {passed / total:.1%}"
+    if verdict == "BLOCK" and tally.count(lambda kind: member(kind) and kind.outcome is None):
+        state = f"can reach {(passed + open_) / total:.1%}"
+    return Rule(
         name=name,
         verdict=verdict,
-        detail=f"{name} is {passed / total:.1%}, {needed:.1%} needed",
+        detail=f"{name} {state}, {needed:.1%} needed",
         figure=passed / total,
         threshold=needed,
         unit="rate",

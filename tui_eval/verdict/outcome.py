@@ -5,7 +5,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tui_eval.model.causes import finding
-from tui_eval.model.result import WORST_FIRST, Attempt, Event, Finding, Judgement, Review, Stage, Standing
+from tui_eval.model.result import (
+    WORST_FIRST,
+    Attempt,
+    Event,
+    Finding,
+    Judgement,
+    Outcome,
+    Review,
+    Stage,
+    Standing,
+)
 
 
 class Trial(NamedTuple):
@@ -110,11 +120,19 @@ def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
         steps=_mean([each.measures.steps for each in repeated]),
         side_effects=sum(each.attempt.measures.side_effects for each in tries),
         score=judgement.score if judgement else None,
+        behind=_behind(found, contenders),
         flaky=found.outcome == "FAIL"
         and any(each.in_force.outcome == "PASS" for each in tries if each.in_force),
         reviewed=decisive.review is not None,
         held_back=attempt.held_back,
     )
+
+
+def _behind(worst: Finding, contenders: Sequence[tuple[Finding, _Try]]) -> tuple[Outcome, ...]:
+    if worst.outcome not in ("ERROR", "JUDGE_ERROR"):
+        return ()
+    others = {found.outcome for found, _ in contenders} - {worst.outcome, "PASS"}
+    return tuple(outcome for outcome in WORST_FIRST if outcome in others)
 
 
 def trials(events: Sequence[Event]) -> list[Trial]:

@@ -3,7 +3,7 @@
 from tui_eval.model.result import OUTCOMES, Outcome
 from tui_eval.model.run import Rule, RunSpec, Summary, Verdict, Versions, is_version
 from tui_eval.model.text import counted
-from tui_eval.verdict.gates import allowed, gate_rules
+from tui_eval.verdict.gates import gate_rules, in_the_way
 from tui_eval.verdict.tally import Class, Tally
 
 _WORST_FIRST: tuple[Verdict, ...] = ("BLOCK", "HOLD", "SHIP")
@@ -40,10 +40,10 @@ def _count(outcome: Outcome | None, tally: Tally) -> int:
 
 
 def _obstacle(outcome: Outcome | None, spec: RunSpec, tally: Tally) -> Rule | None:
-    def in_the_way(kind: Class) -> bool:
-        return kind.outcome == outcome and not allowed(kind, spec.gate)
+    def holds_it_up(kind: Class) -> bool:
+        return in_the_way(kind, spec.gate) == outcome
 
-    if not (count := tally.count(in_the_way)):
+    if not (count := tally.count(holds_it_up)):
         return None
     verdict, what = _OBSTACLES[outcome]
     return Rule(
@@ -52,7 +52,7 @@ def _obstacle(outcome: Outcome | None, spec: RunSpec, tally: Tally) -> Rule | No
         detail=f"{counted(count, 'case')} {what}",
         figure=count,
         threshold=0,
-        cases=tally.named(in_the_way),
+        cases=tally.named(holds_it_up),
     )
 
 

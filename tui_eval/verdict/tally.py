@@ -16,6 +16,7 @@ class Class(NamedTuple):
     side_effect: bool
     waived: bool
     before: Outcome | None
+    behind: tuple[Outcome, ...]
 
 
 def classify(row: CaseRow) -> Class:
@@ -26,6 +27,7 @@ def classify(row: CaseRow) -> Class:
         bool(standing and standing.side_effects),
         info.waived,
         info.before.outcome if info.before else None,
+        standing.behind if standing else (),
     )
 
 

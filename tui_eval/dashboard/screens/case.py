@@ -21,7 +21,7 @@ from tui_eval.store import cases
 class CaseScreen(OnCases, PagedScreen):
     KEYS_TITLE = "An open case"
     BINDINGS = [
-        key("1", "tab(0)", "Tab", "Pick a tab", shown_as="1-6"),
+        key("1", "tab(0)", "Tab", "Pick a tab", shown_as="1…"),
         *(key(str(index + 1), f"tab({index})", "Tab") for index in range(1, 6)),
         key("right_square_bracket", "cycle(1)", "Next tab", "Next tab"),
         key("left_square_bracket", "cycle(-1)", "Previous tab", "Previous tab"),

@@ -13,6 +13,13 @@ from tui_eval.model.record import Json
 _FIRST_ROWS, _MORE_ROWS = 100, 500
 _WRONG_FIELD = {"wrong_stage": "stage", "value_mismatches": "value", "unit_mismatches": "unit"}
 _IN_GOLD_ALONE = ("unresolved_records", "missing_records", "missing_paths")
+_COUNTED = {
+    "true_positives": "matched",
+    "false_positives": "extra",
+    "false_negatives": "missed",
+    "gold_stages": "gold stages",
+    "predicted_stages": "predicted",
+}
 _NOTES = {"unresolved_records": "abstained", "wrong_stage": "stage", "policy_violations": "violation"}
 
 
@@ -53,7 +60,7 @@ def _scores(page: Page, case: CaseView, score: ArtifactScore) -> None:
         check = checks.get(f"artifact.{name}")
         style = "fail" if check and check.cause else "pass" if value == 1 or check else "warn"
         counts = ", ".join(
-            f"{count:,} {what.replace('_', ' ')}" for what, count in score.counts[name].items()
+            f"{_COUNTED.get(what, what)} {count:,}" for what, count in score.counts[name].items()
         )
         page.add(
             cells(

@@ -16,13 +16,14 @@ from tui_eval.model.errors import UsageError
 from tui_eval.model.pipeline import Merge, Step
 from tui_eval.model.record import fingerprint
 from tui_eval.model.release import Release, StepResult
+from tui_eval.model.run import Verdict
 from tui_eval.model.substitution import substitute_some
 from tui_eval.model.text import printable
 from tui_eval.operations.release import steps
 from tui_eval.operations.release.plan import ReleasePlan
 from tui_eval.operations.release.repository import GitError
 from tui_eval.operations.release.steps import Context, StepEndedError
-from tui_eval.store import releases
+from tui_eval.store import releases, runs
 from tui_eval.store.database import Store
 
 LINES_KEPT = 300
@@ -36,6 +37,16 @@ def _tips(plan: ReleasePlan) -> str:
 def _definition(plan: ReleasePlan, step: Step) -> str:
     variables = {name: value for name, value in plan.names.items() if name.startswith("env.")}
     return fingerprint(plan.masker.mask(substitute_some(step.model_dump(exclude_unset=True), variables)))
+
+
+def _verdict(store: Store, step: StepResult) -> Verdict | None:
+    run = runs.by_id(store, step.run_id)
+    return runs.summary(store, run).verdict if run else None
+
+
+def _stands(store: Store, step: StepResult) -> bool:
+    """A review or a re-judging can overturn an acceptance while later steps run."""
+    return step.state == "passed" and (step.run_id is None or _verdict(store, step) == "SHIP")
 
 
 def take_up(plan: ReleasePlan, store: Store | None, *, restart: bool) -> tuple[Release, str]:
@@ -52,7 +63,7 @@ def take_up(plan: ReleasePlan, store: Store | None, *, restart: bool) -> tuple[R
         ),
     )
     last = releases.latest(store, fresh.file) if store and not restart else None
-    if last is None or last.verdict == "SHIP":
+    if store is None or last is None or last.verdict == "SHIP":
         return fresh, ""
     for branch, commits in last.smuggled.items():
         if any(plan.repository.holds(branch, commit) for commit in commits):
@@ -69,9 +80,12 @@ def take_up(plan: ReleasePlan, store: Store | None, *, restart: bool) -> tuple[R
     for old, new in zip(last.steps, fresh.steps, strict=False):
         if old.definition != new.definition:
             break
-        kept.append(old if old.state == "passed" else replace(new, run_id=old.run_id, suite=old.suite))
-        if old.state != "passed":
+        if not _stands(store, old):
+            # A fix for a FAIL takes a new run. One that came after the step ended, by review, is still to be told.
+            goes_on = old.state in ("passed", "held") or _verdict(store, old) != "BLOCK"
+            kept.append(replace(new, run_id=old.run_id, suite=old.suite) if goes_on else new)
             break
+        kept.append(old)
     plan.names |= {"version": last.version, "commit": last.commit}
     going_on = replace(last, steps=(*kept, *fresh.steps[len(kept) :]), smuggled={})
     return going_on, f"Going on from {going_on.at.name}." if going_on.at else ""
@@ -92,9 +106,8 @@ class Pipeline:
     def run(self) -> None:
         plan = self._plan
         with plan.location.store() as self._store:
-            for index, step in enumerate(plan.pipeline.steps):
-                if self.release.steps[index].state != "passed":
-                    self._take(index, partial(self._do, step, self.release.steps[index]))
+            while (index := self._next()) is not None:
+                self._take(index, partial(self._do, plan.pipeline.steps[index], self.release.steps[index]))
                 if self.release.steps[index].state != "passed":
                     break
             if self.release.verdict == "BLOCK" and (undo := plan.pipeline.on_failure):
@@ -103,6 +116,11 @@ class Pipeline:
             releases.save(self._store, self.release)
         if plan.location.config.is_file():
             self._announce()
+
+    def _next(self) -> int | None:
+        return next(
+            (at for at, step in enumerate(self.release.steps) if not _stands(self._store, step)), None
+        )
 
     def _take(self, index: int | None, work: Callable[[Context], str]) -> None:
         """`index` is None for the rollback."""
@@ -128,7 +146,6 @@ class Pipeline:
             ended = error
         except (GitError, UsageError) as error:
             ended = StepEndedError("failed" if isinstance(error, GitError) else "held", str(error))
-        self.release = replace(self.release, tips=_tips(self._plan))
         detail = self._plan.masker.message(ended.detail, 1000)
         note(
             state=ended.state,
@@ -143,14 +160,19 @@ class Pipeline:
         self._on_line(f"  {self.output[-1]}")
 
     def _do(self, step: Step, earlier: StepResult, context: Context) -> str:
-        if step.run:
-            return self._command(context, step.run, step.timeout)
-        if step.merge:
-            return self._merge(step.merge)
         if step.health:
             return steps.await_health(context, step.health)
-        assert step.accept
-        return steps.accept(context, step.accept, earlier)
+        if step.accept:
+            return steps.accept(context, step.accept, earlier)
+        if _tips(self._plan) != self.release.tips:
+            raise StepEndedError(
+                "held", "there is a new commit, which earlier steps did not see; release again"
+            )
+        said = self._merge(step.merge) if step.merge else self._command(context, step.run or [], step.timeout)
+        if (tips := _tips(self._plan)) != self.release.tips:
+            self.release = replace(self.release, tips=tips)
+            return said or "the commit changed while it ran"
+        return said
 
     def _command(self, context: Context, arguments: list[str], timeout: float) -> str:
         repository, rules = self._plan.repository, self._plan.pipeline.branches.never_merge

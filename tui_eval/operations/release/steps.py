@@ -129,7 +129,7 @@ def accept(context: Context, wanted: Accept, earlier: StepResult) -> str:
     request = context.plan.request(wanted)
     planned = plan(location, request)
     run = runs.by_id(store, earlier.run_id) if earlier.suite == planned.suite else None
-    if run and _can_be_mended(store, run):
+    if run and _is_of_one_build(run):
         context.say(f"Going on with run {run.id}: only what has no verdict is tried again.")
         _queue_mending(store, run)
     else:
@@ -154,11 +154,9 @@ def accept(context: Context, wanted: Accept, earlier: StepResult) -> str:
     return plain.verdict_line(run, summary)
 
 
-def _can_be_mended(store: Store, run: Run) -> bool:
-    """No later attempt erases a FAIL, and the fix for one may break any other case. That takes a new run."""
+def _is_of_one_build(run: Run) -> bool:
     expected = run.spec.expect_version
-    one_build = expected is None or all(is_version(expected, seen) for seen in run.versions.seen)
-    return one_build and runs.summary(store, run).verdict != "BLOCK"
+    return expected is None or all(is_version(expected, seen) for seen in run.versions.seen)
 
 
 def _queue_mending(store: Store, run: Run) -> None:
