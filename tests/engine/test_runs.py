@@ -156,3 +156,15 @@ def test_a_bug_of_ours_is_an_error_in_one_case(project, monkeypatch):
 def test_idempotency_keys_cannot_collide_across_fields():
     keys = [("r", "ab", "c", 1), ("r", "a", "bc", 1), ("r", "ab", "c", 2), ("s", "ab", "c", 1)]
     assert len({idempotency_key(*parts) for parts in keys * 2}) == 4
+
+
+def test_a_deploy_during_the_run_holds_it(project, server, agent):
+    server.routes["/version"] = in_turn("1.0", "1.1")
+    project.config["targets"]["agent"]["version"] = {"url": f"{server.url}/version"}
+    result = project.run({"query": "q"})
+    assert (result.code, "from version 1.0 to 1.1" in result.out) == (3, True)
+
+
+def test_a_filter_that_matches_nothing_beside_one_that_does_is_named(project, agent):
+    result = project.run({"query": "q", "tags": ["smoke"]}, flags=["--tag", "smoke", "--tag", "secuirty"])
+    assert (result.code, result.err) == (0, "warning: --tag secuirty matches no case\n")

@@ -89,7 +89,9 @@ def test_arguments_stay_text_and_secrets_stay_hidden(project, release, monkeypat
     assert (log(project), b"tok-8f3a91c2" in project.stored_bytes()) == ([], False)
 
 
-SPAWNING = "import subprocess, sys; p = subprocess.Popen(['sleep', '60']); print(p.pid, flush=True); p.wait()"
+SPAWNING = (
+    "import subprocess, sys; p = subprocess.Popen(['sleep', '600']); print(p.pid, flush=True); p.wait()"
+)
 
 
 def gone(pid):
@@ -306,3 +308,11 @@ def test_a_review_made_while_later_steps_run_counts(project, agent, release):
     code = f"import subprocess, sys; subprocess.run([sys.executable, '-m', 'tui_eval', *{failing}])"
     result = release(ACCEPT, python("slow", code), logging("promote"))
     assert (result.code, states(result), log(project)) == (1, ["failed", "passed", "waiting"], [])
+
+
+def test_a_killed_release_leaves_no_process(project):
+    project.write("release.yaml", {"steps": [python("slow", SPAWNING)]})
+    running = project.spawn("release")
+    pid = int(next(line for line in running.stdout if line.strip().isdigit()))
+    running.kill()
+    wait_until(lambda: gone(pid))

@@ -112,7 +112,7 @@ def start(location: Location, request: RunRequest, planned: Plan | None = None) 
         spec = with_baseline(store, spec, request.baseline)
         new_cases, lapsed = for_the_gate(store, spec, new_cases, services.workspace)
         run = runs.create(store, spec, new_cases, made_with)
-    return Work(location, run, services, warnings=(*blind_spots(services), *lapsed))
+    return Work(location, run, services, warnings=(*selected.warnings, *blind_spots(services), *lapsed))
 
 
 def read_shard(text: str | None) -> tuple[int, int] | None:

@@ -27,6 +27,7 @@ class Selected:
     targets: dict[Kind, str]
     description: str
     paths: tuple[str, ...]
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,25 @@ class Selection:
                 else "There is no case."
             )
             raise UsageError(what, "Check the filters." if loaded else "Add a scenario file to scenarios/.")
-        return Selected(chosen, len(loaded) + count_cases(workspace, others), targets, description, paths)
+        return Selected(
+            chosen,
+            len(loaded) + count_cases(workspace, others),
+            targets,
+            description,
+            paths,
+            self._idle(loaded),
+        )
+
+    def _idle(self, loaded: "Sequence[Case]") -> list[str]:
+        """Beside one that matches, a mistyped filter would leave its cases out unnoticed."""
+        alone = [
+            *(Selection(cases=[each]) for each in self.cases),
+            *(Selection(tags=[each]) for each in self.tags),
+            *(Selection(layers=[each]) for each in self.layers),
+        ]
+        return [
+            f"{each._describe(())} matches no case" for each in alone if not any(map(each._wants, loaded))
+        ]
 
     def _wants(self, case: "Case") -> bool:
         scenario = case.scenario

@@ -27,6 +27,9 @@ def decide(spec: RunSpec, versions: Versions, tally: Tally) -> Summary:
         rules.append(Rule(name="shards", verdict="HOLD", detail=detail))
     if spec.expect_version is not None:
         rules.append(_version_rule(spec.expect_version, versions))
+    elif len(versions.seen) > 1:
+        detail = f"the target went from version {versions.seen[0]} to {versions.seen[-1]}, so neither was tested whole"
+        rules.append(Rule(name="version", verdict="HOLD", detail=detail))
     return Summary(
         verdict=min((rule.verdict for rule in rules), key=_WORST_FIRST.index),
         counts=counts,

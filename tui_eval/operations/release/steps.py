@@ -28,6 +28,8 @@ POLL_SECONDS = 0.05
 HEALTH_EVERY = 1.0
 _GRACE_SECONDS = 5
 _LONGEST_LINE = 20_000
+# Ends a command's process group if its own input ends unsaid, as it does when this process is killed.
+_GUARD = ("/bin/sh", "-c", 'read -r said || kill -s TERM -- "-$0"')
 
 
 class StepEndedError(Exception):
@@ -68,6 +70,7 @@ def run_command(context: Context, arguments: Sequence[str], timeout: float) -> s
                 "failed", f"{arguments[0]} cannot be run: {getattr(error, 'strerror', error)}"
             ) from None
         deadline = time.monotonic() + timeout
+        guard = subprocess.Popen([*_GUARD, str(process.pid)], stdin=subprocess.PIPE, start_new_session=True)
         try:
             while process.poll() is None:
                 for line in _new_lines(output, deadline):
@@ -78,6 +81,7 @@ def run_command(context: Context, arguments: Sequence[str], timeout: float) -> s
         finally:
             if process.poll() is None:
                 _end(process)
+            guard.communicate(b"done\n")
             for line in _new_lines(output, time.monotonic() + _GRACE_SECONDS, whole=False):
                 context.say(line)
     if code := process.returncode:
@@ -155,8 +159,8 @@ def accept(context: Context, wanted: Accept, earlier: StepResult) -> str:
 
 
 def _is_of_one_build(run: Run) -> bool:
-    expected = run.spec.expect_version
-    return expected is None or all(is_version(expected, seen) for seen in run.versions.seen)
+    expected = run.spec.expect_version or run.version or ""
+    return all(is_version(expected, seen) for seen in run.versions.seen)
 
 
 def _queue_mending(store: Store, run: Run) -> None:
