@@ -182,3 +182,40 @@ def test_a_users_own_type(project, score_files):
     assert json.loads(score_files(predicted | {"number": 1}, gold=gold).out)["root_causes"] == []
     assert "'number' is a required property" in score_files(predicted, gold=gold).err
     assert "unknown schema_id s" in score_files([]).err
+
+
+def test_many_paths_that_fit_one_pattern_make_up_for_no_missing_one(score_files):
+    gold, done = {"created": ["app.py", "tests/*"]}, {"created": [f"tests/{n}" for n in range(50)]}
+    assert json.loads(score_files(done, gold=gold).out)["summary"] == {"path_f1": 2 / 3}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path"),
+    [("app/[id]/*.tsx", "app/[id]/page.tsx"), ("etc/**/*.key", "etc/a.key"), ("**/*.key", "a.key")],
+)
+def test_a_pattern_fits_what_people_mean_by_it(score_files, pattern, path):
+    for key, causes in {"modified": [], "forbidden": ["forbidden_path"]}.items():
+        printed = json.loads(score_files({"modified": [path]}, gold={key: [pattern]}).out)
+        assert [cause["code"] for cause in printed["root_causes"]] == causes
+
+
+def test_records_under_their_own_name_are_no_workspace_effect(project, score_files):
+    project.config["artifacts"] = {"default": {"records": "lines"}}
+    gold = {"lines": [{"id": "A"}], "deleted": []}
+    assert json.loads(score_files(gold | {"lines": []}, gold=gold).out)["summary"] == score("A", "").summary
+
+
+def test_rightly_giving_nothing_meets_every_minimum(score_files):
+    nothing = {"records": []}
+    assert score_files(nothing, "--min", "value_accuracy=1", gold=nothing).code == 0
+    assert score_files(nothing, "--min", "value_accuracy=1").code == 1
+
+
+def test_the_command_prints_no_sensitive_value(project, score_files):
+    project.config["leakage_policies"] = {"p": {"fields": {"phone": "SENSITIVE"}}}
+    predicted = [{"id": "13800000001", "phone": "13800000001", "password": "hunter2!"}]
+    result = score_files(predicted, "--min", "record_f1=1")
+    assert (result.code, "1380" in result.out + result.err) == (1, False)
+    project.config = None
+    (project.root / "tui-eval.yaml").unlink()
+    assert "hunter2" not in score_files(predicted).out

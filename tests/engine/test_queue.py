@@ -79,6 +79,47 @@ def test_the_same_content_is_one_job_until_the_gold_changes(project):
     assert statuses(project, "status", "outcome") == [("completed", "FAIL"), ("completed", "PASS")]
 
 
+def test_an_imported_queue_does_not_take_the_place_of_this_one(project):
+    submit(project, mine=GOLD)
+    submit(project, "--db", "other.db", theirs=HALF)
+    project.cli("export", "latest", "queue.db", "--db", "other.db")
+    project.cli("merge", "queue.db")
+    project.cli("worker", "--drain")
+    assert statuses(project, "outcome") == [("PASS",)]
+
+
+def test_a_failed_check_quotes_no_part_of_a_sensitive_value(project):
+    long = {"token": "s3cr3t" * 60}
+    project.write("it.json", [*GOLD, {"id": "C"} | long])
+    project.write("no-id.json", [long])
+    project.write("effect.json", {"policy_violations": [long]})
+    golds = {"it.json": "gold.json", "no-id.json": "gold.json", "effect.json": "effect.json"}
+    result = project.run(
+        *({"input": {"artifact": name}, "expects": {"artifact": {"gold": golds[name]}}} for name in golds)
+    )
+    assert (list(result.outcomes.values()), b"s3cr3t" in project.stored_bytes()) == (["FAIL"] * 3, False)
+
+
+@pytest.mark.parametrize(
+    ("kind", "rechecked", "queued"),
+    [
+        ({}, "PASS", "PASS"),
+        ({"fields": {"id": "token"}}, "ERROR", "PASS"),
+        ({"fields": {"value": "token"}}, "ERROR", "ERROR"),
+        ({"json_schema": {"items": {"properties": {"token": {"pattern": "^[0-9]+$"}}}}}, "ERROR", "ERROR"),
+    ],
+)
+def test_a_mask_never_fails_a_right_artifact(project, kind, rechecked, queued):
+    project.config["artifacts"] = {"default": kind}
+    project.write("gold.json", right := [{"id": "A", "token": "13800000001"}])
+    case = {"input": {"artifact": "gold.json"}, "expects": {"artifact": {"gold": "gold.json"}}}
+    assert project.run(case).code == 0
+    assert project.verdict("recheck").finding[0] == rechecked
+    submit(project, a=right)
+    project.cli("worker", "--drain")
+    assert statuses(project, "outcome") == [(queued,)]
+
+
 def test_a_bad_artifact_fails_its_own_job_and_the_queue_goes_on(project):
     submit(project, nan='[{"id": "A", "value": NaN}]', checksum={"checksum": "x", "records": GOLD}, good=GOLD)
     project.cli("worker", "--drain")

@@ -5,12 +5,12 @@ from pathlib import Path
 import anyio.to_thread
 from msgspec.structs import replace
 
-from tui_eval.checks.artifacts import check_scores, evaluate, type_of
+from tui_eval.checks.artifacts import check_scores, differences, evaluate, scored_part, type_of
 from tui_eval.checks.artifacts.documents import document, read_document, read_gold
 from tui_eval.checks.outcomes import failed
 from tui_eval.checks.scope import Scope
 from tui_eval.checks.values import nothing_to_read
-from tui_eval.model.artifact import DIAGNOSIS, NO_TARGET, ArtifactEvidence, Document
+from tui_eval.model.artifact import DIAGNOSIS, NO_TARGET, ArtifactEvidence, ArtifactScore, Document
 from tui_eval.model.artifact_settings import ArtifactExpects
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.errors import FaultError, UsageError
@@ -19,10 +19,12 @@ from tui_eval.model.result import Check
 from tui_eval.model.scenario import Scenario
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.model.values import json_or_text
+from tui_eval.redaction import MARK
 from tui_eval.suite.workspace import Workspace
 from tui_eval.targets.base import CaseContext, Conversation, Replay, Target
 
 _MOST_DIAGNOSED = 30
+_MASKED = "scoring needs a value that was masked before the artifact was stored"
 
 
 class NoTarget(Target):
@@ -33,6 +35,11 @@ class NoTarget(Target):
     async def begin(self, case: CaseContext) -> Conversation:
         turn = Turn(user=case.scenario.input.artifact or "", answer="", calls_observed=False)
         return Replay(Trace(turns=(turn,)))
+
+
+def _differs_by_mask(score: ArtifactScore) -> bool:
+    parts = (scored_part(score, cause, each) for cause in score.causes for each in differences(score, cause))
+    return any(MARK in str(part) for part in parts)
 
 
 class ArtifactStep:
@@ -53,6 +60,8 @@ class ArtifactStep:
             # In a thread, so that a large one does not time out other cases' requests.
             return await anyio.to_thread.run_sync(self._score)
         except FaultError as fault:
+            if MARK in fault.detail:
+                raise FaultError("not_recheckable", f"{_MASKED}: {fault.detail}") from None
             if fault.cause != "invalid_artifact":
                 raise
             return [failed("artifact", fault.cause, fault.detail)]
@@ -62,6 +71,9 @@ class ArtifactStep:
         gold, predicted = self.gold or self._read_gold(root), self.predicted or self._read_predicted(root)
         self.evidence = ArtifactEvidence(gold=gold, predicted=predicted)
         score = evaluate(gold, predicted, types)
+        # A queue masks both documents alike. A recheck has a masked one beside gold as it is.
+        if self.predicted and not self.gold and _differs_by_mask(score):
+            raise FaultError("not_recheckable", _MASKED)
         self.evidence = replace(self.evidence, score=score)
         return list(
             check_scores(score, self._expects.min_scores or type_of(gold, predicted, types).min_scores)

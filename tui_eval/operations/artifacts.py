@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
 from pydantic import TypeAdapter, ValidationError
 
 from tui_eval.checks.artifacts import check_scores, evaluate, type_of
@@ -10,7 +11,9 @@ from tui_eval.checks.artifacts.documents import read_document, read_gold
 from tui_eval.model.artifact_settings import MinScores, Tolerance
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import FaultError, UsageError
+from tui_eval.model.fields import ALWAYS_SENSITIVE, field_key
 from tui_eval.operations.location import Location
+from tui_eval.redaction import Masker
 from tui_eval.reports.artifact import ArtifactReport, artifact_report
 
 
@@ -36,7 +39,9 @@ def score_files(
     least: MinScores,
 ) -> tuple[ArtifactReport, list[str]]:
     """Also each minimum that is not met. `tolerance` holds what the flags say in place of the config."""
-    types = location.workspace().artifact_types if location.config.is_file() else {}
+    workspace = location.workspace() if location.config.is_file() else None
+    types = workspace.artifact_types if workspace else {}
+    keys = workspace.sensitive_keys if workspace else frozenset(map(field_key, ALWAYS_SENSITIVE))
     gold, predicted = read_gold(gold_file, str(gold_file), case or file.stem), read_document(file, str(file))
     try:
         kind = type_of(gold, predicted, types)
@@ -44,10 +49,12 @@ def score_files(
             kind = kind.model_copy(update={"tolerance": Tolerance.model_validate(tolerance)})
         score = evaluate(gold, predicted, {"default": kind})
     except FaultError as fault:
-        raise UsageError(f"{fault.detail}.", CAUSES[fault.cause].next_step) from None
+        detail = Masker().learning(keys, [gold.content, predicted.content]).mask(fault.detail)
+        raise UsageError(f"{detail}.", CAUSES[fault.cause].next_step) from None
     except ValidationError as error:
         raise UsageError(
             f"The tolerance is wrong: {error.errors()[0]['msg']}.", "Write it like 0.01."
         ) from None
+    score = replace(score, diff=Masker().learning(keys, score.diff).mask(score.diff))
     unmet = [check.detail for check in check_scores(score, least) if check.cause] if least else []
     return artifact_report(gold, predicted, score), unmet

@@ -27,7 +27,10 @@ from tui_eval.suite.workspace import Workspace
 
 
 def find_queue(store: Store, name: str) -> Run | None:
-    return next(iter(runs.earlier_in_series(store, _spec(name), float("inf"), 1)), None)
+    """The first to be stored here, since `merge` may bring another of that name."""
+    return min(
+        runs.earlier_in_series(store, _spec(name), float("inf")), key=lambda run: run.key, default=None
+    )
 
 
 def _spec(name: str) -> RunSpec:

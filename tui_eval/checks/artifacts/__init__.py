@@ -1,5 +1,6 @@
 """The one evaluator of artifacts, however they arrive."""
 
+import sys
 from collections.abc import Iterator, Mapping
 
 from tui_eval.checks.artifacts import effects, records
@@ -56,19 +57,30 @@ def evaluate(gold: Document, predicted: Document, types: Mapping[str, ArtifactTy
         fit = check_against_schema("schema", predicted.name, predicted.content, kind.json_schema, None)
         if fit.cause:
             raise FaultError("invalid_artifact" if fit.status == "failed" else fit.cause, fit.detail)
-    if effects.is_effect(gold.content):
-        return effects.score(gold, predicted)
+    if effects.is_effect(gold.content, kind):
+        return effects.score(gold, predicted, kind)
     return records.score(gold, predicted, kind)
 
 
 def validate_gold(gold: Document, types: Mapping[str, ArtifactType]) -> None:
-    empty: Json = {"created": []} if effects.is_effect(gold.content) else []
     kind = type_of(gold, gold, types).model_copy(update={"json_schema": None})
+    empty: Json = {"created": []} if effects.is_effect(gold.content, kind) else []
     evaluate(gold, Document(name="", content=empty, checksum=""), {"default": kind})
 
 
 def differences(score: ArtifactScore, cause: str) -> list[Json]:
     return score.diff[_DIFF_OF.get(cause, f"{cause}s")]
+
+
+def scored_part(score: ArtifactScore, cause: str, difference: Json) -> Json:
+    """Without a record's other fields, which may hold a SENSITIVE value that no mask knows once cut short."""
+
+    def of(record: Json) -> Json:
+        if not (score.fields and isinstance(record, dict)):
+            return record
+        return {name: record[name] for name in score.fields.values() if name in record}
+
+    return {side: of(each) for side, each in difference.items()} if cause in _DIFF_OF else of(difference)
 
 
 def check_scores(score: ArtifactScore, minimums: Mapping[Metric, float]) -> Iterator[Check]:
@@ -79,7 +91,7 @@ def check_scores(score: ArtifactScore, minimums: Mapping[Metric, float]) -> Iter
             yield unusable(f"artifact.{metric}", f"this kind of artifact has no {metric}")
             continue
         value = score.summary[metric]
-        holds = value is not None and value >= least
+        holds = not score.causes if value is None else value >= least
         causes = [cause for cause in _EXPLAINED_BY.get(metric, ()) if cause in score.causes] or score.causes
         failing += [] if holds else causes
         detail = f"{metric} is {'not measurable' if value is None else format(value, '.4g')}, at least {least:g} needed"
@@ -88,7 +100,8 @@ def check_scores(score: ArtifactScore, minimums: Mapping[Metric, float]) -> Iter
     for cause in dict.fromkeys(failing):
         found = differences(score, cause)
         more = f", and {len(found) - 1:,} more" if len(found) > 1 else ""
-        detail = f"{CAUSES[cause].label.lower()}: {shown(found[0], 200)}{more}"
+        limit = sys.maxsize if cause == "policy_violation" else 200  # Any part of one may need a mask.
+        detail = f"{CAUSES[cause].label.lower()}: {shown(scored_part(score, cause, found[0]), limit)}{more}"
         yield failed(f"artifact.{cause}", cause, detail, actual=found[:20])
     if not minimums and not failing:
         yield decided("artifact", True, "", "the artifact matches its gold")

@@ -5,18 +5,21 @@ from fnmatch import fnmatchcase
 
 from tui_eval.checks.artifacts.records import f1
 from tui_eval.model.artifact import ArtifactScore, Document
+from tui_eval.model.artifact_settings import ArtifactType
 from tui_eval.model.errors import FaultError
+from tui_eval.model.paths import find
 from tui_eval.model.record import Json
 
 _CHANGES = ("created", "modified", "deleted")
 
 
-def is_effect(content: Json) -> bool:
+def is_effect(content: Json, kind: ArtifactType) -> bool:
     keys = (*_CHANGES, "forbidden", "policy_violations")
     return (
         isinstance(content, dict)
         and "records" not in content
         and any(isinstance(content.get(key), list) for key in keys)
+        and find(kind.records, content) is None
     )
 
 
@@ -27,24 +30,30 @@ def _paths(document: Document, key: str, cause: str) -> list[str]:
     return list(dict.fromkeys(posixpath.normpath(path.replace("\\", "/")) for path in listed))
 
 
+def _fits(path: str, pattern: str) -> bool:
+    """Brackets are part of a name, and `**/` may stand for no folder."""
+    pattern = pattern.replace("[", "[[]")
+    return fnmatchcase(path, pattern) or ("**/" in pattern and fnmatchcase(path, pattern.replace("**/", "")))
+
+
 def _inside(path: str, pattern: str) -> bool:
     """At any depth and in any letter case, with all that is under it."""
-    return fnmatchcase(f"/{path}/".casefold(), f"*/{pattern.removeprefix('**/').lstrip('/')}/*".casefold())
+    return _fits(f"/{path}/".casefold(), f"*/{pattern.removeprefix('**/').lstrip('/')}/*".casefold())
 
 
-def score(gold: Document, predicted: Document) -> ArtifactScore:
-    if not is_effect(predicted.content):
+def score(gold: Document, predicted: Document, kind: ArtifactType) -> ArtifactScore:
+    if not is_effect(predicted.content, kind):
         raise FaultError("invalid_artifact", f"{predicted.name} has no created, modified or deleted paths")
     forbidden = _paths(gold, "forbidden", "bad_gold")
     diff: dict[str, list[Json]] = {"forbidden_paths": [], "missing_paths": [], "extra_paths": []}
-    matched = []
+    matched, right = [], 0
     for change in _CHANGES:
         wanted, done = _paths(gold, change, "bad_gold"), _paths(predicted, change, "invalid_artifact")
         exact, patterns, met = set(wanted), [path for path in wanted if "*" in path or "?" in path], set()
         for path in done:
             fitting = [
                 *exact.intersection([path]),
-                *(pattern for pattern in patterns if fnmatchcase(path, pattern)),
+                *(pattern for pattern in patterns if _fits(path, pattern)),
             ]
             met.update(fitting)
             if any(_inside(path, pattern) for pattern in forbidden):
@@ -53,6 +62,7 @@ def score(gold: Document, predicted: Document) -> ArtifactScore:
                 matched.append(({"change": change, "path": fitting[0]}, {"change": change, "path": path}))
             else:
                 diff["extra_paths"].append({"change": change, "path": path})
+        right += len(met)  # A pattern counts once, however many paths fit it.
         diff["missing_paths"] += [{"change": change, "path": path} for path in wanted if path not in met]
     violations = predicted.content.get("policy_violations") or []
     diff["policy_violations"] = violations if isinstance(violations, list) else [violations]
@@ -62,7 +72,7 @@ def score(gold: Document, predicted: Document) -> ArtifactScore:
         if gold.content.get(key) not in (None, predicted.content.get(key))
     ]
     strays = len(diff["extra_paths"]) + len(diff["forbidden_paths"])
-    value, counts = f1(len(matched), len(matched) + len(diff["missing_paths"]), len(matched) + strays)
+    value, counts = f1(right, right + len(diff["missing_paths"]), right + strays)
     causes = ("forbidden_path", "missing_path", "extra_path", "policy_violation", "digest_mismatch")
     return ArtifactScore(
         summary={"path_f1": value},

@@ -119,7 +119,8 @@ def _read(listed: Json, fields: RecordFields, where: str, cause: str) -> list[En
         name = id_text(raw.get(fields.id)) if isinstance(raw, dict) else None
         try:
             if name is None or name.isspace():
-                raise ValueError(f"has no {fields.id}: {shown(raw)}")
+                has = f"its fields are {shown(list(raw))}" if isinstance(raw, dict) else "it is no object"
+                raise ValueError(f"has no {fields.id}: {has}")
             entries.append(
                 Entry(
                     unicodedata.normalize("NFC", name),
