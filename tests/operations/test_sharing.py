@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from tests.support.project import wait_until
-from tests.support.server import GARBAGE, PASSING, WEAK, Raw, chat
+from tests.support.server import GARBAGE, PASSING, WEAK, Raw, chat, in_turn
 from tests.support.transcripts import reply
 
 GOOD = {"query": "q", "judge": {}}
@@ -56,6 +56,84 @@ def test_shards_that_do_not_belong_together_are_refused(project):
         result = project.cli("merge", first, other)
         assert (result.code, why in result.err) == (2, True)
     assert not (project.root / "data").exists()
+
+
+@pytest.mark.parametrize("flag", ["--model", "--prompt-version", "--temperature"])
+def test_shards_of_two_agents_are_not_joined(project, flag):
+    project.cases(GOOD, GOOD)
+    files = shard(project, 1, 2, flag, 1), shard(project, 2, 2, flag, 2)
+    assert project.cli("merge", *files).code == 2
+    assert [project.cli("merge", file).code for file in files] == [3, 3]
+
+
+def test_a_baseline_named_on_a_later_merge_is_not_ignored(project):
+    base = project.run(GOOD, GOOD, flags=["--case", "c*"]).report["runId"]
+    files = shard(project, 1), shard(project, 2)
+    project.cli("merge", files[0])
+    refused = project.cli("merge", *files, "--baseline", base)
+    assert (refused.code, "--baseline" in refused.err) == (2, True)
+    project.cli("export", base, "base.db")
+    for _ in range(2):
+        assert project.cli("merge", "base.db", *files, "--baseline", base, "--db", "new.db").code == 0
+
+
+def test_the_report_of_several_runs_is_the_one_behind_the_exit_code(project):
+    for name, case in {"bad.db": BAD, "good.db": GOOD}.items():
+        project.run(case)
+        project.cli("export", "latest", name)
+    merged = project.verdict("merge", "bad.db", "good.db", "--db", "new.db")
+    assert (merged.code, merged.report["verdict"]) == (1, "BLOCK")
+
+
+@pytest.fixture
+def versions(project, server):
+    """Scripts what the target says its version is."""
+    project.config["targets"]["agent"]["version"] = {"url": f"{server.url}/version"}
+
+    def script(*said):
+        server.routes["/version"] = in_turn(*({"version": each} if each else Raw("", 404) for each in said))
+
+    return script
+
+
+def test_a_version_that_a_shard_confirms_later_counts(project, versions):
+    project.cases(GOOD, GOOD)
+    versions("1", "1", "1", None, "1", "1")
+    files = [shard(project, index, 2, "--expect-version", 1) for index in (1, 2)]
+    assert project.cli("merge", *files).code == 3
+    project.cli("resume", "--db", "shards.db")
+    project.cli("export", "latest", files[1], "--db", "shards.db")
+    assert project.cli("merge", *files).code == 0
+
+
+@pytest.mark.parametrize(("later", "code"), [("1", 0), ("2", 3)])
+def test_a_review_that_comes_back_undoes_no_reading_of_the_version(project, versions, later, code):
+    versions("1", None, "1", later, "1", "1")
+    project.run(GOOD, flags=["--expect-version", 1])
+    project.cli("export", "latest", "run.db")
+    project.cli("resume")
+    project.cli("review", "latest", "c1", "--verdict", "pass", "--reason", "fine", "--db", "run.db")
+    assert [project.cli("merge", "run.db").code, project.cli("resume").code] == [code, code]
+
+
+def test_a_review_that_comes_back_loses_no_shard_and_no_judge(project):
+    project.cases(GOOD, GOOD)
+    project.cli("merge", shard(project, 1))
+    project.cli("export", "latest", "run.db")
+    project.cli("merge", shard(project, 2))
+    project.config["judges"]["a"]["model"] = "another"
+    manifest = project.verdict("rejudge", "--case", "c2").report["manifest"]
+    project.cli("review", "latest", "c1", "--verdict", "pass", "--reason", "fine", "--db", "run.db")
+    back = project.verdict("merge", "run.db")
+    assert (back.code, back.report["manifest"]) == (0, manifest)
+
+
+def test_a_joined_run_names_the_judges_that_took_up_a_shard(project):
+    project.cases(GOOD, GOOD)
+    files = shard(project, 1), shard(project, 2)
+    project.config["judges"]["a"]["model"] = "another"
+    project.cli("rejudge", "--db", files[1])
+    assert "another" in str(project.verdict("merge", *files).report["manifest"])
 
 
 @pytest.mark.parametrize("given", ["0/2", "3/2", "half", "1/3"])

@@ -40,11 +40,11 @@ def merge(
     from tui_eval.cli.presenting import conclude, list_problems
     from tui_eval.operations import sharing
     from tui_eval.operations.announce import announce
-    from tui_eval.operations.report import prepare_output
+    from tui_eval.operations.report import prepare_output, write_report
     from tui_eval.reports.plain import opening
 
     prepare_output(json_file)
-    location, codes = locate(context, config, db), []
+    location, ended = locate(context, config, db), []
     merged, warnings = sharing.merge(location, files, baseline)
     for warning in warnings:
         say(f"warning: {warning}", error=True)
@@ -54,8 +54,11 @@ def merge(
             list_problems(store, run)
             if run.spec.sharding:
                 announce(location, store, run)
-            codes.append(conclude(store, run, json_file))
-    raise typer.Exit(1 if 1 in codes else max(codes))
+            ended.append((conclude(store, run), run))
+        code, worst = max(reversed(ended), key=lambda each: (each[0] == 1, each[0]))
+        if json_file:
+            write_report(store, worst.key, "json", json_file)
+    raise typer.Exit(code)
 
 
 @app.command()

@@ -7,10 +7,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tui_eval.model.errors import UsageError
-from tui_eval.model.run import Run, Sharding, Versions
+from tui_eval.model.run import Run, Sharding
 from tui_eval.model.text import counted
 from tui_eval.operations.baseline import baseline_figures, with_baseline
 from tui_eval.operations.location import Location
@@ -59,8 +59,12 @@ class _Shard(NamedTuple):
     sharding: Sharding
 
     @property
-    def build(self) -> tuple[str | None, str | None]:
-        return runs.setup(self.source, self.run.key).subject.commit, self.run.version
+    def build(self) -> dict[str, object]:
+        return _build(self.source, self.run)
+
+
+def _build(store: Store, run: Run) -> dict[str, object]:
+    return asdict(replace(runs.setup(store, run.key).subject, commit_from=None, version=run.version))
 
 
 def merge(location: Location, files: Sequence[Path], baseline: str | None) -> tuple[list[Run], list[str]]:
@@ -77,6 +81,8 @@ def merge(location: Location, files: Sequence[Path], baseline: str | None) -> tu
                 _admit(_Shard(file, source, held[0], sharding), sharding.index, shards)
             else:
                 whole.append((source, held[0]))
+        if baseline and not shards:
+            raise UsageError("--baseline is for shards: a whole run keeps its own.", "Leave it out.")
         with location.store(create=True) as store, store.writing():
             merged = [transfer.copy_run(source, run, store) for source, run in whole]
             merged += [_join(store, dict(sorted(shards.items())), baseline)] if shards else []
@@ -95,8 +101,8 @@ def _admit(shard: _Shard, index: int, shards: dict[int, _Shard]) -> None:
             raise UsageError(
                 what, "Run every shard with the same files, filters, judges and number of shards."
             )
-        if not _same_build(other.build, shard.build):
-            what = f"{shard.file} tested another commit or version than {other.file}."
+        if part := _difference(other.build, shard.build):
+            what = f"{shard.file} tested another {part.replace('_', ' ')} than {other.file}."
             raise UsageError(what, "Run every shard against one build.")
     if shards.setdefault(index, shard).run.id != shard.run.id:
         raise UsageError(
@@ -104,19 +110,29 @@ def _admit(shard: _Shard, index: int, shards: dict[int, _Shard]) -> None:
         )
 
 
-def _same_build(first: Sequence[str | None], second: Sequence[str | None]) -> bool:
-    return all(None in pair or pair[0] == pair[1] for pair in zip(first, second, strict=True))
+def _difference(first: dict[str, object], second: dict[str, object]) -> str | None:
+    """What one of them does not know is none."""
+    return next(
+        (key for key, own in first.items() if own is not None and second[key] not in (None, own)), None
+    )
 
 
 def _join(store: Store, shards: dict[int, _Shard], baseline: str | None) -> tuple[Run, int]:
     first, ids = next(iter(shards.values())), {index: shard.run.id for index, shard in shards.items()}
-    if new := (run := _joined_so_far(store, first, ids)) is None:
+    if (run := _joined_so_far(store, first, ids)) is None:
         sharding = replace(first.sharding, index=None)
         spec = replace(first.run.spec, sharding=sharding, selection=sharding.selection, case_count=0)
         run = runs.create(
             store, with_baseline(store, spec, baseline), [], runs.setup(first.source, first.run.key)
         )
-    assert run and run.spec.sharding
+    elif baseline and runs.resolve(store, baseline).id not in (
+        run.id,  # As `latest` is by now.
+        run.spec.baseline if run.spec.baseline_trusted else None,
+    ):
+        what = f"Run {run.id} was joined without --baseline {baseline}, and keeps the baseline it has."
+        raise UsageError(what, "Merge an export of the baseline, and all the shards, into a new --db.")
+    assert run.spec.sharding
+    versions = transfer.versions_of([(store, run), *((each.source, each.run) for each in shards.values())])
     before = baseline_figures(store, run.spec)
     # Shards are dealt out in turn, so this restores the suite's order.
     dealt = zip_longest(
@@ -128,14 +144,11 @@ def _join(store: Store, shards: dict[int, _Shard], baseline: str | None) -> tupl
         for source, row in filter(None, hand)
     )
     changed, diverged = transfer.copy_cases(rows, store, run)
-    if changed:
-        earlier = not new and bool(run.spec.sharding.joined.keys() - ids.keys())
+    if changed or versions != run.versions:
+        for shard in shards.values():
+            transfer.copy_judging(shard.source, shard.run, store, run)
+        earlier = bool(run.spec.sharding.joined.keys() - ids.keys())
         parts = [shard.run for shard in shards.values()] + [run] * earlier
-        versions = Versions(
-            seen=tuple(dict.fromkeys(version for part in parts for version in part.versions.seen)),
-            confirmed_at_end=all(part.versions.confirmed_at_end for part in parts),
-            error=next(filter(None, (part.versions.error for part in parts)), None),
-        )
         sharding = replace(run.spec.sharding, joined=run.spec.sharding.joined | ids)
         runs.set_versions(store, run.key, versions)
         runs.set_spec(
@@ -160,8 +173,7 @@ def _joined_so_far(store: Store, first: _Shard, ids: dict[int, str]) -> Run | No
             continue
         if any(known.joined.get(index, run_id) != run_id for index, run_id in ids.items()):
             continue
-        build = runs.setup(store, run.key).subject.commit, run.version
         waiting = abs(first.run.created_at - run.created_at) < _LATE_SHARD_SECONDS
-        if _same_build(build, first.build) and (known.joined.keys() & ids.keys() or waiting):
+        if not _difference(_build(store, run), first.build) and (known.joined.keys() & ids.keys() or waiting):
             return run
     return None

@@ -1,9 +1,9 @@
 """Copies runs between databases, by replaying their history."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tui_eval.model.result import Attempt, CaseRow
-from tui_eval.model.run import Run
+from tui_eval.model.run import Run, Versions
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 
@@ -18,14 +18,44 @@ def copy_run(source: Store, run: Run, store: Store) -> tuple[Run, int]:
             store.execute(
                 "UPDATE runs SET id = ?, created_at = ? WHERE key = ?", run.id, run.created_at, copy.key
             )
+        versions = versions_of([(store, copy), (source, run)])
         changed, diverged = copy_cases(((source, row) for row in cases.rows(source, run.key)), store, copy)
-        if changed:
-            runs.set_versions(store, copy.key, run.versions)
+        if changed or versions != copy.versions:
+            runs.set_versions(store, copy.key, versions)
             runs.set_stop_reason(store, copy.key, run.stop_reason)
-            runs.set_setup(store, copy.key, runs.setup(source, run.key))
-            runs.set_spec(store, copy.key, run.spec)
+            copy_judging(source, run, store, copy)
+            # A queue or a joined run may have grown here since it was exported.
+            runs.set_spec(store, copy.key, max(run.spec, copy.spec, key=lambda spec: spec.case_count))
             close(store, copy.key, run.created_at, run.updated_at)
         return runs.get(store, copy.key), diverged
+
+
+def versions_of(parts: Sequence[tuple[Store, Run]]) -> Versions:
+    """Of the run that they make together. Confirmed if each attempt is in a part that is."""
+    sql = """SELECT json_extract(body, '$.at') FROM cases JOIN events ON case_key = cases.key
+        WHERE run = ? AND json_extract(body, '$.type') = 'attempt'"""
+
+    def attempts(*, confirmed: bool) -> set[float]:
+        chosen = ((store, run) for store, run in parts if run.versions.confirmed_at_end == confirmed)
+        return {at for store, run in chosen for (at,) in store.execute(sql, run.key)}
+
+    read = [run.versions for _, run in parts]
+    confirmed = any(each.confirmed_at_end for each in read) and (
+        attempts(confirmed=False) <= attempts(confirmed=True)
+    )
+    return Versions(
+        seen=tuple(dict.fromkeys(version for each in read for version in each.seen)),
+        confirmed_at_end=confirmed,
+        error=None if confirmed else next(filter(None, (each.error for each in read)), None),
+    )
+
+
+def copy_judging(source: Store, run: Run, store: Store, copy: Run) -> None:
+    """So that the manifest names the judges of both."""
+    if evaluator := runs.setup(source, run.key).evaluator:
+        for judging in (evaluator.judging, *evaluator.rejudged_with):
+            if judging.models:
+                runs.note_judging(store, copy.key, judging)
 
 
 def close(store: Store, run: int, created_at: float, updated_at: float) -> None:
