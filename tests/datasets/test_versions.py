@@ -43,6 +43,12 @@ def test_every_id_a_case_has_had_still_finds_it(gold):
     assert "Unchanged" in gold.build(source).out
 
 
+def test_a_removed_rows_id_does_not_pass_to_the_next(gold):
+    gold.build("id,description,answer\n1,One,x\n2,Two,y\n")
+    result = gold.build("id,description,answer\n1,Two,y\n")
+    assert (result.code, 'belongs to "One"' in result.err) == (2, True)
+
+
 def test_renumbered_rows_are_refused(gold):
     gold.build("id,description,answer\n1,One,x\n")
     result = gold.build("id,description,answer\n1,New,y\n2,One,x\n")

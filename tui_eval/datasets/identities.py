@@ -14,6 +14,11 @@ def _refusal(entry: Entry, what: str, fix: str) -> UsageError:
     return UsageError([Problem(f"the id {shown(entry.id)} {what}", fix, entry.file, entry.line)])
 
 
+def _renumbered(entry: Entry, holder: str) -> UsageError:
+    what = f"belongs to {shown(holder)} in the newest version."
+    return _refusal(entry, what, "Leave each case its id, and give a new case a new one.")
+
+
 def case_ids(groups: Mapping[str, Sequence[Entry]], before: Sequence[Case]) -> dict[str, list[str]]:
     """For each normalised description, its id and then its aliases."""
     owners: dict[str, Entry] = {}
@@ -24,14 +29,17 @@ def case_ids(groups: Mapping[str, Sequence[Entry]], before: Sequence[Case]) -> d
                     entry, f"has another description at {owner.place}.", "Give each case its own id."
                 )
     former = {normalised(case.description): (case.id, *case.aliases) for case in before}
+    holders = {name: case for case in before for name in (case.id, *case.aliases)}
     ids = {}
     for key, entries in groups.items():
         given, had = {entry.id for entry in entries if entry.id}, former.get(key, ())
         moved = [owners[name] for name in had if name in owners and name not in given]
         # Renumbered rows would hand a scenario the gold of another case.
         if moved and given.isdisjoint(had):
-            what = f"belongs to {shown(entries[0].description)} in the newest version."
-            raise _refusal(moved[0], what, "Leave each case its id, and give a new case a new one.")
+            raise _renumbered(moved[0], entries[0].description)
+        for entry in entries if had and given.isdisjoint(had) else ():
+            if holder := holders.get(entry.id):
+                raise _renumbered(entry, holder.description)
         kept = [name for name in had if name in given or name not in owners]
         if not given and not kept:
             kept = [f"case-{sha256(key)[:12]}"]
