@@ -109,3 +109,8 @@ def test_hostile_text_stays_text(project, gateway):
     assert test.get("name") == SHOWN
     assert f"Answer: {SHOWN}" in test[0].text
     assert len(test[0].text) < 5_000
+
+
+def test_a_pass_says_that_its_write_was_held_back(project, gateway):
+    project.run({"input": {"turns": [{"user": "q"}, {"user": "yes", "writes": True}]}})
+    assert "held back" in junit(project).findtext(".//testcase/system-out", "")

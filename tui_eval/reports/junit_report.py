@@ -95,12 +95,15 @@ def _case(case: CaseReport, mark: _Mark | None) -> Element:
     if case.seconds is not None:
         test.set("time", f"{case.seconds:.3f}")
     if mark is None:
+        if case.write_held_back:
+            SubElement(test, "system-out").text = "A write was held back: only the turns before it ran."
         return test
     outcome = case.outcome or "unfinished"
     lead = f"{outcome}, excused by the gate" if mark == "skipped" else outcome
     facts = {
         "Blame": case.blame,
         "Stage": case.stage,
+        "Write": "held back" if case.write_held_back else None,
         "Against baseline": case.change,
         "Question": case.trace.turns[-1].user if case.trace and case.trace.turns else None,
         "Answer": case.trace and case.trace.answer_text,
@@ -118,7 +121,7 @@ def _case(case: CaseReport, mark: _Mark | None) -> Element:
 
 
 def _marked(test: Element, mark: _Mark, kind: str, message: str, lines: Sequence[str]) -> Element:
-    """Nothing goes in system-out, where some readers take `[[ATTACHMENT|path]]` for a file to publish."""
+    """None of it goes in system-out, where some readers take `[[ATTACHMENT|path]]` for a file to publish."""
     child = SubElement(test, mark, message=_text(message))
     if mark != "skipped":
         child.set("type", kind)
