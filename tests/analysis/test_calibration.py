@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.server import FAILING, GARBAGE, METRICS, PASSING, WEAK
+from tests.support.server import FAILING, GARBAGE, METRICS, PASSING, WEAK, chat, grades
 
 GOOD = dict.fromkeys(METRICS, "GOOD")
 
@@ -73,6 +73,15 @@ def test_the_previous_calibration_is_shown_with_what_changed(project, calibrate,
 def test_a_bad_line_is_named_before_any_call(project, server, calibrate):
     project.write("set.jsonl", labelled(("a", GOOD), ("b", {"corectness": "BAD"})))
     assert ("set.jsonl:2: answer_v1 has no metric corectness" in calibrate().err, server.seen) == (True, [])
+
+
+def test_a_package_may_have_any_shape(project, calibrate, judges):
+    judges["/a/"] = chat(grades(refs=["tool-1", "diff.extra"]))
+    package = {"toolEvidence": None, "diff": []}
+    project.write(
+        "set.jsonl", json.dumps({"id": "p", "rubric": "answer_v1", "package": package, "expected": GOOD})
+    )
+    assert calibrate().code == 0
 
 
 def test_graded_reviews_grow_a_set(project, agent, calibrate, judges):

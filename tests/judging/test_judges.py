@@ -1,5 +1,6 @@
 import itertools
 import json
+from pathlib import Path
 
 import pytest
 
@@ -47,6 +48,7 @@ def test_tolerated_wrapping(project, judges, text):
         (chat(grades("GREAT")), "judge_invalid", "GREAT"),
         (chat(grades()[:-1] + ', "verdict": "PASS"}'), "judge_invalid", "verdict"),
         (chat(grades().replace("correctness", "other")), "judge_invalid", "other"),
+        (chat(grades().replace('"grade"', '"grade": "BAD", "grade"')), "judge_invalid", "twice"),
         (chat(f"Sure! {grades()}"), "judge_invalid", "not JSON"),
         (chat(None, "length"), "judge_truncated", "truncated"),
         (chat(grades(), "content_filter"), "judge_refused", "content_filter"),
@@ -133,6 +135,45 @@ def test_both_get_one_package_without_hidden_fields(project, judges, gateway, se
     assert (sent["scenarioRequirements"], sent["capabilities"]) == (["Be brief."], ["reads plans"])
     assert "PP-000001" not in str(sent)
     assert "tools" not in server.to("/a/")[0].body
+
+
+def test_a_tools_hidden_field_is_not_sent_inside_a_string_or_as_an_argument(project, judges, gateway, server):
+    project.config["tools"] = {"search": {"fields": {"id": "INTERNAL"}}, "detail": {"evidence": ["n", "id"]}}
+    gateway.script["q"] = [
+        *used("search", result={"data": json.dumps({"id": "PP-000001", "n": 1}), "note": "[draft]"}),
+        *used("detail", {"id": "PP-000001"}, {"data": json.dumps({"id": "B-1", "n": 5, "other": 2})}),
+        said("Five."),
+    ]
+    project.run(JUDGED)
+    assert [(tool["arguments"], tool["result"]) for tool in package(server)["toolEvidence"]] == [
+        ({}, {"data": {"n": 1}, "note": "[draft]"}),
+        ({}, {"data": {"id": "B-1", "n": 5}}),
+    ]
+
+
+def test_a_wrapper_hides_what_its_nested_tools_do(project, judges, server):
+    project.config["targets"] = {"saved": {"type": "recorded", "format": "pi"}}
+    project.config["tools"] = {"production_plan_detail": {"fields": {"planId": "INTERNAL"}}}
+    recording = Path(__file__).parents[1] / "data/pi-transcripts/pi-1.11.0/21_mcp_codemode.jsonl"
+    project.write("run.jsonl", recording.read_bytes())
+    project.run({"input": {"recording": "run.jsonl"}, "judge": {}})
+    assert package(server)["toolEvidence"][-1]["result"][1] == {"batchCount": 5, "status": "IN_PROGRESS"}
+    assert "notObserved" not in package(server)
+
+
+def test_calls_that_cannot_be_seen_are_not_shown_as_none(project, judges, server):
+    project.config["targets"]["agent"] = {"type": "http", "url": f"{server.url}/chat", "answer": "text"}
+    server.routes["/chat"] = {"text": "Five batches."}
+    project.run(JUDGED)
+    assert "incomplete" in package(server)["notObserved"]
+
+
+def test_extra_body_adds_to_an_object_unless_it_names_a_type(project, judges, server):
+    project.config["judges"]["a"]["extra_body"] = {"response_format": {"type": "json_object"}}
+    project.config["judges"]["b"] |= {"type": "anthropic", "extra_body": {"output_config": {"effort": "low"}}}
+    project.run(JUDGED)
+    assert server.to("/a/")[0].body["response_format"] == {"type": "json_object"}
+    assert server.to("/b/")[0].body["output_config"].keys() == {"format", "effort"}
 
 
 def test_judges_are_not_asked_after_a_failed_check(project, judges, server):

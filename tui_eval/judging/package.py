@@ -1,12 +1,20 @@
 """What the judges are shown of a case."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 
 from tui_eval.model.fields import HIDDEN, ClassByKey, FieldClasses, catalog_entry, field_key
 from tui_eval.model.record import Json
 from tui_eval.model.result import Check
 from tui_eval.model.snapshot import Snapshot
-from tui_eval.model.trace import ToolExecution, Turn
+from tui_eval.model.trace import Turn
+from tui_eval.model.values import json_or_text
+
+_OPENERS = ("{", "[")
+_UNSEEN = (
+    "toolEvidence is incomplete, because not every call or result of this agent's tools can be seen. "
+    "A claim that is missing from it may still have come from a tool."
+)
 
 
 def package_content(
@@ -18,12 +26,11 @@ def package_content(
 ) -> dict[str, Json]:
     """For the last turn's answer, which may rest on what any earlier turn's tools returned."""
     *earlier, last = turns
-    calls = [call for turn in turns for call in (*turn.tool_executions, *turn.wrappers)]
     content = {
         "question": last.user,
         "scenarioRequirements": list(snapshot.answer_requirements) if snapshot else [],
         "agentAnswer": last.answer or "",
-        "toolEvidence": [_evidence(f"tool-{number}", call, classes) for number, call in enumerate(calls, 1)],
+        "toolEvidence": list(_evidence(turns, classes)),
         "goldenFacts": [
             {"id": fact.id, "field": fact.field, "value": without_hidden(fact.value, classes.everywhere)}
             for fact in (snapshot.facts if snapshot else ())
@@ -35,6 +42,8 @@ def package_content(
             for name in dict.fromkeys(check.name for check in checks if check.status == "passed")
         ],
     }
+    if not all(map(_seen_whole, turns)):
+        content["notObserved"] = _UNSEEN
     if earlier:
         content["earlierTurns"] = [{"user": turn.user, "answer": turn.answer} for turn in earlier]
     if capabilities:
@@ -48,18 +57,16 @@ def resolve_reference(reference: str, content: Mapping[str, Json]) -> Json:
     kind, _, rest = reference.strip().partition(".")
     if not rest and (key := plain.get(kind, kind)) in content:
         return content[key]
-    if kind == "diff":
-        return content.get("diff", {}).get(rest)
+    # A calibration set's packages may have any shape.
+    if kind == "diff" and isinstance(diff := content.get("diff"), dict):
+        return diff.get(rest)
     lists = {"tool": "toolEvidence", "golden": "goldenFacts"}
-    items = (
-        content.get(lists.get(kind, kind))
-        if rest
-        else [*content.get("toolEvidence", []), *content.get("goldenFacts", [])]
-    )
+    sources = map(content.get, [lists.get(kind, kind)] if rest else lists.values())
     wanted = rest or kind
     return next(
         (
             item
+            for items in sources
             for item in (items if isinstance(items, list) else [])
             if isinstance(item, dict) and "id" in item and f"{wanted}.".startswith(f"{item['id']}.")
         ),
@@ -67,26 +74,44 @@ def resolve_reference(reference: str, content: Mapping[str, Json]) -> Json:
     )
 
 
-def _evidence(name: str, call: ToolExecution, classes: FieldClasses) -> dict[str, Json]:
-    fields, entry = classes.of_tool(call.name), catalog_entry(classes.catalog, call.name)
-    evidence = {
-        "id": name,
-        "name": call.name,
-        "arguments": without_hidden(call.arguments, fields),
-        "status": call.status,
-    }
-    if call.result_observed:
-        result = without_hidden(call.result, fields)
-        if entry and entry.evidence is not None and call.status != "error":
-            result = _only(result, frozenset(map(field_key, entry.evidence)))
-        evidence["result"] = result
-    return evidence
+def _seen_whole(turn: Turn) -> bool:
+    return turn.calls_observed and all(
+        call.result_observed or call.wrapper_id for call in turn.tool_executions
+    )
+
+
+def _evidence(turns: Sequence[Turn], classes: FieldClasses) -> Iterator[dict[str, Json]]:
+    calls = [
+        (call, call in turn.wrappers) for turn in turns for call in (*turn.tool_executions, *turn.wrappers)
+    ]
+    own = [classes.of_tool(call.name) for call, _ in calls]
+    # What one tool hides turns up again in the next one's arguments, and in a wrapper's result.
+    every = {id(fields): fields for fields in own}.values()
+    for number, ((call, wraps), fields) in enumerate(zip(calls, own, strict=True), 1):
+        evidence = {
+            "id": f"tool-{number}",
+            "name": call.name,
+            "arguments": reduce(without_hidden, every, call.arguments),
+            "status": call.status,
+        }
+        if call.result_observed:
+            result = reduce(without_hidden, every if wraps else [fields], call.result)
+            entry = catalog_entry(classes.catalog, call.name)
+            if entry and entry.evidence is not None and call.status != "error":
+                result = _only(result, frozenset(map(field_key, entry.evidence)))
+            evidence["result"] = result
+        yield evidence
 
 
 def without_hidden(value: Json, fields: ClassByKey) -> Json:
+    """JSON inside a string is opened, so that its fields are seen."""
+    if type(value) is str and value.startswith(_OPENERS):
+        value = json_or_text(value)
     if type(value) is dict:
         return {
-            key: without_hidden(item, fields) if type(item) in (dict, list) else item
+            key: without_hidden(item, fields)
+            if (item.startswith(_OPENERS) if type(item) is str else type(item) in (dict, list))
+            else item
             for key, item in value.items()
             if fields[key] not in HIDDEN
         }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from json import JSONDecodeError
 from typing import Literal, get_args
 
 import msgspec
@@ -119,11 +120,13 @@ class Prompt:
     def read_grades(self, text: str, content: Mapping[str, Json]) -> dict[str, MetricGrade]:
         match = _WRAPPING.fullmatch(text)
         try:
-            reply = parse_json(match[1] or match[2] or "" if match else text)
-        except ValueError:
+            reply = parse_json(match[1] or match[2] or "" if match else text, unique=True)
+        except JSONDecodeError:
             raise InvalidGradesError(
                 f"the reply is not JSON: {one_line(text, 80) or 'it is empty'}"
             ) from None
+        except ValueError as error:
+            raise InvalidGradesError(f"invalid grades: {error}") from None
         metrics = reply.get("metrics") if isinstance(reply, dict) else None
         for graded in metrics.values() if isinstance(metrics, dict) else ():
             if isinstance(graded, dict) and isinstance(graded.get("grade"), str):

@@ -52,7 +52,11 @@ def post(
             if options.api_key
             else {}
         )
-    body = {"model": options.model, "temperature": options.temperature, **body, **options.extra_body}
+    body = {"model": options.model, "temperature": options.temperature, **body}
+    for key, extra in options.extra_body.items():
+        # `output_config: {effort: low}` must leave the schema beside it. An object with its own type is whole.
+        joins = isinstance(extra, dict) and "type" not in extra and isinstance(body.get(key), dict)
+        body[key] = body[key] | extra if joins else extra
     base, mark, query = options.base_url.partition("?")
     url = f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}"
     return Request("POST", url, headers, {key: value for key, value in body.items() if value is not None})
