@@ -96,6 +96,7 @@ def test_parameters_are_bound(project):
         ("sql", {"text": "SELECT * FROM batch -- :tenant"}, ":tenant"),
         ("sql", {"text": "SELECT :tenant", "params": {"tenant": "2002"}}, "login"),
         ("sql", {"text": "DELETE FROM batch WHERE tenant = :tenant"}, "readonly"),
+        ("anything", {"text": "SELECT a.furnace, b.furnace FROM batch a, batch b"}, "named furnace"),
         ("anything", {"text": "ATTACH 'other.db' AS other"}, "authoriz"),
         (
             "anything",

@@ -36,7 +36,11 @@ class Backend(ABC):
     def fetch(
         self, connection: sa.Connection, statement: Any, params: dict[str, Any]
     ) -> list[dict[str, Any]]:
-        rows = connection.execute(statement, params).mappings().fetchmany(MAX_ROWS + 1)
+        result = connection.execute(statement, params).mappings()
+        names = list(result.keys())
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise QueryRefusedError(f"two columns are named {twice}; give each its own name with AS")
+        rows = result.fetchmany(MAX_ROWS + 1)
         if len(rows) > MAX_ROWS:
             raise QueryRefusedError(f"the query returns more than {MAX_ROWS:,} rows; aggregate in SQL")
         return [dict(row) for row in rows]
