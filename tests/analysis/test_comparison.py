@@ -77,6 +77,36 @@ def test_other_judges_make_a_run_not_comparable_even_after_the_fact(project, jud
     assert (compare()["comparable"], compare("--common")["paired"]) == (False, 0)
 
 
+def test_judging_again_is_no_further_answer(project, agent, judges):
+    for _ in range(2):
+        project.run(case("q", judge={}))
+    project.cli("rejudge")
+    assert "0 of 2" in project.cli("disagreement").out
+
+
+def test_a_targets_leakage_policy_is_part_of_the_evaluator(project, compare):
+    project.config["leakage_policies"] = {"p": {"fields": {"planId": "INTERNAL"}}}
+    project.run(case("q"))
+    project.config["targets"]["agent"]["leakage_policy"] = "p"
+    project.run()
+    assert not compare()["comparable"]
+    project.cli("recheck")
+    assert compare()["comparable"]
+
+
+def test_the_skills_hash_follows_links_and_ignores_caches(project, agent):
+    def after_writing(name, text):
+        project.write(name, text)
+        return project.run(case("q"), flags=["--skills", "skills"]).report["manifest"]["subject"]["skills"]
+
+    project.write("skills/own.md", "own")
+    (project.root / "skills/linked").symlink_to("../shared")
+    (project.root / "skills/loop").symlink_to(".")
+    first = after_writing("shared/skill.md", "one")
+    assert after_writing("skills/__pycache__/tool.pyc", "stamp") == first
+    assert after_writing("shared/skill.md", "two") != first
+
+
 def test_a_frozen_snapshot_is_used_and_moved_facts_are_not_blamed_on_the_agent(project, agent, compare):
     source = "from tui_eval import golden_query\n@golden_query(tenant_free=True)\ndef count(db):\n"
     project.write("golden/q.py", source + "    return db.rows('SELECT n FROM t')[0]\n")

@@ -12,15 +12,18 @@ RUNS_BACK = 20
 
 def disagreement(store: Store, limit: int = RUNS_BACK) -> dict[tuple[str, str], Rate]:
     """By rubric and metric over the latest runs, the most disputed first."""
-    seen = defaultdict(list)
+    seen: defaultdict[tuple[str, str], dict[tuple[int, int], bool]] = defaultdict(dict)
     # A recheck holds copies of another run's grades.
     for run in (each for each in runs.recent(store, limit) if not each.spec.recheck_of):
-        for event in (event for history in cases.histories(store, run.key).values() for event in history):
-            for rubric, metrics in event.disagreed.items() if isinstance(event, Judgement) else ():
-                for metric, differed in metrics.items():
-                    seen[rubric, metric].append(differed)
+        for case, history in cases.histories(store, run.key).items():
+            for judgement in (event for event in history if isinstance(event, Judgement)):
+                for rubric, metrics in judgement.disagreed.items():
+                    for metric, differed in metrics.items():
+                        # An answer counts once, by its latest judging.
+                        seen[rubric, metric][case, judgement.attempt] = differed
     return dict(
         sorted(
-            ((key, rate(answers)) for key, answers in seen.items()), key=lambda item: -(item[1].value or 0)
+            ((key, rate(list(answers.values()))) for key, answers in seen.items()),
+            key=lambda item: -(item[1].value or 0),
         )
     )

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,18 +26,21 @@ _LOCK_FILES = (
     "yarn.lock",
     "go.sum",
 )
+_NOT_CONTENT = (".git", "__pycache__", ".DS_Store")
 
 
 def setup_of(services: Services, subject: Subject, rubrics: Iterable[str]) -> Setup:
     """`rubrics` are those that the cases name, whether or not they are judged now."""
     workspace = services.workspace
     rules = workspace.config.model_dump(mode="json", include={"tools", "leakage_policies", "tenant_fields"})
+    targets = (*services.rules.values(), *(target.options for target in services.targets.values()))
+    policies = sorted({target.leakage_policy for target in targets if target.leakage_policy})
     types = {name: kind.model_dump(mode="json") for name, kind in workspace.artifact_types.items()}
     code = files_fingerprint(workspace.root, (workspace.root / "golden").rglob("*.py"))
     evaluator = Evaluator(
         version=__version__,
         schemas={"report": "1", "artifact": EVALUATOR_VERSION},
-        rules=fingerprint([rules, types, code]),
+        rules=fingerprint([rules, policies, types, code]),
         judging=services.panel.describe(services.rubrics) if services.panel else Judging(),
     )
     whole = {name: workspace.rubric(name).model_dump(mode="json") for name in rubrics}
@@ -55,6 +58,16 @@ def files_fingerprint(root: Path, files: Iterable[Path]) -> str:
             if file.is_file()
         }
     )
+
+
+def _files_under(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Links to folders are followed, since skills are often installed as links."""
+    if not path.is_dir():
+        yield path
+    elif (real := path.resolve()) not in above:
+        for entry in path.iterdir():
+            if entry.name not in _NOT_CONTENT:
+                yield from _files_under(entry, (*above, real))
 
 
 def find_subject(workspace: Workspace, stated: Subject, skills: Path | None, model: str | None) -> Subject:
@@ -75,9 +88,7 @@ def find_subject(workspace: Workspace, stated: Subject, skills: Path | None, mod
         commit=commits.get(source or ""),
         commit_from=source,
         model=stated.model or model,
-        skills=files_fingerprint(skills, skills.rglob("*") if skills.is_dir() else [skills])
-        if skills
-        else None,
+        skills=files_fingerprint(skills, _files_under(skills)) if skills else None,
         work_tree=None if changes is None else fingerprint(changes) if changes else "clean",
         lock_file=files_fingerprint(locks[0].parent, locks) if locks else None,
     )
