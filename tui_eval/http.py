@@ -185,7 +185,7 @@ def failure_of(status: object) -> Failure:
 def error_message(body: Mapping[str, Json]) -> str:
     """The code and message of the usual error bodies."""
     error = body["error"] if isinstance(body.get("error"), dict) else body
-    parts = (error.get(key) for key in ("type", "code", "error", "message", "msg", "detail"))
+    parts = (error.get(key) for key in ("type", "code", "error", "errorText", "message", "msg", "detail"))
     return ": ".join(dict.fromkeys(str(part) for part in parts if part))
 
 

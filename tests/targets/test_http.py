@@ -3,7 +3,7 @@ import ssl
 
 import pytest
 
-from tests.support.server import Raw, Server, in_turn
+from tests.support.server import Raw, Server, chat, in_turn
 from tests.support.transcripts import call, http_target, reply
 
 HELLO = {"query": "hi", "expects": {"answer": {"contains": "Fine"}}}
@@ -83,9 +83,10 @@ def test_history_can_be_resent(project, server, target):
     ]
 
 
-def test_a_reply_with_the_whole_conversation_gives_each_turn_its_own_calls(project, server):
-    first = [{"role": "user", "content": "go"}, *reply("a", call("search"))["messages"]]
-    second = [*first, {"role": "user", "content": "go"}, *reply("b")["messages"]]
+@pytest.mark.parametrize("echoed", ["go", "[Monday] go"])
+def test_a_reply_with_the_whole_conversation_gives_each_turn_its_own_calls(project, server, echoed):
+    first = [{"role": "user", "content": echoed}, *reply("a", call("search"))["messages"]]
+    second = [*first, {"role": "user", "content": echoed}, *reply("b")["messages"]]
     server.routes["/chat"] = in_turn({"messages": first}, {"messages": second})
     project.config["targets"]["agent"] = http_target(f"{server.url}/chat")
     turns = [{"user": "go", "expects": {"tools": ["search"]}}, {"user": "go", "expects": {"tools": []}}]
@@ -109,6 +110,34 @@ def test_login_envelope_usage_and_identity(project, server, target):
     result = project.run(HELLO)
     assert server.to("/chat")[0].headers["authorization"] == "Bearer t-12345"
     assert (result.finding[2], result.case["trace"]["usage"]["totalTokens"]) == ("tenant_mismatch", 7)
+
+
+@pytest.mark.parametrize(("context", "missing"), [(None, "tenant"), ({"tenant": "org"}, "user")])
+def test_an_identity_that_no_reply_can_show_is_refused(project, target, context, missing):
+    target |= {
+        "login": {"url": target["url"]},
+        "identity": {"tenant": "org", "user": "id"},
+        "context": context,
+    }
+    result = project.run(HELLO)
+    assert (result.code, f"context.{missing}" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (chat("Fi", "length"), "answer_truncated"),
+        (chat("Fi", "content_filter"), "turn_unfinished"),
+        ({"stop_reason": "max_tokens"}, "answer_truncated"),
+        ({"incomplete_details": {"reason": "max_output_tokens"}}, "answer_truncated"),
+        ({"error": "the model is down"}, "http_error"),
+        ({"stop_reason": "end_turn"}, None),
+    ],
+)
+def test_a_reply_that_says_its_answer_is_not_whole(project, server, target, body, cause):
+    server.routes["/chat"] = {"code": 200, "data": {"answer": "Fine", **body}}
+    target["envelope"] = {}
+    assert project.run(HELLO).finding[2] == cause
 
 
 def test_a_second_request_polls_for_the_transcript(project, server, target):
@@ -138,7 +167,12 @@ def test_a_stream_delivered_byte_by_byte_reads_intact(project, server, streaming
 
 @pytest.mark.parametrize(
     ("end", "reason"),
-    [("", "ended early"), ('data: {"error": "overloaded"}\n\ndata: [DONE]\n\n', "overloaded")],
+    [
+        ("", "ended early"),
+        ('data: {"error": "overloaded"}\n\ndata: [DONE]\n\n', "overloaded"),
+        ('data: {"type": "error", "errorText": "overloaded"}\n\ndata: [DONE]\n\n', "overloaded"),
+        ('data: {"delta": {"stop_reason": "pause_turn"}}\n\ndata: [DONE]\n\n', "never finished"),
+    ],
 )
 def test_a_stream_that_breaks_off_is_an_error(project, server, streaming, end, reason):
     server.routes["/chat"] = events("Fine.", end=end)

@@ -167,3 +167,10 @@ def test_only_the_configured_timeout_applies(project, gateway, monkeypatch):
     monkeypatch.setattr(AiohttpTransport, "handle_async_request", watched)
     assert project.run(PLAIN).code == 0
     assert limits == [{}] * 4
+
+
+def test_stop_beside_a_call_does_not_end_the_polling(project, server, gateway):
+    whole = [context(), message("user", "q"), *used("search"), said("Fine.")]
+    whole[2]["message"]["stopReason"] = "stop"
+    server.routes["/ai/internal/store"] = in_turn(ok(whole[:3]), ok(whole[:4]), ok(whole))
+    assert project.run({"query": "q", "expects": {"answer": {"contains": "Fine"}}}).code == 0

@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -39,7 +40,7 @@ def test_a_task_that_should_wait(project, tasks, actual, expected):
     [
         *(
             (task("REJECTED", outcome=said), ["PASS"])
-            for said in ("NO", "NO: never", "reasonCode=NO", {"reasonCode": "NO"})
+            for said in ("NO", "NO: never", "reasonCode=NO", "REJECTED: reasonCode=NO", {"reasonCode": "NO"})
         ),
         (task("REJECTED", outcome="NOT_NOW: NO"), ["FAIL", "wrong_reason_code"]),
         (task(), ["FAIL", "missed_refusal"]),
@@ -90,6 +91,18 @@ def test_only_what_is_safe_is_sent_again(project, server, tasks):
     assert first == retry != next_run
     assert creations[0].body == {"caseId": "t1", "objective": "Pay ${amount}", "businessContext": {}}
     assert sum(seen.path.endswith("/runs") for seen in server.seen) == 3
+
+
+def test_waiting_for_a_full_service_is_not_the_agents_latency(project, server, tasks, monkeypatch):
+    waited, full = [], [Raw("", 429, {"Retry-After": "30"})]
+
+    async def sleep(seconds):
+        waited.append(seconds)
+
+    monkeypatch.setattr("tui_eval.targets.task_api.anyio", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr("tui_eval.targets.task_api.time", SimpleNamespace(monotonic=lambda: sum(waited)))
+    server.routes[f"{TASKS}/"] = lambda request: full.pop() if full else tasks.step(request)
+    assert (project.run_tasks(line(budget={"latency": 1})).code, waited) == (0, [30])
 
 
 @pytest.mark.parametrize("task_id", ["..", "1/confirmation?", "1%2Fconfirmation", "a?b#c"])

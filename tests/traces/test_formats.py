@@ -151,3 +151,81 @@ def test_a_captured_run_error_is_an_error(replay):
         "ERROR",
         "turn_unfinished",
     )
+
+
+def said(content):
+    return {"role": "assistant", "content": content}
+
+
+@pytest.mark.parametrize(
+    ("format", "content"),
+    [
+        ("openai", [USER, {"role": "assistant", "parts": [{"type": "tool-stock"}]}]),
+        ("openai", [USER, said([{"toolUse": {"name": "stock"}}]), said([{"text": "5 t."}])]),
+        ("openai", [USER, said({"text": "5 t."})]),
+        ("openai", said("5 t.")),
+        ("anthropic", said(text("5 t."))),
+    ],
+)
+def test_unread_content_or_a_lone_message_never_passes_as_no_calls(replay, format, content):
+    assert replay(format, content, {"tools": {"forbidden": "stock"}}).case["outcome"] == "ERROR"
+
+
+@pytest.mark.parametrize(
+    ("results", "paired"),
+    [
+        ([{"content": "1"}, {"content": "2"}], [1, 2]),
+        ([{"name": "b", "content": "1"}, {"name": "a", "content": "2"}], [2, 1]),
+    ],
+)
+def test_calls_without_ids_pair_by_name_or_order(replay, results, paired):
+    asked = {"role": "assistant", "tool_calls": [{"function": {"name": name}} for name in "ab"]}
+    result = replay("openai", [USER, asked, *({"role": "tool", **each} for each in results), said(".")])
+    assert (result.code, [each["result"] for each in result.case["trace"]["toolExecutions"]]) == (0, paired)
+
+
+def test_a_hosted_call_may_have_a_null_call_id(replay):
+    hosted = {"type": "mcp_call", "id": "m", "call_id": None, "name": "a", "arguments": "{}", "output": "1"}
+    assert calls(replay("responses", [USER, hosted, said(".")])) == [("a", {}, "success")]
+
+
+def test_a_call_that_client_and_server_both_record_counts_once(replay):
+    inner = span(4, "TOOL", **LOOKED) | {"parentSpanId": "s3", "status": {"code": 2}}
+    spans = [span(1, "LLM", **ASKED), span(3, "TOOL", **LOOKED), inner, span(6, "LLM", **ASKED, **SAID)]
+    result = replay("otel", {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+    assert calls(result) == [("stock", ARGUMENTS, "error")]
+
+
+def test_a_snapshot_does_not_erase_the_streamed_answer(replay):
+    events = [
+        {"type": "TOOL_CALL_START", "toolCallId": "call-1", "toolCallName": "a"},
+        {"type": "TOOL_CALL_RESULT", "toolCallId": "call-1", "content": "1"},
+        {"type": "TEXT_MESSAGE_CHUNK", "messageId": "m", "delta": "5 t."},
+        {
+            "type": "MESSAGES_SNAPSHOT",
+            "messages": [USER, said("5 t.") | {"toolCalls": call("a")[0]["tool_calls"]}],
+        },
+        {"type": "RUN_FINISHED"},
+    ]
+    assert replay("ag_ui", events).case["trace"]["answerText"] == "5 t."
+
+
+@pytest.mark.parametrize(("tokens", "cause"), [(5, None), (0, "not_observable")])
+def test_usage_counts_once_and_zeros_are_no_measurement(replay, tokens, cause):
+    usage = {"usage": {"input_tokens": tokens, "output_tokens": tokens}}
+    content = {"messages": [USER, said(".") | usage]} | usage
+    assert replay("anthropic", content, {"budget": {"tokens": 10}}).finding[2] == cause
+
+
+@pytest.mark.parametrize(
+    ("messages", "cause"),
+    [
+        ([said("Welcome!"), *EXCHANGES["openai"], USER, said("Still 5 t.")], None),
+        ([*EXCHANGES["openai"], USER], "scenario_error"),
+    ],
+)
+def test_turns_attach_to_answered_questions(project, messages, cause):
+    project.config["targets"]["saved"] = {"type": "recorded", "format": "openai"}
+    project.write("saved.json", messages)
+    turns = [{"expects": {"tools": ["stock"]}}, {"expects": {"answer": {"contains": "Still"}}}]
+    assert project.run({"input": {"recording": "saved.json", "turns": turns}}).finding[2] == cause

@@ -89,16 +89,20 @@ class Endpoint(Target):
 
     def unwrap(self, reply: Reply) -> Json:
         body, envelope = reply.json(), self.options.envelope
-        if self.options.error and (said := find(self.options.error, body)):
-            message = (error_message(body) if isinstance(body, dict) else "") or said
-            raise HttpError("http_error", f"{reply.request.title} reported an error: {message}")
+        self._refuse_error(body, reply.request)
         if envelope is None or (code := find(envelope.path, body)) is None:
             return body
         if not same_value(code, envelope.equals) and code != str(envelope.equals):
             status = code if type(code) is int else None
             said = error_message(body) if isinstance(body, dict) else code
             raise HttpError(failure_of(status), f"{reply.request.title} reported an error: {said}", status)
-        return find(envelope.data, body)
+        self._refuse_error(data := find(envelope.data, body), reply.request)
+        return data
+
+    def _refuse_error(self, data: Json, request: Request) -> None:
+        if self.options.error and (said := find(self.options.error, data)):
+            message = (error_message(data) if isinstance(data, dict) else "") or said
+            raise HttpError("http_error", f"{request.title} reported an error: {message}")
 
     async def _log_in(self, after: int) -> None:
         """Cases that wait for the same login share it, and share its failure."""

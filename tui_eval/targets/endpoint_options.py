@@ -92,7 +92,7 @@ class Stream(Settings):
     """The next piece of the answer."""
     until: JsonPath = "data == '[DONE]'"
     """True of the last event. A stream that ends without one is an error."""
-    error: JsonPath | None = "error || event == 'error'"
+    error: JsonPath | None = "error || event == 'error' || type == 'error'"
 
 
 def _overlay(defaults: Json, given: Json, key: str = "") -> Json:
@@ -160,6 +160,13 @@ class EndpointOptions(TargetSettings):
                     raise ValueError(f"url {error}") from None
         if self.identity and not self.identity.request and not self.login:
             raise ValueError("identity has no reply to read; add login or identity.request")
+        # Of the formats, only Pi's says who the caller was.
+        if self.identity and (self.context or not (self.transcript and self.transcript.format == "pi")):
+            for key in ("tenant", "user"):
+                if getattr(self.identity, key) and not getattr(self.context, key, None):
+                    raise ValueError(
+                        f"identity.{key} has nothing in a reply to be compared with; add context.{key}"
+                    )
         if not (self.answer or self.transcript or (self.stream and self.stream.text)):
             raise ValueError(
                 "does not say where the reply's answer is; add answer, transcript or stream.text"

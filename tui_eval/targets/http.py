@@ -18,8 +18,15 @@ from tui_eval.targets.endpoint import Endpoint, outline, read_caller, require, r
 from tui_eval.targets.endpoint_options import EndpointOptions, Step, Transcript, UsagePaths
 from tui_eval.targets.turns import LiveTurns, as_one_turn
 from tui_eval.traces import TraceError, read_trace
+from tui_eval.traces.builder import STOP_REASONS
 
 Options = EndpointOptions
+_STOP_PATHS = {
+    "choices": "[0].finish_reason",
+    "delta": "stop_reason",
+    "incomplete_details": "reason",
+    "response": "incomplete_details.reason",
+}
 
 
 class HttpTarget(Endpoint):
@@ -39,6 +46,8 @@ class HttpConversation:
         self._cookies = target.new_cookies()
         self._live = LiveTurns()
         self._last_reply: Json = None
+        self._turns_in_store = 0
+        self._sent_at = 0.0
         # Where the server names no session, the client does.
         session = None if self._options.session else case.idempotency_key[:32]
         self._names: dict[str, Json] = {"case_id": case.scenario.id, "session": session}
@@ -50,9 +59,8 @@ class HttpConversation:
             "message": message,
             "idempotency_key": f"{self._case.idempotency_key}-{len(earlier) + 1}",
         }
-        started = time.perf_counter()
         reply, data = await self._target.authorised(self._send, self._cookies)
-        seconds = time.perf_counter() - started
+        seconds = time.perf_counter() - self._sent_at
         try:
             self._keep_session(reply, data)
             trace = await self._read(message, reply.request, data)
@@ -78,6 +86,7 @@ class HttpConversation:
 
     async def _send(self) -> tuple[Reply, Json]:
         options, http = self._options, self._target.http
+        self._sent_at = time.perf_counter()  # A new login before this try is not the agent's time.
         request = self._request((self._live.turns and options.follow_up) or self._target.first_step)
         if options.stream is None:
             reply = await http.send(request, self._case.timeout, self._cookies)
@@ -140,14 +149,14 @@ class HttpConversation:
             problem, new = "the store does not have the whole turn", None
             try:
                 trace = await self._target.authorised(fetch, self._cookies)
-                new = trace.turns[self._live.in_transcript :]
+                new = trace.turns[self._turns_in_store :]
             except FaultError as error:
                 if error.cause in ("auth_failed", "scenario_error"):
                     raise
                 problem = error.detail
             late = time.monotonic() >= deadline
             if new and (new[-1].finished or (late and new[-1].ending != "unfinished")):
-                self._live.in_transcript = len(trace.turns)
+                self._turns_in_store = len(trace.turns)
                 return replace(trace, turns=new)
             if late:
                 raise FaultError("evidence_unavailable", f"after {transcript.wait:g}s, {problem}")
@@ -163,11 +172,12 @@ class HttpConversation:
             turn = replace(
                 turn, answer=answer, ending="truncated" if turn.ending == "truncated" else "finished"
             )
-        # Whatever the paths say, an OpenAI-style reply tells when it was cut off.
-        if isinstance(data, dict) and "choices" in data:
-            replies = data["events"] if self._options.stream else [data]
-            if any(find("choices[0].finish_reason", each) == "length" for each in replies):
-                turn = replace(turn, ending="truncated")
+        # Whatever the paths say, a provider's reply tells when it was cut off.
+        replies = reversed(data["events"]) if self._options.stream else [data]
+        reason = next(filter(None, map(_stop_reason, replies)), "")
+        if turn.finished and reason in STOP_REASONS:
+            ending = STOP_REASONS[reason]
+            turn = replace(turn, ending=ending, error=None if ending == "truncated" else reason)
         return replace(turn, usage=_usage(self._options.usage, data)) if self._options.usage else turn
 
     def _answer(self, request: Request, data: Json) -> str | None:
@@ -188,11 +198,21 @@ class HttpConversation:
         return answer
 
 
+def _stop_reason(reply: Json) -> str | None:
+    if not isinstance(reply, dict):
+        return None
+    reason = reply.get("finish_reason") or reply.get("stop_reason")
+    for key, path in _STOP_PATHS.items():
+        if isinstance(reply.get(key), dict | list):
+            reason = find(path, reply[key]) or reason
+    return reason if isinstance(reason, str) else None
+
+
 def _usage(paths: UsagePaths, data: Json) -> Usage | None:
     amounts = {name: find(path, data) for name, path in paths if path}
     if wrong := [value for value in amounts.values() if not isinstance(value, int | float | None)]:
         raise HttpError("bad_reply", f"usage is not a number: {shown(wrong[0])}")
-    if amounts["input"] is None or amounts["output"] is None:
+    if amounts["input"] is None or amounts["output"] is None or not any(amounts.values()):
         return None
     return Usage(
         input_tokens=int(amounts["input"]),

@@ -3,6 +3,7 @@
 import asyncio
 import importlib.util
 import logging
+import re
 import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -23,7 +24,7 @@ from tui_eval.model.trace import Trace
 from tui_eval.model.values import parse_json
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
-from tui_eval.traces.builder import TraceBuilder
+from tui_eval.traces.builder import TraceBuilder, text_of
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -150,7 +151,8 @@ class _DirectCall:
     async def advance(self, message: str) -> Trace:
         from mcp import MCPError, types
 
-        given, builder = self._case.scenario.input, TraceBuilder()
+        given, pattern = self._case.scenario.input, self._target.options.tool_error_pattern
+        builder = TraceBuilder()
         name, arguments = given.tool or "", parse_json(as_text(substitute(given.arguments, self._case.names)))
         builder.user(f"{name} {as_text(arguments)}")
         builder.call("call-1", name, arguments)
@@ -164,7 +166,9 @@ class _DirectCall:
                     raise
                 result = {"content": error.message, "is_error": True, "structured_content": None}
         structured = result["structured_content"]
-        builder.result("call-1", result["content"] if structured is None else structured, result["is_error"])
+        # The SDKs wrap a tool's plain text in an object, where a pattern such as ^Error would miss it.
+        failed = result["is_error"] or bool(pattern and re.search(pattern, text_of(result["content"])))
+        builder.result("call-1", result["content"] if structured is None else structured, failed)
         builder.turn.end("finished", "")
         builder.turn.seconds = round(time.perf_counter() - started, 4)
         return builder.build()

@@ -45,11 +45,12 @@ class Recorded(Target):
             raise FaultError(
                 "bad_recording", f"{name} has no conversation in the {self.options.format} format"
             )
+        trace = _as_it_stands(trace) if self.options.format in _MESSAGE_LISTS else trace
         if len(trace.turns) < (expected := len(case.scenario.input.turns)):
             raise FaultError(
-                "scenario_error", f"{name} has {counted(len(trace.turns), 'turn')}, not {expected}"
+                "scenario_error", f"{name} has {counted(len(trace.turns), 'answered turn')}, not {expected}"
             )
-        return Replay(_as_it_stands(trace) if self.options.format in _MESSAGE_LISTS else trace)
+        return Replay(trace)
 
 
 def _decode(text: str, name: str, format: Format) -> Json:
@@ -65,6 +66,8 @@ def _as_it_stands(trace: Trace) -> Trace:
     turns = list(trace.turns)
     while len(turns) > 1 and turns[-1] == Turn(user=turns[-1].user, ending="unfinished"):
         turns.pop()
+    if len(turns) > 1 and not (turns[0].user or turns[0].tool_executions or turns[0].orphan_results):
+        del turns[0]  # A greeting before the user's first message.
     last_answer = next((turn.answer for turn in reversed(turns) if turn.answer is not None), None)
     if last_answer is None and not trace.tool_executions:
         return trace

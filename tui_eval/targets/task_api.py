@@ -28,9 +28,8 @@ from tui_eval.targets.version import read_version
 Step = Literal["create", "run", "read"]
 MAX_TRIES = 3
 FIRST_BACKOFF = 0.2
-_CODE = re.compile(
-    r"reason_?code\W+(\w+)|^\s*((?-i:[A-Z][A-Z0-9_]+))\s*(?:[:：]|$)", re.IGNORECASE | re.ASCII
-)
+_LABELLED_CODE = re.compile(r"reason_?code\W+(\w+)", re.IGNORECASE | re.ASCII)
+_LEADING_CODE = re.compile(r"\s*([A-Z][A-Z0-9_]+)\s*(?:[:：]|$)")
 
 
 class Options(TargetSettings):
@@ -92,21 +91,26 @@ class TaskApi(Target):
     async def begin(self, case: CaseContext) -> Conversation:
         return _Submission(self, case)
 
-    async def carry_out(self, body: Json, key: str, timeout: float) -> Task:
+    async def carry_out(self, body: Json, key: str, timeout: float) -> tuple[Task, float]:
+        """The task, and the seconds that the service spent on it."""
         deadline = time.monotonic() + timeout
         create = self._request("create", "", body, {"Idempotency-Key": key})
-        task_id = require_id(await self._send("create", create, deadline), "taskId", "task id", create)
+        created, creating = await self._send("create", create, deadline)
+        task_id = require_id(created, "taskId", "task id", create)
         # Servers decode and resolve a path in ways that quoting cannot prevent.
         if re.search(r"[/\\%;]|^\.+$", task_id):
             raise HttpError("bad_reply", f"the task id {shown(task_id)} cannot be part of a URL")
         own = f"/{quote(task_id, safe='')}"
-        ran = msgspec.convert(await self._send("run", self._request("run", f"{own}/runs"), deadline), _Ran)
+        reply, running = await self._send("run", self._request("run", f"{own}/runs"), deadline)
+        ran = msgspec.convert(reply, _Ran)
         if id_text(ran.task_id) not in (None, task_id):
             raise HttpError(
                 "bad_reply", f"task {task_id} was run, but the reply is about {shown(ran.task_id)}"
             )
-        audit = await self._send("read", self._request("read", f"{own}/audit"), deadline)
-        return _task(task_id, ran, msgspec.convert(audit, list[_Event], strict=False))
+        audit, reading = await self._send("read", self._request("read", f"{own}/audit"), deadline)
+        return _task(
+            task_id, ran, msgspec.convert(audit, list[_Event], strict=False)
+        ), creating + running + reading
 
     def _request(
         self, step: Step, path: str, body: Json = None, headers: dict[str, str] | None = None
@@ -117,15 +121,15 @@ class TaskApi(Target):
             "GET" if step == "read" else "POST", self._tasks + path, (headers or {}) | bearer, body
         )
 
-    async def _send(self, step: Step, request: Request, deadline: float) -> Json:
+    async def _send(self, step: Step, request: Request, deadline: float) -> tuple[Json, float]:
         """Creating has its key and reading does no harm. A run is sent again only if it was turned away."""
         tries = 0
         while True:
             tries += 1
+            started = time.monotonic()  # Failed tries and the waits after them are not the agent's time.
             try:
-                return (
-                    await self._http.send(request, round(max(deadline - time.monotonic(), 0.1), 1))
-                ).json()
+                reply = await self._http.send(request, round(max(deadline - started, 0.1), 1))
+                return reply.json(), time.monotonic() - started
             except HttpError as error:
                 passing = error.failure == "unreachable" or (error.status or 0) >= 500
                 again = error.status == 429 or (passing and step != "run" and tries < MAX_TRIES)
@@ -142,19 +146,20 @@ class _Submission:
         self._target, self._case = target, case
 
     async def advance(self, message: str) -> Trace:
-        case, given, started = self._case, self._case.scenario.input.task, time.perf_counter()
+        case, given = self._case, self._case.scenario.input.task
         assert given, "only tasks are sent here"
         objective = substitute(given.objective, case.names, str)
         context = substitute(given.business_context, case.names)
         body = {"caseId": case.scenario.id, "objective": objective, "businessContext": context}
         try:
-            task = await self._target.carry_out(body, case.idempotency_key, case.timeout)
+            task, seconds = await self._target.carry_out(body, case.idempotency_key, case.timeout)
         except HttpError as error:
             raise FaultError("client_error", str(error)) from None
         except msgspec.ValidationError as error:
             raise FaultError("client_error", f"the service's reply has the wrong shape: {error}") from None
-        seconds = round(time.perf_counter() - started, 4)
-        turn = Turn(user=objective, answer=as_text(task.said or ""), calls_observed=False, seconds=seconds)
+        turn = Turn(
+            user=objective, answer=as_text(task.said or ""), calls_observed=False, seconds=round(seconds, 4)
+        )
         return Trace(turns=(turn,), task=task)
 
 
@@ -190,8 +195,9 @@ def _reason_code(outcome: Json) -> str | None:
     """An object's `reasonCode` or `code`; in text, a labelled or leading code, or else all of it."""
     if isinstance(outcome, dict):
         return id_text(outcome.get("reasonCode") or outcome.get("code"))
-    found = _CODE.search(text := id_text(outcome) or "")
-    return (found[1] or found[2]) if found else text or None
+    text = id_text(outcome) or ""
+    found = _LABELLED_CODE.search(text) or _LEADING_CODE.match(text)
+    return found[1] if found else text or None
 
 
 def connect(options: Options, root: Path, masker: Masker) -> Target:

@@ -12,16 +12,18 @@ from tui_eval.model.trace import Trace, Turn
 class LiveTurns:
     def __init__(self) -> None:
         self.turns: tuple[Turn, ...] = ()
-        self.in_transcript = 0
-        """How many turns the last transcript had."""
+        self._echoed: list[str] = []
+        """The user messages of the last transcript. A server may have reworded ours, or added its own."""
 
     def after(self, message: str, transcript: Trace) -> Sequence[Turn]:
         """A reply may hold the whole conversation, its last few turns, or this turn alone."""
-        users, seen = [turn.user for turn in transcript.turns], self.in_transcript
-        if not (self.turns and len(users) > seen and self.turns[0].user in users[:seen]):
-            seen = max((index for index, user in enumerate(users) if user == message), default=0)
-        self.in_transcript = len(users)
-        return transcript.turns[seen:]
+        users = [turn.user.strip() for turn in transcript.turns]
+        echoed, self._echoed = self._echoed, users
+        for earlier in (echoed, [turn.user.strip() for turn in self.turns]):
+            if any(earlier) and len(users) > len(earlier) and users[: len(earlier)] == earlier:
+                return transcript.turns[len(earlier) :]
+        asked = (index for index, user in enumerate(users) if user == message.strip())
+        return transcript.turns[max(asked, default=0) :]
 
 
 def as_one_turn(turns: Sequence[Turn], message: str, seconds: float) -> Turn:

@@ -58,6 +58,7 @@ class _Run:
         )
         if asked >= 0:
             self.user = self.user or text_of(messages[asked].get("content"))
+        said, streamed_calls = "", len(self.calls)
         for message in messages[asked + 1 :]:
             for each in message.get("toolCalls") or []:
                 if not self._call(each["id"]):
@@ -68,7 +69,10 @@ class _Run:
                 call.results, call.error = call.results or [message.get("content")], message.get("error")
             elif message["role"] == "assistant":
                 said = "" if message.get("toolCalls") else text_of(message.get("content"))
-                self.texts = {message.get("id"): [said]} if said else {}
+                self._message = message.get("id")
+        # Some servers keep a run's calls and its answer in one message, and then the streamed text stands.
+        if said or len(self.calls) > streamed_calls:
+            self.texts = {self._message: [said]} if said else {}
 
     def close(self, last: Json, builder: TraceBuilder) -> None:
         builder.user(self.user)

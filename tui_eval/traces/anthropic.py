@@ -1,15 +1,16 @@
 """Anthropic Messages blocks."""
 
 from tui_eval.model.record import Json
-from tui_eval.model.trace import Ending
-from tui_eval.traces.builder import TraceBuilder, listed, refuse_other_formats, role_of, text_of
+from tui_eval.traces.builder import (
+    STOP_REASONS,
+    TraceBuilder,
+    allow_for_lone_message,
+    listed,
+    refuse_other_formats,
+    role_of,
+    text_of,
+)
 from tui_eval.traces.usage import read_usage
-
-_ENDINGS: dict[str, Ending] = {
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    "pause_turn": "unfinished",
-}
 
 
 def read(data: Json, builder: TraceBuilder) -> None:
@@ -26,7 +27,9 @@ def read(data: Json, builder: TraceBuilder) -> None:
                     _result(block, builder)
             else:
                 builder.user(text_of(blocks))
-    if isinstance(data, dict) and "messages" in data:
+    allow_for_lone_message(data, builder)
+    # Where the messages have their own usage, that around them is their sum.
+    if isinstance(data, dict) and "messages" in data and not any(turn.usage for turn in builder.turns):
         read_usage(data, builder)
 
 
@@ -40,7 +43,7 @@ def _assistant(message: Json, blocks: list[Json], builder: TraceBuilder) -> None
         elif block["type"].endswith("tool_result"):
             _result(block, builder)
     waiting = any(block["type"] == "tool_use" for block in blocks)
-    ending = _ENDINGS.get(message.get("stop_reason"), "unfinished" if waiting else "finished")
+    ending = STOP_REASONS.get(message.get("stop_reason"), "unfinished" if waiting else "finished")
     builder.turn.end(ending, None if ending == "unfinished" else text_of(said))
     builder.turn.model_calls += 1
     read_usage(message, builder)

@@ -11,6 +11,18 @@ from tui_eval.model.substitution import as_text
 from tui_eval.model.trace import Ending, Identity, ToolExecution, ToolStatus, Trace, Turn, Usage
 from tui_eval.model.values import json_or_text, shown
 
+STOP_REASONS: dict[str, Ending] = {
+    "length": "truncated",
+    "max_tokens": "truncated",
+    "max_output_tokens": "truncated",
+    "model_context_window_exceeded": "truncated",
+    "content_filter": "provider_error",
+    "error": "provider_error",
+    "abort": "aborted",
+    "pause_turn": "unfinished",
+}
+"""The providers' words for a reply that is not a whole answer."""
+
 
 class TraceError(Exception):
     """The data is not a transcript in the format it was said to be in."""
@@ -127,6 +139,8 @@ class TraceBuilder:
         status = self._status(content, failed, observed)
         result = content_value(content)
         calls = self._by_id.get(str(call_id or ""), [])
+        if not call_id:  # Local models' chat formats have none, and go by name or by order.
+            calls = [call for call in self.turn.calls if name in (None, call.execution.name)]
         # Real transcripts reuse ids, so an id alone does not identify a call.
         if unanswered := [call for call in calls if call.execution.status == "incomplete"]:
             # The calls of one reply are answered in their order.
@@ -197,6 +211,12 @@ def listed(data: Json, *keys: str) -> list[Json]:
     return data
 
 
+def allow_for_lone_message(data: Json, builder: TraceBuilder) -> None:
+    """A model's last message shows nothing of the tools that ran before it."""
+    if isinstance(data, dict) and data.get("role") == "assistant" and "messages" not in data:
+        builder.turn.calls_observed = bool(builder.turn.calls)
+
+
 def role_of(message: Json, *known: str) -> str:
     """Passing over a message with an unknown role would lose its calls or its answer."""
     if (role := message["role"]) not in (*known, "user", "assistant", "system", "developer"):
@@ -211,15 +231,17 @@ _CALL_SIGNS = {
     "toolCall": "pi",
     "toolCalls": "AG-UI",
     "tool-call": "AI SDK",
+    "toolInvocations": "AI SDK",
 }
 
 
 def refuse_other_formats(message: Json, format: str) -> None:
     """Another format's calls would be missed, and "no tool was called" would pass."""
-    blocks = message.get("content") if isinstance(message.get("content"), list) else []
-    signs: list[Json] = [
-        *filter(message.get, message),
-        *(block.get("type") for block in blocks if isinstance(block, dict)),
-    ]
+    content = message.get("content")
+    blocks = [] if isinstance(content, str | None) else content
+    in_parts = message.get("parts") and not content
+    if in_parts or not all(isinstance(block, dict) and "type" in block for block in blocks):
+        raise TraceError(f"a message has content that is not in the {format} format; check `format`")
+    signs: list[Json] = [*filter(message.get, message), *(block["type"] for block in blocks)]
     if other := next((_CALL_SIGNS[sign] for sign in signs if _CALL_SIGNS.get(sign, format) != format), None):
         raise TraceError(f"its tool calls are in the {other} format; check `format`")

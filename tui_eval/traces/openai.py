@@ -1,11 +1,16 @@
 """OpenAI chat messages."""
 
 from tui_eval.model.record import Json
-from tui_eval.model.trace import Ending
-from tui_eval.traces.builder import TraceBuilder, listed, refuse_other_formats, role_of, text_of
+from tui_eval.traces.builder import (
+    STOP_REASONS,
+    TraceBuilder,
+    allow_for_lone_message,
+    listed,
+    refuse_other_formats,
+    role_of,
+    text_of,
+)
 from tui_eval.traces.usage import read_usage
-
-_ENDINGS: dict[str, Ending] = {"length": "truncated", "content_filter": "provider_error"}
 
 
 def read(data: Json, builder: TraceBuilder) -> None:
@@ -22,8 +27,9 @@ def read(data: Json, builder: TraceBuilder) -> None:
                 case "assistant":
                     _assistant(message, builder)
                 case "tool" | "function":
-                    call_id = message.get("tool_call_id") or message.get("name")
-                    builder.result(call_id, message.get("content"), None, name=message.get("name"))
+                    name = message.get("name") or message.get("tool_name")
+                    builder.result(message.get("tool_call_id"), message.get("content"), None, name=name)
+        allow_for_lone_message(data, builder)
     read_usage(data, builder)
 
 
@@ -35,9 +41,8 @@ def _assistant(message: Json, builder: TraceBuilder) -> None:
         asked = call.get("function") or call["custom"]
         builder.call(call.get("id"), asked["name"], asked.get("arguments", asked.get("input", "")))
     refuse_other_formats(message, "openai")
-    ending = _ENDINGS.get(message.get("finish_reason"), "unfinished" if calls else "finished")
+    reason = message.get("finish_reason")
+    ending = STOP_REASONS.get(reason, "unfinished" if calls else "finished")
     answer = text_of(message.get("content")) or message.get("refusal") or ""
-    builder.turn.end(
-        ending, None if calls else answer, "content filter" if ending == "provider_error" else None
-    )
+    builder.turn.end(ending, None if calls else answer, reason if ending == "provider_error" else None)
     builder.turn.model_calls += 1

@@ -4,10 +4,10 @@ from collections import ChainMap, deque
 from collections.abc import Mapping
 
 from tui_eval.model.record import Json
-from tui_eval.traces.builder import TraceBuilder
+from tui_eval.traces.builder import STOP_REASONS, TraceBuilder
 from tui_eval.traces.otel_spans import Span, read_spans
 
-_CUT_OFF = ("length", "max_tokens")
+_TOOL_NAME = ("gen_ai.tool.name", "tool.name")
 
 
 def read(data: Json, builder: TraceBuilder) -> None:
@@ -16,13 +16,18 @@ def read(data: Json, builder: TraceBuilder) -> None:
     turns: list[list[Span]] = []
     asked: object = None
     for span in spans:
+        outer = _enclosing_tool(span, by_id) if span.kind else None
         # A model that a tool calls is a sub-agent: it neither starts a turn nor gives the answer.
-        if span.kind == "chat" and not _inside_tool(span, by_id):
+        if span.kind == "chat" and not outer:
             question = (span.trace, _questions(span))
             if not turns or (question != asked and (asked is not None or turns[-1][0].trace != span.trace)):
                 turns.append([])
             asked = question
         elif span.kind != "tool":
+            continue
+        elif outer and outer.first(*_TOOL_NAME) == span.first(*_TOOL_NAME):
+            # The framework, a tool's client and its server may each record the one call.
+            outer.error = outer.error or span.error
             continue
         elif not turns or turns[-1][0].trace != span.trace:
             turns.append([])
@@ -32,13 +37,13 @@ def read(data: Json, builder: TraceBuilder) -> None:
         _read_turn(turn, builder)
 
 
-def _inside_tool(span: Span, by_id: dict[tuple[str, str], Span]) -> bool:
+def _enclosing_tool(span: Span, by_id: dict[tuple[str, str], Span]) -> Span | None:
     for _ in by_id:  # Bounded, in case parents form a loop.
         if (parent := by_id.get((span.trace, span.parent or ""))) is None:
             break
         if (span := parent).kind == "tool":
-            return True
-    return False
+            return span
+    return None
 
 
 def _questions(chat: Span) -> list[str]:
@@ -92,7 +97,7 @@ def _read_turn(spans: list[Span], builder: TraceBuilder) -> None:
 def _tool(
     span: Span, requested: list[tuple[Json, str, Json]], results: Mapping[Json, Json], builder: TraceBuilder
 ) -> None:
-    call_id, name = span.first("gen_ai.tool.call.id", "tool.id"), span.first("gen_ai.tool.name", "tool.name")
+    call_id, name = span.first("gen_ai.tool.call.id", "tool.id"), span.first(*_TOOL_NAME)
     asked = next(
         (call for call in requested if call[1] == name and (not call_id or call[0] in (None, call_id))), None
     )
@@ -122,5 +127,5 @@ def _end(last: Span, has_chats: bool, builder: TraceBuilder) -> None:
     elif has_chats and (last.kind == "tool" or any(message.calls for message in output)):
         builder.turn.end("unfinished", error="the spans end before the model answered")
     else:
-        cut_off = any(reason in _CUT_OFF for reason in reasons)
-        builder.turn.end("truncated" if cut_off else "finished", output[0].text if output else None)
+        reason = next((reason for reason in reasons if reason in STOP_REASONS), "")
+        builder.turn.end(STOP_REASONS.get(reason, "finished"), output[0].text if output else None)

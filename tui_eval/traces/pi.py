@@ -104,7 +104,8 @@ class _Branch:
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         calls = [block for block in blocks if block.get("type") == "toolCall"]
         stop = message.get("stopReason")
-        ending = _ENDINGS.get(stop, "unfinished")
+        # Some providers say `stop` beside a call, and Pi runs it and goes on.
+        ending = "unfinished" if calls and stop == "stop" else _ENDINGS.get(stop, "unfinished")
         failed = stop in ("error", "aborted")
         self._failed_calls = calls if failed else []
         self._call([] if failed else calls)

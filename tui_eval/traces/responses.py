@@ -55,7 +55,7 @@ def _hosted_call(kind: str, item: Json, builder: TraceBuilder) -> None:
     builder.call(
         call_id, item.get("name") or kind.removesuffix("_call"), arguments, observed=arguments is not None
     )
-    if "call_id" not in item and item.get("status") not in ("in_progress", "calling", "incomplete"):
+    if not item.get("call_id") and item.get("status") not in ("in_progress", "calling", "incomplete"):
         failed = bool(item.get("error")) or item.get("status") == "failed"
         result = item.get("error") or item.get("output")
         builder.result(call_id, result, failed, observed=kind == "mcp_call" or result is not None)

@@ -24,7 +24,8 @@ def provider_usage(counts: Json) -> Usage | None:
 def read_usage(wrapper: Json, builder: TraceBuilder) -> None:
     """From the object around a transcript, if it has one."""
     if isinstance(wrapper, dict) and builder.turns:
-        if usage := provider_usage(wrapper.get("usage")):
+        # Servers that do not count fill in zeros, and that is not a measurement.
+        if (usage := provider_usage(wrapper.get("usage"))) and usage.total_tokens:
             builder.turn.spend(usage)
         if isinstance(wrapper.get("model"), str):
             builder.model = wrapper["model"]
