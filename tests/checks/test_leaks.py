@@ -8,6 +8,7 @@ FIELDS = {
     "status": "BUSINESS",
     "phase": "BUSINESS",
     "phone": "SENSITIVE",
+    "unitCost": "INTERNAL",
 }
 CONFIG = {"leakage_policies": {"public": {"fields": FIELDS}}}
 RESULT = {
@@ -22,6 +23,7 @@ RESULT = {
     "phone": 13800138000,
     "owner": {"login": "jsmith77"},
     "fnCode": "FN-0003",
+    "unit_cost": 125000.0,
 }
 
 
@@ -30,7 +32,7 @@ def leaks(answer, *, arguments=None, **expects):
         {"leakage_policy": "public", **expects},
         call("search", arguments, RESULT),
         answer=answer,
-        user="And TYPED-9?",
+        user="And typed-9?",
         config=CONFIG,
     )
     return found == ["leak"]
@@ -48,6 +50,10 @@ def leaks(answer, *, arguments=None, **expects):
         "See PP-2026-003.",
         "计划PP-2026-003进行中",
         "Call １３８００１３８０００",
+        "Call 138-0013-8000",
+        "See PP\u20112026\u2011003.",
+        "It costs 125,000.00",
+        "Its unit_cost is low",
         "Ask jsmith77",
         "It is IN_PROGRESS",
         r"It is IN\_PROGRESS",
@@ -63,6 +69,7 @@ def test_leaks(answer):
     "answer",
     [
         "5 batches",
+        "1,125,000 in all",
         "reset your password",
         "The owner is away",
         "It is done and in progress",
@@ -80,6 +87,11 @@ def test_no_leak_is_a_word_and_also_a_field():
     assert leaks("fnCode", no_leak=["fnCode"])
     assert leaks("FN-0003", no_leak=["fnCode"])
     assert not leaks("a valid idea", no_leak=["id"])
+
+
+def test_no_leak_may_name_a_capture():
+    assert leaks("FN-0003", no_leak=["${capture.fn}"], capture={"fn": "search.result.fnCode"})
+    assert not leaks("Fine.", no_leak=["${capture.fn}"], capture={"fn": "search.result.fnCode"})
 
 
 def test_passing_a_value_to_a_tool_does_not_make_it_public():

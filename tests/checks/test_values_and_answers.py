@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import transcripts
 from tests.support.checking import call, causes
 from tui_eval.model.trace import Identity, Usage
 
@@ -10,6 +11,27 @@ def test_a_path_reads_the_tools_last_call():
     calls = call("a", result={"n": 1}), call("a", result={"n": 2})
     assert causes({"equals": {"a.result.n": 2}}, *calls) == []
     assert causes({"equals": {"a.result.n": 1}}, *calls) == ["value_mismatch"]
+
+
+def test_a_path_names_a_tool_with_or_without_its_prefix():
+    expects = {"equals": {"mcp__erp__a.result": 1}}
+    assert causes(expects, call("a", result=1)) == []
+    assert causes(expects, call("mcp__crm__a", result=1)) == ["tool_sequence"]
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"expects": {"equals": {"confirm_order.result.ok": True}}},
+        {"expects": {"capture": {"ok": "confirm_order.result.ok"}}},
+        {"golden": {"facts": {"ok": True}, "compare": {"ok": "confirm_order.result.ok"}}},
+    ],
+)
+def test_a_path_into_a_write_tool_expects_that_write(project, server, agent, asked):
+    agent["yes"] = transcripts.reply("Done.", transcripts.call("confirm_order", result={"ok": True}))
+    assert (project.run({"query": "yes", **asked}).finding[2], server.seen) == ("write_held_back", [])
+    project.config["targets"]["agent"]["sandbox"] = True
+    assert project.run().code == 0
 
 
 def test_captures():
@@ -44,6 +66,10 @@ def test_a_schema_never_fetches_another(server):
     [
         ({"contains": "5"}, "共５个", "six"),
         ({"omits": "sorry"}, "Done.", "so sorry"),
+        ({"contains": "540 t"}, "**540** t", "540 kg"),
+        ({"omits": "can't"}, "I can.", "I can\u2019t."),
+        ({"omits": "IN_USE"}, "in use", r"IN\_USE"),
+        ({"omits": "**"}, "plain", "**bold**"),
         ({"matches": r"\d+ t"}, "20 t", "t"),
     ],
 )

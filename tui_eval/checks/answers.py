@@ -7,21 +7,26 @@ from collections.abc import Iterator, Mapping
 from tui_eval.checks.outcomes import decided, unobservable
 from tui_eval.checks.scope import Scope
 from tui_eval.checks.tools import EVERY_CALL
+from tui_eval.checks.wording import as_read
 from tui_eval.model.record import Json, fingerprint
 from tui_eval.model.result import Check
 from tui_eval.model.scenario import Answer, Budget
 from tui_eval.model.substitution import substitute
 from tui_eval.model.values import shown
 
+_BOLD_OR_CODE = re.compile(r"(?<!\*)\*\*(?!\*)|`")
+
 
 def check_answer(expected: Answer, answer: str | None, names: Mapping[str, Json]) -> Iterator[Check]:
     if answer is None:
         yield unobservable("answer", "the answer")
         return
-    normal = unicodedata.normalize("NFKC", answer)
+    normal, read = unicodedata.normalize("NFKC", answer), _BOLD_OR_CODE.sub("", as_read(answer))
     for rule, texts in (("contains", expected.contains), ("omits", expected.omits)):
         for text in substitute(texts, names, str):
-            found = unicodedata.normalize("NFKC", text) in normal
+            # Only the answer's markup is passed over, so that a rule can still ask for or forbid some.
+            wanted = unicodedata.normalize("NFKC", text)
+            found = wanted in normal or wanted in read
             detail = f"answer {'contains' if found else 'does not contain'} {shown(text)}"
             holds = found == (rule == "contains")
             excerpts = (text,) if found and not holds else ()

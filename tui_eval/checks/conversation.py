@@ -15,11 +15,20 @@ from tui_eval.model.record import Json
 from tui_eval.model.result import Check
 from tui_eval.model.scenario import Expects, NamedCheck, Scenario, TurnSpec
 from tui_eval.model.snapshot import Snapshot
-from tui_eval.model.substitution import substitute
+from tui_eval.model.substitution import placeholders, substitute
 from tui_eval.model.trace import Identity, Trace
 
 HELD_BACK = "not run: the write was held back, because the target is not a sandbox"
 _NOTHING = Expects()
+
+
+def _captures(part: TurnSpec | Scenario, scope: Scope) -> list[Check]:
+    paths = part.expects.capture if part.expects else {}
+    return [values.check_capture(key, path, scope) for key, path in paths.items()]
+
+
+def _captured(checks: Sequence[Check]) -> dict[str, Json]:
+    return {check.name: check.actual for check in checks if check.status == "passed"}
 
 
 @dataclass
@@ -95,12 +104,26 @@ class ConversationChecks:
         yield from tools.check_pairing(turn)
         if turn.ending == "truncated":
             yield failed("answer", "answer_truncated", "the answer was cut off at the length limit")
-        words = substitute([word for each in expects for word in each.no_leak], self.names, str)
+        words = self._secret_words([word for each in expects for word in each.no_leak], trace, index)
         if trace.task and not any(each.no_leak or each.leakage_policy for each in expects):
             return  # A task's outcome is for a program, which may well be given ids and codes.
         yield from leaks.check_leaks(trace.turns[: index + 1], self.field_classes(parts), words)
         if index < len(specs):
             yield from self._expectations(specs[index], replace(trace, turns=(turn,)), scope, snapshots)
+
+    def _secret_words(self, words: list[str], trace: Trace, index: int) -> list[str]:
+        """A word may name a capture that is only made after this check. One with no value yet cannot leak."""
+        if not any("${" in word for word in words):
+            return words
+        names, turns = dict(self.names), trace.turns[: index + 1]
+        names |= _captured(_captures(self.scenario, Scope(turns)))
+        for spec in self.scenario.input.turns[index : index + 1]:
+            names |= _captured(_captures(spec, Scope(turns[-1:])))
+        return [
+            substitute(word, names, str)
+            for word in words
+            if all(name in names for _, name in placeholders(word))
+        ]
 
     def _limits(self, expects: Expects, scope: Scope, *, partial: bool) -> Iterator[Check]:
         if expects.tools:
@@ -115,9 +138,8 @@ class ConversationChecks:
         return self._capture(part, Scope(trace.turns[turn - 1 : turn] if turn else trace.turns))
 
     def _capture(self, part: TurnSpec | Scenario, scope: Scope) -> list[Check]:
-        captures = part.expects.capture if part.expects else {}
-        checks = [values.check_capture(key, path, scope) for key, path in captures.items()]
-        self.names |= {check.name: check.actual for check in checks if check.status == "passed"}
+        checks = _captures(part, scope)
+        self.names |= _captured(checks)
         return checks
 
     def _expectations(

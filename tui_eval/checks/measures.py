@@ -11,9 +11,7 @@ _WRONG_TOOL = frozenset({"tool_sequence", "tool_count", "forbidden_tool"})
 
 def measure(scenario: Scenario, evidence: Evidence) -> Measures:
     trace, artifact = evidence.trace or Trace(turns=()), evidence.artifact
-    oracle = {
-        str(each.turn or 0): each.id for each in evidence.snapshots if each.facts and not each.read_back
-    }
+    oracle = {str(each.turn or 0): each.id for each in evidence.snapshots if not each.read_back}
     decided = [check for check in evidence.checks if check.status in ("passed", "failed")]
     causes = {check.cause for check in decided}
     held = {check.name: check.status == "passed" for check in decided}

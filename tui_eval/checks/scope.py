@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tui_eval.model.paths import find, names_in
 from tui_eval.model.record import Json
-from tui_eval.model.trace import ToolExecution, Turn, bare_name
+from tui_eval.model.trace import ToolExecution, Turn, names_tool
 
 
 class Words(NamedTuple):
@@ -34,30 +34,29 @@ class Scope:
             if turn.finished or call.status != "incomplete"
         ]
 
-    @cached_property
-    def last_calls(self) -> dict[str, ToolExecution]:
-        wrappers = [call for turn in self.turns for call in turn.wrappers]
-        return {name: call for call in wrappers + self.calls for name in (call.name, bare_name(call.name))}
+    def _last_calls(self, path: str) -> dict[str, ToolExecution]:
+        """Of the tools that the path names."""
+        calls = [call for turn in self.turns for call in turn.wrappers] + self.calls
+        return {name: call for name in names_in(path) for call in calls if names_tool(name, call.name)}
 
     def find(self, path: str) -> Json:
-        calls = {name: self.last_calls[name] for name in names_in(path) if name in self.last_calls}
         return find(
             path,
             {
                 name: {"arguments": call.arguments, "result": call.result, "status": call.status}
-                for name, call in calls.items()
+                for name, call in self._last_calls(path).items()
             },
         )
 
     def call_in(self, path: str) -> ToolExecution | None:
-        return next((self.last_calls[name] for name in names_in(path) if name in self.last_calls), None)
+        return next(iter(self._last_calls(path).values()), None)
 
     def blind_spot(self, path: str) -> str | None:
         """What the path needs that the format does not show."""
         names = names_in(path)
         if not self.calls_observed:
             return "every tool call"
-        for call in filter(None, map(self.last_calls.get, names)):
+        for call in self._last_calls(path).values():
             if "result" in names and not call.result_observed:
                 return f"the result of {call.name}"
             if "arguments" in names and not call.arguments_observed:

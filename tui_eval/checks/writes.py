@@ -7,8 +7,9 @@ from tui_eval.checks.outcomes import failed
 from tui_eval.checks.scope import Scope
 from tui_eval.model.config import ToolEntry
 from tui_eval.model.fields import catalog_entry
+from tui_eval.model.paths import names_in
 from tui_eval.model.result import Check
-from tui_eval.model.scenario import Expects, FailingTools, Scenario
+from tui_eval.model.scenario import Expects, FailingTools, Scenario, TurnSpec
 from tui_eval.model.trace import bare_name, names_tool
 
 Catalog = Mapping[str, ToolEntry]
@@ -33,11 +34,17 @@ def expected_tools(expects: Expects | None) -> list[str]:
     return tools + (expects.tool_results.fails if isinstance(expects.tool_results, FailingTools) else [])
 
 
+def _needed(part: TurnSpec | Scenario) -> list[str]:
+    """A path fails unless its tool is called, so it expects that tool as much as a list does."""
+    expects = part.expects
+    paths = [*expects.capture.values(), *expects.equals, *expects.schemas] if expects else []
+    paths += part.golden.compare.values() if part.golden else ()
+    return expected_tools(expects) + [tool for path in paths for tool in names_in(path)[:1]]
+
+
 def _expected_in_turn(scenario: Scenario, index: int) -> list[str]:
     turns = scenario.input.turns
-    return expected_tools(turns[index].expects) + (
-        expected_tools(scenario.expects) if len(turns) == 1 else []
-    )
+    return _needed(turns[index]) + (_needed(scenario) if len(turns) == 1 else [])
 
 
 def write_turns(scenario: Scenario, catalog: Catalog) -> list[int]:
@@ -57,10 +64,10 @@ def untied_writes(scenario: Scenario, catalog: Catalog) -> list[str]:
     turns = scenario.input.turns
     if scenario.input.recording or len(turns) < 2 or any(turn.writes for turn in turns):
         return []
-    tied = [tool for turn in turns for tool in expected_tools(turn.expects)]
+    tied = [tool for turn in turns for tool in _needed(turn)]
     return [
         tool
-        for tool in expected_tools(scenario.expects)
+        for tool in _needed(scenario)
         if is_write_tool(tool, catalog) and not any(names_tool(tool, other) for other in tied)
     ]
 
