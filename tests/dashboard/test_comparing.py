@@ -9,7 +9,12 @@ def test_the_comparison_leads_into_a_cases_diff(dashboard, demo):
     )
     while "PASS" not in screen.selected:
         screen.press("j")
-    screen.press("enter").shows("Last runs")
+    screen.press("enter").shows("Outcome ✓ PASS != ✗ FAIL")
+
+
+def test_the_diff_of_a_list_that_grew_shows_the_new_items(dashboard, demo):
+    screen = dashboard(demo).open_case("plan-today-furnace-3").press("5")
+    screen.shows("heats 5 items → 7 items", 'heats[5] absent → {"heat": "H6"')
 
 
 def test_disagreement_is_shown_by_metric(dashboard, demo):

@@ -38,11 +38,56 @@ def test_failures_with_one_cause_are_grouped(dashboard, project, gateway):
     screen.press("tab", "j", "enter").shows("Cases 2 of 4", "c2 P0 ! ERROR", "c4 P0 ! ERROR")
 
 
-def test_a_known_failure_is_not_called_a_regression(dashboard, project, gateway):
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_a_known_failure_rules_out_a_rollback_only_if_another_build_had_it(
+    dashboard, project, gateway, server, version
+):
+    project.config["targets"]["agent"]["version"] = {"url": "/version"}
+    server.routes["/version"] = {"version": "1"}
     project.run(GOOD, BAD)
+    server.routes["/version"] = {"version": version}
     project.run()
-    screen = dashboard().shows("c2 did not pass before either", "a rollback will not fix")
+    screen = dashboard(size=(80, 24)).shows("c2 did not pass before either", "vs 1 (not shipped)", "1 known")
     assert "regressed" not in screen.text.lower()
+    assert ("a rollback will not fix" in screen.text) == (version == "2")
+
+
+def test_a_recheck_says_what_it_is_and_nothing_of_a_rollback(dashboard, project, gateway):
+    project.run(GOOD, BAD)
+    project.cli("recheck")
+    assert "rollback" not in dashboard().shows("recheck of agent", "1 known").text
+
+
+def test_a_block_by_a_rule_is_not_blamed_on_a_case_that_only_holds(dashboard, project, gateway):
+    project.config["gate"] = {"stability": {"P2": {"min_pass_rate": 0.9}}}
+    gateway.script["down"] = Raw("", 403)
+    assert project.run({"query": "down"}, {**BAD, "stability": "P2"}).code == 1
+    screen = dashboard(size=(80, 24)).shows("✗ BLOCK P2 pass rate is 0.0%", "1 case could not run")
+    assert "Likely fault" not in screen.text
+
+
+def test_a_waiver_is_named_and_can_be_read_on_a_narrow_screen(dashboard, project, gateway):
+    waiver = {"case": "c2", "reason": "fixed in the next release", "expires": "2999-01-01"}
+    project.config["gate"] = {"waivers": [waiver]}
+    project.run(GOOD, BAD)
+    screen = dashboard(size=(80, 24)).shows("✓ SHIP", "c2 is waived", "F more", "[allowed]")
+    screen.press("F").shows(waiver["reason"])
+
+
+def test_the_banner_and_the_figures_agree_on_latency(dashboard, demo):
+    screen = dashboard(demo)
+    banner = screen.line("p95").split()[-1]
+    figure = screen.press("F").shows("p95 latency").line("p95 latency").split()[-2]
+    seconds = float(banner[:-2]) / 1000 if banner.endswith("ms") else float(banner[:-1])
+    assert seconds == pytest.approx(float(figure[:-1]), abs=0.002 if seconds < 1 else 0.06)
+
+
+def test_a_run_that_is_pruned_while_open_gives_way_to_the_latest(dashboard, project, gateway):
+    first, _, last = (project.run(GOOD).report["runId"] for _ in range(3))
+    screen, history = dashboard(run=first).press("enter"), dashboard().press("h", "G")
+    project.cli("prune", "--keep", 1)
+    screen.shows(f"Run {first} has been deleted", f"run {last}")
+    history.press("enter").shows(f"Run {first} has been deleted")
 
 
 def test_a_live_run_is_watched_paused_and_cancelled(dashboard, live, gateway):

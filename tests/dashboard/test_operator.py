@@ -42,6 +42,11 @@ def test_a_review_is_recorded_and_moves_to_the_next(dashboard, project, judges):
     screen.press("v", "f").type("wrong").press("enter").shows("✗ BLOCK").shows("FAIL someone")
 
 
+def test_a_review_takes_the_marked_case_and_not_the_one_below_it(dashboard, project, judges):
+    project.run(JUDGED, JUDGED)
+    dashboard().press("space", "v").shows("Review c1")
+
+
 def test_a_failed_check_is_not_overruled_and_a_rerun_keeps_it(dashboard, project, gateway, judges):
     project.run({**JUDGED, "expects": {"answer": {"contains": "Right"}}})
     screen = dashboard().press("enter")

@@ -177,9 +177,7 @@ class Actions:
             self._app.say(
                 f"The cost limit is spent. Raise it: tui-eval resume {run.id} --max-cost N", "warning"
             )
-        elif await self._confirm(
-            "Resume the run?", [f"Its unfinished cases run against {run.spec.target}."], "Resume"
-        ):
+        elif await self._confirm("Resume the run?", [_resuming(run)], "Resume"):
             await self._with_store(lambda store: self._launch(store, run, None))
 
     async def cancel(self, run: Run) -> None:
@@ -223,6 +221,12 @@ class Actions:
 
 def _named(rows: Sequence[CaseRow]) -> str:
     return one_line(rows[0].info.id, 40) if len(rows) == 1 else counted(len(rows), "case")
+
+
+def _resuming(run: Run) -> str:
+    if run.spec.queue or run.spec.recheck_of:
+        return "Its unfinished cases are scored from what is stored. The agent is not asked."
+    return f"Its unfinished cases run against {run.spec.target}."
 
 
 def _left_out(count: int) -> Piece:

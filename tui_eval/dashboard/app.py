@@ -53,6 +53,9 @@ class Dashboard(ThemedApp[None]):
 
     def tick(self) -> None:
         changed = self.view.poll()
+        if self.view.deleted:
+            self.say(f"Run {self.view.run.id} has been deleted. This is the latest.", "warning")
+            self.open_run(runs.recent(self.store, 1)[0])
         self.actions.report_failures()
         if (version := self.store.data_version) != self._data_version:
             self._data_version = version
@@ -85,6 +88,9 @@ class Dashboard(ThemedApp[None]):
 
     def open_run(self, run: Run) -> None:
         """Choosing an older run means staying on it."""
+        if runs.by_id(self.store, run.id) is None:
+            self.say(f"Run {run.id} has been deleted.", "warning")
+            return
         if run.key == self._newest_key:
             self.newer = None
         else:

@@ -120,7 +120,7 @@ class AskReview(Dialog[Decision]):
         for label, box in boxes.items():
             yield Horizontal(self.paragraph((label, "muted")), box, classes="field")
         if self._metrics:
-            yield self.paragraph((f"       {', '.join(self._metrics)}", "muted"))
+            yield self.paragraph((", ".join(self._metrics), "muted"), "metrics")
         yield self.paragraph(hints([("enter", "Record"), ("tab", "Next field"), ("esc", "Cancel")]))
 
     def action_choose(self, verdict: Literal["PASS", "FAIL"]) -> None:

@@ -13,7 +13,7 @@ from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.themed_app import ThemedApp
 from tui_eval.dashboard.widgets import Lines, Pane
 from tui_eval.model.release import StepResult
-from tui_eval.model.text import duration
+from tui_eval.model.text import duration, one_line
 
 if TYPE_CHECKING:
     from tui_eval.operations.release.pipeline import Pipeline
@@ -25,7 +25,7 @@ _LOOKS = {"passed": "PASS", "failed": "FAIL", "held": "HOLD", "interrupted": "ER
 class ReleaseDashboard(ThemedApp[str]):
     """Ends with the id of a run to open, or with None when the user is done."""
 
-    CSS = "#steps { height: auto; max-height: 45%; } #output { height: 1fr; } #banner { height: 3; }"
+    CSS = "#steps { height: auto; max-height: 45%; } #output { height: 1fr; }"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS = [
         key("enter", "open", "Open its run", "Open an accept step's run; q there comes back"),
@@ -100,11 +100,10 @@ class ReleaseDashboard(ThemedApp[str]):
             return [(), line(symbols.pill("RUNNING"), "  ", (step.name, "bold")), ()]
         waiting = step and step.state == "held" and self._working()
         advice = "Enter opens its run: review, re-judge or re-run there, and the release goes on by itself."
-        return [
-            (),
-            line(symbols.pill(release.verdict), "  ", (release.headline, "bold")),
-            line((advice if waiting else "", "warn")),
-        ]
+        page = Page(width)
+        page.hanging(line(symbols.pill(release.verdict), "  "), (one_line(release.headline, 200), "bold"))
+        page.hanging("", (advice if waiting else "", "warn"))
+        return [(), *(row.line for row in page.rows)]
 
     def _footer(self, width: int) -> list[Line]:
         return [keys.footer(self.BINDINGS, ["open"] * bool(self._selected.run_id) + ["switch", "leave"])]
@@ -123,8 +122,9 @@ class ReleaseDashboard(ThemedApp[str]):
                 else time.time() - step.started_at
             )
             took = "" if seconds is None else duration(seconds)
+            state = "not run" if step.state == "waiting" and not self._working() else step.state
             columns = (
-                ((f"{mark} {step.state}", style), 13),
+                ((f"{mark} {state}", style), 13),
                 (step.name, 22),
                 ((step.kind, "muted"), 6),
                 (took, -6),

@@ -33,6 +33,10 @@ class Baseline(NamedTuple):
         notes = [*filter(None, [self.run.version]), *([] if self.shipped else ["not shipped"])]
         return f"{self.role} {self.run.id}" + (f" ({', '.join(notes)})" if notes else "")
 
+    @property
+    def short_title(self) -> str:
+        return (self.run.version or self.run.id) + ("" if self.shipped else " (not shipped)")
+
 
 def keep(ordered: list[Any], item: Any, wanted: bool) -> None:
     """Puts an item into a sorted list, or takes it out."""
@@ -54,6 +58,7 @@ class RunView:
         self.revision, self.rows = cases.changed_rows(store, run.key, 0)
         self.positions = {row.key: position for position, row in enumerate(self.rows)}
         self.id_width = max((len(row.info.id) for row in self.rows), default=0)
+        self.deleted = False
         self.marked: set[int] = set()
         self.warnings: list[str] | None = None
         self.query = ""
@@ -90,7 +95,10 @@ class RunView:
             return False
         self._data_version, before = version, self.run
         with self.store.reading():
-            self.run = runs.get(self.store, before.key)
+            if (run := runs.by_id(self.store, before.id)) is None:
+                self.deleted = True
+                return False
+            self.run = run
             self.revision, fresh = cases.changed_rows(self.store, before.key, self.revision)
             if self.run.state != "running":
                 self._pace.clear()
@@ -159,6 +167,14 @@ class RunView:
         return allowed(classify(row), self.run.spec.gate)
 
     @property
+    def baseline_is_another_build(self) -> bool:
+        """Only then does it tell what a rollback would do."""
+        if self.baseline is None or self.baseline.run.id == self.run.spec.recheck_of:
+            return False
+        then, now = self.baseline.run.version, self.run.version
+        return then != now if then and now else self.baseline.shipped
+
+    @property
     def verdict(self) -> str:
         return verdict_of(self.run, self.summary)
 
@@ -216,7 +232,8 @@ class RunView:
 
 
 def _latency(row: CaseRow) -> float | None:
-    return row.standing.agent_seconds if row.standing else None
+    """As in the run's figures, a case that could not run has none."""
+    return row.standing.agent_seconds if row.standing and row.outcome != "ERROR" else None
 
 
 def neighbour(ordered: Sequence[int], position: int, step: int) -> int | None:

@@ -58,6 +58,11 @@ def verdict_of(run: Run, summary: Summary) -> str:
     return "RUNNING" if undecided else summary.verdict
 
 
+def targets(run: Run) -> str:
+    first, *others = list(run.spec.targets.values()) or [""]
+    return f"{first} +{len(others)}" if others else first
+
+
 def spinner() -> str:
     return "◐◓◑◒"[int(time.time() * 4) % 4]
 

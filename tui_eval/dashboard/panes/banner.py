@@ -24,27 +24,26 @@ _ENDINGS = {
     "JUDGE_ERROR": "was not judged",
 }
 _QUIET_SECONDS = 5
+_DOT, _MORE = (" · ", "faint"), line(("F", "accent bold"), (" more", "muted"))
 
 
 def title_bar(view: RunView, crumbs: Sequence[str], width: int) -> Line:
     run = view.run
-    parts: list[Piece] = [(" tui-eval ", "accent solid"), (_targets(run), "bold"), _named("run", run.id)]
+    subject = ("recheck of " if run.spec.recheck_of else "") + symbols.targets(run)
+    parts: list[Piece] = [(" tui-eval ", "accent solid"), (subject, "bold"), _named("run", run.id)]
+    # Which parts give way, in order, and to what.
+    savings: list[tuple[int, Piece]] = [(2, "")]
     if crumbs:
         parts.append(joined((line(("› ", "faint"), (crumb, "bold")) for crumb in crumbs), " "))
     else:
         parts.append(_named("agent", ", ".join(run.versions.seen)))
         parts.append(_named("vs", view.baseline.title) if view.baseline else ("no baseline", "muted"))
+        savings = [(4, _named("vs", view.baseline.short_title) if view.baseline else ""), (2, ""), (4, "")]
     status = _status(view)
-    # The first to give way is the run's id under crumbs, and otherwise the baseline.
-    for spare in (2,) if crumbs else (4, 2):
+    for at, shorter in savings:
         if width_of(joined([*parts, status], "  ")) > width:
-            del parts[spare]
+            parts[at] = shorter
     return spread(joined(parts, "  "), status, width)
-
-
-def _targets(run: Run) -> str:
-    first, *others = list(run.spec.targets.values()) or [""]
-    return f"{first} +{len(others)}" if others else first
 
 
 def _named(name: str, value: str) -> Line:
@@ -78,13 +77,13 @@ def banner(view: RunView, width: int) -> list[Line]:
         return [
             joined([_pill(view), headline], "  "),
             joined([fault, (evidence, "muted")], "  "),
-            _reasons(view),
+            _reasons(view, width),
             _progress(view, width),
         ]
     fill, scope = f"{symbols.colour(view.verdict)} solid", view.run.spec.scope
     size = max(15, len(scope) + 2)
     block = [(text.center(size), fill) for text in ("", symbols.badge(view.verdict)[0], scope)]
-    story = [joined([headline, fault], "   "), line(evidence), _reasons(view)]
+    story = [joined([headline, fault], "   "), line(evidence), _reasons(view, width - size - 2)]
     return [
         (),
         *(line(left, "  ", right) for left, right in zip(block, story, strict=True)),
@@ -118,9 +117,8 @@ def _story(view: RunView) -> tuple[Line, Line, str]:
         allowed = f"The gate allows {counted(len(view.problems), 'case')} that did not pass." if row else ""
         passed = f"{view.summary.counts['PASS']:,} of {counted(len(view.rows), 'case')} passed."
         return line((passed, "bold")), (), allowed
-    if row is None or row.standing is None or view.excused(row):
-        reasons = view.summary.reasons
-        text = "Nothing blocks the release so far" if view.verdict == "RUNNING" else reasons[0]
+    if row is None or row.standing is None or not _worst_decides(view):
+        text = "Nothing blocks the release so far" if view.verdict == "RUNNING" else view.summary.reasons[0]
         return line((f"{text[0].upper()}{text[1:]}.", "bold")), (), ""
     found = row.standing.finding
     what = _CHANGES.get(view.change(row) or "", (_ENDINGS[found.outcome], ""))
@@ -129,24 +127,38 @@ def _story(view: RunView) -> tuple[Line, Line, str]:
     return headline, line(("Likely fault: ", "muted"), fault(found)), one_line(found.reason, 300)
 
 
+def _worst_decides(view: RunView) -> bool:
+    """Otherwise a rule does: only a FAIL blocks by itself."""
+    row = view.rows[view.worst] if view.worst is not None else None
+    return row is not None and not view.excused(row) and (view.verdict != "BLOCK" or row.outcome == "FAIL")
+
+
 def fault(found: Finding) -> Line:
     layer = ((found.blame or "").upper(), f"{symbols.colour(found.outcome)} bold")
     return line(layer, f" ({one_line(found.tool, 60)})" if found.tool else "")
 
 
-def _reasons(view: RunView) -> Line:
+def _reasons(view: RunView, width: int) -> Line:
+    """Those that the headline leaves out, as far as they fit."""
+    known = ", which a rollback will not fix" if view.baseline_is_another_build else " from the baseline"
     notes = [
         (view.regressions, "regressed"),
-        (view.known_failures, "known, which a rollback will not fix"),
+        (view.known_failures, f"known{known}"),
         (view.held_back, "with a write held back"),
     ]
-    reasons = (
-        [rule.detail for rule in view.summary.rules if rule.verdict == "SHIP"]
-        if view.verdict == "SHIP"
-        else view.summary.reasons
-    )
-    parts = [*reasons[:1], *(f"{count:,} {what}" for count, what in notes if count), *reasons[1:]]
-    return joined(((part, "muted") for part in parts), (" · ", "faint"))
+    parts, reasons = [f"{count:,} {what}" for count, what in notes if count], view.summary.reasons
+    if view.verdict == "SHIP":
+        parts += [rule.detail for rule in sorted(view.summary.rules, key=lambda rule: rule.name != "waiver")]
+    else:
+        lead = reasons[:1] if view.verdict == "RUNNING" or _worst_decides(view) else []
+        parts = [*lead, *parts, *reasons[1:]]
+    shown: Line = ()
+    for count, part in enumerate(parts, 1):
+        longer = joined([shown, clip((part, "muted"), width * 2 // 3)], _DOT)
+        if width_of(longer) + (width_of(line(_DOT, _MORE)) if count < len(parts) else 0) > width:
+            return line(shown, _DOT, _MORE)
+        shown = longer
+    return shown
 
 
 def _progress(view: RunView, width: int) -> Line:
@@ -167,7 +179,7 @@ def _progress(view: RunView, width: int) -> Line:
 
 
 def _latency(view: RunView, size: int) -> Line:
-    if not view.latencies or size < 6:
+    if not view.latencies or view.latencies[-1] < 0.001 or size < 6:
         return ()
     p50, p95 = (view.latencies[rank(len(view.latencies), share)] for share in (0.5, 0.95))
     spark = symbols.sparkline(list(view.recent_latencies)[-size:])

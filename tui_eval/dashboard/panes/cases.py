@@ -3,8 +3,8 @@
 import time
 
 from tui_eval.dashboard import symbols
-from tui_eval.dashboard.lines import Line, Piece, Row, cells, joined, line, restyled, spread
-from tui_eval.dashboard.page import Page
+from tui_eval.dashboard.lines import Line, Piece, Row, cells, fit, joined, line, restyled, spread
+from tui_eval.dashboard.page import LABEL, Page
 from tui_eval.dashboard.panes.banner import fault
 from tui_eval.dashboard.run_view import RunView
 from tui_eval.model.causes import CAUSES
@@ -59,15 +59,18 @@ def case_row(view: RunView, position: int, width: int) -> Row:
         symbols.changed(view.change(row)),
         (found.blame or "", symbols.colour(found.outcome)) if found else "",
         ("" if seconds is None else symbols.took(seconds), "muted"),
-        _why(row, live) or (row.info.question, "faint"),
+        _why(view, row) or (row.info.question, "faint"),
     ]
     return Row(cells(*zip(columns, _widths(view, width), strict=True)))
 
 
-def _why(row: CaseRow, live: bool) -> Line:
-    if row.progress and live:
+def _why(view: RunView, row: CaseRow) -> Line:
+    if row.progress and view.run.live:
         return line((row.progress.note or symbols.STAGE_NAMES[row.progress.stage].lower(), "accent"))
-    return joined([symbols.remarks(row.standing), row.standing.finding.reason if row.standing else ""], " ")
+    if row.standing is None:
+        return ()
+    allowed = ("[allowed]", "pass") if row.outcome != "PASS" and view.excused(row) else ""
+    return joined([allowed, symbols.remarks(row.standing), row.standing.finding.reason], " ")
 
 
 def legend() -> Line:
@@ -97,12 +100,13 @@ def preview(view: RunView, position: int | None, width: int, *, short: bool) -> 
         page.note("No case matches. Esc clears the filter.")
         return page.rows
     row = view.rows[position]
-    found, why = row.standing.finding if row.standing else None, _why(row, view.run.live)
+    found, why = row.standing.finding if row.standing else None, _why(view, row)
     if short:
         page.add(joined([symbols.changed(view.change(row)), (row.info.question, "muted")], "  "))
         page.add(why)
         return page.rows
-    page.labelled("Asked", row.info.question)
+    # One line, so that the next step stays in sight.
+    page.add(fit(("Asked", "muted"), LABEL), row.info.question, value=row.info.question)
     if why:
         page.labelled("Now" if row.progress and view.run.live else "Evidence", why)
     if found and found.causes:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tui_eval.dashboard import symbols
-from tui_eval.dashboard.lines import Line, Piece, Row, beside, cells, line, restyled
+from tui_eval.dashboard.lines import Line, Piece, Row, beside, cells, joined, line, restyled
 from tui_eval.model.result import OUTCOMES
 from tui_eval.model.run import Cost, Run, Summary
 from tui_eval.model.text import money
@@ -19,8 +19,8 @@ class Entry(NamedTuple):
 def _widths(width: int) -> list[int]:
     """Run, role, started, target, version, verdict, bar, pass rate, cost, remarks."""
     if width < 94:
-        return [10, 8, 12, 0, 0, 9, 0, -4, -8, width - 63]
-    return [10, 8, 12, 10, 8, 9, 12 if width > 110 else 0, -4, -8, width - (99 if width > 110 else 85)]
+        return [10, 8, 12, 0, 7, 9, 0, -4, 0, width - 62]
+    return [10, 8, 12, 11, 7, 9, 12 if width > 110 else 0, -4, -8, width - (99 if width > 110 else 85)]
 
 
 def header(width: int) -> Line:
@@ -36,17 +36,18 @@ def run_row(entry: Entry, role: str, width: int) -> Row:
         if run.spec.scope
         else (f"{run.spec.case_count:,}", "muted")
     )
+    state = "" if run.state == "finished" else run.state
     columns: list[Piece] = [
         (run.id, "bold" if role else ""),
         (role, "accent"),
         (symbols.clock(run.created_at, "%b %d %H:%M"), "muted"),
-        run.spec.target,
+        symbols.targets(run),
         run.version or "",
         symbols.badge(symbols.verdict_of(run, summary)),
         symbols.bar(parts, run.spec.case_count, 12),
         _percent(summary.pass_rate or 0),
         (str(cost), "muted"),
-        line(scope, ("" if run.state == "finished" else f" {run.state}", "warn")),
+        joined([scope, (state, "warn"), ("recheck" if run.spec.recheck_of else "", "muted")], " "),
     ]
     return Row(cells(*zip(columns, _widths(width), strict=True)), value=run.id)
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from tui_eval.analysis.figures import COLUMNS, groupings, measured, rule_figures
 from tui_eval.dashboard import symbols
-from tui_eval.dashboard.lines import cells, restyled
+from tui_eval.dashboard.lines import cells, line, restyled, width_of
 from tui_eval.dashboard.page import Page
 from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run, Summary
@@ -37,16 +37,17 @@ def _fill(summary: Summary, named: Mapping[str, CaseRow], figures: RunFigures, p
             (figure, -7),
             ((threshold, "muted"), 16),
         )
-        title += ((f"  {rule.detail}", "muted"),)
-        if not rule.cases:
+        whole = line(title, (f"  {rule.detail}", "muted"))
+        fits = width_of(whole) + 2 <= page.width
+        title, opened = whole if fits else title, False
+        if rule.cases:
+            id = f"rule {rule.name} {rule.detail if rule.name == 'waiver' else ''}"
+            opened = page.fold(id, "", title, rule.cases, opened=False)
+        else:
             page.add("  ", title, value=rule.detail)
-        elif page.fold(
-            f"rule {rule.name} {rule.detail if rule.name == 'waiver' else ''}",
-            "",
-            title,
-            rule.cases,
-            opened=False,
-        ):
+        if not fits:
+            page.hanging(" " * 11, (rule.detail, "muted"), stop=False)
+        if opened:
             for row in filter(None, map(named.get, rule.cases)):
                 reason = row.standing.finding.reason if row.standing else ""
                 about = cells((symbols.badge(row.outcome), 13), (row.info.id, 28))

@@ -15,7 +15,7 @@ class OnCases(BaseScreen):
         key("N", "problem(-1)", "Previous problem", "Previous problem or match"),
         key("r", "rejudge", "Re-judge", "Judge the case, or the marked ones, again; the agent is not asked"),
         key("R", "rerun", "Run again", "Run the case, or the marked ones, again, after asking"),
-        key("v", "review", "Review", "Record a review, and go to the next case that needs one"),
+        key("v", "review", "Review", "Review the case, or each marked one, and go to the next that needs it"),
         key("P", "promote", "Promote", "Write the case as a regression scenario"),
     ]
 
@@ -63,7 +63,7 @@ class OnCases(BaseScreen):
             actions.start(actions.rerun(self.view.run, rows, unmark))
 
     def _selected(self) -> int | None:
-        """For the keys that take one case, whatever is marked."""
+        """For the keys that take one case."""
         self.hold_still()
         if self.position is None:
             self.dashboard.say("No case is selected.", "warning")
@@ -75,6 +75,9 @@ class OnCases(BaseScreen):
             actions.start(actions.promote(self.view.run, self.view.rows[position]))
 
     async def action_review(self) -> None:
+        # Marking moves the cursor on, so it is seldom on a marked case.
+        if (chosen := self.chosen()) and self.position not in chosen:
+            self.go_to(chosen[0])
         view, position = self.view, self._selected()
         if position is None:
             return

@@ -73,7 +73,7 @@ class ReportScreen(PagedScreen):
             self.app.push_screen(
                 CaseScreen(self.view.positions[value], tab="Diff" if name == "open diff" else None)
             )
-        elif name == "open run":
-            self.dashboard.open_run(runs.resolve(self.view.store, str(value)))
+        elif name == "open run" and (run := runs.by_id(self.view.store, str(value))):
+            self.dashboard.open_run(run)
         else:
             super().apply(setting)

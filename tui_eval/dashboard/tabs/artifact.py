@@ -1,10 +1,11 @@
 """An artifact's scores, gold beside predicted records, and the two documents as they were stored."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.case_view import CaseView
-from tui_eval.dashboard.lines import Line, cells, fit, joined, line
+from tui_eval.dashboard.lines import Line, cells, fit, joined, line, width_of
 from tui_eval.dashboard.page import Page, brief
 from tui_eval.dashboard.tabs.common import DIFFERS, nothing_yet
 from tui_eval.model.artifact import ArtifactScore
@@ -84,27 +85,40 @@ def _rows(score: ArtifactScore) -> Iterator[tuple[str, Json, Json]]:
 
 
 def _records(page: Page, score: ArtifactScore) -> None:
-    size, wrong = (page.width - 20) // 2, sum(map(len, score.diff.values()))
+    size, wrong = (page.width - 16) // 2, sum(map(len, score.diff.values()))
     limit = _FIRST_ROWS + page.settings.get("records more", 0) * _MORE_ROWS
     page.heading("Records", f"{wrong:,} to look at, then the first that match" if wrong else "all match")
-    page.add(cells(("", 14), (("GOLD", "muted bold"), size), (("PREDICTED", "muted bold"), size)), stop=False)
-    for index, (kind, gold, predicted) in enumerate(_rows(score)):
+    page.add(cells(("", 12), (("GOLD", "muted bold"), size), (("PREDICTED", "muted bold"), size)), stop=False)
+    rows = list(islice(_rows(score), limit + 1))
+    widths = _widths([record for row in rows for record in row[1:]], score, size)
+    for index, (kind, gold, predicted) in enumerate(rows):
         if index == limit:
             more = ("records more", page.settings.get("records more", 0) + 1)
             page.add(("… enter shows more", "warn"), on_enter=more)
             break
         note = _NOTES.get(kind, kind.partition("_")[0])
         mark = line(DIFFERS, (f" {note}", "fail")) if kind else ""
-        sides = ((_record(each, score, _WRONG_FIELD.get(kind), size), size) for each in (gold, predicted))
-        page.add(cells((mark, 14), *sides), value={"gold": gold, "predicted": predicted})
+        sides = ((_record(each, score, _WRONG_FIELD.get(kind), widths), size) for each in (gold, predicted))
+        page.add(cells((mark, 12), *sides), value={"gold": gold, "predicted": predicted})
 
 
-def _record(record: Json, score: ArtifactScore, wrong: str | None, size: int) -> Line:
+def _widths(records: list[Json], score: ArtifactScore, size: int) -> dict[str, int]:
+    """As each field needs; the widest gives way."""
+    widths = dict.fromkeys(("id", "stage", "value", "unit"), 0)
+    for name in widths if score.fields else ():
+        values = (record.get(score.fields[name]) for record in records if isinstance(record, dict))
+        lengths = (width_of(line(str(value))) for value in values if value is not None)
+        widths[name] = min(max(lengths, default=0), size)
+    while sum(widths.values()) > max(size - 3, 0):
+        widths[max(widths, key=widths.__getitem__)] -= 1
+    return widths
+
+
+def _record(record: Json, score: ArtifactScore, wrong: str | None, widths: dict[str, int]) -> Line:
     if record is None:
         return line(("-", "faint"))
     if not isinstance(record, dict) or not score.fields:
         return line(" ".join(map(str, record.values())) if isinstance(record, dict) else brief(record))
-    widths = {"id": size * 3 // 10, "stage": size // 4, "value": size // 5, "unit": size // 8}
     values = {name: record.get(score.fields[name]) for name in widths}
     return joined(
         (

@@ -13,13 +13,13 @@ from tui_eval.dashboard.tabs.common import DIFFERS, nothing_yet
 from tui_eval.dashboard.tabs.judges import last_words, rounds_of
 from tui_eval.dashboard.tabs.summary import versions
 from tui_eval.model.record import Json
-from tui_eval.model.text import money, one_line
+from tui_eval.model.text import counted, money, one_line
 from tui_eval.model.trace import ToolExecution
 from tui_eval.model.values import same_value
 from tui_eval.verdict.change import change
 
 # A Chinese character counts as a word.
-_WORD = re.compile(r"[A-Za-z0-9_]+|\s+|.", re.DOTALL)
+_WORD = re.compile(r"[0-9]+(?:[.,][0-9]+)+|[A-Za-z0-9_]+|\s+|.", re.DOTALL)
 _MOST_CHARACTERS, _MOST_CALLS, _MOST_CHANGES = 2_000, 200, 8
 
 
@@ -164,10 +164,15 @@ def _changes(path: str, old: Json, new: Json) -> Iterator[tuple[str, str, str]]:
                 yield from _changes(inner, old[name], new[name])
             else:
                 yield inner, *(brief(side[name], 80) if name in side else "absent" for side in (old, new))  # type: ignore[misc]
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+    elif isinstance(old, list) and isinstance(new, list):
+        if len(old) != len(new):
+            yield path, counted(len(old), "item"), counted(len(new), "item")
         # Plain equality is quick, and spares a long list that is unchanged the walk.
-        for index, pair in enumerate(zip(old, new, strict=True) if len(old) < 100 or old != new else ()):
+        for index, pair in enumerate(zip(old, new, strict=False) if len(old) < 100 or old != new else ()):
             yield from _changes(f"{path}[{index}]", *pair)
+        for index in range(min(len(old), len(new)), max(len(old), len(new))):
+            before, after = (brief(side[index], 80) if index < len(side) else "absent" for side in (old, new))
+            yield f"{path}[{index}]", before, after
     elif not same_value(old, new):
         yield path, brief(old, 80), brief(new, 80)
 
@@ -198,7 +203,7 @@ def _grades(page: Page, now: CaseView, then: CaseView) -> None:
         judges = (now if new else then).run.spec.judges
         page.heading("Grades", ", ".join(judges) if new else "not judged in this run")
     for name in old | new if new else ():
-        _compare(page, name, old.get(name, ()), new.get(name, ()))
+        _compare(page, name, old.get(name, ()), new.get(name, ()), None if old else False)
 
 
 def _grades_of(case: CaseView) -> dict[str, Line]:
