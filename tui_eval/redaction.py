@@ -25,6 +25,8 @@ _NAME = re.compile(r"\$\{(env|capture)\.[\w.]+\}")
 # Shorter values would match ordinary text. They are still masked under their own key.
 _MIN_LENGTH = 4
 _WHOLE_WORD_BELOW = 8
+_LONG_NUMBER = re.compile(r"\d(?:[ ,\u00a0\u2010-\u2013-]?\d){5,}")
+_CUT, _SHORTEST_BEGINNING = "…", 4
 # Our own vocabulary, which must survive a password such as "error".
 _CODES = frozenset(
     {
@@ -50,6 +52,9 @@ class Masker:
         self._secrets: dict[str, bytes] = {}
         """Each with its form inside JSON."""
         self._tokens: dict[str, str] = {}
+        self._numbers: dict[str, str] = {}
+        """By their digits, since an answer groups those as it likes."""
+        self._values = 0
         self._keys: frozenset[str] = frozenset()
         for secret in secrets:
             self.add_secret(secret)
@@ -90,7 +95,14 @@ class Masker:
         return one_line(self._mask_text(text[: limit * 100]), limit)
 
     def _token(self, key: str, value: object) -> str:
-        return self._tokens.setdefault(_normal(str(value)), f"{MARK}{key}#{len(self._tokens) + 1}]")
+        if (text := _normal(str(value))) not in self._tokens:
+            self._values += 1
+            # A check's message quotes it as JSON, and a schema's as Python.
+            for form in (text, json.dumps(text, ensure_ascii=False)[1:-1], repr(text)[1:-1]):
+                self._tokens[form] = f"{MARK}{key}#{self._values}]"
+            if _LONG_NUMBER.fullmatch(text.lstrip("+")):
+                self._numbers.setdefault(_digits(text), self._tokens[text])
+        return self._tokens[text]
 
     def _sensitive_values(self, value: Json, under: str | None) -> Iterator[tuple[str, object]]:
         if isinstance(value, dict):
@@ -135,6 +147,11 @@ class Masker:
             if values := [value for value in self._tokens if len(value) >= _MIN_LENGTH and value in normal]:
                 text = text if all(text.count(value) == normal.count(value) for value in values) else normal
                 found |= {value: self._tokens[value] for value in values}
+        if self._numbers:
+            grouped = (number for number in _LONG_NUMBER.findall(text) if _digits(number) in self._numbers)
+            found = {number: self._numbers[_digits(number)] for number in grouped} | found
+        if _CUT in text:
+            found |= self._cut_short(text)
         if not found:
             return text
         patterns = (
@@ -144,6 +161,18 @@ class Masker:
         return re.sub(
             "|".join((MASKED.pattern, *patterns)), lambda match: found.get(match[0], match[0]), text
         )
+
+    def _cut_short(self, text: str) -> dict[str, str]:
+        """The beginnings of known values, where a message was shortened in the middle of one."""
+        found = {}
+        for piece in text.split(_CUT)[:-1]:
+            for value, mask in (dict.fromkeys(self._secrets, _SECRET) | self._tokens).items():
+                start = piece.find(value[:_SHORTEST_BEGINNING], -len(value))
+                while start >= 0 and not value.startswith(piece[start:]):
+                    start = piece.find(value[:_SHORTEST_BEGINNING], start + 1)
+                if start >= 0:
+                    found[piece[start:] + _CUT] = mask
+        return found
 
 
 def _names_any(keys: frozenset[str], encoded: bytes) -> bool:
@@ -157,6 +186,10 @@ def whole_word(text: str) -> str:
     before = r"(?<![A-Za-z0-9])" if text[0].isascii() and text[0].isalnum() else ""
     after = r"(?![A-Za-z0-9])" if text[-1].isascii() and text[-1].isalnum() else ""
     return before + re.escape(text) + after
+
+
+def _digits(number: str) -> str:
+    return "".join(filter(str.isdigit, _normal(number)))
 
 
 def _normal(text: str) -> str:

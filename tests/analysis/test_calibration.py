@@ -96,3 +96,12 @@ def test_graded_reviews_grow_a_set(project, agent, calibrate, judges):
     added = json.loads((project.root / "set.jsonl").read_text().splitlines()[-1])
     assert (added["expected"], added["package"]["agentAnswer"]) == ({"faithfulness": "BAD"}, "Fine.")
     assert calibrate().report["packages"] == 5
+
+
+@pytest.mark.parametrize("evidence", ["text", ["a line"], {"count": 5}], ids=str)
+def test_a_packages_evidence_may_have_any_shape(project, judges, evidence):
+    judges |= dict.fromkeys(("/a/", "/b/"), chat(grades("GOOD", "BAD")))
+    package = {"agentAnswer": "x", "toolEvidence": evidence, "goldenFacts": {"count": 1}}
+    line = {"id": "a", "rubric": "answer_v1", "package": package, "expected": {"correctness": "BAD"}}
+    project.write("set.jsonl", json.dumps(line))
+    assert project.cli("calibrate", "set.jsonl", "--max-false-pass", 0).code == 0

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.server import WEAK, Raw
+from tests.support.server import PASSING, WEAK, Raw, chat, grades, in_turn
 from tests.support.transcripts import call, reply
 
 
@@ -77,10 +77,11 @@ def test_other_judges_make_a_run_not_comparable_even_after_the_fact(project, jud
     assert (compare()["comparable"], compare("--common")["paired"]) == (False, 0)
 
 
-def test_judging_again_is_no_further_answer(project, agent, judges):
+def test_judging_again_is_no_change_in_cost_and_no_further_answer(project, judges, compare):
     for _ in range(2):
         project.run(case("q", judge={}))
     project.cli("rejudge")
+    assert compare()["metrics"]["judge_cost"]["delta"] == 0
     assert "0 of 2" in project.cli("disagreement").out
 
 
@@ -183,3 +184,39 @@ def test_a_prompt_change_shows_how_grades_moved(project, agent, judges):
         "of",
         "12",
     ]
+
+
+def test_facts_that_appear_are_a_change_of_data(project, compare):
+    project.run(case("q", golden={"note": "Be brief."}))
+    project.run(case("q", golden={"note": "Be brief.", "facts": {"count": 1}}))
+    assert len(compare()["dataChanged"]) == 1
+
+
+def test_judges_that_differ_on_an_early_turn_count_as_differing(project, agent, judges):
+    judges["/a/"] = in_turn(chat(grades("GOOD", "GOOD", "PARTIAL")), PASSING)
+    project.run({"input": {"turns": [{"user": "first", "judge": {}}, "second"]}, "judge": {}})
+    assert "1 of 1" in project.cli("disagreement").out
+
+
+@pytest.fixture
+def queried(project, agent):
+    source = "from tui_eval import golden_query\n@golden_query(tenant_free=True)\ndef supplier(db):\n"
+    project.write("golden/q.py", source + "    return {'count': 1, 'phone': '555-010099'}\n")
+    project.write("empty.db", b"")
+    project.config["databases"] = {"db": {"url": "sqlite:///empty.db"}}
+    return lambda **golden: {"query": "q", "golden": {"query_ref": "supplier", **golden}}
+
+
+def test_frozen_facts_go_with_todays_requirements(project, server, judges, queried):
+    project.run(queried(note="Be old.") | {"judge": {}})
+    project.run(queried(note="Be new.") | {"judge": {}}, flags=["--golden-from", "latest"])
+    sent = str(server.to("/a/")[-1].body)
+    assert ("Be new." in sent, "Be old." in sent) == (True, False)
+
+
+@pytest.mark.parametrize(("count", "outcome"), [(1, "PASS"), (2, "FAIL")])
+def test_a_masked_frozen_fact_is_neither_drift_nor_a_mismatch(project, agent, queried, count, outcome):
+    project.config["tools"] = {"lookup": {"fields": {"phone": "SENSITIVE"}}}
+    agent["q"] = reply("Found.", call("lookup", result={"count": count, "phone": "555-010099"}))
+    project.run(queried(compare={"count": "lookup.result.count", "phone": "lookup.result.phone"}))
+    assert project.run(flags=["--golden-from", "latest"]).case["outcome"] == outcome

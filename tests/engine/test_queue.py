@@ -120,6 +120,15 @@ def test_a_mask_never_fails_a_right_artifact(project, kind, rechecked, queued):
     assert statuses(project, "outcome") == [(queued,)]
 
 
+def test_a_job_is_scored_by_the_rules_that_it_was_submitted_under(project):
+    near = [{"id": "A", "value": 1.5}, GOLD[1]]
+    submit(project, a=near)
+    project.config["artifacts"] = {"default": {"tolerance": {"absolute": 1}}}
+    submit(project, a=near)
+    project.cli("worker", "--drain")
+    assert statuses(project, "outcome") == [("FAIL",), ("PASS",)]
+
+
 def test_a_bad_artifact_fails_its_own_job_and_the_queue_goes_on(project):
     submit(project, nan='[{"id": "A", "value": NaN}]', checksum={"checksum": "x", "records": GOLD}, good=GOLD)
     project.cli("worker", "--drain")

@@ -122,3 +122,28 @@ def test_a_sensitive_value_in_parameters_or_a_schema_is_not_stored(project, agen
     result = project.run(scenario)
     assert result.code == (1 if "expects" in scenario else 0)
     assert b"hunter2xyz" not in project.stored_bytes() + (result.out + str(result.report)).encode()
+
+
+@pytest.mark.parametrize(
+    "value", ["s3cr3t" * 60, 's3cr3t"quoted', "s3cr3t\\x\nline"], ids=["long", "quote", "escapes"]
+)
+@pytest.mark.parametrize(
+    "expects",
+    [{"arguments": {"body": {}}}, {"schemas": {"probe.arguments.body": {"type": "string"}}}],
+    ids=str,
+)
+def test_a_sensitive_value_that_a_message_shortens_or_escapes_is_masked(project, agent, value, expects):
+    agent["q"] = reply("Fine.", call("probe", {"body": {"token": value}}))
+    result = project.run({"query": "q", "expects": expects})
+    assert result.code == 1
+    assert b"s3cr3t" not in project.stored_bytes() + result.out.encode()
+
+
+@pytest.mark.parametrize(
+    ("given", "said"), [("13800138000", "138-0013-8000"), ("138-0013-8000", "138\u20110013\u20118000")]
+)
+def test_a_leaked_number_is_masked_however_it_is_grouped(project, agent, given, said):
+    project.config["tools"] = {"lookup": {"fields": {"phone": "SENSITIVE"}}}
+    agent["q"] = reply(f"Ring {said}.", call("lookup", result={"phone": given}))
+    result = project.run({"query": "q"})
+    assert (result.code, result.case["trace"]["answerText"]) == (1, "Ring [masked:phone#1].")

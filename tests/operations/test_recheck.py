@@ -189,3 +189,9 @@ def test_the_text_of_a_mask_is_not_the_answer(project, sensitive, recheck, rule)
     project.run({"query": f"Who has {PHONE}?"})
     assert recheck({"query": f"Who has {PHONE}?", "expects": {"answer": rule}}).finding == CANNOT
     assert recheck({"query": f"Who has {PHONE}?", "expects": {"answer": {"contains": "Acme"}}}).code == 0
+
+
+def test_one_shard_is_not_rechecked_into_a_whole_run(project, recheck):
+    project.run({"query": "q"}, {"query": "other"}, flags=["--shard", "1/2"])
+    result = recheck()
+    assert (result.code, "Merge the shards" in result.err) == (2, True)

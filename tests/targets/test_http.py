@@ -208,3 +208,15 @@ def test_proxy_variables(project, target, monkeypatch, no_proxy, answer):
         monkeypatch.setenv(name.upper(), value)
     assert project.run(HELLO).case["trace"]["answerText"] == answer
     proxy.close()
+
+
+def test_narration_before_a_call_that_nobody_ran_is_no_answer(project, server):
+    server.routes["/chat"] = {
+        "choices": [{"message": {"content": "Let me look."}, "finish_reason": "tool_calls"}]
+    }
+    project.config["targets"]["agent"] = {
+        "type": "http",
+        "url": f"{server.url}/chat",
+        "answer": "choices[0].message.content",
+    }
+    assert project.run({"query": "q"}).finding == ("ERROR", "environment", "turn_unfinished")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.transcripts import call
+from tui_eval.traces.usage import provider_usage
 
 CAPTURES = Path(__file__).parents[1] / "data" / "protocol-captures"
 USER, ARGUMENTS, RESULT = {"role": "user", "content": "Stock?"}, {"item": "焦炭"}, {"tons": 5}
@@ -229,3 +230,9 @@ def test_turns_attach_to_answered_questions(project, messages, cause):
     project.write("saved.json", messages)
     turns = [{"expects": {"tools": ["stock"]}}, {"expects": {"answer": {"contains": "Still"}}}]
     assert project.run({"input": {"recording": "saved.json", "turns": turns}}).finding[2] == cause
+
+
+def test_cached_tokens_that_a_proxy_reports_in_both_ways_count_once():
+    counts = {"prompt_tokens": 10, "completion_tokens": 20, "cache_read_input_tokens": 5}
+    usage = provider_usage(counts | {"prompt_tokens_details": {"cached_tokens": 5}})
+    assert (usage.total_tokens, usage.cached_tokens) == (30, 5)

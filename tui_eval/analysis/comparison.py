@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal
 
+from msgspec.structs import replace
+
 from tui_eval.analysis import statistics
-from tui_eval.analysis.figures import measured
 from tui_eval.analysis.manifest import Difference, differences, manifest, oracle_of
 from tui_eval.model.record import Record
+from tui_eval.model.result import Judgement
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted
+from tui_eval.store.cases import histories, rows
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import change
 from tui_eval.verdict.figures import Measured
+from tui_eval.verdict.outcome import trials
 
 Conclusion = Literal["better", "worse", "cannot tell"]
 _JUDGED = ("PASS", "WARN", "FAIL")
@@ -60,7 +64,7 @@ class Comparison(Record, frozen=True, kw_only=True, omit_defaults=False):
 
 def compare(store: Store, base: Run, candidate: Run, *, common: bool = False) -> Comparison:
     """With `common`, runs that are not comparable get statistics over the cases that are identical in both."""
-    before, after = measured(store, base.key), measured(store, candidate.key)
+    before, after = _measured(store, base), _measured(store, candidate)
     differing = differences(manifest(store, base, before), manifest(store, candidate, after))
     unlike = list(
         dict.fromkeys(
@@ -109,6 +113,18 @@ def compare(store: Store, base: Run, candidate: Run, *, common: bool = False) ->
     )
 
 
+def _measured(store: Store, run: Run) -> list[Measured]:
+    """Each row has the cost of judging it once, so that a run that was judged again is no dearer."""
+    events, found = histories(store, run.key), []
+    for row in rows(store, run.key):
+        scores = [each.score for each in events[row.key] if isinstance(each, Judgement) and each.panel]
+        cost = row.judge_cost / len(scores) if row.judge_cost is not None and scores else None
+        found.append(
+            Measured(replace(row, judge_cost=None if None in scores else cost), trials(events[row.key]))
+        )
+    return found
+
+
 def _data_changed(old: Measured, new: Measured) -> bool:
     """A case that stopped early has fewer facts, which is no change in them."""
     before, after = oracle_of(old), oracle_of(new)
@@ -135,9 +151,7 @@ def _values(case: Measured) -> dict[str, float]:
                 else attempt.seconds.get("agent_runtime")
             )
             values["cost"] = attempt.usage.cost if attempt.usage else None
-            values["judge_cost"] = (
-                None if case.row.judge_cost is None else case.row.judge_cost / len(case.trials)
-            )
+            values["judge_cost"] = case.row.judge_cost
             each_trial.append({name: value for name, value in values.items() if value is not None})
     if len(each_trial) == 1:
         return each_trial[0]

@@ -11,7 +11,7 @@ from tui_eval.checks.outcomes import failed
 from tui_eval.checks.scope import Scope
 from tui_eval.checks.values import nothing_to_read
 from tui_eval.model.artifact import DIAGNOSIS, NO_TARGET, ArtifactEvidence, ArtifactScore, Document
-from tui_eval.model.artifact_settings import ArtifactExpects
+from tui_eval.model.artifact_settings import ArtifactExpects, ArtifactType
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.grades import Package
@@ -49,6 +49,12 @@ class ArtifactStep:
         self.predicted: Document | None = None
         """Set beforehand where they are already stored."""
         self.evidence: ArtifactEvidence | None = None
+        self._types = workspace.artifact_types
+
+    def take_submitted(self, submitted: ArtifactEvidence) -> None:
+        self.gold, self.predicted = submitted.gold, submitted.predicted
+        if submitted.types is not None:
+            self._types = {name: ArtifactType.model_validate(kind) for name, kind in submitted.types.items()}
 
     async def check(self, trace: Trace) -> list[Check]:
         if path := self._expects.path:
@@ -67,7 +73,7 @@ class ArtifactStep:
             return [failed("artifact", fault.cause, fault.detail)]
 
     def _score(self) -> list[Check]:
-        root, types = self._workspace.root, self._workspace.artifact_types
+        root, types = self._workspace.root, self._types
         gold, predicted = self.gold or self._read_gold(root), self.predicted or self._read_predicted(root)
         self.evidence = ArtifactEvidence(gold=gold, predicted=predicted)
         score = evaluate(gold, predicted, types)

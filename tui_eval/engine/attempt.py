@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Literal, Protocol
 
 import msgspec
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from tui_eval.checks.conversation import ConversationChecks
 from tui_eval.checks.measures import measure
+from tui_eval.checks.stored import same_but_masked
 from tui_eval.checks.writes import expected_tools, write_turns
 from tui_eval.engine.artifacts import ArtifactStep
 from tui_eval.engine.services import Services
@@ -26,6 +28,7 @@ from tui_eval.model.scenario import Golden, ReadBack, Scenario, TurnSpec
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Identity, Trace
+from tui_eval.redaction import MARK
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.verdict.blame import allow_for_drift, find_in_checks
 
@@ -224,10 +227,23 @@ class CaseAttempt:
         self._wrote = True
 
     async def _take(self, golden: Golden | ReadBack, turn: int | None) -> Snapshot:
+        take = partial(self._services.golden.take, golden, self._names, self._tenant, turn)
         frozen = self._frozen.get(turn) if isinstance(golden, Golden) else None
-        if frozen and frozen.query_ref == golden.query_ref:
-            return frozen
-        return await self._services.golden.take(golden, self._names, self._tenant, turn)
+        if not frozen or frozen.query_ref != golden.query_ref:
+            return await take()
+        facts = msgspec.to_builtins(list(frozen.facts))
+        if MARK in str(
+            facts
+        ):  # No tool's word can be held against a mask. If nothing moved, the live facts serve.
+            live = await take()
+            if same_but_masked(facts, msgspec.to_builtins(list(live.facts))):
+                return live
+        return self._as_required(frozen, golden)
+
+    def _as_required(self, stored: Snapshot, golden: Golden | ReadBack) -> Snapshot:
+        """Stored facts, with what today's scenario asks of the answer."""
+        required = golden.answer_requirements if isinstance(golden, Golden) else []
+        return replace(stored, answer_requirements=tuple(substitute(required, self._names, str)))
 
     async def _turn(self, conversation: Conversation, index: int) -> Finding | None:
         turns = self._scenario.input.turns

@@ -127,7 +127,7 @@ class JobWork:
                     await self._writer.commit(lambda store: cases.evidence(store, job.case, 0))
                 ).artifact
                 assert submitted, "a queued job is stored with its documents"
-                attempt.artifact.gold, attempt.artifact.predicted = submitted.gold, submitted.predicted
+                attempt.artifact.take_submitted(submitted)
             return await attempt.run(job.attempt, job.repeat)
         except StoppedError:
             raise

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -69,9 +69,7 @@ async def judge_attempt(
         panel=panel_of(panel, packages),
         seconds=round(time.perf_counter() - started, 4),
         points=_points([call for _, ruling in deciding for call in ruling.calls]),
-        disagreed={
-            package.rubric: _disagreed(ruling.first) for package, ruling in rulings if len(ruling.first) > 1
-        },
+        disagreed=_disagreed((package.rubric, ruling.first) for package, ruling in rulings),
         score=fmean(total or 0 for total in totals) if totals and None not in totals else None,
     )
 
@@ -85,6 +83,12 @@ def _points(calls: Sequence[JudgeCall]) -> dict[str, float]:
     return {name: sum(points) / len(points) for name, points in given.items()}
 
 
-def _disagreed(calls: Sequence[JudgeCall]) -> dict[str, bool]:
-    first, second = (call.metrics for call in calls)
-    return {name: metric.grade != second[name].grade for name, metric in first.items() if name in second}
+def _disagreed(first_rounds: Iterable[tuple[str, Sequence[JudgeCall]]]) -> dict[str, dict[str, bool]]:
+    """By rubric and metric, about any answer of the conversation."""
+    found: dict[str, dict[str, bool]] = {}
+    for rubric, calls in first_rounds:
+        if len(calls) > 1:
+            (first, second), metrics = (call.metrics for call in calls), found.setdefault(rubric, {})
+            for name in filter(second.__contains__, first):
+                metrics[name] = metrics.get(name) or first[name].grade != second[name].grade
+    return found

@@ -103,8 +103,7 @@ class Recheck(CaseAttempt):
         )
         for each in self._stored.evidence.snapshots:
             if (each.query_ref, each.turn, each.read_back) == wanted and same_but_masked(each.params, params):
-                required = golden.answer_requirements if isinstance(golden, Golden) else []
-                return replace(each, answer_requirements=tuple(substitute(required, self._names, str)))
+                return self._as_required(each, golden)
         raise self._replay.missing(f"facts from {golden.query_ref} with these params")
 
     def _record(self, checks: list[Check]) -> Finding | None:

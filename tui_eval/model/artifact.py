@@ -44,3 +44,5 @@ class ArtifactEvidence(Record, frozen=True, kw_only=True):
     gold: Document
     predicted: Document
     score: ArtifactScore | None = None
+    types: dict[str, Json] | None = None
+    """The config's artifact types when a job was submitted, which a worker's own may not be."""

@@ -103,7 +103,12 @@ def _job(
     )
     keys = workspace.sensitive_keys
     masker = workspace.masker.learning(keys, [gold.content, predicted.content])
-    evidence = masker.mask(Evidence(artifact=ArtifactEvidence(gold=gold, predicted=predicted)))
+    types = {
+        name: each.model_dump(mode="json", exclude_defaults=True)
+        for name, each in workspace.artifact_types.items()
+    }
+    documents = masker.mask(ArtifactEvidence(gold=gold, predicted=predicted))
+    evidence = Evidence(artifact=replace(documents, types=types))
     return new_case(scenario, workspace, Sealer(workspace)), encode(evidence)
 
 

@@ -25,6 +25,10 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         raise UsageError(
             f"Run {source.id} is a queue, which has no scenario files.", "Submit its artifacts again."
         )
+    if source.spec.sharding and source.spec.sharding.index:
+        raise UsageError(
+            f"Run {source.id} is one shard.", "Merge the shards, and recheck the run that they make."
+        )
     # A recheck has only what its own scenarios let it replay, so the next one goes back to the real run.
     original = runs.by_id(store, source.spec.recheck_of) or source
     if live := next((run for run in (source, original) if run.live), None):

@@ -175,7 +175,11 @@ class HttpConversation:
         # Whatever the paths say, a provider's reply tells when it was cut off.
         replies = reversed(data["events"]) if self._options.stream else [data]
         reason = next(filter(None, map(_stop_reason, replies)), "")
-        if turn.finished and reason in STOP_REASONS:
+        if reason in ("tool_calls", "tool_use") and not self._options.transcript:
+            turn = replace(
+                turn, answer=None, ending="unfinished", error="the reply asks for a tool to be run"
+            )
+        elif turn.finished and reason in STOP_REASONS:
             ending = STOP_REASONS[reason]
             turn = replace(turn, ending=ending, error=None if ending == "truncated" else reason)
         return replace(turn, usage=_usage(self._options.usage, data)) if self._options.usage else turn

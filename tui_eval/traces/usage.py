@@ -12,10 +12,10 @@ def provider_usage(counts: Json) -> Usage | None:
     if read is None:
         return None
     details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}
-    # OpenAI counts cached tokens inside the input; Anthropic counts them beside it.
+    # OpenAI counts cached tokens inside the input; Anthropic counts them beside it. A proxy may give both.
     cache_read, cache_write = (counts.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
     return Usage(
-        input_tokens=int(read + cache_read + cache_write),
+        input_tokens=int(read if "prompt_tokens" in counts else read + cache_read + cache_write),
         output_tokens=int(counts.get("completion_tokens", counts.get("output_tokens")) or 0),
         cached_tokens=int(details.get("cached_tokens") or cache_read),
     )

@@ -61,7 +61,7 @@ def _blame_failure(calls: Sequence[JudgeCall], rubric: Rubric, package: Package)
     tools = package.content.get("toolEvidence")
     # Without a tool's word and a fact to set against it, there is nothing to hold against a tool.
     if faithful and tools and package.content.get("goldenFacts"):
-        return finding(
-            "semantic_judge", "faithful_but_incorrect", bad["golden_facts"], tool=tools[-1].get("name")
-        )
+        last = tools[-1] if isinstance(tools, list) else None  # A calibration package may have any shape.
+        tool = last.get("name") if isinstance(last, dict) else None
+        return finding("semantic_judge", "faithful_but_incorrect", bad["golden_facts"], tool=tool)
     return finding("semantic_judge", "incorrect_answer", bad["golden_facts"])

@@ -1,6 +1,5 @@
 """The one evaluator of artifacts, however they arrive."""
 
-import sys
 from collections.abc import Iterator, Mapping
 
 from tui_eval.checks.artifacts import effects, records
@@ -73,7 +72,7 @@ def differences(score: ArtifactScore, cause: str) -> list[Json]:
 
 
 def scored_part(score: ArtifactScore, cause: str, difference: Json) -> Json:
-    """Without a record's other fields, which may hold a SENSITIVE value that no mask knows once cut short."""
+    """Without a record's other fields, which would crowd out what differs."""
 
     def of(record: Json) -> Json:
         if not (score.fields and isinstance(record, dict)):
@@ -100,8 +99,7 @@ def check_scores(score: ArtifactScore, minimums: Mapping[Metric, float]) -> Iter
     for cause in dict.fromkeys(failing):
         found = differences(score, cause)
         more = f", and {len(found) - 1:,} more" if len(found) > 1 else ""
-        limit = sys.maxsize if cause == "policy_violation" else 200  # Any part of one may need a mask.
-        detail = f"{CAUSES[cause].label.lower()}: {shown(scored_part(score, cause, found[0]), limit)}{more}"
+        detail = f"{CAUSES[cause].label.lower()}: {shown(scored_part(score, cause, found[0]), 200)}{more}"
         yield failed(f"artifact.{cause}", cause, detail, actual=found[:20])
     if not minimums and not failing:
         yield decided("artifact", True, "", "the artifact matches its gold")
