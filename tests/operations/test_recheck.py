@@ -74,8 +74,10 @@ def test_what_was_never_asked_is_an_error(project, recheck, edited):
 
 def test_an_outage_stays_an_outage(project, agent, recheck):
     agent["q"] = Raw("down", 503)
-    project.run({"query": "q"})
-    assert recheck().finding == ("ERROR", "environment", "http_error")
+    first = project.run({"query": "q", "golden": {"facts": {"count": 1}}})
+    again = recheck()
+    assert (again.finding, again.case["stage"]) == (("ERROR", "environment", "http_error"), "agent_runtime")
+    assert again.report["manifest"]["oracle"] == first.report["manifest"]["oracle"]
 
 
 def test_a_case_without_a_trace_narrows_the_scope(project, recheck):

@@ -27,7 +27,7 @@ def _rate(rate: Rate) -> str | None:
 
 
 def _number(value: float | None, unit: str = "") -> str | None:
-    return None if value is None else f"{round(value, 3 if unit else 1):,g}{unit}"
+    return None if value is None else f"{round(value, 3 if unit else 2):,g}{unit}"
 
 
 def _pass_k(figures: Figures) -> str | None:

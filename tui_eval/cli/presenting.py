@@ -44,6 +44,7 @@ class _Lines:
 
 def carry_out(work: "Work", *, no_tui: bool, json_file: Path | None) -> int:
     """Returns the exit code."""
+    began = time.time()
     for warning in work.warnings:
         say(f"warning: {one_line(warning)}", error=True)
     with work.location.store() as store:
@@ -57,7 +58,7 @@ def carry_out(work: "Work", *, no_tui: bool, json_file: Path | None) -> int:
             if not work.batch:
                 list_problems(store, work.run)
             interrupted = work_in_lines(work, store)
-        code = conclude(store, work.run, json_file)
+        code = conclude(store, work.run, json_file, began)
         return INTERRUPTED if interrupted and runs.get(store, work.run.key).state != "finished" else code
 
 
@@ -66,10 +67,10 @@ def work_in_lines(work: "Work", store: Store) -> bool:
     return work.do_here(store, _Lines(store, work.run), lambda: say(_STOPPING, error=True))
 
 
-def conclude(store: Store, run: Run, json_file: Path | None = None) -> int:
+def conclude(store: Store, run: Run, json_file: Path | None = None, began: float | None = None) -> int:
     with store.reading():
         run = runs.get(store, run.key)
-        for line in plain.closing(store, run):
+        for line in plain.closing(store, run, began):
             say(line)
         if json_file:
             write_report(store, run.key, "json", json_file)

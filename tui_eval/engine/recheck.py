@@ -38,9 +38,9 @@ class _StoredTarget(Target):
         given = case.scenario.input
         if not same_but_masked(*(each.model_dump(exclude={"turns"}) for each in (self._before.input, given))):
             raise _cannot("the input has changed since the trace was stored")
-        if not self._trace.turns:
-            raise self.missing("trace")
         self._asks = case.scenario.kind == "conversation"
+        if not (self._asks or self._trace.turns):
+            raise self.missing("trace")
         self.length = len(given.turns) if self._asks else len(self._trace.turns)
         if len(given.turns) > self.length:
             raise self.missing(f"turn {len(given.turns)}")

@@ -147,16 +147,12 @@ def _join(store: Store, shards: dict[int, _Shard], baseline: str | None) -> tupl
     if changed or versions != run.versions:
         for shard in shards.values():
             transfer.copy_judging(shard.source, shard.run, store, run)
-        earlier = bool(run.spec.sharding.joined.keys() - ids.keys())
-        parts = [shard.run for shard in shards.values()] + [run] * earlier
         sharding = replace(run.spec.sharding, joined=run.spec.sharding.joined | ids)
         runs.set_versions(store, run.key, versions)
         runs.set_spec(
             store, run.key, replace(run.spec, sharding=sharding, case_count=len(cases.rows(store, run.key)))
         )
-        took = max(part.updated_at - part.created_at for part in parts)
-        # It counts as new here, so that it is `latest`.
-        transfer.close(store, run.key, run.created_at, run.created_at + took)
+        runs.settle(store, run.key)
     return runs.get(store, run.key), diverged
 
 

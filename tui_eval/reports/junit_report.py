@@ -33,7 +33,8 @@ _NONCHARACTERS = re.compile("[\ufffe\uffff]")
 def render(store: Store, run: Run) -> Iterator[str]:
     report = run_report(store, run)
     broken = [rule for rule in report.rules if rule.verdict != "SHIP"]
-    marks = [_mark(row, run, broken) for row in cases.rows(store, run.key)]
+    rows = cases.rows(store, run.key)
+    marks = [_mark(row, run, broken) for row in rows]
     gates = list(_gates(run, broken))
     counts = Counter([*marks, *(gate[0].tag for gate in gates)])
     totals = {
@@ -41,7 +42,7 @@ def render(store: Store, run: Run) -> Iterator[str]:
         "failures": counts["failure"],
         "errors": counts["error"],
         "skipped": counts["skipped"],
-        "time": f"{run.updated_at - run.created_at:.3f}",
+        "time": f"{sum(row.standing.seconds for row in rows if row.standing):.3f}",
     }
     headline = f"tui-eval: {report.verdict}{f' ({run.spec.scope})' if run.spec.scope else ''}"
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'

@@ -72,7 +72,8 @@ def counts_in_words(summary: Summary) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts if count)
 
 
-def closing(store: Store, run: Run) -> Iterator[str]:
+def closing(store: Store, run: Run, began: float | None = None) -> Iterator[str]:
+    """With how long the work took, if the caller began it."""
     rows = cases.rows(store, run.key)
     summary = runs.summarise(run, rows)
     causes = Counter(
@@ -88,7 +89,7 @@ def closing(store: Store, run: Run) -> Iterator[str]:
         [
             counts_in_words(summary),
             *([f"write held back in {counted(held_back, 'case')}"] if held_back else []),
-            duration(run.updated_at - run.created_at),
+            *([duration(run.updated_at - began)] if began and began < run.updated_at else []),
             f"cost {runs.cost(store, run.key)}",
         ]
     )

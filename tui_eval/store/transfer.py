@@ -26,7 +26,8 @@ def copy_run(source: Store, run: Run, store: Store) -> tuple[Run, int]:
             copy_judging(source, run, store, copy)
             # A queue or a joined run may have grown here since it was exported.
             runs.set_spec(store, copy.key, max(run.spec, copy.spec, key=lambda spec: spec.case_count))
-            close(store, copy.key, run.created_at, run.updated_at)
+            store.execute("UPDATE runs SET updated_at = ? WHERE key = ?", run.updated_at, copy.key)
+            runs.settle(store, copy.key)
         return runs.get(store, copy.key), diverged
 
 
@@ -56,11 +57,6 @@ def copy_judging(source: Store, run: Run, store: Store, copy: Run) -> None:
         for judging in (evaluator.judging, *evaluator.rejudged_with):
             if judging.models:
                 runs.note_judging(store, copy.key, judging)
-
-
-def close(store: Store, run: int, created_at: float, updated_at: float) -> None:
-    store.execute("UPDATE runs SET created_at = ?, updated_at = ? WHERE key = ?", created_at, updated_at, run)
-    runs.settle(store, run)
 
 
 def copy_cases(rows: Iterable[tuple[Store, CaseRow]], store: Store, run: Run) -> tuple[int, int]:

@@ -121,13 +121,13 @@ def _at_least(
     tally: Tally,
 ) -> Rule:
     total, passed = tally.count(member), tally.count(lambda kind: member(kind) and kind.outcome == "PASS")
-    open_ = tally.count(lambda kind: member(kind) and kind.outcome in undecided)
+    unknown = tally.count(lambda kind: member(kind) and kind.outcome in undecided)
     verdict: Verdict = (
-        "SHIP" if passed / total >= needed else "HOLD" if (passed + open_) / total >= needed else "BLOCK"
+        "SHIP" if passed / total >= needed else "HOLD" if (passed + unknown) / total >= needed else "BLOCK"
     )
-    state = f"waits on {counted(open_, 'case')}" if verdict == "HOLD" else f"is {passed / total:.1%}"
+    state = f"waits on {counted(unknown, 'case')}" if verdict == "HOLD" else f"is {passed / total:.1%}"
     if verdict == "BLOCK" and tally.count(lambda kind: member(kind) and kind.outcome is None):
-        state = f"can reach {(passed + open_) / total:.1%}"
+        state = f"can reach {(passed + unknown) / total:.1%}"
     return Rule(
         name=name,
         verdict=verdict,
@@ -163,12 +163,13 @@ def _not_worse(
     if not pairs:
         return _no_baseline(name, spec)
     before, now = (summed(side) for side in zip(*pairs.values(), strict=True))
+    suffix = "s" if unit == "seconds" else ""
     limit = round(before * (1 + margin), 9)
     worse = sorted((was - value, case) for case, (was, value) in pairs.items() if value > was * (1 + margin))
     return Rule(
         name=name,
         verdict="SHIP" if round(now, 9) <= limit else "BLOCK",
-        detail=f"{name} is {now:.3g} {unit}, at most {limit:.3g} allowed (baseline {before:.3g})",
+        detail=f"{name} is {now:.3g}{suffix}, at most {limit:.3g}{suffix} allowed (baseline {before:.3g}{suffix})",
         figure=now,
         threshold=limit,
         unit=unit,
