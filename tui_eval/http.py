@@ -4,18 +4,18 @@ import asyncio
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
-from typing import Literal
+from typing import Literal, TypeVar
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx
 import msgspec
-from httpx_aiohttp import AiohttpTransport
+import yarl
 
 from tui_eval.model.record import Json
 from tui_eval.model.values import json_or_text, parse_json
@@ -23,9 +23,10 @@ from tui_eval.model.values import json_or_text, parse_json
 MAX_REPLY_BYTES = 32 << 20
 MAX_RETRY_AFTER = 30.0
 # Servers drop idle connections after as little as 2 s, and a POST into one cannot be sent again.
-_LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=1.5)
+_KEEP_IDLE_SECONDS = 1.5
 _ENCODER = msgspec.json.Encoder(enc_hook=float)
-_parse_url = lru_cache(maxsize=256)(httpx.URL)
+T = TypeVar("T")
+Response = aiohttp.ClientResponse
 
 Failure = Literal["timeout", "unreachable", "auth_failed", "http_error", "bad_reply"]
 
@@ -52,16 +53,16 @@ class Request:
     @property
     def title(self) -> str:
         """Without the query and user information, where credentials may be."""
-        with suppress(httpx.InvalidURL):
+        with suppress(httpx.InvalidURL, ValueError):
             url = _parse_url(self.url)
-            return f"{self.method} {url.scheme}://{url.netloc.decode()}{url.path}"
+            return f"{self.method} {url.scheme}://{url.host_port_subcomponent}{url.path}"
         return self.method
 
 
 @dataclass(frozen=True)
 class Reply:
     request: Request
-    headers: httpx.Headers
+    headers: Mapping[str, str]
     text: str
 
     def json(self) -> Json:
@@ -73,103 +74,121 @@ class Reply:
             raise HttpError("bad_reply", message) from None
 
 
+@lru_cache(maxsize=256)
+def _parse_url(text: str) -> yarl.URL:
+    """Escaped once, and then left alone: yarl would decode what a template quoted."""
+    return yarl.URL(str(httpx.URL(text)), encoded=True)
+
+
 @cache
 def _default_tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
 class Http:
-    """Never follows a redirect and never sends a request twice."""
+    """Never follows a redirect and never sends a request twice.
+
+    httpx reads the URLs, cookies and certificates. aiohttp sends, at a fraction of httpx's CPU.
+    """
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         self._tls = tls
-        self._by_origin: dict[tuple[str, bytes], AiohttpTransport] = {}
+        self._by_origin: dict[tuple[str, str], aiohttp.ClientSession] = {}
 
-    def _transport(self, url: httpx.URL) -> AiohttpTransport:
-        """Used without a client, whose cookies, redirects and timeouts we would pay for and switch off."""
-        if (origin := (url.scheme, url.netloc)) not in self._by_origin:
-            proxies = {} if proxy_bypass(url.netloc.decode()) else getproxies()
+    def _session(self, url: yarl.URL) -> aiohttp.ClientSession:
+        if (origin := (url.scheme, url.host_port_subcomponent or "")) not in self._by_origin:
+            proxies = {} if proxy_bypass(origin[1]) else getproxies()
             proxy = proxies.get(url.scheme) or proxies.get("all")
             # Loading the root certificates takes longer than a whole case.
-            tls = self._tls or (
-                _default_tls() if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            )
-            self._by_origin[origin] = AiohttpTransport(
-                tls,
-                limits=_LIMITS,
-                proxy=httpx.Proxy(proxy if "://" in proxy else f"http://{proxy}") if proxy else None,
+            tls = self._tls or (_default_tls() if url.scheme == "https" else True)
+            self._by_origin[origin] = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(ssl=tls, limit=0, keepalive_timeout=_KEEP_IDLE_SECONDS),
+                headers={"User-Agent": "tui-eval", "Accept-Encoding": "identity"},
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(),
+                proxy=(proxy if "://" in proxy else f"http://{proxy}") if proxy else None,
             )
         return self._by_origin[origin]
 
     async def aclose(self) -> None:
-        for transport in self._by_origin.values():
-            await transport.aclose()
+        for session in self._by_origin.values():
+            await session.close()
 
     async def send(self, request: Request, timeout: float, cookies: httpx.Cookies | None = None) -> Reply:
-        async with self.open(request, timeout, cookies) as response:
-            return Reply(request, response.headers, await read_text(response))
+        return await self.exchange(request, timeout, cookies, _whole)
 
-    @asynccontextmanager
-    async def open(
-        self, request: Request, timeout: float, cookies: httpx.Cookies | None = None
-    ) -> AsyncIterator[httpx.Response]:
-        """A successful response whose body is still to be read. `timeout` covers the reading too."""
+    async def exchange(
+        self,
+        request: Request,
+        timeout: float,
+        cookies: httpx.Cookies | None,
+        read: Callable[[Request, Response], Awaitable[T]],
+    ) -> T:
+        """`read` is given a successful response, and `timeout` covers it too."""
         try:
             # One deadline for it all, which a dripping reply cannot extend.
             async with asyncio.timeout(timeout):
-                built = _build(request, cookies)
-                response = await self._transport(built.url).handle_async_request(built)
-                try:
-                    if cookies is not None and _has(response, b"set-cookie"):
-                        cookies.extract_cookies(response)
-                    if not response.is_success:
+                url = _parse_url(request.url)
+                async with self._session(url).request(
+                    request.method,
+                    url,
+                    data=None if request.body is None else _ENCODER.encode(request.body),
+                    headers=_headers(request, cookies),
+                    allow_redirects=False,
+                    middlewares=None if request.method == "POST" else (_only_once,),
+                ) as response:
+                    if cookies is not None and "set-cookie" in response.headers:
+                        sent = httpx.Request(request.method, request.url)
+                        cookies.extract_cookies(
+                            httpx.Response(200, headers=response.raw_headers, request=sent)
+                        )
+                    if not 200 <= response.status < 300:
                         raise _refusal(request, response, await read_text(response))
-                    yield response
-                finally:
-                    await response.aclose()
-        except (TimeoutError, httpx.TimeoutException):
+                    return await read(request, response)
+        except TimeoutError:
             raise HttpError("timeout", f"{request.title} timed out after {timeout:g}s") from None
-        except (httpx.ConnectError, httpx.ProxyError, OSError) as error:
-            said = re.sub(r" ssl:<[^>]*>", "", str(error)) or "connection lost"
+        except (aiohttp.ClientConnectionError, aiohttp.ClientHttpProxyError, OSError) as error:
+            said = re.sub(r" ssl:(<[^>]*>|\w+)", "", str(error)) or "connection lost"
             raise HttpError("unreachable", f"{request.title} failed: {said}") from None
         except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, ValueError) as error:
             raise HttpError("bad_reply", f"{request.title} failed: {error or type(error).__name__}") from None
 
 
-def _has(response: httpx.Response, header: bytes) -> bool:
-    """`in` would first decode every header."""
-    return header in [name.lower() for name, _ in response.headers.raw]
+async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> Response:
+    """aiohttp would send a GET or a PUT again after these errors, though the agent may have acted on it."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise ConnectionError(str(error)) from None
 
 
-async def read_chunks(response: httpx.Response) -> AsyncIterator[bytes]:
+async def _whole(request: Request, response: Response) -> Reply:
+    return Reply(request, response.headers, await read_text(response))
+
+
+async def read_chunks(response: Response) -> AsyncIterator[bytes]:
     size = 0
-    plain = not _has(response, b"content-encoding") and isinstance(response.stream, httpx.AsyncByteStream)
-    async for chunk in response.stream if plain else response.aiter_bytes():  # type: ignore[union-attr]
+    while chunk := await response.content.readany():
         size += len(chunk)
         if size > MAX_REPLY_BYTES:
             raise ValueError(f"the reply is larger than {MAX_REPLY_BYTES >> 20} MB")
         yield chunk
 
 
-async def read_text(response: httpx.Response) -> str:
+async def read_text(response: Response) -> str:
     return b"".join([chunk async for chunk in read_chunks(response)]).decode("utf-8-sig", "replace")
 
 
-def _build(request: Request, cookies: httpx.Cookies | None) -> httpx.Request:
-    content = None if request.body is None else _ENCODER.encode(request.body)
-    headers = {"user-agent": "tui-eval"} | ({} if content is None else {"content-type": "application/json"})
-    headers |= {name.lower(): value for name, value in request.headers.items()}
-    encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
-    built = httpx.Request(
-        request.method, _parse_url(request.url), headers=encoded, content=content, cookies=cookies or None
-    )
-    built.headers.encoding = "utf-8"
-    return built
+def _headers(request: Request, cookies: httpx.Cookies | None) -> dict[str, str]:
+    headers = {} if request.body is None else {"content-type": "application/json"}
+    if cookies and (cookie := httpx.Request("GET", request.url, cookies=cookies).headers.get("cookie")):
+        headers["cookie"] = cookie
+    return headers | {name.lower(): value for name, value in request.headers.items()}
 
 
-def _refusal(request: Request, response: httpx.Response, text: str) -> HttpError:
-    status = response.status_code
-    if response.has_redirect_location:
+def _refusal(request: Request, response: Response, text: str) -> HttpError:
+    status = response.status
+    if 300 <= status < 400 and "location" in response.headers:
         place = response.headers["location"].partition("?")[0]
         text = f"redirects are not followed; use {place} as the URL if that is right"
     elif isinstance(body := json_or_text(text), dict):
@@ -189,7 +208,7 @@ def error_message(body: Mapping[str, Json]) -> str:
     return ": ".join(dict.fromkeys(str(part) for part in parts if part))
 
 
-def _retry_after(headers: httpx.Headers) -> float | None:
+def _retry_after(headers: Mapping[str, str]) -> float | None:
     for name, seconds in (
         ("retry-after-ms", lambda text: float(text) / 1000),
         ("retry-after", float),

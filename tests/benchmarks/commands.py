@@ -160,11 +160,11 @@ def targets(scratch):
             timed(f"run on {kind}, {size:,}", folder, "run", per=size, must_say="SHIP")
         with practice_workspace(folder := scratch / f"practice-{size}"):
             for kind, case, count in (
-                ("pi_gateway", "plan-today-furnace-1", min(size, 1000)),
-                ("task_api", "refund-01", min(size, 1000)),
+                ("pi_gateway", "plan-today-furnace-1", min(size, 250)),
+                ("task_api", "refund-01", min(size, 250)),
             ):
                 timed(
-                    f"run on {kind}, {count:,}",
+                    f"run on {kind}, {count:,} repeats",
                     folder,
                     "run",
                     "--case",

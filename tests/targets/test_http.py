@@ -3,7 +3,7 @@ import ssl
 
 import pytest
 
-from tests.support.server import Raw, Server, chat, in_turn
+from tests.support.server import HANG_UP, RESET, Raw, Server, chat, in_turn
 from tests.support.transcripts import call, http_target, reply
 
 HELLO = {"query": "hi", "expects": {"answer": {"contains": "Fine"}}}
@@ -220,3 +220,17 @@ def test_narration_before_a_call_that_nobody_ran_is_no_answer(project, server):
         "answer": "choices[0].message.content",
     }
     assert project.run({"query": "q"}).finding == ("ERROR", "environment", "turn_unfinished")
+
+
+@pytest.mark.parametrize("method", ["GET", "PUT", "POST"])
+@pytest.mark.parametrize("fault", [HANG_UP, RESET], ids=["hang-up", "reset"])
+def test_a_request_whose_connection_dropped_is_not_sent_again(project, server, method, fault):
+    server.routes["/chat"] = in_turn({"answer": "Fine."}, fault, {"answer": "Twice."})
+    project.config["targets"]["agent"] = {
+        "type": "http",
+        "url": f"{server.url}/chat",
+        "method": method,
+        "answer": "answer",
+    }
+    result = project.run({"input": {"turns": ["first", "second"]}})
+    assert (result.finding, len(server.to("/chat"))) == (("ERROR", "environment", "unreachable"), 2)

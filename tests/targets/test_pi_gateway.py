@@ -1,8 +1,8 @@
 import shutil
 from pathlib import Path
 
+import aiohttp
 import pytest
-from httpx_aiohttp import AiohttpTransport
 
 from tests.support.gateway import PASSWORD, STORE_TOKEN, TOKEN, context, message, ok, said, used
 from tests.support.server import HANG_UP, Raw, in_turn
@@ -158,15 +158,15 @@ def test_a_broken_line_in_a_recording_is_named(project):
 
 
 def test_only_the_configured_timeout_applies(project, gateway, monkeypatch):
-    limits, send = [], AiohttpTransport.handle_async_request
+    limits, send = [], aiohttp.ClientSession.request
 
-    def watched(transport, request):
-        limits.append(request.extensions.get("timeout", {}))
-        return send(transport, request)
+    def watched(session, *arguments, **options):
+        limits.append(session.timeout)
+        return send(session, *arguments, **options)
 
-    monkeypatch.setattr(AiohttpTransport, "handle_async_request", watched)
+    monkeypatch.setattr(aiohttp.ClientSession, "request", watched)
     assert project.run(PLAIN).code == 0
-    assert limits == [{}] * 4
+    assert limits == [aiohttp.ClientTimeout()] * 4
 
 
 def test_stop_beside_a_call_does_not_end_the_polling(project, server, gateway):

@@ -10,6 +10,8 @@ _FORMATTED_NUMBER = re.compile(r"(?<!\d)\d+(?:(?:[, -]\d{3,4})+(?:\.\d+)?|\.\d*0
 
 
 def as_read(text: str) -> str:
+    if text.isascii() and "\\" not in text:
+        return text
     return _TYPOGRAPHY.sub(lambda match: _PLAIN.get(match[0], ""), unicodedata.normalize("NFKC", text))
 
 

@@ -1,6 +1,7 @@
 """The engine's one way into the store: many changes, one commit."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -11,12 +12,12 @@ from tui_eval.store.database import Store
 
 T = TypeVar("T")
 
-GATHER_SECONDS = 0.012
+GATHER_SECONDS = 0.025
 
 
 class _Batch:
     def __init__(self) -> None:
-        self.changes: list[Callable[[Store], Any]] = []
+        self.changes = deque[Callable[[Store], Any]]()
         self.latest: dict[object, Callable[[Store], Any]] = {}
         self.afterwards: list[tuple[int, Callable[[Any], None]]] = []
         self.results: list[Any] = []
@@ -83,4 +84,5 @@ class Writer:
         with self._store.writing():
             for change in batch.latest.values():
                 change(self._store)
-            return [change(self._store) for change in batch.changes]
+            # Each is let go once it is written, since it may hold a large result.
+            return [batch.changes.popleft()(self._store) for _ in range(len(batch.changes))]

@@ -1,6 +1,7 @@
 """Conversations with any JSON or event-stream endpoint."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -96,8 +97,9 @@ class HttpConversation:
         request = Request(
             request.method, request.url, {"Accept": "text/event-stream", **request.headers}, request.body
         )
-        async with http.open(request, self._case.timeout, self._cookies) as response:
-            return Reply(request, response.headers, ""), await read_stream(response, options.stream, request)
+        return await http.exchange(
+            request, self._case.timeout, self._cookies, partial(read_stream, options.stream)
+        )
 
     def _keep_session(self, reply: Reply, data: Json) -> None:
         session = self._options.session

@@ -5,7 +5,7 @@ from contextlib import aclosing
 import httpx
 from httpx_sse import EventSource, ServerSentEvent
 
-from tui_eval.http import HttpError, Request, error_message, read_chunks, read_text
+from tui_eval.http import HttpError, Reply, Request, Response, error_message, read_chunks, read_text
 from tui_eval.model.paths import find
 from tui_eval.model.record import Json
 from tui_eval.model.values import json_or_text
@@ -29,7 +29,7 @@ def captured_events(text: str) -> list[Json]:
     return [_as_object(event) for event in source.iter_sse() if event.data]
 
 
-async def read_stream(response: httpx.Response, stream: Stream, request: Request) -> dict[str, Json]:
+async def read_stream(stream: Stream, request: Request, response: Response) -> tuple[Reply, dict[str, Json]]:
     """All events under `events`, and beside that the last value that each of their keys had."""
     if "text/event-stream" not in (kind := response.headers.get("content-type", "no content type")):
         raise HttpError(
@@ -48,7 +48,7 @@ async def read_stream(response: httpx.Response, stream: Stream, request: Request
                 events.append(event)
             if last:
                 merged = {key: value for each in events for key, value in each.items() if value is not None}
-                return {**merged, "events": events}
+                return Reply(request, response.headers, ""), {**merged, "events": events}
     raise HttpError("bad_reply", f"{request.title} ended early: no event matched `{stream.until}`")
 
 
