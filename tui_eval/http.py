@@ -148,10 +148,18 @@ class Http:
         except TimeoutError:
             raise HttpError("timeout", f"{request.title} timed out after {timeout:g}s") from None
         except (aiohttp.ClientConnectionError, aiohttp.ClientHttpProxyError, OSError) as error:
-            said = re.sub(r" ssl:(<[^>]*>|\w+)", "", str(error)) or "connection lost"
-            raise HttpError("unreachable", f"{request.title} failed: {said}") from None
+            raise HttpError(
+                "unreachable", f"{request.title} failed: {_said(error) or 'connection lost'}"
+            ) from None
         except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, ValueError) as error:
-            raise HttpError("bad_reply", f"{request.title} failed: {error or type(error).__name__}") from None
+            raise HttpError(
+                "bad_reply", f"{request.title} failed: {_said(error) or type(error).__name__}"
+            ) from None
+
+
+def _said(error: Exception) -> str:
+    """Without the TLS object that aiohttp names, or the password in a proxy's URL."""
+    return re.sub(r" ssl:(<[^>]*>|\w+)|(?<=//)[^/\s]*@", "", str(error))
 
 
 async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> Response:

@@ -147,3 +147,16 @@ def test_a_leaked_number_is_masked_however_it_is_grouped(project, agent, given, 
     agent["q"] = reply(f"Ring {said}.", call("lookup", result={"phone": given}))
     result = project.run({"query": "q"})
     assert (result.code, result.case["trace"]["answerText"]) == (1, "Ring [masked:phone#1].")
+
+
+def test_a_proxy_that_refuses_does_not_show_its_password(project, server, monkeypatch):
+    monkeypatch.setenv("https_proxy", server.url.replace("//", "//eval:proxy-password@"))
+    monkeypatch.setenv("no_proxy", "")
+    project.config["targets"]["agent"] = {
+        "type": "http",
+        "url": server.url.replace("http", "https"),
+        "answer": "answer",
+    }
+    result = project.run({"query": "q"})
+    assert result.finding == ("ERROR", "environment", "unreachable")
+    assert b"proxy-password" not in project.stored_bytes() + result.out.encode()
