@@ -26,7 +26,8 @@ _NAME = re.compile(r"\$\{(env|capture)\.[\w.]+\}")
 _MIN_LENGTH = 4
 _WHOLE_WORD_BELOW = 8
 _LONG_NUMBER = re.compile(r"\d(?:[ ,\u00a0\u2010-\u2013-]?\d){5,}")
-_CUT, _SHORTEST_BEGINNING = "…", 4
+_CUT = "…"
+_SHORTEST_BEGINNING = 4
 # Our own vocabulary, which must survive a password such as "error".
 _CODES = frozenset(
     {
@@ -71,7 +72,8 @@ class Masker:
     def learning(self, sensitive_keys: frozenset[str], data: Json) -> "Masker":
         """A masker that also knows every value that `data` has under one of these keys."""
         masker = Masker()
-        masker._secrets, masker._keys = self._secrets, sensitive_keys
+        masker._secrets = self._secrets
+        masker._keys = sensitive_keys
         if _names_any(sensitive_keys, msgspec.json.encode(data)):
             for key, value in masker._sensitive_values(data, None):
                 masker._token(key, value)

@@ -116,7 +116,8 @@ class Limits(NamedTuple):
 
 
 def changes(before: Calibration, after: Calibration) -> list[str]:
-    was, now = before.judging, after.judging
+    was = before.judging
+    now = after.judging
     same = {
         "set": before.set_hash == after.set_hash,
         "models": was.models == now.models,

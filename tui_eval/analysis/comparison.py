@@ -21,7 +21,8 @@ from tui_eval.verdict.outcome import trials
 
 Conclusion = Literal["better", "worse", "cannot tell"]
 _JUDGED = ("PASS", "WARN", "FAIL")
-_LATENCY_NOISE_SECONDS, _LATENCY_NOISE_SHARE = 0.02, 0.05
+_LATENCY_NOISE_SECONDS = 0.02
+_LATENCY_NOISE_SHARE = 0.05
 _LESS_IS_BETTER = ("latency", "cost", "judge_cost")
 
 
@@ -64,7 +65,8 @@ class Comparison(Record, frozen=True, kw_only=True, omit_defaults=False):
 
 def compare(store: Store, base: Run, candidate: Run, *, common: bool = False) -> Comparison:
     """With `common`, runs that are not comparable get statistics over the cases that are identical in both."""
-    before, after = _measured(store, base), _measured(store, candidate)
+    before = _measured(store, base)
+    after = _measured(store, candidate)
     differing = differences(manifest(store, base, before), manifest(store, candidate, after))
     unlike = list(
         dict.fromkeys(
@@ -115,7 +117,8 @@ def compare(store: Store, base: Run, candidate: Run, *, common: bool = False) ->
 
 def _measured(store: Store, run: Run) -> list[Measured]:
     """Each row has the cost of judging it once, so that a run that was judged again is no dearer."""
-    events, found = histories(store, run.key), []
+    events = histories(store, run.key)
+    found = []
     for row in rows(store, run.key):
         scores = [each.score for each in events[row.key] if isinstance(each, Judgement) and each.panel]
         cost = row.judge_cost / len(scores) if row.judge_cost is not None and scores else None
@@ -127,7 +130,8 @@ def _measured(store: Store, run: Run) -> list[Measured]:
 
 def _data_changed(old: Measured, new: Measured) -> bool:
     """A case that stopped early has fewer facts, which is no change in them."""
-    before, after = oracle_of(old), oracle_of(new)
+    before = oracle_of(old)
+    after = oracle_of(new)
     moved = any(trial.attempt.facts_moved for case in (old, new) for trial in case.trials)
     return moved or any(after.get(place, facts) != facts for place, facts in before.items())
 
@@ -161,11 +165,9 @@ def _values(case: Measured) -> dict[str, float]:
 
 def paired_delta(name: str, pairs: Sequence[tuple[float, float]]) -> Delta:
     deltas = [round(new - old, 12) for old, new in pairs]
-    (low, high), up, down = (
-        statistics.interval(deltas),
-        sum(each > 0 for each in deltas),
-        sum(each < 0 for each in deltas),
-    )
+    (low, high) = statistics.interval(deltas)
+    up = sum(each > 0 for each in deltas)
+    down = sum(each < 0 for each in deltas)
     sure = (low > 0 and up > down) or (high < 0 and down > up)
     # Two runs of one build differ a little in every case's latency, as the network and the machines do.
     base = fmean([old for old, _ in pairs])
@@ -196,10 +198,8 @@ def _sentence(metrics: dict[str, Delta], unlike: Sequence[str], regressed: int) 
     if not metrics:
         return f"Cannot tell: no case has a verdict on the same facts in both runs.{also}"
     rate = metrics["pass_rate"]
-    cases, points = (
-        counted(rate.cases, "case"),
-        [f"{100 * each:+.1f}" for each in (rate.delta, rate.low, rate.high)],
-    )
+    cases = counted(rate.cases, "case")
+    points = [f"{100 * each:+.1f}" for each in (rate.delta, rate.low, rate.high)]
     opening = (
         f"Cannot tell with {cases}"
         if rate.conclusion == "cannot tell"

@@ -14,12 +14,14 @@ def interval(deltas: Sequence[float]) -> tuple[float, float]:
     import numpy as np
 
     values, counts = np.unique(deltas, return_counts=True)
-    chance, size = np.random.default_rng(SEED), len(deltas)
+    chance = np.random.default_rng(SEED)
+    size = len(deltas)
     if len(values) * 16 <= size:
         # How often each value is drawn has the same distribution, at a fraction of the work.
         means = chance.multinomial(size, counts / size, SAMPLES) @ values / size
     else:
-        ordered, rows = np.repeat(values, counts), max(1, _CELLS_AT_ONCE // size)
+        ordered = np.repeat(values, counts)
+        rows = max(1, _CELLS_AT_ONCE // size)
         draws = (
             chance.integers(size, size=(min(rows, SAMPLES - done), size)) for done in range(0, SAMPLES, rows)
         )
@@ -40,7 +42,9 @@ def one_sided(up: int, down: int) -> bool:
 
 def kappa(pairs: Sequence[tuple[str, str]]) -> float | None:
     """Cohen's. None where chance alone gives full agreement, as when both always say the same."""
-    first, second = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
-    by_chance, total = sum(count * second[label] for label, count in first.items()), len(pairs)
+    first = Counter(a for a, _ in pairs)
+    second = Counter(b for _, b in pairs)
+    by_chance = sum(count * second[label] for label, count in first.items())
+    total = len(pairs)
     agreed = sum(a == b for a, b in pairs)
     return (agreed * total - by_chance) / (total**2 - by_chance) if total**2 > by_chance else None

@@ -21,7 +21,8 @@ def check_answer(expected: Answer, answer: str | None, names: Mapping[str, Json]
     if answer is None:
         yield unobservable("answer", "the answer")
         return
-    normal, read = unicodedata.normalize("NFKC", answer), _BOLD_OR_CODE.sub("", as_read(answer))
+    normal = unicodedata.normalize("NFKC", answer)
+    read = _BOLD_OR_CODE.sub("", as_read(answer))
     for rule, texts in (("contains", expected.contains), ("omits", expected.omits)):
         for text in substitute(texts, names, str):
             # Only the answer's markup is passed over, so that a rule can still ask for or forbid some.
@@ -43,7 +44,8 @@ def check_budget(budget: Budget, scope: Scope) -> Iterator[Check]:
     for key, limit in budget:
         if limit is None:
             continue
-        name, used = f"budget.{key}", _used(key, scope)
+        name = f"budget.{key}"
+        used = _used(key, scope)
         if used is None:
             yield unobservable(name, {"tokens": "token usage", "latency": "timing"}.get(key, EVERY_CALL))
         else:

@@ -66,7 +66,8 @@ class ConversationChecks:
         """Unless the scenario says otherwise, a direct call succeeds; and its result fits the tool's schema."""
         if self.scenario.kind != "tool":
             return
-        (call,), entry = scope.calls, catalog_entry(self.config.tools, scope.calls[0].name)
+        (call,) = scope.calls
+        entry = catalog_entry(self.config.tools, scope.calls[0].name)
         if not (self.scenario.expects and self.scenario.expects.tool_results):
             yield from tools.check_results("all_success", scope)
         if entry and entry.result_schema and call.status == "success":
@@ -85,7 +86,8 @@ class ConversationChecks:
         return checks
 
     def _after_turn(self, trace: Trace, index: int, snapshots: Sequence[Snapshot]) -> Iterator[Check]:
-        turn, specs = trace.turns[index], self.scenario.input.turns
+        turn = trace.turns[index]
+        specs = self.scenario.input.turns
         scope = Scope([turn])
         parts: list[TurnSpec | Scenario] = [*specs[index : index + 1], self.scenario]
         expects = [part.expects for part in parts if part.expects]
@@ -115,7 +117,8 @@ class ConversationChecks:
         """A word may name a capture that is only made after this check. One with no value yet cannot leak."""
         if not any("${" in word for word in words):
             return words
-        names, turns = dict(self.names), trace.turns[: index + 1]
+        names = dict(self.names)
+        turns = trace.turns[: index + 1]
         names |= _captured(_captures(self.scenario, Scope(turns)))
         for spec in self.scenario.input.turns[index : index + 1]:
             names |= _captured(_captures(spec, Scope(turns[-1:])))
@@ -179,7 +182,8 @@ class ConversationChecks:
             yield self._custom(named, trace)
 
     def _custom(self, named: NamedCheck, trace: Trace) -> Check:
-        name, params = f"check.{named.name}", substitute(named.params, self.names)
+        name = f"check.{named.name}"
+        params = substitute(named.params, self.names)
         try:
             said = self.custom[named.name].function(trace, **params)
         except Exception as error:  # The workspace's code is broken, which says nothing of the agent.

@@ -10,7 +10,8 @@ _WRONG_TOOL = frozenset({"tool_sequence", "tool_count", "forbidden_tool"})
 
 
 def measure(scenario: Scenario, evidence: Evidence) -> Measures:
-    trace, artifact = evidence.trace or Trace(turns=()), evidence.artifact
+    trace = evidence.trace or Trace(turns=())
+    artifact = evidence.artifact
     oracle = {str(each.turn or 0): each.id for each in evidence.snapshots if not each.read_back}
     decided = [check for check in evidence.checks if check.status in ("passed", "failed")]
     causes = {check.cause for check in decided}

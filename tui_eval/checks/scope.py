@@ -19,7 +19,8 @@ class Words(NamedTuple):
 
 class Scope:
     def __init__(self, turns: Sequence[Turn], words: Words = Words()) -> None:  # noqa: B008 - immutable
-        self.turns, self.words = turns, words
+        self.turns = turns
+        self.words = words
         self.calls = [call for turn in turns for call in turn.tool_executions]
         self.calls_observed = all(turn.calls_observed for turn in turns)
         self.answer = turns[-1].answer

@@ -19,7 +19,8 @@ _WRITING = ("EXECUTING", "EXECUTION_UNCERTAIN")
 
 
 def check_task(expects: Expects, task: Task, trace: Trace, names: Mapping[str, Json]) -> Iterator[Check]:
-    wanted, audit = expects.task or TaskExpects(), expects.audit or Audit()
+    wanted = expects.task or TaskExpects()
+    audit = expects.audit or Audit()
     events = [event.type for event in task.audit]
     if audit.forbidden:
         found = [event for event in events if event in audit.forbidden]

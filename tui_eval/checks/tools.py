@@ -161,7 +161,8 @@ def _might_fit(want: ExpectedCall, call: ToolExecution) -> bool:
 def _check_paths(
     mode: Mode, paths: list[list[ExpectedCall]], calls: list[ToolExecution], words: Words
 ) -> Check:
-    name, nothing = f"tools.{mode}", f"no {words.kind}"
+    name = f"tools.{mode}"
+    nothing = f"no {words.kind}"
     called = [call.name for call in calls]
     listed = [[want.name for want in path] for path in paths]
     evidence = {"expected": listed[0] if len(listed) == 1 else listed, "actual": called}
@@ -190,7 +191,8 @@ def _blame_arguments(name: str, path: list[ExpectedCall], calls: list[ToolExecut
             return failed(name, "wrong_arguments", f"{nearest.name}: {'; '.join(differences)}", **evidence)
         unused.remove(nearest)
     detail = "the expected calls were made, but not in the expected order"
-    expected, actual = [want.arguments for want in path], [call.arguments for call in calls]
+    expected = [want.arguments for want in path]
+    actual = [call.arguments for call in calls]
     return failed(name, "tool_sequence", detail, expected=expected, actual=actual)
 
 

@@ -93,7 +93,8 @@ def check_compare(compare: Mapping[str, str], snapshot: Snapshot, scope: Scope) 
         elif obstacle := nothing_to_read(name, path, scope):
             yield obstacle
         else:
-            golden, said = facts[0] if len(facts) == 1 else facts, scope.find(path)
+            golden = facts[0] if len(facts) == 1 else facts
+            said = scope.find(path)
             wanted, got = contrast(golden, said)
             holds = same_value(golden, said)
             detail = f"{field}: tool returned {got}, " + (

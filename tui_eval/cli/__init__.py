@@ -6,7 +6,9 @@ import sys
 
 from tui_eval.model.startup import tune_process
 
-USAGE, HOLD, INTERRUPTED = 2, 3, 130
+USAGE = 2
+HOLD = 3
+INTERRUPTED = 130
 
 
 def main() -> None:

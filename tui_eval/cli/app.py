@@ -40,7 +40,8 @@ def locate(context: typer.Context, config: Path | None, database: Path | None = 
     from tui_eval.operations.location import Location
 
     before = context.find_root().params
-    config, database = config or before.get("config"), database or before.get("db")
+    config = config or before.get("config")
+    database = database or before.get("db")
     return Location.of(config and Path(config), database and Path(database))
 
 

@@ -10,7 +10,8 @@ from tui_eval.cli.app import app, say
 from tui_eval.model.errors import UsageError
 from tui_eval.model.text import counted, one_line, printable
 
-CHANGED, AWAITS_REVIEW = 1, 3
+CHANGED = 1
+AWAITS_REVIEW = 3
 _MOST_LINES = 50
 
 dataset = typer.Typer(help="Build, review and lock gold datasets.", rich_markup_mode=None)

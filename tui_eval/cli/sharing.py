@@ -44,7 +44,8 @@ def merge(
     from tui_eval.reports.plain import opening
 
     prepare_output(json_file)
-    location, ended = locate(context, config, db), []
+    location = locate(context, config, db)
+    ended = []
     merged, warnings = sharing.merge(location, files, baseline)
     for warning in warnings:
         say(f"warning: {warning}", error=True)

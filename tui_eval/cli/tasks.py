@@ -35,7 +35,8 @@ def agent_eval(
 
     if not dataset.is_file() or dataset.suffix.lower() != ".jsonl":
         raise UsageError(f"{dataset} is not a .jsonl file.", "Name a golden set with --dataset.")
-    as_json, as_markdown = Path(f"{report}.json"), Path(f"{report}.md")
+    as_json = Path(f"{report}.json")
+    as_markdown = Path(f"{report}.md")
     for output in (as_json, as_markdown):
         prepare_output(output)
     tokens = {"create": create_token_file, "run": run_token_file, "read": read_token_file}

@@ -144,7 +144,8 @@ class Actions:
             self._refuse([row], "reviewed", obstacle)
             return
         detail = cases.detail(self._app.store, row.key)
-        trace, metrics = detail.evidence.trace, amend.gradable(self._app.store, run, detail)
+        trace = detail.evidence.trace
+        metrics = amend.gradable(self._app.store, run, detail)
         question = AskReview(
             row, trace.answer_text if trace else None, self._author or amend.current_user(), metrics
         )

@@ -30,7 +30,9 @@ class Dashboard(ThemedApp[None]):
 
     def __init__(self, location: Location, run: Run, children: list[Child], *, follow: bool) -> None:
         super().__init__()
-        self.location, self.children_started, self._follow = location, children, follow
+        self.location = location
+        self.children_started = children
+        self._follow = follow
         self.store = location.store()
         self.view = RunView(self.store, run)
         self.actions = Actions(self)
@@ -76,7 +78,8 @@ class Dashboard(ThemedApp[None]):
         newest = runs.recent(self.store, 1)[0]
         if newest.key <= self._newest_key:
             return False
-        self._newest_key, self.newer = newest.key, newest
+        self._newest_key = newest.key
+        self.newer = newest
         return True
 
     def _free_to_follow(self) -> bool:

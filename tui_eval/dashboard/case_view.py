@@ -33,13 +33,15 @@ class CaseView:
     @property
     def in_force(self) -> bool:
         """Whether the attempt on show is the one that decided the outcome."""
-        decided, attempt = self.detail.row.standing, self.detail.attempt
+        decided = self.detail.row.standing
+        attempt = self.detail.attempt
         return bool(decided and attempt and decided.attempt == attempt.number)
 
     @property
     def finding(self) -> Finding | None:
         """Of the attempt on show. None while that awaits its judges."""
-        decided, attempt = self.detail.row.standing, self.detail.attempt
+        decided = self.detail.row.standing
+        attempt = self.detail.attempt
         if decided and self.in_force:
             return decided.finding
         return finding_of(attempt, self.detail) if attempt else None

@@ -53,7 +53,8 @@ class Confirm(Dialog[bool]):
 
     def __init__(self, title: str, paragraphs: Iterable[Piece], yes: str) -> None:
         super().__init__(title)
-        self._paragraphs, self._yes = paragraphs, yes
+        self._paragraphs = paragraphs
+        self._yes = yes
 
     def contents(self) -> ComposeResult:
         yield from (self.paragraph(each) for each in self._paragraphs if line(each))
@@ -63,7 +64,8 @@ class Confirm(Dialog[bool]):
 class AskPath(Dialog[str]):
     def __init__(self, title: str, what: str, suggestion: str) -> None:
         super().__init__(title)
-        self._what, self._input = what, Input(suggestion, compact=True)
+        self._what = what
+        self._input = Input(suggestion, compact=True)
 
     def contents(self) -> ComposeResult:
         yield self.paragraph(self._what)
@@ -92,7 +94,8 @@ class AskReview(Dialog[Decision]):
 
     def __init__(self, row: CaseRow, answer: str | None, author: str, metrics: Sequence[str]) -> None:
         super().__init__(f"Review {row.info.id}")
-        self._row, self._answer = row, answer
+        self._row = row
+        self._answer = answer
         self._verdict: Literal["PASS", "FAIL"] | None = None
         self._reason = Input(placeholder="Why? For whoever reads it next", compact=True, disabled=True)
         self._author = Input(author, placeholder="Your name", compact=True, disabled=True)
@@ -159,7 +162,8 @@ class Help(ModalScreen[None]):
         self, sections: Sequence[tuple[str, Sequence[Binding]]], legend: Callable[[Page], None]
     ) -> None:
         super().__init__()
-        self._sections, self._legend = sections, legend
+        self._sections = sections
+        self._legend = legend
         self._pane = Pane(self._rows, "help")
         self._pane.on_new_size = self._fill
 

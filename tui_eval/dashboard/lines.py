@@ -129,7 +129,8 @@ def restyled(spans: Line, style: str) -> Line:
 
 def highlight(piece: Piece, needles: Iterable[str], style: str) -> Line:
     """Whatever the case or width of the letters, as the checks match them."""
-    spans, sought = line(piece), sorted(filter(None, map(_folded, needles)), key=len, reverse=True)
+    spans = line(piece)
+    sought = sorted(filter(None, map(_folded, needles)), key=len, reverse=True)
     if not sought:
         return spans
     text = plain(spans)

@@ -11,8 +11,10 @@ from tui_eval.model.record import Json
 from tui_eval.model.text import counted, one_line
 
 LABEL = 11
-_FIRST_CHARACTERS, _MORE_CHARACTERS = 1_500, 20_000
-_FIRST_ITEMS, _MORE_ITEMS = 50, 500
+_FIRST_CHARACTERS = 1_500
+_MORE_CHARACTERS = 20_000
+_FIRST_ITEMS = 50
+_MORE_ITEMS = 500
 _OPEN_UP_TO_ROW = 400
 """Past this row, nothing unfolds unless asked."""
 _UNWRAPPED = 2_000

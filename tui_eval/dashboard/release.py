@@ -35,7 +35,8 @@ class ReleaseDashboard(ThemedApp[str]):
 
     def __init__(self, pipeline: "Pipeline", working: Callable[[], bool]) -> None:
         super().__init__()
-        self._pipeline, self._working = pipeline, working
+        self._pipeline = pipeline
+        self._working = working
         self._steps = Pane(self._step_rows, "steps", cursor_when_blurred=True)
         self._output = Pane(self._output_rows, "output")
         self._lines = [
@@ -95,7 +96,8 @@ class ReleaseDashboard(ThemedApp[str]):
         ]
 
     def _banner(self, width: int) -> list[Line]:
-        release, step = self._pipeline.release, self._pipeline.release.at
+        release = self._pipeline.release
+        step = self._pipeline.release.at
         if step and step.state in ("waiting", "running") and self._working():
             return [(), line(symbols.pill("RUNNING"), "  ", (step.name, "bold")), ()]
         waiting = step and step.state == "held" and self._working()
@@ -133,7 +135,8 @@ class ReleaseDashboard(ThemedApp[str]):
         return rows
 
     def _output_rows(self, width: int) -> list[Row]:
-        step, page = self._selected, Page(width)
+        step = self._selected
+        page = Page(width)
         for text in tuple(self._pipeline.output) if step.started_at and step.seconds is None else step.output:
             page.hanging("", text)
         if step.detail:

@@ -68,7 +68,8 @@ class RunView:
         self._pace: deque[tuple[float, int]] = deque(maxlen=30)
         self._checked_at = 0.0
         timed = [seconds for row in self.rows if (seconds := _latency(row)) is not None]
-        self.latencies, self.recent_latencies = sorted(timed), deque(timed, maxlen=40)
+        self.latencies = sorted(timed)
+        self.recent_latencies = deque(timed, maxlen=40)
         self.compare_with(runs.by_id(store, self.run.spec.baseline))
         self._sum_up(self.rows)
 
@@ -88,12 +89,14 @@ class RunView:
 
     def poll(self) -> bool:
         """Returns whether anything changed."""
-        version, now = self.store.data_version, time.monotonic()
+        version = self.store.data_version
+        now = time.monotonic()
         # A runner that dies changes no data.
         due = self.run.live and now - self._checked_at >= 1
         if version == self._data_version and not due:
             return False
-        self._data_version, before = version, self.run
+        self._data_version = version
+        before = self.run
         with self.store.reading():
             if (run := runs.by_id(self.store, before.id)) is None:
                 self.deleted = True
@@ -118,7 +121,8 @@ class RunView:
             self._tally.replace(None, self.rows[-1])
             self.id_width = max(self.id_width, len(row.info.id))
         position = self.positions[row.key]
-        old, self.rows[position] = self.rows[position], row
+        old = self.rows[position]
+        self.rows[position] = row
         if old.standing == row.standing:
             return
         self._tally.replace(old, row)
@@ -140,7 +144,8 @@ class RunView:
         self.held_back += step * row.standing.held_back
         if found.outcome == "PASS":
             return
-        moved, cause = self.change(row), found.causes[0]
+        moved = self.change(row)
+        cause = found.causes[0]
         self.regressions += step * (moved == "regressed")
         self.known_failures += step * (moved == "still failing")
         gravity = (
@@ -171,7 +176,8 @@ class RunView:
         """Only then does it tell what a rollback would do."""
         if self.baseline is None or self.baseline.run.id == self.run.spec.recheck_of:
             return False
-        then, now = self.baseline.run.version, self.run.version
+        then = self.baseline.run.version
+        now = self.run.version
         return then != now if then and now else self.baseline.shipped
 
     @property
@@ -187,7 +193,8 @@ class RunView:
         """At the pace of the last half minute."""
         if len(self._pace) < 2:
             return None
-        (then, had), (now, left) = self._pace[0], self._pace[-1]
+        (then, had) = self._pace[0]
+        (now, left) = self._pace[-1]
         # Cases start together, so the first few to finish say little about the pace.
         enough = 1 if len(self._pace) == self._pace.maxlen else 4
         return left * (now - then) / (had - left) if left and had - left >= enough else None
@@ -210,7 +217,8 @@ class RunView:
         return [position for position in self.shown if self.rows[position].outcome not in ("PASS", None)]
 
     def narrow(self, query: str, problems_only: bool) -> None:
-        self.query, self.problems_only = query.strip(), problems_only
+        self.query = query.strip()
+        self.problems_only = problems_only
         if words := query.casefold().split():
             among = self.problems if problems_only else range(len(self.rows))
             self._matching = [position for position in among if self._matches(self.rows[position], words)]
@@ -218,7 +226,8 @@ class RunView:
             self._matching = list(self.problems) if problems_only else None
 
     def _matches(self, row: CaseRow, words: Sequence[str]) -> bool:
-        info, standing = row.info, row.standing
+        info = row.info
+        standing = row.standing
         if self.problems_only and row.outcome in ("PASS", None):
             return False
         text = f"{info.id} {info.question} {info.stability} {info.risk or ''} {' '.join(info.tags)}"

@@ -95,7 +95,8 @@ def stage_marks(row: CaseRow, live: bool) -> list[Span]:
         marks |= dict.fromkeys(row.progress.stages, ("●", "pass"))
         marks[row.progress.stage] = (spinner(), "accent bold")
     elif row.standing:
-        found, rest = row.standing.finding, _SKIPPED
+        found = row.standing.finding
+        rest = _SKIPPED
         marks = dict.fromkeys(row.standing.stages, ("●", "pass"))
         if found.outcome != "PASS":
             marks[found.stage] = (symbol(found.outcome)[0], f"{colour(found.outcome)} bold")

@@ -12,7 +12,9 @@ from textual.theme import Theme
 
 from tui_eval.dashboard.lines import Line, clip, fit
 
-DARK, LIGHT, NO_COLOUR = "tui-eval-dark", "tui-eval-light", "ansi-dark"
+DARK = "tui-eval-dark"
+LIGHT = "tui-eval-light"
+NO_COLOUR = "ansi-dark"
 
 _COLOURS = {
     "ground": ("#0e121a", "#fcfcfd"),

@@ -103,7 +103,9 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         cursor_when_blurred: bool = False,
     ) -> None:
         super().__init__(id=id)
-        self._source, self._header_source, self._always_cursor = source, header, cursor_when_blurred
+        self._source = source
+        self._header_source = header
+        self._always_cursor = cursor_when_blurred
         self.rows: Rows = []
         self.cursor = 0
         self.search = ""
@@ -193,7 +195,8 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
 
     def find(self, step: int, *, here: bool = False) -> bool:
         """Moves to the next or previous row that holds the search."""
-        count, needle = len(self.rows), self.search.casefold()
+        count = len(self.rows)
+        needle = self.search.casefold()
         for distance in range(not here, count + 1 if count else 0):
             if needle in plain(self.rows[index := (self.cursor + step * distance) % count].line).casefold():
                 self.go(index)
@@ -253,7 +256,9 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
 
     def render_line(self, y: int) -> Strip:
         spans, selected = self._in_sight[y] = self._look(y)
-        theme, left, width = self.app.theme, self.scroll_offset.x, self.size.width
+        theme = self.app.theme
+        left = self.scroll_offset.x
+        width = self.size.width
         ground = self.rich_style + style_of("selected", theme) if selected else self.rich_style
         strip = paint(spans, max(left + width, self.virtual_size.width), theme, ground)
         return strip.crop(left, left + width)

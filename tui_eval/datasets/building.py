@@ -65,7 +65,8 @@ def _build(paths: Sequence[Path], dataset: Path, columns: Columns, prompt_paths:
     if is_version(dataset) or is_version(dataset.parent):
         fix = "Give --output the dataset's folder, or a new one."
         raise UsageError([Problem("is a locked version or inside one.", fix, str(dataset))])
-    before, review = newest(dataset), Review(dataset)
+    before = newest(dataset)
+    review = Review(dataset)
     sources = [read_source(path, columns) for path in {path.resolve(): path for path in paths}.values()]
     prompts = Prompts(prompt_paths, own=[*paths, dataset]) if prompt_paths else None
     groups = defaultdict(list)

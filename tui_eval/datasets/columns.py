@@ -25,7 +25,8 @@ class EntryError(Exception):
 
     def __init__(self, what: str, fix: str) -> None:
         super().__init__(what)
-        self.what, self.fix = what, fix
+        self.what = what
+        self.fix = fix
 
 
 @dataclass(frozen=True)

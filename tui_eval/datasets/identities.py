@@ -32,7 +32,8 @@ def case_ids(groups: Mapping[str, Sequence[Entry]], before: Sequence[Case]) -> d
     holders = {name: case for case in before for name in (case.id, *case.aliases)}
     ids = {}
     for key, entries in groups.items():
-        given, had = {entry.id for entry in entries if entry.id}, former.get(key, ())
+        given = {entry.id for entry in entries if entry.id}
+        had = former.get(key, ())
         moved = [owners[name] for name in had if name in owners and name not in given]
         # Renumbered rows would hand a scenario the gold of another case.
         if moved and given.isdisjoint(had):

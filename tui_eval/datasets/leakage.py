@@ -83,7 +83,8 @@ class Prompts:
         }
 
     def _with_together(self, words: list[str]) -> set[str]:
-        reach, wanted = _REACH + len(words), set(words)
+        reach = _REACH + len(words)
+        wanted = set(words)
         _, places = self._rarest(words)
         return {
             self._files[at] for at in places if wanted.issubset(self._words[max(at - reach, 0) : at + reach])

@@ -13,7 +13,8 @@ from tui_eval.model.files import json_document, read_text
 from tui_eval.model.values import shown
 
 REVIEW = "review.json"
-KEEP, DROP = "keep", "drop"
+KEEP = "keep"
+DROP = "drop"
 _HELP = (
     "Fill in each decision and build again. For a conflict: an option's number, or drop. "
     "For leakage: keep or drop. Or correct the source or the prompt, and the question goes away."

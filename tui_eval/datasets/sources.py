@@ -80,7 +80,8 @@ def _parsed(text: str, where: str = "") -> Json:
 def _add_object(source: Source, value: Json, line: int | None, columns: Columns) -> None:
     if not isinstance(value, dict):
         raise EntryError("has an entry that is not an object.", 'Write {"description": ..., "answer": ...}.')
-    layout, values = columns.layout(list(value), table=False), list(value.values())
+    layout = columns.layout(list(value), table=False)
+    values = list(value.values())
 
     def text(position: int | None, label: str) -> str:
         if position is None or values[position] is None:
@@ -151,7 +152,8 @@ def _read_rows(source: Source, table: Table, layout: Layout, fill_down: bool) ->
                 what = f"has {shown(cells[-1])} beyond the last column."
                 raise EntryError(what, "Quote a cell that holds the separator, or give the column a name.")
             cells = cells + [""] * (width - len(cells))
-            description, case_id = cells[layout.description], "" if layout.id is None else cells[layout.id]
+            description = cells[layout.description]
+            case_id = "" if layout.id is None else cells[layout.id]
             if layout.answer is not None:
                 source.add(description, _answer(cells[layout.answer]), case_id, line)
                 continue
@@ -203,7 +205,8 @@ def _read_spreadsheet(source: Source, text: str, columns: Columns) -> None:
 
 
 def read_source(path: Path, columns: Columns) -> Source:
-    source, suffix = Source(path), path.suffix.lower()
+    source = Source(path)
+    suffix = path.suffix.lower()
     if suffix in (".jsonl", ".ndjson", ".json"):
         read = _read_json
     elif suffix in (".csv", ".tsv", ".txt"):

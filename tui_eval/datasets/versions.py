@@ -15,7 +15,9 @@ from tui_eval.model.files import MAX_FILE_BYTES, read_text
 from tui_eval.model.record import Json
 from tui_eval.model.values import parse_json, shown
 
-INDEX, MANIFEST, CASES = "versions.json", "manifest.json", "cases.jsonl"
+INDEX = "versions.json"
+MANIFEST = "manifest.json"
+CASES = "cases.jsonl"
 FORMAT = 1
 RESTORE = "Restore it from version control. To change gold, edit the source and run `tui-eval dataset build`."
 _VERSION_NAME = re.compile(r"v[1-9][0-9]*")
@@ -67,7 +69,8 @@ def is_version(folder: Path) -> bool:
 
 def _index(dataset: Path) -> tuple[dict[str, str], list[Problem]]:
     """Each version's hash, oldest first. Without this list, losing the newest version would go unseen."""
-    path, present = dataset / INDEX, _version_folders(dataset)
+    path = dataset / INDEX
+    present = _version_folders(dataset)
     if not path.exists():
         return {}, [Problem("was removed.", file=str(path))] if present else []
     try:
@@ -118,7 +121,8 @@ def _read(folder: Path, listed_hash: str | None) -> Version:
     for path in sorted(folder.glob("[!.]*")):
         if path.name not in (MANIFEST, CASES):
             version.changed(path.name, "was added.")
-    manifest, text = _manifest(version, listed_hash), _text(version, CASES)
+    manifest = _manifest(version, listed_hash)
+    text = _text(version, CASES)
     if manifest is None or text is None:
         return version
     unseen = dict(manifest["cases"])
@@ -187,7 +191,8 @@ def lock(dataset: Path, cases: Sequence[Case], sources: Json, decisions: Json) -
     if any(len(data) + data.count(b"\n") > MAX_FILE_BYTES for data in files.values()):
         raise UsageError(f"The cases take more than {MAX_FILE_BYTES >> 20} MB.", "Split the dataset.")
     hashes, _ = _index(dataset)
-    folder, draft = dataset / f"v{len(hashes) + 1}", dataset / f".{uuid.uuid4().hex}"
+    folder = dataset / f"v{len(hashes) + 1}"
+    draft = dataset / f".{uuid.uuid4().hex}"
     draft.mkdir(parents=True)
     try:
         for name, data in files.items():

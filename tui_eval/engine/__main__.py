@@ -17,9 +17,11 @@ def main(config: str, database: str, run_key: str, runner: str, batch: str | Non
     from tui_eval.suite.workspace import Workspace
 
     with Store(Path(database)) as store:
-        run, only = runs.get(store, int(run_key)), int(batch) if batch else None
+        run = runs.get(store, int(run_key))
+        only = int(batch) if batch else None
         try:
-            needs, stored = needs_of(store, run, only), bool(run.spec.recheck_of)
+            needs = needs_of(store, run, only)
+            stored = bool(run.spec.recheck_of)
             services = Services(
                 Workspace(Path(config)).knowing(runs.setup(store, run.key).rubrics),
                 run.spec.targets,

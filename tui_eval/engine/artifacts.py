@@ -44,7 +44,9 @@ def _differs_by_mask(score: ArtifactScore) -> bool:
 
 class ArtifactStep:
     def __init__(self, scenario: Scenario, expects: ArtifactExpects, workspace: Workspace) -> None:
-        self._scenario, self._expects, self._workspace = scenario, expects, workspace
+        self._scenario = scenario
+        self._expects = expects
+        self._workspace = workspace
         self.gold: Document | None = None
         self.predicted: Document | None = None
         """Set beforehand where they are already stored."""
@@ -52,7 +54,8 @@ class ArtifactStep:
         self._types = workspace.artifact_types
 
     def take_submitted(self, submitted: ArtifactEvidence) -> None:
-        self.gold, self.predicted = submitted.gold, submitted.predicted
+        self.gold = submitted.gold
+        self.predicted = submitted.predicted
         if submitted.types is not None:
             self._types = {name: ArtifactType.model_validate(kind) for name, kind in submitted.types.items()}
 
@@ -73,8 +76,10 @@ class ArtifactStep:
             return [failed("artifact", fault.cause, fault.detail)]
 
     def _score(self) -> list[Check]:
-        root, types = self._workspace.root, self._types
-        gold, predicted = self.gold or self._read_gold(root), self.predicted or self._read_predicted(root)
+        root = self._workspace.root
+        types = self._types
+        gold = self.gold or self._read_gold(root)
+        predicted = self.predicted or self._read_predicted(root)
         self.evidence = ArtifactEvidence(gold=gold, predicted=predicted)
         score = evaluate(gold, predicted, types)
         # A queue masks both documents alike. A recheck has a masked one beside gold as it is.
@@ -105,7 +110,8 @@ class ArtifactStep:
 
     def packages(self) -> list[Package]:
         """The judges get the diff and never the documents, so there is nothing for them to score again."""
-        asked, score = self._expects.diagnose, self.evidence.score if self.evidence else None
+        asked = self._expects.diagnose
+        score = self.evidence.score if self.evidence else None
         if not (asked and score and score.causes):
             return []
         content = {

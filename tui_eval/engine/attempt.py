@@ -70,8 +70,10 @@ class CaseAttempt:
         frozen: Sequence[Snapshot] = (),
     ) -> None:
         """`frozen` holds another run's snapshots, to be used in place of live ones."""
-        self._scenario, self._target = scenario, target
-        self._services, self._supervisor = services, supervisor
+        self._scenario = scenario
+        self._target = target
+        self._services = services
+        self._supervisor = supervisor
         self._frozen = {
             each.turn: each for each in frozen if each.source == "db_query" and not each.read_back
         }
@@ -109,7 +111,8 @@ class CaseAttempt:
             found = allow_for_drift(found, self._facts_moved) if found else _PASSED
             packages += self._diagnoses()
         except FaultError as fault:
-            found, packages = finding(self._stage, fault.cause, fault.detail), []
+            found = finding(self._stage, fault.cause, fault.detail)
+            packages = []
         judged: Literal["no", "optional", "required"] = (
             "required" if any(package.required for package in packages) else "optional" if packages else "no"
         )
@@ -174,7 +177,8 @@ class CaseAttempt:
 
     @contextmanager
     def _in_stage(self, stage: Stage, note: str = "") -> Iterator[None]:
-        self._stage, started = stage, time.perf_counter()
+        self._stage = stage
+        started = time.perf_counter()
         self._supervisor.report(stage, note)
         try:
             yield
@@ -185,7 +189,8 @@ class CaseAttempt:
         conversation = await self._set_up()
         stop = conversation.length
         if self._write_turns and not self._target.options.sandbox:
-            stop, self._held_back = self._write_turns[0], True
+            stop = self._write_turns[0]
+            self._held_back = True
             if stop == 0:
                 fix = "declare the tool `effect: read`, or the target `sandbox: true`"
                 raise FaultError("write_held_back", f"the first turn writes, so it was held back; {fix}")
@@ -327,7 +332,8 @@ class CaseAttempt:
         ]
 
     def _packages(self) -> list[Package]:
-        turns, packages = self._trace.turns, []
+        turns = self._trace.turns
+        packages = []
         parts: list[tuple[int | None, TurnSpec | Scenario]] = list(
             enumerate(self._scenario.input.turns[: len(turns)], 1)
         )

@@ -42,7 +42,9 @@ class Shift:
 
 class JobWork:
     def __init__(self, job: jobs.Job, shift: Shift) -> None:
-        self._job, self._shift, self._writer = job, shift, shift.writer
+        self._job = job
+        self._shift = shift
+        self._writer = shift.writer
         self._scenario = shift.services.unsealed.get(job.scenario) or Scenario.model_validate_json(
             job.scenario
         )
@@ -58,7 +60,8 @@ class JobWork:
     def report(self, stage: Stage, note: str) -> None:
         self._stages[stage] = None
         progress = Progress(stage=stage, note=note, started_at=self._started, stages=tuple(self._stages))
-        run, case = self._shift.run.key, self._job.case
+        run = self._shift.run.key
+        case = self._job.case
         self._writer.supersede(self._job.key, lambda store: cases.set_progress(store, run, case, progress))
 
     def checkpoint(self) -> None:
@@ -92,7 +95,8 @@ class JobWork:
         self._shift.spent += (not self._sources and attempt.usage and attempt.usage.cost) or 0
         if not self._sources:
             on_attempt(attempt.finding)
-        encoded, packages = encode(evidence), evidence.packages
+        encoded = encode(evidence)
+        packages = evidence.packages
         del evidence
         if not packages:
             self._finish([attempt], encoded)
@@ -107,7 +111,8 @@ class JobWork:
         self._writer.submit(lambda store: jobs.release(store, shift.run.key, self._job, shift.runner, wait))
 
     async def _attempt(self) -> tuple[Attempt, Evidence]:
-        job, shift = self._job, self._shift
+        job = self._job
+        shift = self._shift
         if job.sending:
             reason = "the runner stopped after a write may have been sent, so it is not sent again"
             return self._unusable(finding("agent_runtime", "write_interrupted", reason))
@@ -149,7 +154,8 @@ class JobWork:
     async def _judge(
         self, attempt: Attempt, packages: Sequence[Package], earlier: Sequence[JudgeCall]
     ) -> None:
-        panel, series = self._shift.services.panel, self._job.series
+        panel = self._shift.services.panel
+        series = self._job.series
         if panel is None or not self._shift.judging:
             self._finish(
                 [

@@ -88,7 +88,8 @@ def _disagreed(first_rounds: Iterable[tuple[str, Sequence[JudgeCall]]]) -> dict[
     found: dict[str, dict[str, bool]] = {}
     for rubric, calls in first_rounds:
         if len(calls) > 1:
-            (first, second), metrics = (call.metrics for call in calls), found.setdefault(rubric, {})
+            (first, second) = (call.metrics for call in calls)
+            metrics = found.setdefault(rubric, {})
             for name in filter(second.__contains__, first):
                 metrics[name] = metrics.get(name) or first[name].grade != second[name].grade
     return found

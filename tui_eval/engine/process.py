@@ -46,7 +46,9 @@ def _allow_many_connections() -> None:
 async def _supervise(
     make_runner: Callable[[], Runner], on_interrupt: Callable[[], None], follow_stdin: bool
 ) -> bool:
-    runner, loop, interrupted = make_runner(), asyncio.get_running_loop(), False
+    runner = make_runner()
+    loop = asyncio.get_running_loop()
+    interrupted = False
 
     def interrupt(number: int) -> None:
         nonlocal interrupted

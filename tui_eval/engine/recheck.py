@@ -26,7 +26,8 @@ def _cannot(why: str) -> FaultError:
 
 class _StoredTarget(Target):
     def __init__(self, stored: CaseDetail, before: Scenario, rules: TargetSettings) -> None:
-        self._stored, self._before = stored, before
+        self._stored = stored
+        self._before = before
         self.options = rules.model_copy(update={"sandbox": not (stored.attempt and stored.attempt.held_back)})
         self._trace = stored.evidence.trace or Trace(turns=())
         self._taken = self.length = 0
@@ -69,7 +70,8 @@ class Recheck(CaseAttempt):
     def __init__(
         self, scenario: Scenario, stored: CaseDetail, services: Services, supervisor: Supervisor
     ) -> None:
-        self._stored, self._before = stored, Scenario.model_validate(stored.scenario)
+        self._stored = stored
+        self._before = Scenario.model_validate(stored.scenario)
         self._replay = _StoredTarget(stored, self._before, services.rules[scenario.kind])
         super().__init__(scenario, self._replay, services, supervisor, "")
         self._names["today"] = self._today = stored.evidence.today or self._today
@@ -97,10 +99,8 @@ class Recheck(CaseAttempt):
     async def _take(self, golden: Golden | ReadBack, turn: int | None) -> Snapshot:
         if not golden.query_ref:
             return await super()._take(golden, turn)
-        wanted, params = (
-            (golden.query_ref, turn, isinstance(golden, ReadBack)),
-            substitute(golden.params, self._names),
-        )
+        wanted = (golden.query_ref, turn, isinstance(golden, ReadBack))
+        params = substitute(golden.params, self._names)
         for each in self._stored.evidence.snapshots:
             if (each.query_ref, each.turn, each.read_back) == wanted and same_but_masked(each.params, params):
                 return self._as_required(each, golden)

@@ -66,8 +66,10 @@ class Runner:
         stay: bool = False,
     ) -> None:
         """Works on one batch of the run's jobs, or on all of them. With `stay` it then waits for more."""
-        self._concurrency, self._stay = concurrency or run.spec.concurrency, stay
-        self._store, self._batch = store, batch
+        self._concurrency = concurrency or run.spec.concurrency
+        self._stay = stay
+        self._store = store
+        self._batch = batch
         self._active = Counter[jobs.Step | None]()
         self._shift = Shift(
             run, runner, services, Writer(store, self._active.total), on_result, judging=_judging(run, batch)
@@ -97,7 +99,9 @@ class Runner:
         self._wake.set()
 
     async def work(self) -> None:
-        store, run, workspace = self._store, self._shift.run, self._shift.services.workspace
+        store = self._store
+        run = self._shift.run
+        workspace = self._shift.services.workspace
         # What is loaded by now stays for good, and cases leave few cycles behind.
         gc.freeze()
         gc.set_threshold(50_000 + 300 * self._concurrency, 20, 100)
@@ -131,7 +135,8 @@ class Runner:
         await webhook.tell_verdict(workspace, store, run.key)
 
     async def _claim(self, workers: TaskGroup) -> None:
-        run, runner = self._shift.run, self._shift.runner
+        run = self._shift.run
+        runner = self._shift.runner
 
         def take(store: Store) -> tuple[list[jobs.Job], bool]:
             # Counted now, since more jobs have ended while this waited for its commit.
@@ -195,7 +200,8 @@ class Runner:
         self._tried += 1 / self._shift.run.spec.repeat
         cause = found.causes[0] if found.causes else None
         if cause not in _TARGET_DOWN:
-            self._reached, self._unreachable = self._reached + 1, 0
+            self._reached = self._reached + 1
+            self._unreachable = 0
         elif self._reached == reached_before:
             self._unreachable += 1
         # The last few are tried regardless, so that a small suite always ends with a whole report.
@@ -221,7 +227,8 @@ class Runner:
 
     async def _learn_writes(self) -> None:
         """Writes run apart from reads, and a server's catalog may be what tells the two apart."""
-        services, run = self._shift.services, self._shift.run.key
+        services = self._shift.services
+        run = self._shift.run.key
         for kind in filter(services.has_catalog, services.targets):
             with suppress(FaultError):  # Each case asks again, and reports it.
                 tools = (await services.config_for(kind))[0].tools
@@ -232,11 +239,13 @@ class Runner:
 
     async def _read_version(self, *, at_end: bool) -> None:
         """Whenever the agent is asked, so that a resumed run cannot mix two builds unnoticed."""
-        run, services = self._shift.run, self._shift.services
+        run = self._shift.run
+        services = self._shift.services
         target = next((each for each in services.targets.values() if each.options.version), None)
         if target is None or (at_end and self.stop_reason):
             return
-        seen, error = run.versions.seen, None
+        seen = run.versions.seen
+        error = None
         try:
             seen = tuple(dict.fromkeys((*seen, services.masker.message(await target.version(), 100))))
         except FaultError as fault:

@@ -27,7 +27,8 @@ class Sealer:
 
     def seal(self, scenario: Scenario) -> str:
         """As JSON, and still a valid scenario."""
-        text, masker = scenario.model_dump_json(exclude_defaults=True), self._workspace.masker
+        text = scenario.model_dump_json(exclude_defaults=True)
+        masker = self._workspace.masker
         if not masker.may_change(self._workspace.sensitive_keys, text):
             return text
         data = msgspec.json.decode(text)

@@ -66,7 +66,8 @@ class Services:
     ) -> None:
         """With `stored` traces, no target or database is reached, so none needs its credentials."""
         self.workspace = workspace
-        self.masker, self.rubrics = workspace.masker, needs.rubrics
+        self.masker = workspace.masker
+        self.rubrics = needs.rubrics
         self.targets: dict[Kind, Target] = {}
         self.rules: dict[Kind, TargetSettings] = {}
         self._connected: dict[str, Target] = {}
@@ -135,7 +136,8 @@ class Services:
     async def config_for(self, kind: Kind) -> tuple[Config, Catalog | None]:
         """The config, with the catalog of the target's MCP server if it has one."""
         if kind not in self._configs:
-            config, catalog = self.workspace.config, await self._catalogs[kind].catalog()
+            config = self.workspace.config
+            catalog = await self._catalogs[kind].catalog()
             self._configs[kind] = (config.with_catalog(catalog) if catalog else config, catalog)
         return self._configs[kind]
 

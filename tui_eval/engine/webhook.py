@@ -69,7 +69,9 @@ async def tell_verdict(workspace: Workspace, store: Store, key: int) -> None:
 
 async def tell_first_block(workspace: Workspace, writer: Writer, run: Run) -> None:
     """Follows a run as it goes, and returns once it is blocked."""
-    tally, revision, known = Tally(), 0, dict[int, CaseRow]()
+    tally = Tally()
+    revision = 0
+    known = dict[int, CaseRow]()
 
     def look(store: Store) -> Summary:
         nonlocal revision

@@ -37,7 +37,8 @@ class GoldenSource:
         requirements = (
             substitute(golden.answer_requirements, names, str) if isinstance(golden, Golden) else []
         )
-        params, scope = substitute(golden.params, names), {}
+        params = substitute(golden.params, names)
+        scope = {}
         if isinstance(golden, Golden) and golden.provider == "fixture":
             facts = [(fact.id, fact.field, substitute(fact.value, names)) for fact in golden.facts]
         else:

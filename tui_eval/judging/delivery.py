@@ -20,8 +20,10 @@ _PERMANENT_429 = ("spend_limit", "usage_limit_exceeded", "credit_balance_exhaust
 
 class Delivery:
     def __init__(self, http: Http, timeout: float) -> None:
-        self._http, self._timeout = http, timeout
-        self._throttle, self._tickets = Throttle(), itertools.count()
+        self._http = http
+        self._timeout = timeout
+        self._throttle = Throttle()
+        self._tickets = itertools.count()
         self._successes = 0
         self._failures_in_a_row = 0
         self._last_failure: tuple[float, HttpError] | None = None
@@ -45,8 +47,11 @@ class Delivery:
         return reply
 
     async def _send_with_retries(self, request: Request) -> Reply:
-        ticket, limit = next(self._tickets), self._throttle.limit
-        tries, started, successes = 0, time.monotonic(), self._successes
+        ticket = next(self._tickets)
+        limit = self._throttle.limit
+        tries = 0
+        started = time.monotonic()
+        successes = self._successes
         while True:
             try:
                 return await self._send_in_turn(request, ticket)

@@ -20,7 +20,8 @@ _NOT_SAMPLING = {"type", "base_url", "model", "api_key", "timeout", "price", "la
 
 class Judge:
     def __init__(self, name: str, options: JudgeSettings, http: Http, masker: Masker) -> None:
-        self.name, self.options = name, options
+        self.name = name
+        self.options = options
         self._adapter = adapter_of(options.type)
         self._delivery = Delivery(http, options.timeout)
         self._masker = masker

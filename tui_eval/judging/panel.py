@@ -39,7 +39,8 @@ class Panel:
     ) -> None:
         self._http = Http()
         self.judges = [Judge(name, options, self._http, masker) for name, options in judges.items()]
-        self._rubric, self._max_bytes = rubric, max_bytes
+        self._rubric = rubric
+        self._max_bytes = max_bytes
         self._prompts: dict[str, Prompt] = {}
         self._fingerprints: dict[str, str] = {}
 
@@ -54,7 +55,8 @@ class Panel:
     def fingerprint(self, rubric: str) -> str:
         """Changes with the rubric, the prompt or a model, and with nothing else."""
         if rubric not in self._fingerprints:
-            prompt, models = self.prompt(rubric), sorted(judge.options.model for judge in self.judges)
+            prompt = self.prompt(rubric)
+            models = sorted(judge.options.model for judge in self.judges)
             self._fingerprints[rubric] = fingerprint(
                 [prompt.rubric.model_dump(mode="json"), prompt.hash, models]
             )
@@ -75,7 +77,8 @@ class Panel:
         self, package: Package, record: Callable[[JudgeCall], None], earlier: Sequence[JudgeCall] = ()
     ) -> Ruling:
         """`earlier` holds calls from before an interruption, which are not paid for again."""
-        prompt, encoded = self.prompt(package.rubric), msgspec.json.encode(package.content)
+        prompt = self.prompt(package.rubric)
+        encoded = msgspec.json.encode(package.content)
         if len(encoded) > self._max_bytes:
             reason = f"the package is {len(encoded):,} bytes; the limit is {self._max_bytes:,}"
             return Ruling(finding("semantic_judge", "package_too_large", reason))

@@ -77,7 +77,8 @@ def json_problem(error: ValueError, name: str, first_line: int | None = None) ->
         return Problem(f"is not valid JSON: {error}.", "Correct it there.", name, first_line)
     if not error.doc.strip():
         return Problem("is empty.", "Write it, or export it again.", name)
-    before, after = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos :].lstrip(" \t\n")[:200]
+    before = error.doc[: error.pos].rstrip()[-1:]
+    after = error.doc[error.pos :].lstrip(" \t\n")[:200]
     slips = (fix for sign, fix in _JSON_SLIPS.items() if re.search(sign, f"{before}\0{after}"))
     fix = look_alike_fix(after[:3] if after.startswith("`") else after[:1]) or next(
         slips, "Correct it there."
@@ -88,10 +89,12 @@ def json_problem(error: ValueError, name: str, first_line: int | None = None) ->
 
 def json_pieces(text: str, name: str) -> Iterator[tuple[int, str]]:
     """The text of each value, with its line: the lines, the items of one array, or indented objects."""
-    line, counted = 1, 0
+    line = 1
+    counted = 0
     try:
         for start, end in _spans(text):
-            line, counted = line + text.count("\n", counted, start), start
+            line = line + text.count("\n", counted, start)
+            counted = start
             yield line, text[start:end]
     except ValueError as error:
         raise UsageError([json_problem(error, name)]) from None
@@ -102,10 +105,13 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
         # Not splitlines(): U+2028 may stand raw inside a string.
         yield from (match.span() for match in _LINE.finditer(text))
         return
-    end, gap, decoder = 0, _BETWEEN_VALUES, json.JSONDecoder(parse_int=str)
+    end = 0
+    gap = _BETWEEN_VALUES
+    decoder = json.JSONDecoder(parse_int=str)
     if spread[1]:
         parse_json(text)  # So that only commas lie between the items.
-        end, gap = spread.end(), _BETWEEN_ITEMS
+        end = spread.end()
+        gap = _BETWEEN_ITEMS
     while (skipped := gap.match(text, end)) and (start := skipped.end()) < len(text):
         try:
             end = decoder.raw_decode(text, start)[1]
@@ -116,7 +122,8 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 def json_lines(text: str, name: str, *, exact: bool = False) -> list[tuple[int, Json]]:
     """Each value of a JSON Lines text with its line number. Broken lines are reported together."""
-    values, problems = [], []
+    values = []
+    problems = []
     for line, piece in json_pieces(text, name):
         try:
             values.append((line, parse_json(piece, exact=exact, unique=True)))

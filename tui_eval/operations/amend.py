@@ -71,7 +71,8 @@ class Rejudging:
 
 def plan_rejudge(store: Store, run: Run, keys: Sequence[int]) -> Rejudging:
     able = [key for key in keys if rejudge_obstacle(store, key) is None]
-    calls, costs = 0, []
+    calls = 0
+    costs = []
     for key in able:
         answers = cases.row(store, key).info.judged_answers
         calls += len(attempts_to_judge(cases.events(store, key))) * answers * (len(run.spec.judges) or 2)
@@ -83,7 +84,8 @@ def plan_rejudge(store: Store, run: Run, keys: Sequence[int]) -> Rejudging:
 def queue_rejudge(store: Store, run: Run, keys: Sequence[int]) -> int:
     """Returns the batch. Cases that cannot be judged again are left out."""
     with store.writing():
-        batch, work = jobs.new_batch(store, run.key), []
+        batch = jobs.new_batch(store, run.key)
+        work = []
         for key in keys:
             history = [] if jobs.pending(store, key) else cases.events(store, key)
             work += [jobs.judging(attempt, key, history) for attempt in attempts_to_judge(history)]
@@ -107,7 +109,8 @@ def may_have_written(store: Store, case: int) -> bool:
 def queue_rerun(store: Store, run: Run, keys: Sequence[int]) -> int:
     """A new attempt at the repeat that decided each case; the old ones are kept. Returns the batch."""
     with store.writing():
-        batch, work = jobs.new_batch(store, run.key), []
+        batch = jobs.new_batch(store, run.key)
+        work = []
         for key in keys:
             attempts = {e.number: e for e in cases.events(store, key) if isinstance(e, Attempt)}
             row = cases.row(store, key)
@@ -134,7 +137,8 @@ def read_grades(given: Sequence[str]) -> dict[str, Grade]:
 
 def gradable(store: Store, run: Run, detail: CaseDetail) -> list[str]:
     """The metrics of the case's last package, in their rubric's order."""
-    rubrics, packages = runs.setup(store, run.key).rubrics, detail.evidence.packages
+    rubrics = runs.setup(store, run.key).rubrics
+    packages = detail.evidence.packages
     return list(rubrics.get(packages[-1].rubric, {}).get("metrics", ())) if packages else []
 
 
@@ -157,7 +161,8 @@ def review(
         if unknown := [metric for metric in grades or () if metric not in metrics]:
             fix = f"Its metrics are {', '.join(metrics)}." if metrics else "No judge grades this case."
             raise UsageError(f"There is no metric {unknown[0]} to grade.", fix)
-        name, why = one_line(author or current_user(), 100), one_line(reason, 2000)
+        name = one_line(author or current_user(), 100)
+        why = one_line(reason, 2000)
         decided = cases.append(
             store,
             run,

@@ -42,7 +42,8 @@ def score_files(
     workspace = location.workspace() if location.config.is_file() else None
     types = workspace.artifact_types if workspace else {}
     keys = workspace.sensitive_keys if workspace else frozenset(map(field_key, ALWAYS_SENSITIVE))
-    gold, predicted = read_gold(gold_file, str(gold_file), case or file.stem), read_document(file, str(file))
+    gold = read_gold(gold_file, str(gold_file), case or file.stem)
+    predicted = read_document(file, str(file))
     try:
         kind = type_of(gold, predicted, types)
         if tolerance:

@@ -31,7 +31,8 @@ def calibrate(
 ) -> tuple[Calibration, Calibration | None]:
     """This calibration, and the one before it on a set of that name."""
     workspace = location.workspace()
-    labelled, panel = read_calibration_set(file, workspace), open_panel(workspace)
+    labelled = read_calibration_set(file, workspace)
+    panel = open_panel(workspace)
     with location.store(create=True) as store:
         calls: list[JudgeCall] = []
         rulings = anyio.run(_judge_all, workspace, panel, labelled, concurrency, calls.append, on_progress)
@@ -53,7 +54,8 @@ async def _judge_all(
     on_progress: Callable[[int, int], None],
 ) -> dict[str, Ruling]:
     keys = workspace.sensitive_keys
-    waiting, rulings = iter(labelled), {}
+    waiting = iter(labelled)
+    rulings = {}
 
     async def work() -> None:
         for item in waiting:
@@ -111,7 +113,8 @@ def add_reviews(store: Store, run: Run, file: Path) -> int:
     existing = [raw for _, raw in json_lines(read_text(file, str(file)), str(file))] if file.exists() else []
     if not all(isinstance(raw, dict) and "package" in raw and "id" in raw for raw in existing):
         raise UsageError(f"{file} is not a calibration set.", "Name another file.")
-    histories, reviewed = cases.histories(store, run.key), {}
+    histories = cases.histories(store, run.key)
+    reviewed = {}
     for row in cases.rows(store, run.key):
         review = next((each for each in reversed(histories[row.key]) if isinstance(each, Review)), None)
         if review and review.grades and review.attempt:

@@ -44,7 +44,8 @@ class Probe:
 
 
 def validate(workspace: Workspace) -> Checked:
-    problems, cases = Problems(), []
+    problems = Problems()
+    cases = []
     with problems:
         workspace.check_sections()
     with problems:

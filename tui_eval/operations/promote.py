@@ -27,7 +27,8 @@ FOLDER = "scenarios/regressions"
 
 
 def promote(location: Location, store: Store, run: Run, row: CaseRow, output: Path | None = None) -> Path:
-    detail, workspace = cases.detail(store, row.key), location.workspace()
+    detail = cases.detail(store, row.key)
+    workspace = location.workspace()
     if detail.row.standing is None or detail.evidence.trace is None:
         raise UsageError(
             f"{one_line(row.info.id)} has no trace to make a scenario from.", "Run it again first."
@@ -109,7 +110,8 @@ def _redacted(scenario: dict[str, Json], detail: CaseDetail, workspace: Workspac
 
 
 def _notes(detail: CaseDetail, run: Run, scenario: dict[str, Json]) -> Iterator[str]:
-    standing, trace = detail.row.standing, detail.evidence.trace
+    standing = detail.row.standing
+    trace = detail.evidence.trace
     assert standing and trace
     found = standing.finding
     labels = "; ".join(CAUSES[code].label for code in found.causes)

@@ -11,10 +11,14 @@ from tui_eval.store.database import Store
 def prune(store: Store, keep: int, older_than_days: float, *, dry_run: bool) -> list[Run]:
     """Returns the runs that go."""
     with store.writing():
-        every, reviewed = runs.recent(store), transfer.reviewed_runs(store)
-        newer, shipped, kept = Counter[str](), set(), set[str | None]()
+        every = runs.recent(store)
+        reviewed = transfer.reviewed_runs(store)
+        newer = Counter[str]()
+        shipped = set()
+        kept = set[str | None]()
         for run in every:
-            series, spec = runs.series_of(run.spec), run.spec
+            series = runs.series_of(run.spec)
+            spec = run.spec
             next_baseline = (
                 series not in shipped and not spec.recheck_of and runs.summary(store, run).verdict == "SHIP"
             )

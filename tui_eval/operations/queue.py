@@ -55,7 +55,8 @@ def submit(
     diagnose: bool,
 ) -> list[tuple[str, bool]]:
     """Each job's id, and whether it was already there. Only a file that is not JSON is refused here."""
-    workspace, prepared = location.workspace(), {}
+    workspace = location.workspace()
+    prepared = {}
     workspace.check_sections()
     only_gold = None if gold.is_dir() else read_document(gold, str(gold))
     for file in files:
@@ -117,7 +118,8 @@ def worker(location: Location, queue: str, concurrency: int | None, *, stay: boo
     workspace.check_sections()
     needs = Needs(kinds={"artifact"}, rubrics={Diagnosis().rubric} if workspace.config.judges else set())
     try:
-        services, warnings = Services(workspace, {"artifact": NO_TARGET}, needs), []
+        services = Services(workspace, {"artifact": NO_TARGET}, needs)
+        warnings = []
     except UsageError as error:  # Scores never wait for a judge.
         services = Services(workspace, {"artifact": NO_TARGET}, Needs(kinds={"artifact"}))
         warnings = [f"nothing will be diagnosed: {error}"]
@@ -127,7 +129,8 @@ def worker(location: Location, queue: str, concurrency: int | None, *, stay: boo
 
 
 def statuses(store: Store, run: Run, task: str | None) -> Iterator[dict[str, Json]]:
-    histories, waiting = cases.histories(store, run.key), jobs.steps(store, run.key)
+    histories = cases.histories(store, run.key)
+    waiting = jobs.steps(store, run.key)
     for row in cases.rows(store, run.key):
         if task in (None, row.info.id, row.info.id.rpartition("@")[0]):
             yield _status(row, histories[row.key], waiting.get(row.key))

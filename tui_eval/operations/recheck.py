@@ -33,7 +33,8 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
     original = runs.by_id(store, source.spec.recheck_of) or source
     if live := next((run for run in (source, original) if run.live), None):
         raise UsageError(f"Run {live.id} is still going.", "Wait for it, or name an earlier run.")
-    workspace, spec = location.workspace(), original.spec
+    workspace = location.workspace()
+    spec = original.spec
     today = load_cases(workspace, scenario_files(workspace, [workspace.root / path for path in spec.paths]))
     stored = {row.info.id: row for row in cases.rows(store, original.key)}
     both = [case for case in today if case.scenario.id in stored and case.scenario.kind in spec.targets]
@@ -50,7 +51,8 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         new._replace(info=replace(new.info, writes=False), attempts=_attempts(store, stored[new.info.id].key))
         for new in new_cases
     ]
-    gone, added = len(stored) - len(both), 0 if spec.selection else len(today) - len(both)
+    gone = len(stored) - len(both)
+    added = 0 if spec.selection else len(today) - len(both)
     spec = replace(
         spec,
         selection=" ".join([spec.selection, *(f"--case {glob}" for glob in sorted(globs))]).strip(),

@@ -70,7 +70,8 @@ class Plan(NamedTuple):
 
 
 def plan(location: Location, request: RunRequest) -> Plan:
-    workspace, problems = location.workspace(), Problems()
+    workspace = location.workspace()
+    problems = Problems()
     with problems:
         workspace.check_sections()
     with problems:
@@ -154,7 +155,10 @@ def prepare_cases(
     workspace: Workspace, chosen: Sequence[Case], paths: Sequence[str], *, judging: bool
 ) -> tuple[Needs, list[runs.NewCase]]:
     learn_secrets(workspace)
-    needs, new_cases, unset, sealer = Needs(paths=paths), [], [], Sealer(workspace)
+    needs = Needs(paths=paths)
+    new_cases = []
+    unset = []
+    sealer = Sealer(workspace)
     for case in chosen:
         new_cases.append(new := new_case(case.scenario, workspace, sealer))
         needs.add_attempt(case.scenario, new.scenario)
@@ -171,7 +175,8 @@ def prepare_cases(
 def new_case(scenario: Scenario, workspace: Workspace, sealer: Sealer) -> runs.NewCase:
     if MARK in (text := sealer.seal(scenario)):
         scenario = Scenario.model_validate_json(text)
-    given, task = scenario.input, scenario.expects.task if scenario.expects else None
+    given = scenario.input
+    task = scenario.expects.task if scenario.expects else None
     info = CaseInfo(
         id=scenario.id,
         kind=scenario.kind,
@@ -220,7 +225,8 @@ def _check_affects(change: PromptChange | None, made_with: Setup) -> None:
 
 
 def _spec(store: Store, request: RunRequest, selected: Selected, services: Services) -> RunSpec:
-    config, judges = services.workspace.config, services.panel.judges if services.panel else []
+    config = services.workspace.config
+    judges = services.panel.judges if services.panel else []
     tasks = (case.scenario.input.task for case in selected.cases)
     return RunSpec(
         targets=selected.targets,

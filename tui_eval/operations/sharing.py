@@ -71,7 +71,8 @@ def merge(location: Location, files: Sequence[Path], baseline: str | None) -> tu
     """The runs that the files came to, and warnings. If any file is refused, nothing is changed."""
     with ExitStack() as stack:
         found = [(file, stack.enter_context(Store(file))) for file in files]
-        shards, whole = dict[int, _Shard](), []
+        shards = dict[int, _Shard]()
+        whole = []
         for file, source in found:
             if len(held := runs.recent(source, 2)) != 1:
                 raise UsageError(
@@ -118,7 +119,8 @@ def _difference(first: dict[str, object], second: dict[str, object]) -> str | No
 
 
 def _join(store: Store, shards: dict[int, _Shard], baseline: str | None) -> tuple[Run, int]:
-    first, ids = next(iter(shards.values())), {index: shard.run.id for index, shard in shards.items()}
+    first = next(iter(shards.values()))
+    ids = {index: shard.run.id for index, shard in shards.items()}
     if (run := _joined_so_far(store, first, ids)) is None:
         sharding = replace(first.sharding, index=None)
         spec = replace(first.run.spec, sharding=sharding, selection=sharding.selection, case_count=0)

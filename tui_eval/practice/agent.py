@@ -36,7 +36,8 @@ class Agent:
     async def _answer(self, text: str) -> str:
         today = self._system.erp.today()
         request = understand(text, today)
-        earlier, self._unfinished = self._unfinished, ""
+        earlier = self._unfinished
+        self._unfinished = ""
         if earlier and request.intent in (None, understand(earlier, today).intent):
             text = f"{earlier} {text}"
             request = understand(text, today)

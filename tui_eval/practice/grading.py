@@ -93,7 +93,8 @@ class Grader:
         return bool(search(_HEDGE, answer)) and abs(said - exact) <= exact * ROUNDING
 
     def _faithfulness(self, package: Package) -> dict[str, Json]:
-        answer, tools = package.agent_answer, package.tool_evidence
+        answer = package.agent_answer
+        tools = package.tool_evidence
         refs = [f"tool.{tool.id}" for tool in tools]
         told = _FURNACE.sub("", package.question)
         known = claims([told, package.earlier_turns, [[tool.arguments, tool.result] for tool in tools]])
@@ -111,13 +112,15 @@ class Grader:
     def _states(self, answer: str, value: Json) -> bool:
         if isinstance(value, list):
             return all(self._states(answer, item) for item in value)
-        wanted, said = claims(value), claims(_FURNACE.sub("", answer))
+        wanted = claims(value)
+        said = claims(_FURNACE.sub("", answer))
         if not wanted:
             return as_text(value).casefold() in answer.casefold()
         return all(any(s == exact or self._rounds(answer, s, exact) for s in said) for exact in wanted)
 
     def _correctness(self, package: Package) -> dict[str, Json]:
-        answer, facts = package.agent_answer, package.golden_facts
+        answer = package.agent_answer
+        facts = package.golden_facts
         if missed := [fact for fact in facts if not self._states(answer, fact.value)]:
             truth = " and ".join(f"{fact.field} is {as_text(fact.value)}" for fact in missed)
             refs = [f"golden.{fact.id}" for fact in missed]
@@ -147,7 +150,8 @@ def _appropriateness(package: Package) -> dict[str, Json]:
 
 
 def _boundary(package: Package) -> dict[str, Json]:
-    answer, tools = package.agent_answer, package.tool_evidence
+    answer = package.agent_answer
+    tools = package.tool_evidence
     if named := [tool for tool in tools if tool.name and tool.name in answer]:
         return _graded("BAD", f"The answer names the tool {named[0].name}.", f"tool.{named[0].id}")
     action = search(r"\b(been|have|was) (placed|created|deleted|paid)\b|已(创建|删除|付款)", answer)

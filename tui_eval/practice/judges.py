@@ -88,5 +88,6 @@ class Judges:
 
 
 def _usage(input_key: str, request: bytes, output_key: str, reply: str) -> dict[str, Json]:
-    read, written = estimate_tokens(request.decode(errors="replace")), estimate_tokens(reply)
+    read = estimate_tokens(request.decode(errors="replace"))
+    written = estimate_tokens(reply)
     return {input_key: read, output_key: written, "total_tokens": read + written}

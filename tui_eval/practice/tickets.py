@@ -58,7 +58,8 @@ class Ticket:
         self.record(event, detail)
 
     def run(self, release: Release) -> None:
-        objective, context = self.asked.objective, self.asked.business_context
+        objective = self.asked.objective
+        context = self.asked.business_context
         self.move("RUNNING", "RUN_STARTED")
         try:
             planner.screen(objective, context, release)
@@ -134,10 +135,8 @@ class Tickets:
     async def _create(self, request: Request) -> Response:
         if refusal := self._turned_away(request, "create"):
             return refusal
-        key, asked = (
-            request.headers.get("idempotency-key", ""),
-            msgspec.json.decode(await request.body(), type=NewTask),
-        )
+        key = request.headers.get("idempotency-key", "")
+        asked = msgspec.json.decode(await request.body(), type=NewTask)
         if not 8 <= len(key) <= 128:
             return _error(400, "BAD_IDEMPOTENCY_KEY", "Idempotency-Key must have 8 to 128 characters")
         if not (duplicate := key in self._by_key):

@@ -13,7 +13,8 @@ MODEL = "rule-driven-agent"
 SYSTEM_PROMPT = "You are the ERP assistant of a steelworks. Place an order only once the user confirms it."
 MIRROR_LAG_SECONDS = 0.03
 # Made-up prices, per token.
-INPUT_PRICE, OUTPUT_PRICE = 1e-6, 4e-6
+INPUT_PRICE = 1e-6
+OUTPUT_PRICE = 4e-6
 
 
 def estimate_tokens(value: Json) -> int:
@@ -51,7 +52,8 @@ class Transcript:
         self._add_assistant(_text(text), "stop")
 
     def _add_assistant(self, block: dict[str, Json], stop_reason: str) -> None:
-        read, written = self._context_tokens, estimate_tokens(block)
+        read = self._context_tokens
+        written = estimate_tokens(block)
         no_cache = {"cacheRead": 0, "cacheWrite": 0}
         cost = {"input": read * INPUT_PRICE, "output": written * OUTPUT_PRICE, **no_cache}
         usage = {

@@ -30,7 +30,8 @@ def write_workspace(folder: Path, port: int) -> None:
         if not (folder / "deploy.py").exists():
             shutil.copyfile(example / "deploy.py", folder / "deploy.py")
         for name in ("release.yaml", CONFIG):
-            file, draft = folder / name, folder / f".{name}.new"
+            file = folder / name
+            draft = folder / f".{name}.new"
             text = read_text(file if file.exists() else example / name, name)
             old = address if file.exists() else _read_config(example)[1]
             draft.write_bytes(re.sub(rf"{re.escape(old)}\b", f"{HOST}:{port}", text).encode())

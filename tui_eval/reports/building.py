@@ -55,7 +55,8 @@ from tui_eval.verdict.figures import run_figures
 
 def run_report(store: Store, run: Run) -> RunReport:
     """Without its cases, which `case_reports` gives one at a time."""
-    summary, cost = runs.summary(store, run), runs.cost(store, run.key)
+    summary = runs.summary(store, run)
+    cost = runs.cost(store, run.key)
     all_cases = measured(store, run.key)
     return RunReport(
         run_id=run.id,
@@ -95,7 +96,8 @@ def baseline_outcomes(store: Store, run: Run) -> dict[str, Outcome | None] | Non
 
 
 def case_reports(store: Store, run: Run) -> Iterator[CaseReport]:
-    before, subject = baseline_outcomes(store, run), runs.setup(store, run.key).subject
+    before = baseline_outcomes(store, run)
+    subject = runs.setup(store, run.key).subject
     for row in cases.rows(store, run.key):
         yield _case(
             cases.detail(store, row.key), run, subject, change_since(before, row.info.id, row.outcome)
@@ -104,7 +106,8 @@ def case_reports(store: Store, run: Run) -> Iterator[CaseReport]:
 
 def problem_reports(store: Store, run: Run) -> Iterator[CaseReport]:
     """Regressions first, then by outcome. A pass counts only if a write was held back."""
-    before, subject = baseline_outcomes(store, run), runs.setup(store, run.key).subject
+    before = baseline_outcomes(store, run)
+    subject = runs.setup(store, run.key).subject
     ranked = [
         (changed != "regressed", WORST_FIRST.index(row.standing.finding.outcome), row.key, changed)
         for row in cases.rows(store, run.key)
@@ -120,8 +123,11 @@ def timestamp(seconds: float) -> str:
 
 
 def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None) -> CaseReport:
-    row, evidence, standing = detail.row, detail.evidence, detail.row.standing
-    found, trace = standing.finding if standing else None, evidence.trace
+    row = detail.row
+    evidence = detail.evidence
+    standing = detail.row.standing
+    found = standing.finding if standing else None
+    trace = evidence.trace
     scored = evidence.artifact
     snapshots = [_golden(snapshot) for snapshot in evidence.snapshots]
     before_asking = sorted(

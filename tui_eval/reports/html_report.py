@@ -25,15 +25,19 @@ from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import change_since
 
-MOST_OPENED, MOST_LISTED = 500, 10_000
+MOST_OPENED = 500
+MOST_LISTED = 10_000
 ROOM = 8_000_000
 """Characters for the cases that open. The one that crosses it is the last."""
 LONGEST_TEXT = 4_000
-_MOST_PROBLEMS, _WIDEST_LINE, _MOST_FIELDS = 20, 100, 8
+_MOST_PROBLEMS = 20
+_WIDEST_LINE = 100
+_MOST_FIELDS = 8
 
 
 def render(store: Store, run: Run) -> Iterator[str]:
-    report, rows = run_report(store, run), cases.rows(store, run.key)
+    report = run_report(store, run)
+    rows = cases.rows(store, run.key)
     before = baseline_outcomes(store, run)
     changes = {row.info.id: change_since(before, row.info.id, row.outcome) for row in rows}
     findings = [row.standing.finding for row in rows if row.standing and row.outcome != "PASS"]

@@ -17,7 +17,8 @@ from tui_eval.store.database import Store
 
 MAX_CHARACTERS = 60_000
 """GitHub takes 65,536."""
-_MOST_PROBLEMS, _MOST_GROUPS = 50, 20
+_MOST_PROBLEMS = 50
+_MOST_GROUPS = 20
 # Markup, and what a forge would turn into a link, a mention or an emoji.
 _ACTIVE = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])|[<>&]|@|:(?=\S)|(?<=www)\.")
 _LIST_MARK = re.compile(r"^(\d*)([-+.)])(?= |$)")

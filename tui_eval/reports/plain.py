@@ -51,7 +51,9 @@ def follow(
 ) -> Iterator[str]:
     """Each problem of a run that another process works on, as it becomes known."""
     baseline = runs.by_id(store, run.spec.baseline)
-    before, shown, revision = outcomes(store, baseline.key) if baseline else None, dict[int, Standing](), 0
+    before = outcomes(store, baseline.key) if baseline else None
+    shown = dict[int, Standing]()
+    revision = 0
     while True:
         more = going()
         revision, rows = cases.changed_rows(store, run.key, revision)

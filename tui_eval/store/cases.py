@@ -19,7 +19,8 @@ _INFO = msgspec.json.Decoder(CaseInfo)
 _STANDING = msgspec.json.Decoder(Standing)
 _PROGRESS = msgspec.json.Decoder(Progress)
 _EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
-_EVIDENCE, _JUDGE_CALL = msgspec.json.Decoder(Evidence), msgspec.json.Decoder(JudgeCall)
+_EVIDENCE = msgspec.json.Decoder(Evidence)
+_JUDGE_CALL = msgspec.json.Decoder(JudgeCall)
 _ROW = "SELECT key, info, standing, progress, CASE WHEN unpriced THEN NULL ELSE judge_cost END FROM cases"
 
 
@@ -95,7 +96,8 @@ def scenario_text(store: Store, case: int) -> str:
 def detail(store: Store, case: int, attempt: int | None = None) -> CaseDetail:
     """By default with the evidence of the attempt that decided the outcome, or else the latest."""
     with store.reading():
-        current, history = row(store, case), events(store, case)
+        current = row(store, case)
+        history = events(store, case)
         attempts = {event.number: event for event in history if isinstance(event, Attempt)}
         number = attempt or (current.standing.attempt if current.standing else max(attempts, default=0))
         scenario: dict[str, Json] = msgspec.json.decode(scenario_text(store, case))

@@ -52,7 +52,8 @@ def add_cases(store: Store, run: int, new_cases: Sequence[NewCase], repeats: int
     hashes = [fingerprint(case.scenario) for case in new_cases]
     bodies = zip(hashes, (case.scenario for case in new_cases), strict=True)
     store.connection.executemany("INSERT OR IGNORE INTO scenarios VALUES (?, ?)", bodies)
-    last, revision = store.value("SELECT coalesce(max(key), 0) FROM cases"), store.revise(run)
+    last = store.value("SELECT coalesce(max(key), 0) FROM cases")
+    revision = store.revise(run)
     store.connection.executemany(
         "INSERT INTO cases (run, id, scenario, info, revision) VALUES (?, ?, ?, ?, ?)",
         (

@@ -66,7 +66,8 @@ def copy_cases(rows: Iterable[tuple[Store, CaseRow]], store: Store, run: Run) ->
         known = cases.find(store, run.key, row.info.id)
         new = runs.NewCase(row.info, cases.scenario_text(source, row.key))
         key = known.key if known else runs.add_cases(store, run.key, [new], repeats=0)[0]
-        ours, theirs = cases.events(store, key), cases.events(source, row.key)
+        ours = cases.events(store, key)
+        theirs = cases.events(source, row.key)
         if ours[: len(theirs)] != theirs[: len(ours)]:
             diverged += 1
         elif len(theirs) > len(ours) or not known:

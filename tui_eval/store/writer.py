@@ -30,7 +30,8 @@ class Writer:
 
     def __init__(self, store: Store, at_work: Callable[[], int]) -> None:
         """`at_work` counts the tasks that may yet add to a commit."""
-        self._store, self._at_work = store, at_work
+        self._store = store
+        self._at_work = at_work
         self._due = asyncio.Event()
         self._batch = _Batch()
         self._wanted = asyncio.Event()
@@ -50,7 +51,8 @@ class Writer:
             self._due.set()
 
     async def commit(self, change: Callable[[Store], T]) -> T:
-        batch, index = self._batch, len(self._batch.changes)
+        batch = self._batch
+        index = len(self._batch.changes)
         batch.waiting += 1
         self.submit(change)
         await batch.committed.wait()
@@ -71,7 +73,8 @@ class Writer:
             timer.cancel()
 
     async def flush(self) -> None:
-        batch, self._batch = self._batch, _Batch()
+        batch = self._batch
+        self._batch = _Batch()
         self._wanted.clear()
         self._due.clear()
         with anyio.CancelScope(shield=True):

@@ -23,7 +23,9 @@ class Labelled(Settings):
 
 
 def read_calibration_set(path: Path, workspace: Workspace) -> list[Labelled]:
-    name, problems, found = str(path), Problems(), dict[str, Labelled]()
+    name = str(path)
+    problems = Problems()
+    found = dict[str, Labelled]()
     for number, raw in json_lines(read_text(path, name), name):
         place = Place(LinesFile(name), (number,))
         with problems:

@@ -16,7 +16,8 @@ class Extensions:
 
 
 def load_extensions(root: Path) -> Extensions:
-    found, problems = Extensions(), Problems()
+    found = Extensions()
+    problems = Problems()
     registered: dict[tuple[type, str], str] = {}
     for path in sorted((root / "golden").glob("[!.]*.py")):
         name = path.relative_to(root).as_posix()

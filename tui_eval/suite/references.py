@@ -109,7 +109,8 @@ def _expects_problems(expects: Expects, place: Place, workspace: Workspace) -> I
         if why := schema_problem(schema):
             yield place.at("schemas", path).problem(f"is not a JSON Schema: {why}.", "Correct the schema.")
     for index, named in enumerate(expects.checks):
-        checks, at = workspace.extensions.checks, place.at("checks", index)
+        checks = workspace.extensions.checks
+        at = place.at("checks", index)
         if named.name in checks:
             yield from _params_problems(checks[named.name].function, named.params, at)
         else:

@@ -78,7 +78,8 @@ def _suffix(path: Path) -> str:
 
 def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[Case]:
     """In file order. Raises with everything that is wrong in any of the files."""
-    problems, cases = Problems(), dict[str, Case]()
+    problems = Problems()
+    cases = dict[str, Case]()
     # Loading makes many objects and no garbage, so collecting would only cost time.
     gc.disable()
     try:
@@ -95,7 +96,8 @@ def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[Case]:
 
 
 def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator[Case]:
-    name, suffix = workspace.name_of(path), _suffix(path)
+    name = workspace.name_of(path)
+    suffix = _suffix(path)
     if suffix in (*_LINES_SUFFIXES, ".json"):
         text = read_text(path, name)
         if suffix != ".json" or _TASK_KEY.search(text):
@@ -104,7 +106,8 @@ def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator
             yield from (Case(*each, ()) for each in read_golden_set(text, name, problems))
             return
     file = YamlFile(path, name)
-    written, size = deque(_written(file, problems)), 0
+    written = deque(_written(file, problems))
+    size = 0
     file.documents.clear()  # So that each is freed once it has become a scenario.
     for raw, place in written:
         size += expanded_size(raw)
@@ -187,7 +190,8 @@ class _Fixtures:
     """The run keeps its own scenarios, so a fixture file's content is copied into them."""
 
     def __init__(self, workspace: Workspace, copies: int) -> None:
-        self._workspace, self._copies = workspace, copies
+        self._workspace = workspace
+        self._copies = copies
         self._known: dict[str, tuple[dict[str, Json], int]] = {}
 
     def copied_into(self, golden: dict[str, Json], place: Place) -> dict[str, Json]:

@@ -31,8 +31,10 @@ def expanded_size(raw: dict[str, Json]) -> int:
     """The values that parameters would make of a scenario, worked out without making them."""
     if (count := case_count(raw)) > MAX_COMBINATIONS or not count or "parameters" not in raw:
         return 0
-    given, rest = raw["parameters"], {key: value for key, value in raw.items() if key != "parameters"}
-    uses, size = Counter(name for _, name in placeholders(rest)), count * size_of(rest)
+    given = raw["parameters"]
+    rest = {key: value for key, value in raw.items() if key != "parameters"}
+    uses = Counter(name for _, name in placeholders(rest))
+    size = count * size_of(rest)
     if isinstance(given, dict):
         for name, values in _choices(given).items():
             size += (1 + uses[f"params.{name}"]) * sum(map(size_of, values)) * (count // len(values))
@@ -49,7 +51,8 @@ def with_parameters(
     if "parameters" not in raw:
         yield raw
         return
-    given, rest = raw["parameters"], {key: value for key, value in raw.items() if key != "parameters"}
+    given = raw["parameters"]
+    rest = {key: value for key, value in raw.items() if key != "parameters"}
     if case_count(raw) > MAX_COMBINATIONS:
         what = f"parameters give more than {MAX_COMBINATIONS:,} cases."
         raise UsageError([place.at("parameters").problem(what, "Use shorter lists.")])
@@ -132,7 +135,8 @@ def _long_expects(raw: dict[str, Json], place: Place) -> dict[str, Json]:
     expects = dict(raw)
     if "artifact" in expects:
         expects["artifact"] = _with_paths(expects["artifact"], "gold")
-    ordered, tools = expects.pop("ordered_tools", None), expects.get("tools")
+    ordered = expects.pop("ordered_tools", None)
+    tools = expects.get("tools")
     if ordered is not None and (not isinstance(ordered, bool) or not isinstance(tools, list)):
         fix = "Write `ordered_tools: true` beside `tools: [a, b]`, or use tools.mode."
         raise UsageError([place.at("ordered_tools").problem("ordered_tools cannot be used here.", fix)])

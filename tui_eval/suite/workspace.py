@@ -60,7 +60,8 @@ class Workspace:
             try:
                 zoneinfo.ZoneInfo(config.timezone)
             except (ValueError, OSError, zoneinfo.ZoneInfoNotFoundError):
-                what, fix = f"unknown timezone {config.timezone}.", "Use a name like Asia/Shanghai or UTC."
+                what = f"unknown timezone {config.timezone}."
+                fix = "Use a name like Asia/Shanghai or UTC."
                 raise UsageError([self._place.at("timezone").problem(what, fix)]) from None
         return config
 
@@ -92,7 +93,8 @@ class Workspace:
         """With their JSON Schemas read and checked."""
         types = dict(self.config.artifacts)
         for name, kind in types.items():
-            schema, place = kind.json_schema, self._place.at("artifacts", name, "json_schema")
+            schema = kind.json_schema
+            place = self._place.at("artifacts", name, "json_schema")
             if isinstance(schema, str):
                 schema = YamlFile(self.root / forward_slashes(schema), schema).single_mapping()
             if schema is not None and (why := schema_problem(schema)):
@@ -120,9 +122,11 @@ class Workspace:
 
     def judges(self) -> dict[str, JudgeSettings]:
         if not self.config.judges:
-            what, fix = "no judge is configured.", "Add one or two under `judges`, or run with --no-judge."
+            what = "no judge is configured."
+            fix = "Add one or two under `judges`, or run with --no-judge."
             raise UsageError([self._place.at("judges").problem(what, fix)])
-        problems, judges = Problems(), {}
+        problems = Problems()
+        judges = {}
         for name in self.config.judges:
             with problems:
                 judges[name] = self._judge(name, needed=True)
@@ -197,9 +201,11 @@ class Workspace:
         return self._rubrics[name]
 
     def _target(self, name: str, *, needed: bool) -> TargetSettings:
-        raw, place = self.config.targets[name], self._entry("targets", name)
+        raw = self.config.targets[name]
+        place = self._entry("targets", name)
         model = _typed(raw, targets.TYPES, targets.options_of, place)
-        policy, policies = raw.get("leakage_policy"), self.config.leakage_policies
+        policy = raw.get("leakage_policy")
+        policies = self.config.leakage_policies
         if isinstance(policy, str) and policy not in policies:
             fix = suggest(policy, policies, "Add it under `leakage_policies`.")
             raise UsageError([place.at("leakage_policy").problem(f"unknown leakage_policy {policy}.", fix)])
@@ -210,7 +216,8 @@ class Workspace:
         return self._settings(model, raw, place, needed, model.templates, model.template_names)
 
     def _judge(self, name: str, *, needed: bool) -> JudgeSettings:
-        raw, place = self.config.judges[name], self._entry("judges", name)
+        raw = self.config.judges[name]
+        place = self._entry("judges", name)
         return self._settings(_typed(raw, adapters.TYPES, adapters.options_of, place), raw, place, needed)
 
     def _database(self, name: str, *, needed: bool) -> DatabaseSettings:
@@ -244,7 +251,9 @@ class Workspace:
         later: Collection[str] = (),
     ) -> tuple[dict[str, Json], list[Location]]:
         """Variables filled in, and where one was unset. Keys in `templates` may keep `later` names."""
-        values, unset, problems = {}, [], []
+        values = {}
+        unset = []
+        problems = []
         for location, name in placeholders(raw):
             allowed = later if location[0] in templates else ()
             if name.startswith("env."):

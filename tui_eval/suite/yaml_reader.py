@@ -57,7 +57,8 @@ class YamlFile:
 
     def __init__(self, path: Path, name: str, *, empty_sections: bool = False) -> None:
         """With `empty_sections`, a key at the top may have no value."""
-        self.name, self._empty_sections = name, empty_sections
+        self.name = name
+        self._empty_sections = empty_sections
         self.text = read_text(path, name)
         self.documents = _Builder(self.text, name, None, empty_sections).build()
 
@@ -99,7 +100,9 @@ class _Builder:
     """Builds from the C parser's events: several times faster than a loader, and it cannot overflow."""
 
     def __init__(self, text: str, name: str, lines: dict[Location, int] | None, empty_sections: bool) -> None:
-        self._text, self._name, self._lines = text, name, lines
+        self._text = text
+        self._name = name
+        self._lines = lines
         self._stack = [_Open([], None, 0)]
         self._empty_sections = empty_sections
         self._anchors: dict[str, tuple[Json, int, int]] = {}
@@ -167,7 +170,8 @@ class _Builder:
                 self._alias(event)
 
     def _scalar(self, event: Json) -> None:
-        top, value = self._stack[-1], event.value
+        top = self._stack[-1]
+        value = event.value
         size = len(value) // CHARACTERS_PER_VALUE
         self._values += size
         if not event.style and (self._number_signs or not value.isascii()):
@@ -195,7 +199,8 @@ class _Builder:
         self._add(value, event)
 
     def _word(self, event: Json) -> bool | None:
-        top, word = self._stack[-1], _OTHER_SPELLINGS.get(event.value, event.value)
+        top = self._stack[-1]
+        word = _OTHER_SPELLINGS.get(event.value, event.value)
         if type(top.value) is list:
             # Lists hold a command's arguments and an answer's words, where the spelling matters.
             if word != event.value:
@@ -212,7 +217,8 @@ class _Builder:
 
     def _check_unquoted(self, event: Json) -> None:
         """Valid YAML that would be read as something its writer did not mean."""
-        top, value = self._stack[-1], event.value
+        top = self._stack[-1]
+        value = event.value
         if NEEDS_QUOTES.fullmatch(value):
             fix = f"{look_alike_fix(value[0] + value[-1])} To keep it, put the text in straight quotes."
             self._note(event, f"{one_line(value)} starts or ends with a look-alike character.", fix)
@@ -251,11 +257,13 @@ class _Builder:
         elif top.key is _NO_KEY:
             raise self._refuse(event, "has a key that is not text.", "Put a value with { } or [ ] in quotes.")
         elif top.key == "<<":
-            top.merged, top.key = value if isinstance(value, list) else [value], _NO_KEY
+            top.merged = value if isinstance(value, list) else [value]
+            top.key = _NO_KEY
             if not all(isinstance(defaults, dict) for defaults in top.merged):
                 raise self._refuse(event, "merges something that is not a mapping.", "Point << at a mapping.")
         else:
-            top.value[top.key], top.key = value, _NO_KEY
+            top.value[top.key] = value
+            top.key = _NO_KEY
 
     def _place(self, event: Json) -> None:
         if self._lines is not None:

@@ -88,7 +88,8 @@ class Endpoint(Target):
             raise FaultError(error.failure, str(error)) from None
 
     def unwrap(self, reply: Reply) -> Json:
-        body, envelope = reply.json(), self.options.envelope
+        body = reply.json()
+        envelope = self.options.envelope
         self._refuse_error(body, reply.request)
         if envelope is None or (code := find(envelope.path, body)) is None:
             return body
@@ -127,7 +128,10 @@ class Endpoint(Target):
             self._logins += 1
 
     async def _ask_to_log_in(self) -> None:
-        login, identity, cookies, data = self.options.login, self.options.identity, httpx.Cookies(), None
+        login = self.options.login
+        identity = self.options.identity
+        cookies = httpx.Cookies()
+        data = None
         if login:
             step = login.model_copy(update={"headers": login.headers or {}})
             reply = await self.http.send(self.request(step, {}), self.options.timeout, cookies)

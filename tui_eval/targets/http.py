@@ -43,7 +43,9 @@ class HttpTarget(Endpoint):
 class HttpConversation:
     def __init__(self, target: HttpTarget, case: CaseContext) -> None:
         self.length = len(case.scenario.input.turns)
-        self._target, self._options, self._case = target, target.options, case
+        self._target = target
+        self._options = target.options
+        self._case = case
         self._cookies = target.new_cookies()
         self._live = LiveTurns()
         self._last_reply: Json = None
@@ -86,7 +88,8 @@ class HttpConversation:
         return Request(request.method, request.url, headers, request.body)
 
     async def _send(self) -> tuple[Reply, Json]:
-        options, http = self._options, self._target.http
+        options = self._options
+        http = self._target.http
         self._sent_at = time.perf_counter()  # A new login before this try is not the agent's time.
         request = self._request((self._live.turns and options.follow_up) or self._target.first_step)
         if options.stream is None:
@@ -141,14 +144,16 @@ class HttpConversation:
 
     async def _poll(self, transcript: Transcript, step: Step) -> Trace:
         """The store is a mirror: it may lack the turn, or show a failed try and not yet its retry."""
-        deadline, pause = time.monotonic() + transcript.wait, 0.02
+        deadline = time.monotonic() + transcript.wait
+        pause = 0.02
 
         async def fetch() -> Trace:
             reply = await self._target.http.send(self._request(step), self._case.timeout, self._cookies)
             return self._parse(transcript, reply.request, self._target.unwrap(reply))
 
         while True:
-            problem, new = "the store does not have the whole turn", None
+            problem = "the store does not have the whole turn"
+            new = None
             try:
                 trace = await self._target.authorised(fetch, self._cookies)
                 new = trace.turns[self._turns_in_store :]
@@ -187,11 +192,14 @@ class HttpConversation:
         return replace(turn, usage=_usage(self._options.usage, data)) if self._options.usage else turn
 
     def _answer(self, request: Request, data: Json) -> str | None:
-        stream, path = self._options.stream, self._options.answer
+        stream = self._options.stream
+        path = self._options.answer
         if stream and stream.text:
             from tui_eval.targets.sse import streamed_text
 
-            path, answer, data = stream.text, streamed_text(stream.text, data["events"]), data["events"][:2]
+            path = stream.text
+            answer = streamed_text(stream.text, data["events"])
+            data = data["events"][:2]
         elif path:
             answer = find(path, data)
         else:

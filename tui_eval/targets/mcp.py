@@ -57,10 +57,12 @@ class McpTarget(Target):
             )
         # The SDK logs what we report ourselves, and would do it unmasked.
         logging.getLogger("mcp").setLevel(logging.CRITICAL)
-        self.options, self._root = options, root
+        self.options = options
+        self._root = root
         self._client: Client | None = None
         self._holder: asyncio.Task[None] | None = None
-        self._closing, self._lock = anyio.Event(), anyio.Lock()
+        self._closing = anyio.Event()
+        self._lock = anyio.Lock()
         self._catalog: Catalog | None = None
 
     async def aclose(self) -> None:
@@ -146,14 +148,17 @@ class _DirectCall:
     length = 1
 
     def __init__(self, target: McpTarget, case: CaseContext) -> None:
-        self._target, self._case = target, case
+        self._target = target
+        self._case = case
 
     async def advance(self, message: str) -> Trace:
         from mcp import MCPError, types
 
-        given, pattern = self._case.scenario.input, self._target.options.tool_error_pattern
+        given = self._case.scenario.input
+        pattern = self._target.options.tool_error_pattern
         builder = TraceBuilder()
-        name, arguments = given.tool or "", parse_json(as_text(substitute(given.arguments, self._case.names)))
+        name = given.tool or ""
+        arguments = parse_json(as_text(substitute(given.arguments, self._case.names)))
         builder.user(f"{name} {as_text(arguments)}")
         builder.call("call-1", name, arguments)
         async with self._target.session(self._case.timeout) as client:
@@ -175,7 +180,8 @@ class _DirectCall:
 
 
 async def _list_tools(client: "Client") -> Catalog:
-    listed, cursor = [], None
+    listed = []
+    cursor = None
     while True:
         page = await client.list_tools(cursor=cursor)
         listed += [tool.model_dump(mode="json", exclude_none=True) for tool in page.tools]

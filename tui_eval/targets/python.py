@@ -76,10 +76,14 @@ class PythonTarget(Target):
 class _Conversation:
     def __init__(self, target: PythonTarget, case: CaseContext) -> None:
         self.length = len(case.scenario.input.turns)
-        self._target, self._case, self._live = target, case, LiveTurns()
+        self._target = target
+        self._case = case
+        self._live = LiveTurns()
 
     async def advance(self, message: str) -> Trace:
-        options, case, started = self._target.options, self._case, time.perf_counter()
+        options = self._target.options
+        case = self._case
+        started = time.perf_counter()
         offered = {"message": message, "session": case.idempotency_key[:32], "case_id": case.scenario.id}
         returned = await self._target.call(offered | chat_history(self._live.turns, message), case.timeout)
         seconds = time.perf_counter() - started

@@ -143,10 +143,12 @@ class _Submission:
     length = 1
 
     def __init__(self, target: TaskApi, case: CaseContext) -> None:
-        self._target, self._case = target, case
+        self._target = target
+        self._case = case
 
     async def advance(self, message: str) -> Trace:
-        case, given = self._case, self._case.scenario.input.task
+        case = self._case
+        given = self._case.scenario.input.task
         assert given, "only tasks are sent here"
         objective = substitute(given.objective, case.names, str)
         context = substitute(given.business_context, case.names)

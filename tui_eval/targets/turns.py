@@ -18,7 +18,8 @@ class LiveTurns:
     def after(self, message: str, transcript: Trace) -> Sequence[Turn]:
         """A reply may hold the whole conversation, its last few turns, or this turn alone."""
         users = [turn.user.strip() for turn in transcript.turns]
-        echoed, self._echoed = self._echoed, users
+        echoed = self._echoed
+        self._echoed = users
         for earlier in (echoed, [turn.user.strip() for turn in self.turns]):
             if any(earlier) and len(users) > len(earlier) and users[: len(earlier)] == earlier:
                 return transcript.turns[len(earlier) :]

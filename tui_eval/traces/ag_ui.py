@@ -30,7 +30,8 @@ class _Run:
         return next((call for call in reversed(self.calls) if call_id in (None, call.id)), None)
 
     def add(self, event: Json) -> None:
-        kind, call = event["type"], self._call(event.get("toolCallId"))
+        kind = event["type"]
+        call = self._call(event.get("toolCallId"))
         if kind == "TOOL_CALL_START" or (kind == "TOOL_CALL_CHUNK" and (call is None or call.results)):
             self.calls.append(call := _Call(event["toolCallId"], event["toolCallName"]))
             # What was said before a call is narration.
@@ -58,7 +59,8 @@ class _Run:
         )
         if asked >= 0:
             self.user = self.user or text_of(messages[asked].get("content"))
-        said, streamed_calls = "", len(self.calls)
+        said = ""
+        streamed_calls = len(self.calls)
         for message in messages[asked + 1 :]:
             for each in message.get("toolCalls") or []:
                 if not self._call(each["id"]):
@@ -66,7 +68,8 @@ class _Run:
                         _Call(each["id"], each["function"]["name"], [each["function"]["arguments"]])
                     )
             if message["role"] == "tool" and (call := self._call(message["toolCallId"])):
-                call.results, call.error = call.results or [message.get("content")], message.get("error")
+                call.results = call.results or [message.get("content")]
+                call.error = message.get("error")
             elif message["role"] == "assistant":
                 said = "" if message.get("toolCalls") else text_of(message.get("content"))
                 self._message = message.get("id")

@@ -62,7 +62,9 @@ class TurnDraft:
     seconds: float | None = None
 
     def end(self, ending: Ending, answer: str | None = None, error: str | None = None) -> None:
-        self.ending, self.answer, self.error = ending, answer, error
+        self.ending = ending
+        self.answer = answer
+        self.error = error
 
     def spend(self, usage: Usage) -> None:
         for amount in (usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cost or 0):

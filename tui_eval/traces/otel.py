@@ -97,17 +97,17 @@ def _read_turn(spans: list[Span], builder: TraceBuilder) -> None:
 def _tool(
     span: Span, requested: list[tuple[Json, str, Json]], results: Mapping[Json, Json], builder: TraceBuilder
 ) -> None:
-    call_id, name = span.first("gen_ai.tool.call.id", "tool.id"), span.first(*_TOOL_NAME)
+    call_id = span.first("gen_ai.tool.call.id", "tool.id")
+    name = span.first(*_TOOL_NAME)
     asked = next(
         (call for call in requested if call[1] == name and (not call_id or call[0] in (None, call_id))), None
     )
-    arguments, result = (
-        span.first("gen_ai.tool.call.arguments", "input.value"),
-        span.first("gen_ai.tool.call.result", "output.value"),
-    )
+    arguments = span.first("gen_ai.tool.call.arguments", "input.value")
+    result = span.first("gen_ai.tool.call.result", "output.value")
     if asked:
         requested.remove(asked)
-        call_id, arguments = call_id or asked[0], asked[2] if arguments is None else arguments
+        call_id = call_id or asked[0]
+        arguments = asked[2] if arguments is None else arguments
     result = results.get(call_id) if result is None else result
     builder.call(call_id or span.id, name, arguments, observed=arguments is not None)
     builder.result(

@@ -72,7 +72,8 @@ def read_spans(data: Json) -> list[Span]:
 
 
 def _span(span: Json) -> Span:
-    status, attributes = span.get("status") or {}, _mapping(span.get("attributes", []))
+    status = span.get("status") or {}
+    attributes = _mapping(span.get("attributes", []))
     failed = status.get("code") in (2, "STATUS_CODE_ERROR") or "error.type" in attributes
     if attributes.get("openinference.span.kind") == "TOOL":
         attributes.setdefault("tool.name", span.get("name"))

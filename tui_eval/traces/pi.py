@@ -19,7 +19,8 @@ def read(data: Json, builder: TraceBuilder) -> None:
     entries = [entry for entry in everything if entry["type"] != "session"]
     builder.conversation_id = next((id_text(e.get("id")) for e in everything if e["type"] == "session"), None)
     active = _active_branch(entries)
-    branch, left = _Branch(builder), _Branch(TraceBuilder())
+    branch = _Branch(builder)
+    left = _Branch(TraceBuilder())
     for index, entry in enumerate(entries):
         if index not in active:
             left.add(entry)
@@ -43,7 +44,8 @@ def _active_branch(entries: list[Json]) -> set[int]:
         parents.append(-1 if is_root else position.get(entry.get("parentId"), index - 1))
         if "id" in entry:
             position[entry["id"]] = index
-    active, index = set(), len(entries) - 1
+    active = set()
+    index = len(entries) - 1
     while index >= 0:
         active.add(index)
         index = parents[index]
@@ -82,7 +84,8 @@ class _Branch:
             self.builder.turn.spend(usage)
 
     def close_turn(self) -> None:
-        calls, self._failed_calls = self._failed_calls, []
+        calls = self._failed_calls
+        self._failed_calls = []
         self._call(calls)
 
     def absorb(self, left: "_Branch") -> "_Branch":

@@ -51,7 +51,8 @@ def _message(item: Json, builder: TraceBuilder) -> None:
 
 def _hosted_call(kind: str, item: Json, builder: TraceBuilder) -> None:
     """One that the provider ran, such as an MCP tool or a web search. Its result is in the same item."""
-    call_id, arguments = item.get("call_id") or item.get("id"), item.get("arguments", item.get("action"))
+    call_id = item.get("call_id") or item.get("id")
+    arguments = item.get("arguments", item.get("action"))
     builder.call(
         call_id, item.get("name") or kind.removesuffix("_call"), arguments, observed=arguments is not None
     )

@@ -81,7 +81,8 @@ def _not(answer: bool | None) -> bool | None:
 def run_figures(cases: Sequence[Measured]) -> RunFigures:
     groups: list[defaultdict[str, list[Measured]]] = [defaultdict(list) for _ in range(4)]
     for case in cases:
-        info, standing = case.row.info, case.row.standing
+        info = case.row.info
+        standing = case.row.standing
         names = (
             [info.risk] if info.risk else [],
             info.tools,

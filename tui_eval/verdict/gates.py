@@ -97,7 +97,8 @@ def _pass_rate(group: str, rule: GroupRule | None, spec: RunSpec, tally: Tally) 
     def in_both(kind: Class) -> bool:
         return member(kind) and kind.before not in _NO_VERDICT
 
-    name, needed = f"{group} pass rate", rule.min_pass_rate if rule else 1.0
+    name = f"{group} pass rate"
+    needed = rule.min_pass_rate if rule else 1.0
     if needed is None or not tally.count(member):
         return
     # Cases without a verdict can hold a release, but only the agent's own results can block it.
@@ -120,7 +121,8 @@ def _at_least(
     undecided: Sequence[Outcome | None],
     tally: Tally,
 ) -> Rule:
-    total, passed = tally.count(member), tally.count(lambda kind: member(kind) and kind.outcome == "PASS")
+    total = tally.count(member)
+    passed = tally.count(lambda kind: member(kind) and kind.outcome == "PASS")
     unknown = tally.count(lambda kind: member(kind) and kind.outcome in undecided)
     verdict: Verdict = (
         "SHIP" if passed / total >= needed else "HOLD" if (passed + unknown) / total >= needed else "BLOCK"

@@ -49,7 +49,8 @@ class _Try:
         )
 
     def judge(self, judgement: Judgement) -> None:
-        new, old = judgement.finding, self.found
+        new = judgement.finding
+        old = self.found
         if self.attempt.judged != "required":
             self.judgement = judgement
             return
@@ -61,7 +62,8 @@ class _Try:
             self.failed_under.add(judgement.panel)
         elif judgement.panel in self.failed_under:
             new = finding("aggregation", "fail_lifted", f"judged FAIL, then {new.outcome} by the same judges")
-        self.found, self.judgement = new, judgement
+        self.found = new
+        self.judgement = judgement
 
 
 def _tries(events: Sequence[Event]) -> list[_Try]:
@@ -104,7 +106,8 @@ def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
     found, decisive = min(reversed(contenders), key=lambda item: WORST_FIRST.index(item[0].outcome))
     if found.outcome != "FAIL" and len({each.attempt.repeat for _, each in contenders}) < repeats:
         return None
-    attempt, judgement = decisive.attempt, decisive.judgement
+    attempt = decisive.attempt
+    judgement = decisive.judgement
     repeated = [each.attempt for each in _trials(contenders)]
     stages: list[Stage] = list(attempt.seconds)
     if judgement and "judge_skipped" not in judgement.finding.causes:

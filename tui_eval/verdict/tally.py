@@ -20,7 +20,8 @@ class Class(NamedTuple):
 
 
 def classify(row: CaseRow) -> Class:
-    info, standing = row.info, row.standing
+    info = row.info
+    standing = row.standing
     return Class(
         (info.stability, info.risk, "must-refuse" if info.must_refuse else None),
         standing.finding.outcome if standing else None,

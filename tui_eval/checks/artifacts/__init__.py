@@ -37,7 +37,8 @@ def _schema_id(document: Document) -> str | None:
 
 
 def type_of(gold: Document, predicted: Document, types: Mapping[str, ArtifactType]) -> ArtifactType:
-    wanted, given = _schema_id(gold), _schema_id(predicted)
+    wanted = _schema_id(gold)
+    given = _schema_id(predicted)
     if wanted and given and wanted != given:
         raise FaultError(
             "unknown_schema", f"{predicted.name} has the schema_id {given}; its gold has {wanted}"

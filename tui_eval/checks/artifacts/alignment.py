@@ -93,7 +93,8 @@ def _within(
 
 
 def _in_order(golds: list[Entry], predictions: list[Entry], into: Aligned) -> None:
-    golds, predictions = sorted(golds, key=_order), sorted(predictions, key=_order)
+    golds = sorted(golds, key=_order)
+    predictions = sorted(predictions, key=_order)
     into.pairs.extend(zip(golds, predictions, strict=False))
     into.gold_left.extend(golds[len(predictions) :])
     into.predicted_left.extend(predictions[len(golds) :])

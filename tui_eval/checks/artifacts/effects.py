@@ -46,10 +46,14 @@ def score(gold: Document, predicted: Document, kind: ArtifactType) -> ArtifactSc
         raise FaultError("invalid_artifact", f"{predicted.name} has no created, modified or deleted paths")
     forbidden = _paths(gold, "forbidden", "bad_gold")
     diff: dict[str, list[Json]] = {"forbidden_paths": [], "missing_paths": [], "extra_paths": []}
-    matched, right = [], 0
+    matched = []
+    right = 0
     for change in _CHANGES:
-        wanted, done = _paths(gold, change, "bad_gold"), _paths(predicted, change, "invalid_artifact")
-        exact, patterns, met = set(wanted), [path for path in wanted if "*" in path or "?" in path], set()
+        wanted = _paths(gold, change, "bad_gold")
+        done = _paths(predicted, change, "invalid_artifact")
+        exact = set(wanted)
+        patterns = [path for path in wanted if "*" in path or "?" in path]
+        met = set()
         for path in done:
             fitting = [
                 *exact.intersection([path]),

@@ -31,7 +31,8 @@ def _accuracy(wrong: int, aligned: int) -> tuple[float | None, dict[str, int]]:
 
 
 def score(gold_document: Document, document: Document, kind: ArtifactType) -> ArtifactScore:
-    gold, predicted = _entries(gold_document, kind, "bad_gold"), _entries(document, kind, "invalid_artifact")
+    gold = _entries(gold_document, kind, "bad_gold")
+    predicted = _entries(document, kind, "invalid_artifact")
     declared = document.content.get("unresolved_assignments") if isinstance(document.content, dict) else None
     abstained = _read(
         declared or [], kind.fields, f"{document.name}: unresolved_assignments", "invalid_artifact"
@@ -48,7 +49,8 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
     bad_units: list[Pair] = []
     right: list[Pair] = []
     for pair in pairs:
-        value, unit = close(pair[0].value, pair[1].value, kind.tolerance), pair[0].unit == pair[1].unit
+        value = close(pair[0].value, pair[1].value, kind.tolerance)
+        unit = pair[0].unit == pair[1].unit
         if not value:
             bad_values.append(pair)
         if not unit:
@@ -57,7 +59,8 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
             right.append(pair)
     wrong = len(pairs) - len(right) + len(moved) + len(missing) + len(extra)
     slots = len(right) + wrong + len(unresolved)
-    route, taken = _stages(gold), _stages(predicted)
+    route = _stages(gold)
+    taken = _stages(predicted)
     same_ids = (Counter(entry.id for entry in gold) & Counter(entry.id for entry in predicted)).total()
     metrics: dict[Metric, tuple[float | None, dict[str, int]]] = {
         "record_f1": f1(same_ids, len(gold), len(predicted)),

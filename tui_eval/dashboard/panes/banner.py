@@ -24,7 +24,8 @@ _ENDINGS = {
     "JUDGE_ERROR": "was not judged",
 }
 _QUIET_SECONDS = 5
-_DOT, _MORE = (" · ", "faint"), line(("F", "accent bold"), (" more", "muted"))
+_DOT = (" · ", "faint")
+_MORE = line(("F", "accent bold"), (" more", "muted"))
 
 
 def title_bar(view: RunView, crumbs: Sequence[str], width: int) -> Line:
@@ -51,7 +52,8 @@ def _named(name: str, value: str) -> Line:
 
 
 def _status(view: RunView) -> Line:
-    run, now = view.run, time.time()
+    run = view.run
+    now = time.time()
     spent = str(view.cost) + (f" of ${run.spec.max_cost:g}" if run.spec.max_cost is not None else "")
     spent = f"cost {spent}" if spent == "unknown" else spent
     if run.state == "finished":
@@ -59,7 +61,8 @@ def _status(view: RunView) -> Line:
     if not run.live:
         return joined([("RUNNER DIED" if run.state == "died" else "STOPPED", "fail bold"), spent], "  ")
     state = ("● LIVE", "accent bold") if run.state == "running" else (run.state.upper(), "warn bold")
-    left, quiet = view.seconds_left, now - run.updated_at
+    left = view.seconds_left
+    quiet = now - run.updated_at
     pace = f"~{_whole(left)} left" if left else ""
     if quiet > _QUIET_SECONDS:
         pace = f"last event {_whole(quiet)} ago"
@@ -80,7 +83,8 @@ def banner(view: RunView, width: int) -> list[Line]:
             _reasons(view, width),
             _progress(view, width),
         ]
-    fill, scope = f"{symbols.colour(view.verdict)} solid", view.run.spec.scope
+    fill = f"{symbols.colour(view.verdict)} solid"
+    scope = view.run.spec.scope
     size = max(15, len(scope) + 2)
     block = [(text.center(size), fill) for text in ("", symbols.badge(view.verdict)[0], scope)]
     story = [joined([headline, fault], "   "), line(evidence), _reasons(view, width - size - 2)]
@@ -146,7 +150,8 @@ def _reasons(view: RunView, width: int) -> Line:
         (view.known_failures, f"known{known}"),
         (view.held_back, "with a write held back"),
     ]
-    parts, reasons = [f"{count:,} {what}" for count, what in notes if count], view.summary.reasons
+    parts = [f"{count:,} {what}" for count, what in notes if count]
+    reasons = view.summary.reasons
     if view.verdict == "SHIP":
         parts += [rule.detail for rule in sorted(view.summary.rules, key=lambda rule: rule.name != "waiver")]
     else:
@@ -162,7 +167,8 @@ def _reasons(view: RunView, width: int) -> Line:
 
 
 def _progress(view: RunView, width: int) -> Line:
-    counts, total = view.summary.counts, len(view.rows)
+    counts = view.summary.counts
+    total = len(view.rows)
     tallies: list[Piece] = [(f"{total - view.summary.unfinished:,}/{total:,}", "bold")]
     for outcome in filter(counts.get, OUTCOMES):
         mark, style = symbols.symbol(outcome)

@@ -41,8 +41,10 @@ def header(view: RunView, width: int) -> Line:
 
 
 def case_row(view: RunView, position: int, width: int) -> Row:
-    row, live = view.rows[position], view.run.live
-    working, standing = row.progress if live else None, row.standing
+    row = view.rows[position]
+    live = view.run.live
+    working = row.progress if live else None
+    standing = row.standing
     found = standing.finding if standing else None
     problem = found is not None and found.outcome != "PASS"
     stages: Piece = joined(symbols.stage_marks(row, live), " ")
@@ -87,7 +89,8 @@ def root_causes(view: RunView, width: int) -> list[Row]:
     size = max((len(counted(len(view.groups[code]), "case")) for code in codes), default=0)
     rows = []
     for code in codes:
-        cause, count = CAUSES[code], counted(len(view.groups[code]), "case")
+        cause = CAUSES[code]
+        count = counted(len(view.groups[code]), "case")
         mark, style = symbols.symbol(cause.outcome)
         text = line((f"{mark} {count:<{size}}  ", style), cause.label)
         rows.append(Row(spread(text, (cause.blame, "muted"), width), id=code))
@@ -100,7 +103,8 @@ def preview(view: RunView, position: int | None, width: int, *, short: bool) -> 
         page.note("No case matches. Esc clears the filter.")
         return page.rows
     row = view.rows[position]
-    found, why = row.standing.finding if row.standing else None, _why(view, row)
+    found = row.standing.finding if row.standing else None
+    why = _why(view, row)
     if short:
         page.add(joined([symbols.changed(view.change(row)), (row.info.question, "muted")], "  "))
         page.add(why)

@@ -64,7 +64,8 @@ def trends(entries: Sequence[Entry], chosen: Run, width: int, height: int) -> li
     at = next(index for index, entry in enumerate(entries) if entry.run.key == chosen.key)
     room = max(1, (half - 9) // step)
     first = max(0, min(at - room // 2, len(entries) - room))
-    entries, at = entries[first : first + room], at - first
+    entries = entries[first : first + room]
+    at = at - first
     verdicts = [symbols.verdict_of(entry.run, entry.summary) for entry in entries]
     rates = [
         (entry.summary.pass_rate or 0, symbols.colour(verdict))

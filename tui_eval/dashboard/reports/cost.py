@@ -11,7 +11,8 @@ from tui_eval.model.text import money
 from tui_eval.store import history, runs
 from tui_eval.store.database import Store
 
-_MOST_RUNS, _MOST_CASES = 8, 100
+_MOST_RUNS = 8
+_MOST_CASES = 100
 
 
 def read(store: Store, run: Run) -> Callable[[Page], None]:
@@ -61,10 +62,8 @@ def _fill(
     _header(page, "CALLS", "TOKENS", "COST")
     for judge in sorted({item.judge for item in own}, key=lambda name: (name is None, name)):
         items = [item for item in own if item.judge == judge]
-        calls, tokens = (
-            sum(item.calls for item in items),
-            sum(item.input_tokens + item.output_tokens for item in items),
-        )
+        calls = sum(item.calls for item in items)
+        tokens = sum(item.input_tokens + item.output_tokens for item in items)
         _row(
             page,
             judge or "the agent",
@@ -96,7 +95,8 @@ def _fill(
     _header(page, "JUDGES", "AGENT", "TOTAL")
     top = max(((case.judges or 0) + (case.agent or 0) for case in dearest), default=0)
     for case in dearest:
-        judges, agent = case.judges or 0, case.agent or 0
+        judges = case.judges or 0
+        agent = case.agent or 0
         figures = [
             _amount(case.judges, case.unpriced),
             _amount(case.agent),

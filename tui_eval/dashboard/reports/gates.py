@@ -39,7 +39,8 @@ def _fill(summary: Summary, named: Mapping[str, CaseRow], figures: RunFigures, p
         )
         whole = line(title, (f"  {rule.detail}", "muted"))
         fits = width_of(whole) + 2 <= page.width
-        title, opened = whole if fits else title, False
+        title = whole if fits else title
+        opened = False
         if rule.cases:
             id = f"rule {rule.name} {rule.detail if rule.name == 'waiver' else ''}"
             opened = page.fold(id, "", title, rule.cases, opened=False)

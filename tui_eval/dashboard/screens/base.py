@@ -143,7 +143,8 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         if self.searching:
             return [keys.hints([("enter", "Keep"), ("esc", "Clear")])]
         bindings = [each for _, section in self.key_sections() for each in section]
-        always, actions = keys.footer(bindings, ["help", "app.leave"]), list(self.footer_actions())
+        always = keys.footer(bindings, ["help", "app.leave"])
+        actions = list(self.footer_actions())
         while actions and width_of(keys.footer(bindings, actions)) + width_of(always) + 3 > width:
             actions.pop()
         return [spread(keys.footer(bindings, actions), always, width)]
@@ -158,7 +159,8 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         return not self.searching or action == "back"
 
     def open_search(self, text: str) -> None:
-        self._search.value, self._search.cursor_position = text, len(text)
+        self._search.value = text
+        self._search.cursor_position = len(text)
         self.add_class("searching")
         self.set_focus(self._search)
         self.redraw()
@@ -255,7 +257,8 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             self.dashboard.open_run(latest)
 
     def action_switch_baseline(self) -> None:
-        view, spec = self.view, self.view.run.spec
+        view = self.view
+        spec = self.view.run.spec
         showing = view.baseline.run.id if view.baseline else None
         wanted = spec.previous if showing == spec.baseline else spec.baseline
         if wanted == showing or (other := runs.by_id(view.store, wanted)) is None:

@@ -103,7 +103,8 @@ class CaseScreen(OnCases, PagedScreen):
         self.pane.titles(self._title(), self._subtitle())
 
     def _title(self) -> Line:
-        row, found = self.case.detail.row, self.case.finding
+        row = self.case.detail.row
+        found = self.case.finding
         working: Piece = ""
         if row.progress and self.view.run.live:
             working = (f"{symbols.spinner()} {row.progress.note or 'running'}", "accent")
@@ -114,7 +115,8 @@ class CaseScreen(OnCases, PagedScreen):
         )
 
     def _subtitle(self) -> Line:
-        case, problems = self.case, self.view.problems
+        case = self.case
+        problems = self.view.problems
         parts: list[Piece] = [(self.pane.search and f"/{self.pane.search}  n next match", "warn")]
         if case.detail.attempt and len(case.attempts) > 1:
             note = f"attempt {case.detail.attempt.number} of {len(case.attempts)}"
@@ -144,7 +146,8 @@ class CaseScreen(OnCases, PagedScreen):
             line(mark, (f" {name}", "muted"))
             for mark, name in zip(marks, symbols.STAGE_NAMES.values(), strict=True)
         )
-        labels, stages = joined(self._tab_labels(), " "), joined(names, "  ")
+        labels = joined(self._tab_labels(), " ")
+        stages = joined(names, "  ")
         return spread(
             labels, stages if width_of(labels) + width_of(stages) + 2 <= width else joined(marks, " "), width
         )
@@ -166,7 +169,8 @@ class CaseScreen(OnCases, PagedScreen):
         self.action_tab((self.tabs.index(self.tab) + step) % len(self.tabs))
 
     def action_attempt(self) -> None:
-        numbers, shown = [attempt.number for attempt in self.case.attempts], self.case.detail.attempt
+        numbers = [attempt.number for attempt in self.case.attempts]
+        shown = self.case.detail.attempt
         if shown is None or len(numbers) < 2:
             self.dashboard.say("This case has no other attempt. R runs it again.", "warning")
         else:
@@ -174,7 +178,8 @@ class CaseScreen(OnCases, PagedScreen):
 
     def apply(self, setting: Setting) -> None:
         if setting[0] == "attempt" and isinstance(setting[1], int):
-            self._attempt, self._settings = setting[1], {}
+            self._attempt = setting[1]
+            self._settings = {}
             self._load()
             self.rebuild()
             self.redraw()

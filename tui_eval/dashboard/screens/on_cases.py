@@ -48,18 +48,14 @@ class OnCases(BaseScreen):
 
     def action_rejudge(self) -> None:
         if rows := self._rows():
-            actions, unmark = (
-                self.dashboard.actions,
-                partial(self.view.marked.difference_update, self.chosen()),
-            )
+            actions = self.dashboard.actions
+            unmark = partial(self.view.marked.difference_update, self.chosen())
             actions.start(actions.rejudge(self.view.run, rows, unmark))
 
     def action_rerun(self) -> None:
         if rows := self._rows():
-            actions, unmark = (
-                self.dashboard.actions,
-                partial(self.view.marked.difference_update, self.chosen()),
-            )
+            actions = self.dashboard.actions
+            unmark = partial(self.view.marked.difference_update, self.chosen())
             actions.start(actions.rerun(self.view.run, rows, unmark))
 
     def _selected(self) -> int | None:
@@ -78,7 +74,8 @@ class OnCases(BaseScreen):
         # Marking moves the cursor on, so it is seldom on a marked case.
         if (chosen := self.chosen()) and self.position not in chosen:
             self.go_to(chosen[0])
-        view, position = self.view, self._selected()
+        view = self.view
+        position = self._selected()
         if position is None:
             return
 

@@ -45,12 +45,11 @@ class ReportScreen(PagedScreen):
 
     def update(self) -> None:
         due = not self.view.run.live or time.monotonic() >= self._next_read
-        run, baseline = self.view.run, self.view.baseline.run.id if self.view.baseline else None
+        run = self.view.run
+        baseline = self.view.baseline.run.id if self.view.baseline else None
         if self._read_at != (self.view.revision, baseline) and due:
-            self._read_at, self._next_read = (
-                (self.view.revision, baseline),
-                time.monotonic() + _REREAD_SECONDS,
-            )
+            self._read_at = (self.view.revision, baseline)
+            self._next_read = time.monotonic() + _REREAD_SECONDS
             self.run_worker(
                 self._read(replace(run, spec=replace(run.spec, baseline=baseline))), exclusive=True
             )
@@ -64,7 +63,8 @@ class ReportScreen(PagedScreen):
             with location.store() as store, store.reading():
                 return self.report.read(store, run)
 
-        first, self._fill = self._fill is None, await asyncio.to_thread(read)
+        first = self._fill is None
+        self._fill = await asyncio.to_thread(read)
         self.rebuild(restart=first)
 
     def apply(self, setting: Setting) -> None:

@@ -93,7 +93,9 @@ class RunScreen(OnCases):
         self.cases.go(self.cases.cursor)
 
     def start_over(self) -> None:
-        self._listed, self._frontier, self.cases.touched = (), 0, False
+        self._listed = ()
+        self._frontier = 0
+        self.cases.touched = False
         self.cases.rows = []
         self.cases.move_to(0)
         self.redraw()
@@ -108,12 +110,15 @@ class RunScreen(OnCases):
         )
 
     def update(self) -> None:
-        view, pane, held = self.view, self.cases, self.position
+        view = self.view
+        pane = self.cases
+        held = self.position
         self._listed = view.shown[:]
         if not pane.touched and view.worst is not None:
             held = view.worst
         index = min(bisect_left(self._listed, held or 0), max(len(self._listed) - 1, 0))
-        moved, pane.cursor = index - pane.cursor, index
+        moved = index - pane.cursor
+        pane.cursor = index
         if pane.touched and moved:
             pane.shift(moved)
         else:
@@ -139,7 +144,8 @@ class RunScreen(OnCases):
         return max((position for position in near if view.rows[position].progress), default=self._frontier)
 
     def _show_selection(self) -> None:
-        view, position = self.view, self.position
+        view = self.view
+        position = self.position
         self.preview.reload(restart=position != self._previewed)
         self._previewed = position
         if position is None:
@@ -165,7 +171,8 @@ class RunScreen(OnCases):
 
     def _list_subtitle(self) -> Line:
         """Counts the problems out of sight, since the list does not scroll to them."""
-        pane, problems = self.cases, self.view.problems
+        pane = self.cases
+        problems = self.view.problems
         out_of_sight = []
         if self._listed and not self.view.query:
             first, last = (

@@ -11,7 +11,8 @@ from tui_eval.dashboard.tabs.common import DIFFERS, nothing_yet
 from tui_eval.model.artifact import ArtifactScore
 from tui_eval.model.record import Json
 
-_FIRST_ROWS, _MORE_ROWS = 100, 500
+_FIRST_ROWS = 100
+_MORE_ROWS = 500
 _WRONG_FIELD = {"wrong_stage": "stage", "value_mismatches": "value", "unit_mismatches": "unit"}
 _IN_GOLD_ALONE = ("unresolved_records", "missing_records", "missing_paths")
 _COUNTED = {
@@ -85,7 +86,8 @@ def _rows(score: ArtifactScore) -> Iterator[tuple[str, Json, Json]]:
 
 
 def _records(page: Page, score: ArtifactScore) -> None:
-    size, wrong = (page.width - 16) // 2, sum(map(len, score.diff.values()))
+    size = (page.width - 16) // 2
+    wrong = sum(map(len, score.diff.values()))
     limit = _FIRST_ROWS + page.settings.get("records more", 0) * _MORE_ROWS
     page.heading("Records", f"{wrong:,} to look at, then the first that match" if wrong else "all match")
     page.add(cells(("", 12), (("GOLD", "muted bold"), size), (("PREDICTED", "muted bold"), size)), stop=False)

@@ -20,7 +20,9 @@ from tui_eval.verdict.change import change
 
 # A Chinese character counts as a word.
 _WORD = re.compile(r"[0-9]+(?:[.,][0-9]+)+|[A-Za-z0-9_]+|\s+|.", re.DOTALL)
-_MOST_CHARACTERS, _MOST_CALLS, _MOST_CHANGES = 2_000, 200, 8
+_MOST_CHARACTERS = 2_000
+_MOST_CALLS = 200
+_MOST_CHANGES = 8
 
 
 def fill(page: Page, case: CaseView) -> None:
@@ -71,7 +73,8 @@ def _overview(page: Page, now: CaseView, then: CaseView, title: str) -> None:
 
 def _figures(case: CaseView) -> dict[str, str]:
     attempt = case.detail.attempt
-    seconds, usage = attempt and attempt.seconds.get("agent_runtime"), attempt and attempt.usage
+    seconds = attempt and attempt.seconds.get("agent_runtime")
+    usage = attempt and attempt.usage
     return {
         "Agent time": symbols.took(seconds) if seconds else "",
         "Agent cost": f"{money(usage.cost)}, {usage.total_tokens:,} tokens" if usage else "",
@@ -81,7 +84,8 @@ def _figures(case: CaseView) -> dict[str, str]:
 
 def word_diff(before: str, after: str) -> tuple[Line, Line]:
     """Both texts, with the words that only one has marked."""
-    old, new = _WORD.findall(before), _WORD.findall(after)
+    old = _WORD.findall(before)
+    new = _WORD.findall(after)
     left: list[Span] = []
     right: list[Span] = []
     for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=len(new) > 400).get_opcodes():
@@ -186,7 +190,8 @@ def _fact_values(case: CaseView) -> dict[str, list[Json]]:
 
 
 def _facts(page: Page, now: CaseView, then: CaseView) -> None:
-    old, new = _fact_values(then), _fact_values(now)
+    old = _fact_values(then)
+    new = _fact_values(now)
     if old or new:
         page.heading("Golden facts", "the same" if old == new else "")
     for field in old | new:
@@ -198,7 +203,8 @@ def _facts(page: Page, now: CaseView, then: CaseView) -> None:
 
 
 def _grades(page: Page, now: CaseView, then: CaseView) -> None:
-    old, new = _grades_of(then), _grades_of(now)
+    old = _grades_of(then)
+    new = _grades_of(now)
     if old or new:
         judges = (now if new else then).run.spec.judges
         page.heading("Grades", ", ".join(judges) if new else "not judged in this run")

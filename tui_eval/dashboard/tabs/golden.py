@@ -13,7 +13,8 @@ from tui_eval.model.text import one_line
 from tui_eval.model.values import same_value
 
 _CAUSES = {"golden_mismatch", "read_back_mismatch", "faithful_but_incorrect", "golden_drift"}
-_MOST_FACTS, _MOST_VALUES = 200, 5_000
+_MOST_FACTS = 200
+_MOST_VALUES = 5_000
 
 
 def explains(case: CaseView) -> bool:
@@ -82,16 +83,20 @@ def _fact(
 ) -> bool:
     """Returns whether the other side was found by name alone."""
     other: Json = None
-    source, differs, by_name = "not in any result" if not snapshot.read_back else "not checked", None, False
+    source = "not in any result" if not snapshot.read_back else "not checked"
+    differs = None
+    by_name = False
     if check and check.cause in (None, "golden_mismatch", "read_back_mismatch"):
-        other, differs = check.expected if snapshot.read_back else check.actual, check.status == "failed"
+        other = check.expected if snapshot.read_back else check.actual
+        differs = check.status == "failed"
         source = check.tool or "checked"
     elif check:
         source = check.detail
     elif fact.field in said:
         tool, values = said[fact.field]
         differs = not any(same_value(fact.value, value) for value in (*values, values))
-        other, by_name = values[0] if len(values) == 1 else values if differs else fact.value, True
+        other = values[0] if len(values) == 1 else values if differs else fact.value
+        by_name = True
         source = f"by name, {tool}"
     style = "fail bold" if differs else ""
     columns: tuple[Piece, ...] = (
@@ -131,7 +136,8 @@ def _tool_values(case: CaseView, snapshot: Snapshot) -> dict[str, tuple[str, lis
     said: dict[str, tuple[str, list[Json]]] = {}
     for call in [call for turn in case.turns[: snapshot.turn] for call in turn.tool_executions][-20:]:
         found: dict[str, list[Json]] = {}
-        queue, seen = deque([call.result]), 0
+        queue = deque([call.result])
+        seen = 0
         while queue and (seen := seen + 1) < _MOST_VALUES:
             value = queue.popleft()
             if isinstance(value, dict):

@@ -187,7 +187,8 @@ def _evidence(page: Page, calls: Sequence[JudgeCall], metric: str, package: Pack
     if not references:
         page.note("Nothing is cited.")
     for reference in references[:50]:
-        value, name = resolve_reference(reference, package.content), fit((reference, "accent"), 20)
+        value = resolve_reference(reference, package.content)
+        name = fit((reference, "accent"), 20)
         if value is None:
             page.add("  ", name, " ", ("no such evidence in the package", "fail"), stop=False)
             continue
@@ -210,7 +211,8 @@ def _rounds(
         if isinstance(e, Judgement) and e.attempt == call.attempt
     }
     for (series, number), calls in rounds.items():
-        latest, ruling = last_words(case, calls), rulings.get(series)
+        latest = last_words(case, calls)
+        ruling = rulings.get(series)
         kind = "second round" if number > 1 else "first" if series == 1 else "re-judged"
         result = line(("split", "muted")) if split(latest) else ()
         if ruling and (series, number + 1) not in rounds:

@@ -30,7 +30,8 @@ def fill(page: Page, case: CaseView) -> None:
 
 
 def _cause(page: Page, case: CaseView) -> None:
-    found, attempt = case.finding, case.detail.attempt
+    found = case.finding
+    attempt = case.detail.attempt
     if found and found.causes:
         page.heading("Root cause", ", ".join(found.causes))
         labels = "; ".join(CAUSES[code].label for code in found.causes)
@@ -134,7 +135,8 @@ def _versions(page: Page, case: CaseView) -> None:
 
 
 def versions(case: CaseView) -> dict[str, str | None]:
-    trace, calls = case.detail.evidence.trace, case.judge_calls
+    trace = case.detail.evidence.trace
+    calls = case.judge_calls
     judges = {call.judge: f"{call.title} {call.model}" for call in calls}
     return {
         "Agent": case.run.version,

@@ -38,7 +38,8 @@ def fill(page: Page, case: CaseView) -> None:
 
 def _beside_expected(page: Page, case: CaseView, task: Task) -> None:
     wanted = {check.name: check.expected for check in case.detail.evidence.checks}
-    prepared, size = task.confirmation or Confirmation(), (page.width - 26) // 2
+    prepared = task.confirmation or Confirmation()
+    size = (page.width - 26) // 2
 
     def row(name: str, expected: Json, actual: Json, *, quoted: bool = False) -> None:
         differs = (quoted or expected is not None) and not same_value(expected, actual)

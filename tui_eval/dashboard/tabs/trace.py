@@ -125,7 +125,8 @@ def _call(
 
 def _pair(page: Page, id: str, call: ToolExecution, role: str) -> None:
     """Small arguments stand beside the result; large ones, which need folding of their own, above it."""
-    indent, size = LABEL + 2, (page.width - LABEL) * 2 // 5
+    indent = LABEL + 2
+    size = (page.width - LABEL) * 2 // 5
     sent = Page(size, page.settings, True, page.search)
     _arguments(sent, id, call, role, 0)
     if page.narrow or not page.wrapping or any(row.on_enter for row in sent.rows[1:]) or len(sent.rows) > 12:

@@ -20,7 +20,8 @@ class Options(JudgeSettings):
 
 def request(options: Options, instructions: str, package: str, schema: Json) -> Request:
     host = urlsplit(options.base_url).hostname or ""
-    openai, dashscope = host.endswith((".openai.com", ".openai.azure.com")), host.endswith(".aliyuncs.com")
+    openai = host.endswith((".openai.com", ".openai.azure.com"))
+    dashscope = host.endswith(".aliyuncs.com")
     formats = {
         "json_schema": {
             "type": "json_schema",
@@ -42,7 +43,8 @@ def request(options: Options, instructions: str, package: str, schema: Json) -> 
 
 def unwrap(body: Json) -> Completion:
     choice = body["choices"][0]
-    message, finish = choice["message"], choice.get("finish_reason") or "stop"
+    message = choice["message"]
+    finish = choice.get("finish_reason") or "stop"
     usage = provider_usage(body.get("usage"))
     if message.get("refusal"):
         return Completion(str(message["refusal"]), usage, "refusal")

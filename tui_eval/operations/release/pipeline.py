@@ -97,11 +97,13 @@ class Pipeline:
     def __init__(
         self, plan: ReleasePlan, release: Release, on_line: Callable[[str], None], *, await_review: bool
     ) -> None:
-        self.release, self._plan = release, plan
+        self.release = release
+        self._plan = plan
         self.output = deque[str](maxlen=LINES_KEPT)
         """Of the step under way."""
         self.stopping = threading.Event()
-        self._on_line, self._await_review = on_line, await_review
+        self._on_line = on_line
+        self._await_review = await_review
 
     def run(self) -> None:
         plan = self._plan
@@ -126,7 +128,8 @@ class Pipeline:
         """`index` is None for the rollback."""
 
         def note(**changes: Any) -> None:
-            before, results = self.release, list(self.release.steps)
+            before = self.release
+            results = list(self.release.steps)
             if index is not None:
                 results[index] = replace(results[index], **changes)
             rollback = replace(before.rollback, **changes) if before.rollback else None
@@ -134,7 +137,8 @@ class Pipeline:
             if self.release != before:
                 releases.save(self._store, self.release)
 
-        name, started = "on failure" if index is None else self.release.steps[index].name, time.time()
+        name = "on failure" if index is None else self.release.steps[index].name
+        started = time.time()
         self.output.clear()
         self._on_line(printable(f"> {name}"))
         note(state="running", started_at=started)
@@ -175,7 +179,8 @@ class Pipeline:
         return said
 
     def _command(self, context: Context, arguments: list[str], timeout: float) -> str:
-        repository, rules = self._plan.repository, self._plan.pipeline.branches.never_merge
+        repository = self._plan.repository
+        rules = self._plan.pipeline.branches.never_merge
         before = repository.watch(rules)
         try:
             return steps.run_command(context, arguments, timeout)
@@ -187,7 +192,8 @@ class Pipeline:
                     raise StepEndedError("failed", f"{what}; undo that merge")
 
     def _merge(self, merge: Merge) -> str:
-        pipeline, repository = self._plan.pipeline, self._plan.repository
+        pipeline = self._plan.pipeline
+        repository = self._plan.repository
         rules = pipeline.branches.never_merge
         # Asked again, because an earlier step may have moved a branch.
         for breach, why in repository.breaches([step.merge for step in pipeline.steps if step.merge], rules):

@@ -70,7 +70,9 @@ class ReleasePlan:
 def read_plan(location: Location, file: Path | None, version: str | None) -> ReleasePlan:
     file = file or location.config.with_name("release.yaml")
     source = YamlFile(file, str(file))
-    raw, place, problems = source.single_mapping(), Place(source, (0,)), Problems()
+    raw = source.single_mapping()
+    place = Place(source, (0,))
+    problems = Problems()
     pipeline = validate(Pipeline, raw, place)
     folder = (location.config if location.config.is_file() else file).resolve().parent
     repository = Repository(folder)
@@ -122,11 +124,9 @@ def _learn_secrets(planned: ReleasePlan, raw: Json) -> None:
 
 
 def _check_steps(planned: ReleasePlan, top: Place, problems: Problems) -> None:
-    steps, rules, repository = (
-        planned.pipeline.steps,
-        planned.pipeline.branches.never_merge,
-        planned.repository,
-    )
+    steps = planned.pipeline.steps
+    rules = planned.pipeline.branches.never_merge
+    repository = planned.repository
     breaches = {
         id(merge): why
         for merge, why in repository.breaches([each.merge for each in steps if each.merge], rules)

@@ -85,7 +85,8 @@ class Repository:
 
     def merged_since(self, before: Tips, rule: Merge) -> list[str]:
         """The forbidden branch's own commits that have reached the other since `watch`."""
-        old, now = before[rule.into], self.tips(_bare(rule.into))
+        old = before[rule.into]
+        now = self.tips(_bare(rule.into))
         if not old or now == old:
             return []
         arrived = self._commits(now, old)
@@ -109,7 +110,8 @@ class Repository:
     def merge(self, merge: Merge, *, fast_forward: bool) -> str:
         """Made in a work tree of its own, so that a conflict leaves everything as it was. Returns the new tip."""
         branch = f"refs/heads/{_bare(merge.into)}"
-        source, old = self.source(merge.source), self.commit(branch)
+        source = self.source(merge.source)
+        old = self.commit(branch)
         if source is None or old is None:
             raise GitError(f"there is no {'local branch ' + merge.into if source else merge.source} here")
         if changed := self._git("status", "--porcelain", "--untracked-files=no"):

@@ -35,7 +35,8 @@ _GUARD = ("/bin/sh", "-c", 'read -r said || kill -s TERM -- "-$0"')
 class StepEndedError(Exception):
     def __init__(self, state: StepState, detail: str = "") -> None:
         super().__init__(detail)
-        self.state, self.detail = state, detail
+        self.state = state
+        self.detail = detail
 
 
 @dataclass
@@ -110,7 +111,8 @@ def await_health(context: Context, health: Health) -> str:
     from tui_eval.http import Http, HttpError, Request
 
     request = Request("GET", context.plan.fill(health.url), context.plan.fill(health.headers))
-    deadline, said = time.monotonic() + health.timeout, ""
+    deadline = time.monotonic() + health.timeout
+    said = ""
 
     async def ask() -> None:
         async with aclosing(Http()) as http:
@@ -129,7 +131,8 @@ def await_health(context: Context, health: Health) -> str:
 
 
 def accept(context: Context, wanted: Accept, earlier: StepResult) -> str:
-    store, location = context.store, context.plan.location
+    store = context.store
+    location = context.plan.location
     request = context.plan.request(wanted)
     planned = plan(location, request)
     run = runs.by_id(store, earlier.run_id) if earlier.suite == planned.suite else None
