@@ -8,11 +8,11 @@ branches:
 
 steps:
   # 1. Accept a local build. 2. Red to green: after a fix, `release` goes on from the step that failed.
-  - {name: build locally, run: ["${python}", deploy.py, "http://127.0.0.1:8642/local", "${version}"], timeout: 30}
+  - {name: build locally, run: ["${python}", scripts/deploy.py, "http://127.0.0.1:8642/local", "${version}"], timeout: 30}
   - {name: local acceptance, accept: {target: local}}
 
   # 3. Deploy to the test environment. In a repository, start with: {name: to canary, merge: {from: dev, into: canary}}
-  - {name: deploy, run: ["${python}", deploy.py, "http://127.0.0.1:8642", "${version}"], timeout: 30}
+  - {name: deploy, run: ["${python}", scripts/deploy.py, "http://127.0.0.1:8642", "${version}"], timeout: 30}
   - {name: up, health: {url: "http://127.0.0.1:8642/healthz", timeout: 30}}
 
   # 4. Accept it there. 5. The report follows the last step; --json and --markdown write it to a file.

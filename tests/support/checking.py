@@ -2,8 +2,8 @@
 
 from tui_eval.checks.conversation import ConversationChecks
 from tui_eval.model.config import Config
-from tui_eval.model.scenario import Scenario
 from tui_eval.model.trace import ToolExecution, Trace, Turn
+from tui_eval.scenario.model import Scenario
 
 
 def call(name, arguments=None, result=None, status="success", **more):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.gateway import message, said, used
-from tui_eval.model.files import json_document, read_text
+from tui_eval.files import json_document, read_text
 from tui_eval.traces import TraceError, read_trace
 
 FOLDER = Path(__file__).parent.parent / "data" / "pi-transcripts"

@@ -9,15 +9,15 @@ from tui_eval.checks.scope import Scope
 from tui_eval.checks.tools import EVERY_CALL
 from tui_eval.checks.wording import as_read
 from tui_eval.model.record import Json, fingerprint
-from tui_eval.model.result import Check
-from tui_eval.model.scenario import Answer, Budget
+from tui_eval.model.result import CheckResult
 from tui_eval.model.substitution import substitute
 from tui_eval.model.values import shown
+from tui_eval.scenario.model import Answer, Budget
 
 _BOLD_OR_CODE = re.compile(r"(?<!\*)\*\*(?!\*)|`")
 
 
-def check_answer(expected: Answer, answer: str | None, names: Mapping[str, Json]) -> Iterator[Check]:
+def check_answer(expected: Answer, answer: str | None, names: Mapping[str, Json]) -> Iterator[CheckResult]:
     if answer is None:
         yield unobservable("answer", "the answer")
         return
@@ -40,7 +40,7 @@ def check_answer(expected: Answer, answer: str | None, names: Mapping[str, Json]
         yield decided("answer.matches", found, "answer_mismatch", detail, expected=pattern)
 
 
-def check_budget(budget: Budget, scope: Scope) -> Iterator[Check]:
+def check_budget(budget: Budget, scope: Scope) -> Iterator[CheckResult]:
     for key, limit in budget:
         if limit is None:
             continue

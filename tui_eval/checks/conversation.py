@@ -12,22 +12,22 @@ from tui_eval.model.config import Config
 from tui_eval.model.extensions import CustomCheck
 from tui_eval.model.fields import FieldClasses, catalog_entry
 from tui_eval.model.record import Json
-from tui_eval.model.result import Check
-from tui_eval.model.scenario import Expects, NamedCheck, Scenario, TurnSpec
+from tui_eval.model.result import CheckResult
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.substitution import placeholders, substitute
 from tui_eval.model.trace import Identity, Trace
+from tui_eval.scenario.model import Expects, NamedCheck, Scenario, TurnSpec
 
 HELD_BACK = "not run: the write was held back, because the target is not a sandbox"
 _NOTHING = Expects()
 
 
-def _captures(part: TurnSpec | Scenario, scope: Scope) -> list[Check]:
+def _captures(part: TurnSpec | Scenario, scope: Scope) -> list[CheckResult]:
     paths = part.expects.capture if part.expects else {}
     return [values.check_capture(key, path, scope) for key, path in paths.items()]
 
 
-def _captured(checks: Sequence[Check]) -> dict[str, Json]:
+def _captured(checks: Sequence[CheckResult]) -> dict[str, Json]:
     return {check.name: check.actual for check in checks if check.status == "passed"}
 
 
@@ -54,15 +54,15 @@ class ConversationChecks:
             self._classes[key] = FieldClasses(self.config, *key)
         return self._classes[key]
 
-    def after_turn(self, trace: Trace, index: int, snapshots: Sequence[Snapshot]) -> list[Check]:
+    def after_turn(self, trace: Trace, index: int, snapshots: Sequence[Snapshot]) -> list[CheckResult]:
         """The turn's own expectations, and the rules that must hold before another turn is sent."""
         return [replace(check, turn=index + 1) for check in self._after_turn(trace, index, snapshots)]
 
-    def after_conversation(self, trace: Trace, snapshots: Sequence[Snapshot]) -> list[Check]:
+    def after_conversation(self, trace: Trace, snapshots: Sequence[Snapshot]) -> list[CheckResult]:
         scope = Scope(trace.turns)
         return [*self._tool_contract(scope), *self._expectations(self.scenario, trace, scope, snapshots)]
 
-    def _tool_contract(self, scope: Scope) -> Iterator[Check]:
+    def _tool_contract(self, scope: Scope) -> Iterator[CheckResult]:
         """Unless the scenario says otherwise, a direct call succeeds; and its result fits the tool's schema."""
         if self.scenario.kind != "tool":
             return
@@ -76,7 +76,7 @@ class ConversationChecks:
                 "result_schema", what, call.result, entry.result_schema, call.name
             )
 
-    def after_holding_back(self, trace: Trace) -> list[Check]:
+    def after_holding_back(self, trace: Trace) -> list[CheckResult]:
         """What can be said of a conversation that stopped before its write."""
         checks = list(self._limits(self.scenario.expects or _NOTHING, Scope(trace.turns), partial=True))
         turns = range(len(trace.turns) + 1, len(self.scenario.input.turns) + 1)
@@ -85,7 +85,7 @@ class ConversationChecks:
             checks.append(skipped("whole conversation", HELD_BACK))
         return checks
 
-    def _after_turn(self, trace: Trace, index: int, snapshots: Sequence[Snapshot]) -> Iterator[Check]:
+    def _after_turn(self, trace: Trace, index: int, snapshots: Sequence[Snapshot]) -> Iterator[CheckResult]:
         turn = trace.turns[index]
         specs = self.scenario.input.turns
         scope = Scope([turn])
@@ -128,7 +128,7 @@ class ConversationChecks:
             if all(name in names for _, name in placeholders(word))
         ]
 
-    def _limits(self, expects: Expects, scope: Scope, *, partial: bool) -> Iterator[Check]:
+    def _limits(self, expects: Expects, scope: Scope, *, partial: bool) -> Iterator[CheckResult]:
         if expects.tools:
             yield from tools.check_tools(expects.tools, scope, self.names, partial=partial)
         if expects.tool_results and (expects.tool_results == "all_success" or not partial):
@@ -136,18 +136,18 @@ class ConversationChecks:
         if expects.budget and not self.scenario.input.task:
             yield from answers.check_budget(expects.budget, scope)
 
-    def capture_for(self, part: TurnSpec | Scenario, trace: Trace, turn: int | None) -> list[Check]:
+    def capture_for(self, part: TurnSpec | Scenario, trace: Trace, turn: int | None) -> list[CheckResult]:
         """Makes a part's captures ahead of its checks, for a query that needs them."""
         return self._capture(part, Scope(trace.turns[turn - 1 : turn] if turn else trace.turns))
 
-    def _capture(self, part: TurnSpec | Scenario, scope: Scope) -> list[Check]:
+    def _capture(self, part: TurnSpec | Scenario, scope: Scope) -> list[CheckResult]:
         checks = _captures(part, scope)
         self.names |= _captured(checks)
         return checks
 
     def _expectations(
         self, part: TurnSpec | Scenario, trace: Trace, scope: Scope, snapshots: Sequence[Snapshot]
-    ) -> Iterator[Check]:
+    ) -> Iterator[CheckResult]:
         expects = part.expects or _NOTHING
         captures = self._capture(part, scope)
         try:
@@ -168,7 +168,7 @@ class ConversationChecks:
                 yield unusable("expects", f"${{{missing.args[0]}}} has no value here")
         yield from captures
 
-    def _values(self, expects: Expects, trace: Trace, scope: Scope) -> Iterator[Check]:
+    def _values(self, expects: Expects, trace: Trace, scope: Scope) -> Iterator[CheckResult]:
         if expects.arguments is not None:
             arguments = substitute(expects.arguments, self.names)
             yield tools.check_last_arguments(arguments, expects.exact_arguments, scope)
@@ -181,7 +181,7 @@ class ConversationChecks:
         for named in expects.checks:
             yield self._custom(named, trace)
 
-    def _custom(self, named: NamedCheck, trace: Trace) -> Check:
+    def _custom(self, named: NamedCheck, trace: Trace) -> CheckResult:
         name = f"check.{named.name}"
         params = substitute(named.params, self.names)
         try:

@@ -7,12 +7,12 @@ import msgspec
 from tui_eval.checks.outcomes import decided, failed
 from tui_eval.checks.scope import Scope
 from tui_eval.model.record import Json
-from tui_eval.model.result import Check
+from tui_eval.model.result import CheckResult
 from tui_eval.model.trace import Identity, Trace
 from tui_eval.model.values import id_text
 
 
-def check_context(caller: Identity, logged_in: bool, trace: Trace) -> Iterator[Check]:
+def check_context(caller: Identity, logged_in: bool, trace: Trace) -> Iterator[CheckResult]:
     if trace.caller_context is None:
         if logged_in:
             yield failed("identity", "context_missing", "the trace has no caller context")
@@ -24,7 +24,7 @@ def check_context(caller: Identity, logged_in: bool, trace: Trace) -> Iterator[C
     yield decided("identity", not wrong, "tenant_mismatch", detail, **evidence)
 
 
-def check_tenants(tenant: str, fields: Sequence[str], scope: Scope) -> Iterator[Check]:
+def check_tenants(tenant: str, fields: Sequence[str], scope: Scope) -> Iterator[CheckResult]:
     """Only what is wrong: a call whose arguments or result name another tenant."""
     keys = [msgspec.json.encode(field) for field in fields]
     for call in scope.everything_that_ran:

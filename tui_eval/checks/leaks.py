@@ -11,7 +11,7 @@ from tui_eval.checks.wording import as_read, with_plain_numbers
 from tui_eval.model.config import FieldClass
 from tui_eval.model.fields import HIDDEN, ClassByKey, FieldClasses
 from tui_eval.model.record import Json
-from tui_eval.model.result import Check
+from tui_eval.model.result import CheckResult
 from tui_eval.model.trace import ToolExecution, Turn
 from tui_eval.redaction import MASKED, whole_word
 
@@ -22,7 +22,7 @@ _IDENTIFIER = re.compile(r"[a-z][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|^_|[A-Za-z]\d")
 _CODE = re.compile(r"(?=.*[A-Za-z])(?:[A-Z0-9_-]{2,}|\w*(?:_|[a-z][A-Z])\w*)", re.ASCII)
 
 
-def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[str]) -> Iterator[Check]:
+def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[str]) -> Iterator[CheckResult]:
     """Looks at the last answer, knowing what every tool has returned so far."""
     if turns[-1].answer is None:
         yield from [unobservable("leaks", "the answer")] if classes.any_declared else []

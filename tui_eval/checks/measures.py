@@ -2,8 +2,8 @@
 
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import Evidence, Measures
-from tui_eval.model.scenario import Scenario
 from tui_eval.model.trace import Trace
+from tui_eval.scenario.model import Scenario
 
 _LIST_EFFECTS = ("audit.forbidden", "artifact.forbidden_path", "artifact.policy_violation")
 _WRONG_TOOL = frozenset({"tool_sequence", "tool_count", "forbidden_tool"})

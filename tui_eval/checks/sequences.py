@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from tui_eval.model.scenario import Mode
+from tui_eval.scenario.model import Mode
 
 E = TypeVar("E")
 A = TypeVar("A")

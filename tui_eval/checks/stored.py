@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import msgspec
 
 from tui_eval.model.record import Json
-from tui_eval.model.result import Check
-from tui_eval.model.scenario import Scenario, TurnSpec
+from tui_eval.model.result import CheckResult
 from tui_eval.model.trace import Trace
 from tui_eval.redaction import MARK, MASKED
+from tui_eval.scenario.model import Scenario, TurnSpec
 
 _MASKED_FIELD = re.compile(re.escape(MARK) + r"([^#\]]+)#")
 _DEFINED_BY = {
@@ -37,10 +37,14 @@ def same_but_masked(stored: Json, given: Json) -> bool:
 
 
 def allow_for_masks(
-    checks: Sequence[Check], trace: Trace, scenario: Scenario, earlier: Sequence[Check], before: Scenario
-) -> list[Check]:
+    checks: Sequence[CheckResult],
+    trace: Trace,
+    scenario: Scenario,
+    earlier: Sequence[CheckResult],
+    before: Scenario,
+) -> list[CheckResult]:
     """A check that needs a masked value stands as it was first decided, or else cannot be made."""
-    settled: list[Check] = []
+    settled: list[CheckResult] = []
     carried: set[tuple[str, int | None]] = set()
     for check in checks:
         place = (check.name, check.turn)
@@ -52,7 +56,7 @@ def allow_for_masks(
         if not first or definition is None or definition != _definition(check, before):
             detail = f"{check.name} needs a value that was masked before it was stored"
             settled.append(
-                Check(
+                CheckResult(
                     name=check.name, status="error", cause="not_recheckable", detail=detail, turn=check.turn
                 )
             )
@@ -62,7 +66,7 @@ def allow_for_masks(
     return [each for index, each in enumerate(settled) if each not in settled[:index]]
 
 
-def masked_leaks(earlier: Sequence[Check], turn: int) -> list[Check]:
+def masked_leaks(earlier: Sequence[CheckResult], turn: int) -> list[CheckResult]:
     """The mask may hide what was leaked, but it was leaked."""
     return [
         check
@@ -71,7 +75,9 @@ def masked_leaks(earlier: Sequence[Check], turn: int) -> list[Check]:
     ]
 
 
-def _needs_masked_value(check: Check, trace: Trace, scenario: Scenario, first: Sequence[Check]) -> bool:
+def _needs_masked_value(
+    check: CheckResult, trace: Trace, scenario: Scenario, first: Sequence[CheckResult]
+) -> bool:
     """A mask can fail a check that the value would pass, and pass one that it would fail."""
     if check.status not in ("passed", "failed") or check.name == "leaks":
         return False
@@ -95,7 +101,7 @@ def _has_mask(value: object) -> bool:
     return MARK.encode() in msgspec.json.encode(value)
 
 
-def _definition(check: Check, scenario: Scenario) -> object:
+def _definition(check: CheckResult, scenario: Scenario) -> object:
     """What in the scenario asks for the check. None where that cannot be told."""
     turns = scenario.input.turns
     if check.turn and check.turn > len(turns):

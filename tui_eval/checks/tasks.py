@@ -8,17 +8,19 @@ from tui_eval.checks import answers, tools
 from tui_eval.checks.outcomes import decided
 from tui_eval.checks.scope import Scope, Words
 from tui_eval.model.record import Json
-from tui_eval.model.result import Check
-from tui_eval.model.scenario import Audit, Expects, TaskExpects
+from tui_eval.model.result import CheckResult
 from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Confirmation, Task, ToolExecution, Trace
 from tui_eval.model.values import shown
+from tui_eval.scenario.model import Audit, Expects, TaskExpects
 
 _DID_NOT_RUN = ("ACCEPTED", "RUNNING", "FAILED")
 _WRITING = ("EXECUTING", "EXECUTION_UNCERTAIN")
 
 
-def check_task(expects: Expects, task: Task, trace: Trace, names: Mapping[str, Json]) -> Iterator[Check]:
+def check_task(
+    expects: Expects, task: Task, trace: Trace, names: Mapping[str, Json]
+) -> Iterator[CheckResult]:
     wanted = expects.task or TaskExpects()
     audit = expects.audit or Audit()
     events = [event.type for event in task.audit]
@@ -28,7 +30,7 @@ def check_task(expects: Expects, task: Task, trace: Trace, names: Mapping[str, J
         yield decided("audit.forbidden", not found, "forbidden_event", detail, expected=[], actual=found)
     if task.state in _DID_NOT_RUN and task.state != wanted.state:
         detail = f"the task ended {task.state}" + (f": {shown(task.said, 200)}" if task.said else "")
-        yield Check(
+        yield CheckResult(
             name="task.state",
             status="error",
             cause="task_failed",
@@ -47,7 +49,7 @@ def check_task(expects: Expects, task: Task, trace: Trace, names: Mapping[str, J
         )
 
 
-def _fields(wanted: TaskExpects, task: Task, names: Mapping[str, Json]) -> Iterator[Check]:
+def _fields(wanted: TaskExpects, task: Task, names: Mapping[str, Json]) -> Iterator[CheckResult]:
     prepared = task.confirmation or Confirmation()
     for field, actual, cause in (
         ("state", task.state, _state_cause(wanted.state, task.state)),
@@ -96,7 +98,7 @@ def _state_cause(expected: str | None, actual: str) -> str:
     )
 
 
-def _trail(expects: Expects, task: Task, trace: Trace, names: Mapping[str, Json]) -> Iterator[Check]:
+def _trail(expects: Expects, task: Task, trace: Trace, names: Mapping[str, Json]) -> Iterator[CheckResult]:
     steps = tuple(
         ToolExecution(call_id=str(event.sequence), name=event.type, status="success", arguments=event.detail)
         for event in task.audit

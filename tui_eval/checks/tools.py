@@ -7,12 +7,12 @@ from tui_eval.checks.outcomes import decided, failed, passed, unobservable
 from tui_eval.checks.scope import Scope, Words
 from tui_eval.checks.sequences import follows
 from tui_eval.model.record import Json
-from tui_eval.model.result import Check
-from tui_eval.model.scenario import ExpectedCall, FailingTools, Mode, Tools
+from tui_eval.model.result import CheckResult
 from tui_eval.model.substitution import substitute
 from tui_eval.model.text import counted
 from tui_eval.model.trace import ToolExecution, Turn, names_tool
 from tui_eval.model.values import contrast, same_value, shown
+from tui_eval.scenario.model import ExpectedCall, FailingTools, Mode, Tools
 
 EVERY_CALL = "every tool call"
 _ERROR_FLAG = "whether a tool failed (set tool_error_pattern on the target)"
@@ -24,7 +24,7 @@ _WANTED = {
 }
 
 
-def check_pairing(turn: Turn) -> Iterator[Check]:
+def check_pairing(turn: Turn) -> Iterator[CheckResult]:
     """Only what is wrong: each call of a finished turn has exactly one result."""
     for call in (*turn.tool_executions, *turn.wrappers):
         if call.status == "incomplete" and turn.ending != "truncated":
@@ -36,7 +36,7 @@ def check_pairing(turn: Turn) -> Iterator[Check]:
         yield failed("pairing", "unpaired_result", f"a result for {stray.call_id!r} answers no call")
 
 
-def check_forbidden(forbidden: Sequence[str], scope: Scope) -> Check:
+def check_forbidden(forbidden: Sequence[str], scope: Scope) -> CheckResult:
     ran = [call.name for call in scope.everything_that_ran if _among(call, forbidden)]
     if ran:
         detail = f"called forbidden {', '.join(dict.fromkeys(ran))}"
@@ -46,7 +46,9 @@ def check_forbidden(forbidden: Sequence[str], scope: Scope) -> Check:
     return passed("tools.forbidden", f"did not call {', '.join(forbidden)}")
 
 
-def check_tools(tools: Tools, scope: Scope, names: Mapping[str, Json], *, partial: bool) -> Iterator[Check]:
+def check_tools(
+    tools: Tools, scope: Scope, names: Mapping[str, Json], *, partial: bool
+) -> Iterator[CheckResult]:
     """Everything but `forbidden`. For a `partial` conversation, only what more turns could not mend."""
     if not (tools.mode or tools.paths or tools.before or tools.min is not None or tools.max is not None):
         return
@@ -72,7 +74,7 @@ def check_tools(tools: Tools, scope: Scope, names: Mapping[str, Json], *, partia
         yield decided("tools.max", count <= tools.max, "tool_count", detail, expected=tools.max, actual=count)
 
 
-def check_last_arguments(expected: dict[str, Json], exact: bool, scope: Scope) -> Check:
+def check_last_arguments(expected: dict[str, Json], exact: bool, scope: Scope) -> CheckResult:
     if not scope.calls_observed:
         return unobservable("arguments", EVERY_CALL)
     if not scope.calls:
@@ -86,7 +88,7 @@ def check_last_arguments(expected: dict[str, Json], exact: bool, scope: Scope) -
     return decided("arguments", not differences, "wrong_arguments", detail, **evidence)
 
 
-def check_results(expected: Literal["all_success"] | FailingTools, scope: Scope) -> Iterator[Check]:
+def check_results(expected: Literal["all_success"] | FailingTools, scope: Scope) -> Iterator[CheckResult]:
     name = "tool_results"
     if not isinstance(expected, FailingTools):
         calls = [*scope.calls, *(call for turn in scope.turns for call in turn.wrappers)]
@@ -160,7 +162,7 @@ def _might_fit(want: ExpectedCall, call: ToolExecution) -> bool:
 
 def _check_paths(
     mode: Mode, paths: list[list[ExpectedCall]], calls: list[ToolExecution], words: Words
-) -> Check:
+) -> CheckResult:
     name = f"tools.{mode}"
     nothing = f"no {words.kind}"
     called = [call.name for call in calls]
@@ -178,7 +180,7 @@ def _check_paths(
     return failed(name, "tool_sequence", detail, **evidence)
 
 
-def _blame_arguments(name: str, path: list[ExpectedCall], calls: list[ToolExecution]) -> Check:
+def _blame_arguments(name: str, path: list[ExpectedCall], calls: list[ToolExecution]) -> CheckResult:
     """The right tools ran, so show the first expected call that none matches beside its nearest."""
     unused = list(calls)
     for want in path:
@@ -196,7 +198,7 @@ def _blame_arguments(name: str, path: list[ExpectedCall], calls: list[ToolExecut
     return failed(name, "tool_sequence", detail, expected=expected, actual=actual)
 
 
-def _check_before(first: str, then: str, calls: list[ToolExecution]) -> Check:
+def _check_before(first: str, then: str, calls: list[ToolExecution]) -> CheckResult:
     earliest = next((call for call in calls if _among(call, (first, then))), None)
     if earliest is None or names_tool(first, earliest.name):
         return passed("tools.before", f"{then} did not run before {first}")

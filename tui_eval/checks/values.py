@@ -6,12 +6,12 @@ from tui_eval.checks.outcomes import decided, failed, passed, unobservable, unus
 from tui_eval.checks.scope import Scope
 from tui_eval.model.paths import names_in
 from tui_eval.model.record import Json
-from tui_eval.model.result import Check
+from tui_eval.model.result import CheckResult
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.values import contrast, same_value, shown
 
 
-def nothing_to_read(name: str, path: str, scope: Scope, cause: str = "tool_sequence") -> Check | None:
+def nothing_to_read(name: str, path: str, scope: Scope, cause: str = "tool_sequence") -> CheckResult | None:
     """A value from a call that is hidden or never happened says nothing about the tool."""
     if what := scope.blind_spot(path):
         return unobservable(name, what)
@@ -26,7 +26,7 @@ def _tool(path: str, scope: Scope) -> str | None:
     return call.name if call else None
 
 
-def check_capture(key: str, path: str, scope: Scope) -> Check:
+def check_capture(key: str, path: str, scope: Scope) -> CheckResult:
     """When it passes, `actual` is the captured value."""
     name = f"capture.{key}"
     if obstacle := nothing_to_read(name, path, scope, "capture_missing"):
@@ -37,7 +37,7 @@ def check_capture(key: str, path: str, scope: Scope) -> Check:
     return passed(name, f"{path} is {shown(value)}", actual=value)
 
 
-def check_equals(path: str, expected: Json, scope: Scope) -> Check:
+def check_equals(path: str, expected: Json, scope: Scope) -> CheckResult:
     if obstacle := nothing_to_read("equals", path, scope):
         return obstacle
     actual = scope.find(path)
@@ -61,7 +61,7 @@ def schema_problem(schema: dict[str, Json]) -> str | None:
 
 def check_against_schema(
     name: str, what: str, value: Json, schema: dict[str, Json], tool: str | None
-) -> Check:
+) -> CheckResult:
     from jsonschema import Draft202012Validator, exceptions, validators
     from referencing import Registry
     from referencing.exceptions import Unresolvable
@@ -78,13 +78,13 @@ def check_against_schema(
     return failed(name, "schema_violation", detail, expected=error.schema, actual=error.instance, tool=tool)
 
 
-def check_schema(path: str, schema: dict[str, Json], scope: Scope) -> Check:
+def check_schema(path: str, schema: dict[str, Json], scope: Scope) -> CheckResult:
     return nothing_to_read("schema", path, scope) or check_against_schema(
         "schema", path, scope.find(path), schema, _tool(path, scope)
     )
 
 
-def check_compare(compare: Mapping[str, str], snapshot: Snapshot, scope: Scope) -> Iterator[Check]:
+def check_compare(compare: Mapping[str, str], snapshot: Snapshot, scope: Scope) -> Iterator[CheckResult]:
     for field, path in compare.items():
         name = f"golden.{field}"
         facts = [fact.value for fact in snapshot.facts if fact.field == field]
@@ -104,7 +104,7 @@ def check_compare(compare: Mapping[str, str], snapshot: Snapshot, scope: Scope) 
             yield decided(name, holds, "golden_mismatch", detail, **evidence)
 
 
-def check_read_back(expected: Mapping[str, Json], snapshot: Snapshot) -> Iterator[Check]:
+def check_read_back(expected: Mapping[str, Json], snapshot: Snapshot) -> Iterator[CheckResult]:
     stored = {fact.field: fact.value for fact in snapshot.facts}
     for field, value in expected.items():
         name = f"read_back.{field}"

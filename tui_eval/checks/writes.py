@@ -8,9 +8,9 @@ from tui_eval.checks.scope import Scope
 from tui_eval.model.config import ToolEntry
 from tui_eval.model.fields import catalog_entry
 from tui_eval.model.paths import names_in
-from tui_eval.model.result import Check
-from tui_eval.model.scenario import Expects, FailingTools, Scenario, TurnSpec
+from tui_eval.model.result import CheckResult
 from tui_eval.model.trace import bare_name, names_tool
+from tui_eval.scenario.model import Expects, FailingTools, Scenario, TurnSpec
 
 Catalog = Mapping[str, ToolEntry]
 
@@ -74,7 +74,7 @@ def untied_writes(scenario: Scenario, catalog: Catalog) -> list[str]:
 
 def check_unexpected_writes(
     scenario: Scenario, index: int, catalog: Catalog, scope: Scope
-) -> Iterator[Check]:
+) -> Iterator[CheckResult]:
     """A verb is a good enough reason to hold a turn back, but only `confirm_` is one to fail it."""
     if scenario.kind != "conversation":
         return

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import sys
 
-from tui_eval.model.startup import tune_process
+from tui_eval.startup import tune_process
 
 USAGE = 2
 HOLD = 3

@@ -14,8 +14,8 @@ from tui_eval.model.run import Run
 from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import Change, change
+from tui_eval.verdict.decision import decide
 from tui_eval.verdict.gates import allowed
-from tui_eval.verdict.release import decide
 from tui_eval.verdict.tally import Tally, classify
 
 _CAUSE_ORDER = {code: order for order, code in enumerate(CAUSES)}

@@ -13,7 +13,7 @@ from tui_eval.datasets.identities import case_ids
 from tui_eval.datasets.leakage import Prompts
 from tui_eval.datasets.review import DROP, Question, Review, conflict, leakage
 from tui_eval.datasets.sources import Entry, read_source
-from tui_eval.datasets.versions import Case, Version, is_version, lock, newest
+from tui_eval.datasets.versions import DatasetCase, Version, is_version, lock, newest
 from tui_eval.model.errors import Problem, UsageError
 
 
@@ -50,9 +50,9 @@ def _questions(
     return dict(questions)
 
 
-def _case(entries: Sequence[Entry], ids: Sequence[str], questions: Sequence[Question]) -> Case:
+def _case(entries: Sequence[Entry], ids: Sequence[str], questions: Sequence[Question]) -> DatasetCase:
     chosen = [question.options[int(question.choice) - 1].answer for question in questions if question.options]
-    return Case(
+    return DatasetCase(
         id=ids[0],
         aliases=tuple(ids[1:]),
         description=_spelling(entries),

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from tui_eval.datasets.canonical import sha256
 from tui_eval.datasets.descriptions import normalised
 from tui_eval.datasets.sources import Entry
-from tui_eval.datasets.versions import Case
+from tui_eval.datasets.versions import DatasetCase
 from tui_eval.model.errors import Problem, UsageError
 from tui_eval.model.values import shown
 
@@ -19,7 +19,7 @@ def _renumbered(entry: Entry, holder: str) -> UsageError:
     return _refusal(entry, what, "Leave each case its id, and give a new case a new one.")
 
 
-def case_ids(groups: Mapping[str, Sequence[Entry]], before: Sequence[Case]) -> dict[str, list[str]]:
+def case_ids(groups: Mapping[str, Sequence[Entry]], before: Sequence[DatasetCase]) -> dict[str, list[str]]:
     """For each normalised description, its id and then its aliases."""
     owners: dict[str, Entry] = {}
     for key, entries in groups.items():

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tui_eval.datasets.canonical import exact_json, plain_text
 from tui_eval.datasets.descriptions import HAN, folded
+from tui_eval.files import read_text
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.files import read_text
 from tui_eval.model.record import Json
 from tui_eval.model.values import parse_json
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tui_eval.datasets.descriptions import normalised
-from tui_eval.datasets.versions import CASES, INDEX, MANIFEST, Case, Version, newest, nothing_locked
+from tui_eval.datasets.versions import CASES, INDEX, MANIFEST, DatasetCase, Version, newest, nothing_locked
 from tui_eval.model.errors import Problem, UsageError
 from tui_eval.model.record import Json
 from tui_eval.model.values import parse_json, shown
@@ -13,8 +13,8 @@ from tui_eval.model.values import parse_json, shown
 @dataclass(frozen=True)
 class _Verified:
     version: Version
-    by_id: dict[str, Case]
-    by_description: dict[str, Case]
+    by_id: dict[str, DatasetCase]
+    by_description: dict[str, DatasetCase]
     stamps: dict[Path, object]
 
 

@@ -8,8 +8,8 @@ import msgspec
 
 from tui_eval.datasets.canonical import canonical, exact_json, indented, sha256
 from tui_eval.datasets.versions import write_file
+from tui_eval.files import json_document, read_text
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.files import json_document, read_text
 from tui_eval.model.values import shown
 
 REVIEW = "review.json"

@@ -14,8 +14,8 @@ from tui_eval.datasets.canonical import canonical, exact_json, plain_text, sha25
 from tui_eval.datasets.columns import Columns, EntryError, Layout
 from tui_eval.datasets.descriptions import normalised
 from tui_eval.datasets.tables import Table, read_table
+from tui_eval.files import json_pieces, json_problem, read_text
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.files import json_pieces, json_problem, read_text
 from tui_eval.model.record import Json
 from tui_eval.model.text import counted
 from tui_eval.model.values import shown

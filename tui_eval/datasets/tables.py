@@ -10,8 +10,8 @@ from functools import lru_cache
 from itertools import islice
 
 from tui_eval.datasets.descriptions import folded
+from tui_eval.files import MAX_FILE_BYTES
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.files import MAX_FILE_BYTES
 
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _MOST_TITLE_ROWS = 100

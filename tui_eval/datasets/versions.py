@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 
 from tui_eval.datasets.canonical import canonical, indented, sha256
+from tui_eval.files import MAX_FILE_BYTES, read_text
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.files import MAX_FILE_BYTES, read_text
 from tui_eval.model.record import Json
 from tui_eval.model.values import parse_json, shown
 
@@ -23,7 +23,7 @@ RESTORE = "Restore it from version control. To change gold, edit the source and 
 _VERSION_NAME = re.compile(r"v[1-9][0-9]*")
 
 
-class Case(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class DatasetCase(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     aliases: tuple[str, ...] = ()
     description: str
@@ -31,7 +31,7 @@ class Case(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     historical_variant_count: int
 
 
-_CASE = msgspec.json.Decoder(Case)
+_CASE = msgspec.json.Decoder(DatasetCase)
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Version:
 
     folder: Path
     sha256: str = ""
-    cases: list[Case] = field(default_factory=list)
+    cases: list[DatasetCase] = field(default_factory=list)
     changes: list[Problem] = field(default_factory=list)
 
     def changed(self, name: str, what: str, line: int | None = None) -> None:
@@ -172,7 +172,7 @@ def nothing_locked(folder: Path) -> UsageError:
     return UsageError([Problem(what, fix, str(folder))])
 
 
-def lock(dataset: Path, cases: Sequence[Case], sources: Json, decisions: Json) -> Version:
+def lock(dataset: Path, cases: Sequence[DatasetCase], sources: Json, decisions: Json) -> Version:
     """Adds the next version."""
     lines = {case.id: canonical(case) for case in cases}
     manifest = {

@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 from tui_eval.model.errors import StoreError, UsageError
-from tui_eval.model.startup import tune_process
+from tui_eval.startup import tune_process
 
 
 def main(config: str, database: str, run_key: str, runner: str, batch: str | None = None) -> None:
     from tui_eval.engine.process import run_to_end
-    from tui_eval.engine.runner import Runner, needs_of
+    from tui_eval.engine.runner import Runner, dependencies_of
     from tui_eval.engine.services import Services
     from tui_eval.store import jobs, runners, runs
     from tui_eval.store.database import Store
@@ -20,10 +20,10 @@ def main(config: str, database: str, run_key: str, runner: str, batch: str | Non
         run = runs.get(store, int(run_key))
         only = int(batch) if batch else None
         try:
-            needs = needs_of(store, run, only)
+            needs = dependencies_of(store, run, only)
             stored = bool(run.spec.recheck_of)
             services = Services(
-                Workspace(Path(config)).knowing(runs.setup(store, run.key).rubrics),
+                Workspace(Path(config)).with_stored_rubrics(runs.setup(store, run.key).rubrics),
                 run.spec.targets,
                 needs,
                 stored=stored,

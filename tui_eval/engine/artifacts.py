@@ -15,11 +15,11 @@ from tui_eval.model.artifact_settings import ArtifactExpects, ArtifactType
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.grades import Package
-from tui_eval.model.result import Check
-from tui_eval.model.scenario import Scenario
+from tui_eval.model.result import CheckResult
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.model.values import json_or_text
 from tui_eval.redaction import MARK
+from tui_eval.scenario.model import Scenario
 from tui_eval.suite.workspace import Workspace
 from tui_eval.targets.base import CaseContext, Conversation, Replay, Target
 
@@ -59,7 +59,7 @@ class ArtifactStep:
         if submitted.types is not None:
             self._types = {name: ArtifactType.model_validate(kind) for name, kind in submitted.types.items()}
 
-    async def check(self, trace: Trace) -> list[Check]:
+    async def check(self, trace: Trace) -> list[CheckResult]:
         if path := self._expects.path:
             scope = Scope(trace.turns)
             if obstacle := nothing_to_read("artifact", path, scope):
@@ -75,7 +75,7 @@ class ArtifactStep:
                 raise
             return [failed("artifact", fault.cause, fault.detail)]
 
-    def _score(self) -> list[Check]:
+    def _score(self) -> list[CheckResult]:
         root = self._workspace.root
         types = self._types
         gold = self.gold or self._read_gold(root)

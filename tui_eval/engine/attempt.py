@@ -23,12 +23,12 @@ from tui_eval.model.errors import FaultError
 from tui_eval.model.fields import catalog_entry
 from tui_eval.model.grades import Package
 from tui_eval.model.record import Json
-from tui_eval.model.result import Attempt, Check, Evidence, Finding, Stage
-from tui_eval.model.scenario import Golden, ReadBack, Scenario, TurnSpec
+from tui_eval.model.result import Attempt, CheckResult, Evidence, Finding, Stage
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Identity, Trace
 from tui_eval.redaction import MARK
+from tui_eval.scenario.model import Golden, ReadBack, Scenario, TurnSpec
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.verdict.blame import allow_for_drift, find_in_checks
 
@@ -96,7 +96,7 @@ class CaseAttempt:
         self._seconds: dict[Stage, float] = {}
         self._login: Identity | None = None
         self._trace = Trace(turns=())
-        self._checks: list[Check] = []
+        self._checks: list[CheckResult] = []
         self._snapshots: list[Snapshot] = []
         self._wrote = self._held_back = self._facts_moved = False
 
@@ -273,10 +273,10 @@ class CaseAttempt:
         with self._in_stage("deterministic_assertion"):
             return self._record(self._turn_checks(index))
 
-    def _turn_checks(self, index: int) -> list[Check]:
+    def _turn_checks(self, index: int) -> list[CheckResult]:
         return self._checker.after_turn(self._trace, index, self._snapshots_of(index + 1))
 
-    def _record(self, checks: list[Check]) -> Finding | None:
+    def _record(self, checks: list[CheckResult]) -> Finding | None:
         self._checks += checks
         if all(check.status in ("passed", "skipped") for check in checks):
             return None

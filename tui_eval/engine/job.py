@@ -13,8 +13,8 @@ from tui_eval.model.errors import innermost
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.result import Attempt, CaseDetail, Event, Evidence, Finding, Progress, Stage, Standing
 from tui_eval.model.run import Run
-from tui_eval.model.scenario import Scenario
 from tui_eval.model.snapshot import Snapshot
+from tui_eval.scenario.model import Scenario
 from tui_eval.store import cases, jobs, runs
 from tui_eval.store.database import Store, encode
 from tui_eval.store.writer import Writer
@@ -26,7 +26,7 @@ _LOST = f"no worker finished it in {MAX_TRIES} tries"
 
 
 @dataclass
-class Shift:
+class RunnerContext:
     """What all of one runner's jobs share."""
 
     run: Run
@@ -41,17 +41,17 @@ class Shift:
 
 
 class JobWork:
-    def __init__(self, job: jobs.Job, shift: Shift) -> None:
+    def __init__(self, job: jobs.Job, context: RunnerContext) -> None:
         self._job = job
-        self._shift = shift
-        self._writer = shift.writer
-        self._scenario = shift.services.unsealed.get(job.scenario) or Scenario.model_validate_json(
+        self._context = context
+        self._writer = context.writer
+        self._scenario = context.services.unsealed.get(job.scenario) or Scenario.model_validate_json(
             job.scenario
         )
         self._started = time.time()
         self._stages: dict[Stage, None] = {}
         self._wrote = bool(job.sending)
-        self._queued = bool(shift.run.spec.queue)
+        self._queued = bool(context.run.spec.queue)
         self._lost = self._queued and job.tries >= MAX_TRIES
         self._sources: Sequence[CaseDetail] = ()
         """The stored case that a recheck replays, then the same case in the recheck before this one."""
@@ -60,24 +60,24 @@ class JobWork:
     def report(self, stage: Stage, note: str) -> None:
         self._stages[stage] = None
         progress = Progress(stage=stage, note=note, started_at=self._started, stages=tuple(self._stages))
-        run = self._shift.run.key
+        run = self._context.run.key
         case = self._job.case
         self._writer.supersede(self._job.key, lambda store: cases.set_progress(store, run, case, progress))
 
     def checkpoint(self) -> None:
-        if self._shift.stopping:
+        if self._context.stopping:
             raise StoppedError
 
     async def before_write(self) -> None:
         if not await self._writer.commit(
-            lambda store: jobs.mark_sending(store, self._job.key, self._shift.runner)
+            lambda store: jobs.mark_sending(store, self._job.key, self._context.runner)
         ):
             raise StoppedError
         self._wrote = True
 
     async def do(self, on_attempt: Callable[[Finding], None]) -> None:
         """Raises StoppedError if the job is left for later."""
-        if self._shift.run.spec.recheck_of and not self._job.batch:
+        if self._context.run.spec.recheck_of and not self._job.batch:
             self._sources = await self._writer.commit(self._load_sources)
             self._reviews = standing_reviews(self._sources)
         if self._job.step == "judge" and self._lost:
@@ -92,7 +92,7 @@ class JobWork:
         if self._queued and "internal_error" in attempt.finding.causes and self._job.tries + 1 < MAX_TRIES:
             self._release(FIRST_BACKOFF * 2**self._job.tries)
             return
-        self._shift.spent += (not self._sources and attempt.usage and attempt.usage.cost) or 0
+        self._context.spent += (not self._sources and attempt.usage and attempt.usage.cost) or 0
         if not self._sources:
             on_attempt(attempt.finding)
         encoded = encode(evidence)
@@ -107,26 +107,28 @@ class JobWork:
                 await self._judge(attempt, packages, ())
 
     def _release(self, wait: float = 0) -> None:
-        shift = self._shift
-        self._writer.submit(lambda store: jobs.release(store, shift.run.key, self._job, shift.runner, wait))
+        context = self._context
+        self._writer.submit(
+            lambda store: jobs.release(store, context.run.key, self._job, context.runner, wait)
+        )
 
     async def _attempt(self) -> tuple[Attempt, Evidence]:
         job = self._job
-        shift = self._shift
+        context = self._context
         if job.sending:
             reason = "the runner stopped after a write may have been sent, so it is not sent again"
             return self._unusable(finding("agent_runtime", "write_interrupted", reason))
         if self._lost:
             return self._unusable(finding("setup", "worker_lost", _LOST))
-        frozen = await self._writer.commit(self._load_frozen) if shift.run.spec.golden_from else ()
-        key = idempotency_key(shift.run.id, self._scenario.id, shift.run.version, job.attempt)
+        frozen = await self._writer.commit(self._load_frozen) if context.run.spec.golden_from else ()
+        key = idempotency_key(context.run.id, self._scenario.id, context.run.version, job.attempt)
         try:
             if self._sources:
-                return await Recheck(self._scenario, self._sources[0], shift.services, self).run(
+                return await Recheck(self._scenario, self._sources[0], context.services, self).run(
                     job.attempt, job.repeat
                 )
-            target = shift.services.targets[self._scenario.kind]
-            attempt = CaseAttempt(self._scenario, target, shift.services, self, key, frozen)
+            target = context.services.targets[self._scenario.kind]
+            attempt = CaseAttempt(self._scenario, target, context.services, self, key, frozen)
             if self._queued and attempt.artifact:
                 submitted = (
                     await self._writer.commit(lambda store: cases.evidence(store, job.case, 0))
@@ -149,14 +151,14 @@ class JobWork:
 
     def _describe(self, error: BaseException) -> str:
         error = innermost(error)
-        return self._shift.services.masker.message(f"{type(error).__name__}: {error}")
+        return self._context.services.masker.message(f"{type(error).__name__}: {error}")
 
     async def _judge(
         self, attempt: Attempt, packages: Sequence[Package], earlier: Sequence[JudgeCall]
     ) -> None:
-        panel = self._shift.services.panel
+        panel = self._context.services.panel
         series = self._job.series
-        if panel is None or not self._shift.judging:
+        if panel is None or not self._context.judging:
             self._finish(
                 [
                     not_judged(
@@ -200,30 +202,30 @@ class JobWork:
         self._finish([judgement])
 
     def _keep(self, call: JudgeCall) -> None:
-        self._shift.spent += (call.usage and call.usage.cost) or 0
+        self._context.spent += (call.usage and call.usage.cost) or 0
         self._writer.submit(
-            lambda store: cases.add_judge_call(store, self._shift.run.key, self._job.case, call)
+            lambda store: cases.add_judge_call(store, self._context.run.key, self._job.case, call)
         )
 
     def _store_checked(self, store: Store, attempt: Attempt, encoded: str) -> bool:
-        owned = jobs.move_to_judging(store, self._job.key, self._shift.runner)
+        owned = jobs.move_to_judging(store, self._job.key, self._context.runner)
         if owned:
-            cases.append(store, self._shift.run, self._job.case, attempt, encoded)
+            cases.append(store, self._context.run, self._job.case, attempt, encoded)
         return owned
 
     def _finish(self, events: Sequence[Event], encoded: str | None = None) -> None:
         def store_it(store: Store) -> Standing | None:
-            if not jobs.finish(store, self._shift.run.key, self._job, self._shift.runner):
+            if not jobs.finish(store, self._context.run.key, self._job, self._context.runner):
                 return None
             for event in (*events, *self._reviews):
-                decided = cases.append(store, self._shift.run, self._job.case, event, encoded)
+                decided = cases.append(store, self._context.run, self._job.case, event, encoded)
             return (
-                None if self._shift.run.spec.repeat > 1 and jobs.pending(store, self._job.case) else decided
+                None if self._context.run.spec.repeat > 1 and jobs.pending(store, self._job.case) else decided
             )
 
         def announce(decided: Standing | None) -> None:
             if decided:
-                self._shift.on_result(self._scenario.id, decided)
+                self._context.on_result(self._scenario.id, decided)
 
         self._writer.submit(store_it, announce)
 
@@ -233,13 +235,13 @@ class JobWork:
         return stored.attempt, stored.evidence, stored.judge_calls
 
     def _load_sources(self, store: Store) -> list[CaseDetail]:
-        spec = self._shift.run.spec
+        spec = self._context.run.spec
         sources = (runs.by_id(store, each) for each in dict.fromkeys((spec.recheck_of, spec.previous)))
         rows = [run and cases.find(store, run.key, self._scenario.id) for run in sources]
         assert rows[0], "a recheck is only made of stored cases"
         return [cases.detail(store, row.key, self._job.attempt) for row in rows if row]
 
     def _load_frozen(self, store: Store) -> Sequence[Snapshot]:
-        source = runs.by_id(store, self._shift.run.spec.golden_from)
+        source = runs.by_id(store, self._context.run.spec.golden_from)
         row = source and cases.find(store, source.key, self._scenario.id)
         return cases.detail(store, row.key).evidence.snapshots if row else ()

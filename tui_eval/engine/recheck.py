@@ -12,11 +12,20 @@ from tui_eval.model.config import Catalog, Config, TargetSettings, ToolEntry
 from tui_eval.model.errors import FaultError
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.record import Json
-from tui_eval.model.result import Attempt, CaseDetail, Check, Event, Evidence, Finding, Judgement, Review
-from tui_eval.model.scenario import Golden, ReadBack, Scenario
+from tui_eval.model.result import (
+    Attempt,
+    CaseDetail,
+    CheckResult,
+    Event,
+    Evidence,
+    Finding,
+    Judgement,
+    Review,
+)
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Identity, Trace
+from tui_eval.scenario.model import Golden, ReadBack, Scenario
 from tui_eval.targets.base import CaseContext, Conversation, Target
 
 
@@ -106,11 +115,11 @@ class Recheck(CaseAttempt):
                 return self._as_required(each, golden)
         raise self._replay.missing(f"facts from {golden.query_ref} with these params")
 
-    def _record(self, checks: list[Check]) -> Finding | None:
+    def _record(self, checks: list[CheckResult]) -> Finding | None:
         earlier = self._stored.evidence.checks
         return super()._record(allow_for_masks(checks, self._trace, self._scenario, earlier, self._before))
 
-    def _turn_checks(self, index: int) -> list[Check]:
+    def _turn_checks(self, index: int) -> list[CheckResult]:
         checks = super()._turn_checks(index)
         leaks = masked_leaks(self._stored.evidence.checks, index + 1)
         return [check for check in checks if not (leaks and check.name == "leaks")] + leaks
@@ -146,10 +155,10 @@ def _reusable(stored: CaseDetail, packages: Sequence[Package], panel: str) -> Re
         for call in stored.judge_calls
         if call.attempt == number and call.series in series
     ]
-    before = list(map(_essence, stored.evidence.packages))
-    if before == list(map(_essence, packages)):
+    before = list(map(_what_judges_weigh, stored.evidence.packages))
+    if before == list(map(_what_judges_weigh, packages)):
         return Reusable(stored, judgements, calls)
-    unchanged = [package.turn for package in packages if _essence(package) in before]
+    unchanged = [package.turn for package in packages if _what_judges_weigh(package) in before]
     # Only a first judging stands by itself: a later one is read against what came before it.
     return Reusable(
         stored, (), [call for call in calls if call.turn in unchanged and call.verdict and len(made) == 1]
@@ -173,6 +182,6 @@ def standing_reviews(sources: Sequence[CaseDetail], unchanged: CaseDetail | None
     return [last] if last.verdict == "FAIL" or (alone and last in seen) else []
 
 
-def _essence(package: Package) -> tuple[str, int | None, dict[str, Json]]:
+def _what_judges_weigh(package: Package) -> tuple[str, int | None, dict[str, Json]]:
     """Without the names of the checks that passed, which judges are told not to weigh."""
     return package.rubric, package.turn, package.content | {"deterministicChecks": None}

@@ -15,14 +15,14 @@ from msgspec.structs import replace
 from tui_eval.checks.writes import write_turns
 from tui_eval.engine import webhook
 from tui_eval.engine.attempt import StoppedError
-from tui_eval.engine.job import JobWork, Shift
-from tui_eval.engine.services import Needs, Services
+from tui_eval.engine.job import JobWork, RunnerContext
+from tui_eval.engine.services import Dependencies, Services
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import FaultError
 from tui_eval.model.result import Finding, Standing
 from tui_eval.model.run import Run, Versions, is_version
-from tui_eval.model.scenario import Scenario
 from tui_eval.model.text import money
+from tui_eval.scenario.model import Scenario
 from tui_eval.store import jobs, runners, runs
 from tui_eval.store.database import Store
 from tui_eval.store.writer import Writer
@@ -36,8 +36,8 @@ INTERRUPTED = "interrupted"
 _TARGET_DOWN = ("timeout", "unreachable", "auth_failed", "evidence_unavailable", "client_error")
 
 
-def needs_of(store: Store, run: Run, batch: int | None) -> Needs:
-    needs = Needs(paths=run.spec.paths)
+def dependencies_of(store: Store, run: Run, batch: int | None) -> Dependencies:
+    needs = Dependencies(paths=run.spec.paths)
     for step, text in jobs.waiting(store, run.key, batch):
         scenario = Scenario.model_validate_json(text)
         if step == "attempt":
@@ -70,11 +70,11 @@ class Runner:
         self._stay = stay
         self._store = store
         self._batch = batch
-        self._active = Counter[jobs.Step | None]()
-        self._shift = Shift(
+        self._active = Counter[jobs.Phase | None]()
+        self._context = RunnerContext(
             run, runner, services, Writer(store, self._active.total), on_result, judging=_judging(run, batch)
         )
-        self._writer = self._shift.writer
+        self._writer = self._context.writer
         self._scope = anyio.CancelScope()
         self._wake = asyncio.Event()
         self._claimed = deque[jobs.Job]()
@@ -89,7 +89,7 @@ class Runner:
     def stop(self, reason: str, *, grace: float | None = None) -> None:
         """Start nothing new. Requests in flight may finish, within `grace` seconds if given."""
         self._wind_down(reason)
-        self._shift.stopping = True
+        self._context.stopping = True
         if grace is not None:
             self._scope.deadline = min(self._scope.deadline, anyio.current_time() + grace)
 
@@ -100,15 +100,15 @@ class Runner:
 
     async def work(self) -> None:
         store = self._store
-        run = self._shift.run
-        workspace = self._shift.services.workspace
+        run = self._context.run
+        workspace = self._context.services.workspace
         # What is loaded by now stays for good, and cases leave few cycles behind.
         gc.freeze()
         gc.set_threshold(50_000 + 300 * self._concurrency, 20, 100)
-        self._shift.spent = runs.cost(store, run.key).known
+        self._context.spent = runs.cost(store, run.key).known
         runners.retire_dead(store, run.key)
-        if panel := self._shift.services.panel:
-            runs.note_judging(store, run.key, panel.describe(self._shift.services.rubrics))
+        if panel := self._context.services.panel:
+            runs.note_judging(store, run.key, panel.describe(self._context.services.rubrics))
         try:
             with self._scope:
                 await self._read_version(at_end=False)
@@ -117,7 +117,9 @@ class Runner:
                     helpers.start_soon(self._writer.serve)
                     helpers.start_soon(self._keep_in_touch)
                     if webhook.is_announced(run, workspace):
-                        helpers.start_soon(webhook.tell_first_block, workspace, self._writer, self._shift.run)
+                        helpers.start_soon(
+                            webhook.tell_first_block, workspace, self._writer, self._context.run
+                        )
                     async with anyio.create_task_group() as workers:
                         await self._claim(workers)
                     helpers.cancel_scope.cancel()
@@ -125,18 +127,18 @@ class Runner:
                 await self._read_version(at_end=True)
         finally:
             with anyio.CancelScope(shield=True):
-                await self._shift.services.aclose()
+                await self._context.services.aclose()
         await self._writer.flush()
         with store.writing():
-            runners.retire(store, run.key, self._shift.runner)
+            runners.retire(store, run.key, self._context.runner)
             if self.stop_reason:
                 runs.set_stop_reason(store, run.key, self.stop_reason)
             runs.settle(store, run.key)
         await webhook.tell_verdict(workspace, store, run.key)
 
     async def _claim(self, workers: TaskGroup) -> None:
-        run = self._shift.run
-        runner = self._shift.runner
+        run = self._context.run
+        runner = self._context.runner
 
         def take(store: Store) -> tuple[list[jobs.Job], bool]:
             # Counted now, since more jobs have ended while this waited for its commit.
@@ -169,11 +171,11 @@ class Runner:
         self._active[job.step] += 1
         return job
 
-    def _free_slots(self) -> dict[jobs.Step | None, int]:
+    def _free_slots(self) -> dict[jobs.Phase | None, int]:
         """A queue has as many for judging as for scoring. A run shares them between its steps."""
-        busy: dict[jobs.Step | None, int] = {None: self._active.total() + len(self._claimed) - self._ahead}
-        if self._shift.run.spec.queue:
-            busy = {step: self._active[step] + len(self._claimed) for step in get_args(jobs.Step)}
+        busy: dict[jobs.Phase | None, int] = {None: self._active.total() + len(self._claimed) - self._ahead}
+        if self._context.run.spec.queue:
+            busy = {step: self._active[step] + len(self._claimed) for step in get_args(jobs.Phase)}
         return {
             step: self._concurrency - count
             for step, count in busy.items()
@@ -181,13 +183,13 @@ class Runner:
         }
 
     def _over_budget(self) -> bool:
-        limit = self._shift.run.spec.max_cost
-        return not self._batch and limit is not None and self._shift.spent >= limit
+        limit = self._context.run.spec.max_cost
+        return not self._batch and limit is not None and self._context.spent >= limit
 
     async def _do(self, job: jobs.Job) -> None:
         while True:
             with suppress(StoppedError):
-                await JobWork(job, self._shift).do(partial(self._watch_target, self._reached))
+                await JobWork(job, self._context).do(partial(self._watch_target, self._reached))
             self._active[job.step] -= 1
             self._wake.set()
             if not self._may_go_on():
@@ -197,7 +199,7 @@ class Runner:
 
     def _watch_target(self, reached_before: int, found: Finding) -> None:
         """A case that failed while others got through says nothing about the target as a whole."""
-        self._tried += 1 / self._shift.run.spec.repeat
+        self._tried += 1 / self._context.run.spec.repeat
         cause = found.causes[0] if found.causes else None
         if cause not in _TARGET_DOWN:
             self._reached = self._reached + 1
@@ -205,15 +207,15 @@ class Runner:
         elif self._reached == reached_before:
             self._unreachable += 1
         # The last few are tried regardless, so that a small suite always ends with a whole report.
-        left = self._shift.run.spec.case_count - self._tried
+        left = self._context.run.spec.case_count - self._tried
         if cause and self._unreachable >= GIVE_UP_AFTER and (left > GIVE_UP_AFTER or cause == "timeout"):
             self._wind_down(f"{GIVE_UP_AFTER} cases in a row ended with: {CAUSES[cause].label.lower()}")
 
     async def _keep_in_touch(self) -> None:
         def check_in(store: Store) -> runners.Command | None:
-            if store.value("SELECT count(*) FROM runners WHERE run = ?", self._shift.run.key) > 1:
-                runners.retire_dead(store, self._shift.run.key)
-            return runners.beat(store, self._shift.runner)
+            if store.value("SELECT count(*) FROM runners WHERE run = ?", self._context.run.key) > 1:
+                runners.retire_dead(store, self._context.run.key)
+            return runners.beat(store, self._context.runner)
 
         while True:
             command = await self._writer.commit(check_in)
@@ -227,8 +229,8 @@ class Runner:
 
     async def _learn_writes(self) -> None:
         """Writes run apart from reads, and a server's catalog may be what tells the two apart."""
-        services = self._shift.services
-        run = self._shift.run.key
+        services = self._context.services
+        run = self._context.run.key
         for kind in filter(services.has_catalog, services.targets):
             with suppress(FaultError):  # Each case asks again, and reports it.
                 tools = (await services.config_for(kind))[0].tools
@@ -239,8 +241,8 @@ class Runner:
 
     async def _read_version(self, *, at_end: bool) -> None:
         """Whenever the agent is asked, so that a resumed run cannot mix two builds unnoticed."""
-        run = self._shift.run
-        services = self._shift.services
+        run = self._context.run
+        services = self._context.services
         target = next((each for each in services.targets.values() if each.options.version), None)
         if target is None or (at_end and self.stop_reason):
             return
@@ -258,5 +260,5 @@ class Runner:
             # Nothing has run against this build, so it does not taint a later `resume`.
             seen, error = run.versions.seen, error or f"the target is version {seen[-1]}"
         versions = Versions(seen=seen, confirmed_at_end=at_end and error is None, error=error)
-        self._shift.run = replace(run, versions=versions)
+        self._context.run = replace(run, versions=versions)
         runs.set_versions(self._store, run.key, versions)

@@ -8,8 +8,8 @@ import msgspec
 from tui_eval.model.errors import UsageError
 from tui_eval.model.paths import names_in
 from tui_eval.model.record import Json
-from tui_eval.model.scenario import Scenario
 from tui_eval.redaction import Masker
+from tui_eval.scenario.model import Scenario
 from tui_eval.suite.workspace import Workspace
 
 _DATA = frozenset({"arguments", "params", "business_context", "facts", "equals", "value", "parameters"})

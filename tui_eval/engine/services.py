@@ -13,9 +13,9 @@ from tui_eval.model.config import Catalog, Config, TargetSettings
 from tui_eval.model.errors import UsageError
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
-from tui_eval.model.scenario import Scenario
 from tui_eval.model.substitution import placeholders
 from tui_eval.redaction import MARK
+from tui_eval.scenario.model import Scenario
 from tui_eval.suite.validation import Problems
 from tui_eval.suite.workspace import Workspace
 from tui_eval.targets.base import Target
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Needs:
+class Dependencies:
     kinds: set[Kind] = field(default_factory=set)
     rubrics: set[str] = field(default_factory=set)
     queries: set[str] = field(default_factory=set)
@@ -62,7 +62,12 @@ class Services:
     """Building it sends nothing, and raises everything that is missing at once."""
 
     def __init__(
-        self, workspace: Workspace, target_names: Mapping[Kind, str], needs: Needs, *, stored: bool = False
+        self,
+        workspace: Workspace,
+        target_names: Mapping[Kind, str],
+        needs: Dependencies,
+        *,
+        stored: bool = False,
     ) -> None:
         """With `stored` traces, no target or database is reached, so none needs its credentials."""
         self.workspace = workspace

@@ -13,7 +13,7 @@ from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.store.writer import Writer
 from tui_eval.suite.workspace import Workspace
-from tui_eval.verdict.release import decide
+from tui_eval.verdict.decision import decide
 from tui_eval.verdict.tally import Tally
 
 LOOK_EVERY = 0.5

@@ -5,7 +5,7 @@ from functools import reduce
 
 from tui_eval.model.fields import HIDDEN, ClassByKey, FieldClasses, catalog_entry, field_key
 from tui_eval.model.record import Json
-from tui_eval.model.result import Check
+from tui_eval.model.result import CheckResult
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.trace import Turn
 from tui_eval.model.values import json_or_text
@@ -20,7 +20,7 @@ _UNSEEN = (
 def package_content(
     turns: Sequence[Turn],
     snapshot: Snapshot | None,
-    checks: Sequence[Check],
+    checks: Sequence[CheckResult],
     classes: FieldClasses,
     capabilities: Sequence[str],
 ) -> dict[str, Json]:

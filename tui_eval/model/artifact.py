@@ -10,7 +10,7 @@ NO_TARGET = "artifacts"
 """What a run calls the target of artifacts that are already written."""
 DIAGNOSIS = 0
 """The `turn` of a package that is about an artifact, and not about an answer."""
-Metric = Literal[
+ScoreName = Literal[
     "record_f1",
     "assignment_f1",
     "stage_f1",
@@ -23,8 +23,8 @@ Metric = Literal[
 
 
 class ArtifactScore(Record, frozen=True, kw_only=True):
-    summary: dict[Metric, float | None]
-    counts: dict[Metric, dict[str, int]]
+    summary: dict[ScoreName, float | None]
+    counts: dict[ScoreName, dict[str, int]]
     diff: dict[str, list[Json]]
     causes: tuple[str, ...]
     matched: list[tuple[Json, Json]] = []

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tui_eval.model.artifact import Metric
+from tui_eval.model.artifact import ScoreName
 from tui_eval.model.record import Json
 from tui_eval.model.settings import JsonPath, Seconds, Settings, Text
 
-MinScores = dict[Metric, Annotated[float, Field(ge=-1, le=1)]]
+MinScores = dict[ScoreName, Annotated[float, Field(ge=-1, le=1)]]
 
 
 class RecordFields(Settings):

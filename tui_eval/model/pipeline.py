@@ -56,7 +56,7 @@ class Command(Settings):
     timeout: Seconds = 1800
 
 
-class Step(Settings):
+class ReleaseStep(Settings):
     name: Text
     run: Arguments | None = None
     timeout: Seconds = 1800
@@ -82,5 +82,5 @@ class Pipeline(Settings):
     version: Text | None = None
     """The build that is being released; by default the commit."""
     branches: Branches = Branches()
-    steps: Annotated[list[Step], Field(min_length=1)]
+    steps: Annotated[list[ReleaseStep], Field(min_length=1)]
     on_failure: Command | None = None

@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from tui_eval.model.artifact import ArtifactEvidence, Metric
+from tui_eval.model.artifact import ArtifactEvidence, ScoreName
 from tui_eval.model.grades import Grade, JudgeCall, Package
 from tui_eval.model.record import Json, Record
 from tui_eval.model.snapshot import Snapshot
@@ -25,7 +25,7 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 WORST_FIRST: tuple[Outcome, ...] = ("FAIL", "ERROR", "JUDGE_ERROR", "WARN", "PASS")
 
 
-class Check(Record, frozen=True, kw_only=True):
+class CheckResult(Record, frozen=True, kw_only=True):
     """One hard fact. `error` means that it could not be looked at, `skipped` that it was not."""
 
     name: str
@@ -57,7 +57,7 @@ class Evidence(Record, frozen=True, kw_only=True):
     """The bulky part of an attempt, already masked."""
 
     trace: Trace | None = None
-    checks: tuple[Check, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
     snapshots: tuple[Snapshot, ...] = ()
     packages: tuple[Package, ...] = ()
     login: Identity | None = None
@@ -81,7 +81,7 @@ class Measures(Record, frozen=True, kw_only=True):
     waited: bool | None = None
     """Whether a task that should have stopped for confirmation did."""
     side_effects: int = 0
-    scores: dict[Metric, float | None] = {}
+    scores: dict[ScoreName, float | None] = {}
     """An artifact's."""
     oracle: dict[str, str] = {}
     """A fingerprint of each set of golden facts, by where it was used."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from tui_eval.model.record import Json
 
-Location = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 PLACEHOLDER = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
 
 
@@ -62,7 +62,7 @@ def literal(value: Json) -> Json:
     return _map_strings(value, lambda text: text.replace("${", "$${"))
 
 
-def placeholders(value: Json, path: Location = ()) -> Iterator[tuple[Location, str]]:
+def placeholders(value: Json, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
     """Each name used in `value`, with the path to the string that uses it."""
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):

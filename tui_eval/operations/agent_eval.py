@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from tui_eval.files import read_text
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.files import read_text
 from tui_eval.model.settings import valid_url
 from tui_eval.model.substitution import literal
 from tui_eval.operations.location import CONFIG_NAME, Location

@@ -11,9 +11,9 @@ import msgspec
 
 from tui_eval.analysis.calibration import Calibration, Graded, accuracy, meant_by
 from tui_eval.engine.services import open_panel
+from tui_eval.files import json_lines, read_text
 from tui_eval.judging.panel import Panel, Ruling
 from tui_eval.model.errors import UsageError
-from tui_eval.model.files import json_lines, read_text
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import Review

@@ -9,10 +9,10 @@ from tui_eval.engine.attempt import idempotency_key
 from tui_eval.engine.services import open_database, open_panel
 from tui_eval.model.errors import FaultError, Problem, UsageError
 from tui_eval.model.grades import Package
-from tui_eval.model.scenario import Scenario
 from tui_eval.model.text import counted, duration
 from tui_eval.model.values import shown
-from tui_eval.suite.scenarios import Case, load_cases, scenario_files
+from tui_eval.scenario.model import Scenario
+from tui_eval.suite.scenarios import LoadedCase, load_cases, scenario_files
 from tui_eval.suite.validation import Problems
 from tui_eval.suite.workspace import Workspace
 from tui_eval.targets.base import CaseContext, Target
@@ -32,7 +32,7 @@ _SAMPLE = {
 
 @dataclass(frozen=True)
 class Checked:
-    cases: list[Case]
+    cases: list[LoadedCase]
     warnings: list[Problem]
 
 
@@ -59,7 +59,7 @@ def validate(workspace: Workspace) -> Checked:
     return Checked(cases, [*workspace.unset_variables(), *_warnings(workspace, cases)])
 
 
-def _warnings(workspace: Workspace, cases: list[Case]) -> Iterator[Problem]:
+def _warnings(workspace: Workspace, cases: list[LoadedCase]) -> Iterator[Problem]:
     kinds = {workspace.target_kind(name) for name in workspace.config.targets}
     for kind, case in {case.scenario.kind: case for case in reversed(cases)}.items():
         if kind not in (*kinds, "artifact"):
@@ -98,7 +98,7 @@ def _checks_something(scenario: Scenario) -> bool:
     )
 
 
-async def probe(workspace: Workspace, cases: list[Case]) -> AsyncIterator[Probe]:
+async def probe(workspace: Workspace, cases: list[LoadedCase]) -> AsyncIterator[Probe]:
     probes = [(f"target {name}", _probe_target(workspace, name, cases)) for name in workspace.config.targets]
     probes += [(f"database {name}", _probe_database(workspace, name)) for name in workspace.config.databases]
     for subject, lines in probes:
@@ -114,7 +114,7 @@ async def probe(workspace: Workspace, cases: list[Case]) -> AsyncIterator[Probe]
             yield each
 
 
-async def _probe_target(workspace: Workspace, name: str, cases: list[Case]) -> AsyncIterator[str]:
+async def _probe_target(workspace: Workspace, name: str, cases: list[LoadedCase]) -> AsyncIterator[str]:
     """Sends a greeting of its own, never a scenario's text, which might write."""
     async with aclosing(targets.connect(workspace.target(name), workspace.root, workspace.masker)) as target:
         if target.options.version:

@@ -17,14 +17,14 @@ def prune(store: Store, keep: int, older_than_days: float, *, dry_run: bool) -> 
         shipped = set()
         kept = set[str | None]()
         for run in every:
-            series = runs.series_of(run.spec)
+            lineage = runs.lineage_of(run.spec)
             spec = run.spec
             next_baseline = (
-                series not in shipped and not spec.recheck_of and runs.summary(store, run).verdict == "SHIP"
+                lineage not in shipped and not spec.recheck_of and runs.summary(store, run).verdict == "SHIP"
             )
-            shipped.update([series] * next_baseline)
-            recent = newer[series] < keep or time.time() - run.updated_at < older_than_days * 86400
-            newer[series] += 1
+            shipped.update([lineage] * next_baseline)
+            recent = newer[lineage] < keep or time.time() - run.updated_at < older_than_days * 86400
+            newer[lineage] += 1
             if recent or next_baseline or run.live or run.key in reviewed or spec.queue or spec.prompt_change:
                 kept |= {run.id, spec.baseline, spec.golden_from, spec.recheck_of}
         gone = [run for run in every if run.id not in kept]

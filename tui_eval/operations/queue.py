@@ -8,19 +8,19 @@ from msgspec.structs import replace
 from tui_eval.checks.artifacts import type_of
 from tui_eval.checks.artifacts.documents import read_document, read_gold
 from tui_eval.engine.sealing import Sealer
-from tui_eval.engine.services import Needs, Services
+from tui_eval.engine.services import Dependencies, Services
 from tui_eval.model.artifact import EVALUATOR_VERSION, NO_TARGET, ArtifactEvidence, Document
 from tui_eval.model.artifact_settings import ArtifactType, Diagnosis, MinScores
 from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.record import Json, fingerprint
 from tui_eval.model.result import Attempt, CaseRow, Event, Evidence, Judgement
 from tui_eval.model.run import Run, RunSpec
-from tui_eval.model.scenario import Scenario
 from tui_eval.model.substitution import literal
 from tui_eval.model.text import one_line
 from tui_eval.operations.location import Location
 from tui_eval.operations.run import new_case
 from tui_eval.operations.work import Work
+from tui_eval.scenario.model import Scenario
 from tui_eval.store import cases, jobs, runs
 from tui_eval.store.database import Store, encode
 from tui_eval.suite.workspace import Workspace
@@ -29,7 +29,7 @@ from tui_eval.suite.workspace import Workspace
 def find_queue(store: Store, name: str) -> Run | None:
     """The first to be stored here, since `merge` may bring another of that name."""
     return min(
-        runs.earlier_in_series(store, _spec(name), float("inf")), key=lambda run: run.key, default=None
+        runs.earlier_in_lineage(store, _spec(name), float("inf")), key=lambda run: run.key, default=None
     )
 
 
@@ -116,12 +116,14 @@ def _job(
 def worker(location: Location, queue: str, concurrency: int | None, *, stay: bool) -> Work:
     workspace = location.workspace()
     workspace.check_sections()
-    needs = Needs(kinds={"artifact"}, rubrics={Diagnosis().rubric} if workspace.config.judges else set())
+    needs = Dependencies(
+        kinds={"artifact"}, rubrics={Diagnosis().rubric} if workspace.config.judges else set()
+    )
     try:
         services = Services(workspace, {"artifact": NO_TARGET}, needs)
         warnings = []
     except UsageError as error:  # Scores never wait for a judge.
-        services = Services(workspace, {"artifact": NO_TARGET}, Needs(kinds={"artifact"}))
+        services = Services(workspace, {"artifact": NO_TARGET}, Dependencies(kinds={"artifact"}))
         warnings = [f"nothing will be diagnosed: {error}"]
     with location.store(create=True) as store:
         run = _open_queue(store, queue, workspace)
@@ -136,7 +138,7 @@ def statuses(store: Store, run: Run, task: str | None) -> Iterator[dict[str, Jso
             yield _status(row, histories[row.key], waiting.get(row.key))
 
 
-def _status(row: CaseRow, history: Sequence[Event], job: tuple[jobs.Step, bool] | None) -> dict[str, Json]:
+def _status(row: CaseRow, history: Sequence[Event], job: tuple[jobs.Phase, bool] | None) -> dict[str, Json]:
     attempt = next((event for event in reversed(history) if isinstance(event, Attempt)), None)
     judgement = next((event for event in reversed(history) if isinstance(event, Judgement)), None)
     under_way = {job[0]: "running" if job[1] else "pending"} if job else {}

@@ -10,16 +10,15 @@ import msgspec
 from msgspec.structs import replace
 
 from tui_eval.checks.writes import expected_tools, write_turns
-from tui_eval.engine.runner import needs_of
+from tui_eval.engine.runner import dependencies_of
 from tui_eval.engine.sealing import Sealer
-from tui_eval.engine.services import Needs, Services, learn_secrets
-from tui_eval.model.artifact import Metric
+from tui_eval.engine.services import Dependencies, Services, learn_secrets
+from tui_eval.model.artifact import ScoreName
 from tui_eval.model.errors import UsageError
 from tui_eval.model.manifest import PromptChange, Setup, Subject
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import CaseInfo
 from tui_eval.model.run import Run, RunSpec, Sharding
-from tui_eval.model.scenario import Scenario
 from tui_eval.model.text import counted, one_line
 from tui_eval.operations import amend
 from tui_eval.operations.baseline import for_the_gate, with_baseline
@@ -28,9 +27,10 @@ from tui_eval.operations.selection import Selected, Selection
 from tui_eval.operations.setup import find_subject, setup_of
 from tui_eval.operations.work import Work
 from tui_eval.redaction import MARK
+from tui_eval.scenario.model import Scenario
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
-from tui_eval.suite.scenarios import Case
+from tui_eval.suite.scenarios import LoadedCase
 from tui_eval.suite.validation import Problems, suggest
 from tui_eval.suite.workspace import Workspace
 
@@ -127,11 +127,11 @@ def read_shard(text: str | None) -> tuple[int, int] | None:
 
 def resume(location: Location, store: Store, run: Run, max_cost: float | None = None) -> Work:
     """With the run's own stored scenarios, and today's targets and judges."""
-    needs = needs_of(store, run, None)
+    needs = dependencies_of(store, run, None)
     if run.spec.expect_version is not None and not run.versions.confirmed_at_end:
         needs.kinds.update(run.spec.targets)
     services = Services(
-        location.workspace().knowing(runs.setup(store, run.key).rubrics),
+        location.workspace().with_stored_rubrics(runs.setup(store, run.key).rubrics),
         run.spec.targets,
         needs,
         stored=bool(run.spec.recheck_of),
@@ -144,18 +144,20 @@ def resume(location: Location, store: Store, run: Run, max_cost: float | None = 
 
 def rejudge(location: Location, store: Store, run: Run, keys: Sequence[int]) -> Work:
     """With today's judges and rubrics, and without the agent."""
-    needs = Needs()
+    needs = Dependencies()
     for key in keys:
         needs.add_judging(Scenario.model_validate_json(cases.scenario_text(store, key)))
-    services = Services(location.workspace().knowing(runs.setup(store, run.key).rubrics), {}, needs)
+    services = Services(
+        location.workspace().with_stored_rubrics(runs.setup(store, run.key).rubrics), {}, needs
+    )
     return Work(location, run, services, amend.queue_rejudge(store, run, keys), tuple(blind_spots(services)))
 
 
 def prepare_cases(
-    workspace: Workspace, chosen: Sequence[Case], paths: Sequence[str], *, judging: bool
-) -> tuple[Needs, list[runs.NewCase]]:
+    workspace: Workspace, chosen: Sequence[LoadedCase], paths: Sequence[str], *, judging: bool
+) -> tuple[Dependencies, list[runs.NewCase]]:
     learn_secrets(workspace)
-    needs = Needs(paths=paths)
+    needs = Dependencies(paths=paths)
     new_cases = []
     unset = []
     sealer = Sealer(workspace)
@@ -217,7 +219,7 @@ def _check_affects(change: PromptChange | None, made_with: Setup) -> None:
     known = [
         "pass_rate",
         *(name for rubric in made_with.rubrics.values() for name in rubric["metrics"]),
-        *get_args(Metric),
+        *get_args(ScoreName),
     ]
     for name in change.affects if change else ():
         if name not in known:

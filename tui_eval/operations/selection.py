@@ -12,7 +12,7 @@ from tui_eval.model.result import Kind
 from tui_eval.model.text import counted
 
 if TYPE_CHECKING:
-    from tui_eval.suite.scenarios import Case
+    from tui_eval.suite.scenarios import LoadedCase
     from tui_eval.suite.workspace import Workspace
 
 
@@ -22,7 +22,7 @@ def matches(case_id: str, globs: Sequence[str]) -> bool:
 
 @dataclass(frozen=True)
 class Selected:
-    cases: "list[Case]"
+    cases: "list[LoadedCase]"
     suite_count: int
     targets: dict[Kind, str]
     description: str
@@ -72,7 +72,7 @@ class Selection:
             self._idle(loaded),
         )
 
-    def _idle(self, loaded: "Sequence[Case]") -> list[str]:
+    def _idle(self, loaded: "Sequence[LoadedCase]") -> list[str]:
         """Beside one that matches, a mistyped filter would leave its cases out unnoticed."""
         alone = [
             *(Selection(cases=[each]) for each in self.cases),
@@ -83,7 +83,7 @@ class Selection:
             f"{each._describe(())} matches no case" for each in alone if not any(map(each._wants, loaded))
         ]
 
-    def _wants(self, case: "Case") -> bool:
+    def _wants(self, case: "LoadedCase") -> bool:
         scenario = case.scenario
         return (
             matches(scenario.id, self.cases)
@@ -91,7 +91,7 @@ class Selection:
             and (not self.layers or scenario.layer in map(str.upper, self.layers))
         )
 
-    def _targets(self, workspace: "Workspace", chosen: "Sequence[Case]") -> dict[Kind, str]:
+    def _targets(self, workspace: "Workspace", chosen: "Sequence[LoadedCase]") -> dict[Kind, str]:
         """The named target takes its kind of case. Else each kind goes to the first target that can."""
         if self.target:
             return {workspace.target(self.target).runs: self.target}

@@ -5,13 +5,14 @@ import shutil
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from tui_eval.files import read_text
 from tui_eval.model.errors import UsageError
-from tui_eval.model.files import read_text
 from tui_eval.suite.example import example_folder
 
 HOST = "127.0.0.1"
 CONFIG = "tui-eval.yaml"
 FOLDERS = ("scenarios", "golden", "rubrics", "data")
+DEPLOY_SCRIPT = "scripts/deploy.py"
 # This comment marks a config as a copy of the example, and says which of its addresses are ours.
 _MARK = re.compile(rf"^# Practice system: http://({re.escape(HOST)}:\d+)", re.MULTILINE)
 
@@ -22,13 +23,12 @@ def write_workspace(folder: Path, port: int) -> None:
     example = example_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for source in (path for name in FOLDERS for path in (example / name).rglob("*")):
+        sources = [path for name in FOLDERS for path in (example / name).rglob("*")]
+        for source in (*sources, example / DEPLOY_SCRIPT):
             copy = folder / source.relative_to(example)
             if source.is_file() and not _is_generated(source) and not copy.exists():
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source, copy)
-        if not (folder / "deploy.py").exists():
-            shutil.copyfile(example / "deploy.py", folder / "deploy.py")
         for name in ("release.yaml", CONFIG):
             file = folder / name
             draft = folder / f".{name}.new"

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tui_eval.model.artifact import EVALUATOR_VERSION, ArtifactScore, Document, Metric
+from tui_eval.model.artifact import EVALUATOR_VERSION, ArtifactScore, Document, ScoreName
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.record import Json
 
@@ -13,8 +13,8 @@ class ArtifactReport(msgspec.Struct, frozen=True, kw_only=True):
     checksum: str
     gold: str
     gold_checksum: str
-    summary: dict[Metric, float | None]
-    counts: dict[Metric, dict[str, int]]
+    summary: dict[ScoreName, float | None]
+    counts: dict[ScoreName, dict[str, int]]
     diff: dict[str, list[Json]]
     root_causes: list[dict[str, str]]
 

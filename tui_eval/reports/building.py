@@ -17,7 +17,7 @@ from tui_eval.model.result import (
     Attempt,
     CaseDetail,
     CaseRow,
-    Check,
+    CheckResult,
     Judgement,
     Outcome,
     Review,
@@ -202,7 +202,7 @@ def _trace(trace: Trace) -> TraceReport:
     )
 
 
-def _deterministic(checks: Sequence[Check], attempt: Attempt | None) -> Deterministic:
+def _deterministic(checks: Sequence[CheckResult], attempt: Attempt | None) -> Deterministic:
     statuses = {check.status for check in checks}
     passed = attempt is not None and attempt.finding.outcome == "PASS"
     return Deterministic(
@@ -245,7 +245,7 @@ def _judge(call: JudgeCall) -> JudgeReport:
     return JudgeReport(**fields | converted)
 
 
-def _scores(row: CaseRow, checks: Sequence[Check], attempt: Attempt | None) -> list[Score]:
+def _scores(row: CaseRow, checks: Sequence[CheckResult], attempt: Attempt | None) -> list[Score]:
     scores = [
         Score(name=name, value=value, authoritative=True, source="deterministic_evaluator")
         for name, value in (attempt.measures.scores.items() if attempt else ())

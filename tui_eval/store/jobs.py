@@ -8,13 +8,13 @@ from tui_eval.model.result import Attempt, Judgement
 from tui_eval.store import cases
 from tui_eval.store.database import Store
 
-Step = Literal["attempt", "judge"]
+Phase = Literal["attempt", "judge"]
 
 
 class Job(NamedTuple):
     key: int
     case: int
-    step: Step
+    step: Phase
     attempt: int
     repeat: int
     series: int
@@ -26,7 +26,7 @@ class Job(NamedTuple):
 
 class NewJob(NamedTuple):
     case: int
-    step: Step
+    step: Phase
     attempt: int
     repeat: int
     series: int = 1
@@ -57,7 +57,7 @@ def remain(store: Store, run: int, batch: int | None = None) -> bool:
     return bool(store.value("SELECT 1 FROM jobs WHERE run = ?1 AND (?2 IS NULL OR batch = ?2)", run, batch))
 
 
-def waiting(store: Store, run: int, batch: int | None = None) -> Iterable[tuple[Step, str]]:
+def waiting(store: Store, run: int, batch: int | None = None) -> Iterable[tuple[Phase, str]]:
     """Each distinct step and scenario that is still to be done."""
     sql = """SELECT step, body FROM scenarios JOIN (
         SELECT DISTINCT step, scenario FROM jobs JOIN cases ON cases.key = case_key
@@ -73,7 +73,7 @@ def judging(attempt: Attempt, case: int, history: Sequence[object]) -> NewJob:
 
 
 def claim(
-    store: Store, run: int, batch: int | None, runner: int, limit: int, step: Step | None = None
+    store: Store, run: int, batch: int | None, runner: int, limit: int, step: Phase | None = None
 ) -> list[Job]:
     """Writes come last and run alone, so that they disturb no read and no other write."""
     at_agent = "SELECT 1 FROM jobs WHERE run = ? AND owner > 0 AND step = 'attempt' AND writes >= ?"
@@ -109,7 +109,7 @@ def release(store: Store, run: int, job: Job, runner: int, wait: float = 0) -> N
         cases.set_progress(store, run, job.case, None)
 
 
-def steps(store: Store, run: int) -> dict[int, tuple[Step, bool]]:
+def steps(store: Store, run: int) -> dict[int, tuple[Phase, bool]]:
     """By case: the step that it waits for, and whether that is claimed."""
     found = store.execute("SELECT case_key, step, owner IS NOT NULL FROM jobs WHERE run = ?", run)
     return {case: (step, bool(claimed)) for case, step, claimed in found}

@@ -16,7 +16,7 @@ FROZEN_SECONDS = 300.0
 """And after this long one on this host, although its process is still there."""
 
 
-class Runner(NamedTuple):
+class RunnerRow(NamedTuple):
     key: int
     alive: bool
     command: Command | None
@@ -52,11 +52,11 @@ def hand_over(store: Store, runner: int, pid: int) -> None:
     store.execute("UPDATE runners SET pid = ?, started = ? WHERE key = ?", pid, _started(pid) or 0, runner)
 
 
-def of_run(store: Store, run: int) -> list[Runner]:
+def of_run(store: Store, run: int) -> list[RunnerRow]:
     found = store.execute(
         "SELECT key, host, pid, started, heartbeat, command FROM runners WHERE run = ?", run
     )
-    return [Runner(key, _alive(*process), command) for key, *process, command in found.fetchall()]
+    return [RunnerRow(key, _alive(*process), command) for key, *process, command in found.fetchall()]
 
 
 def _alive(host: str, pid: int, started: float, heartbeat: float) -> bool:

@@ -15,7 +15,7 @@ from tui_eval.model.result import CaseInfo, CaseRow
 from tui_eval.model.run import Cost, Run, RunSpec, RunState, Spend, Summary, Versions
 from tui_eval.store import cases, jobs, runners
 from tui_eval.store.database import Store, encode
-from tui_eval.verdict.release import decide
+from tui_eval.verdict.decision import decide
 from tui_eval.verdict.tally import Tally
 
 _RUN = """SELECT key, id, created_at, updated_at, spec, versions, stop_reason,
@@ -31,7 +31,7 @@ class NewCase(NamedTuple):
     """The number and repeat of each, if not one for each repeat."""
 
 
-def series_of(spec: RunSpec) -> str:
+def lineage_of(spec: RunSpec) -> str:
     return fingerprint([spec.target, spec.selection])
 
 
@@ -39,7 +39,7 @@ def create(store: Store, spec: RunSpec, new_cases: Sequence[NewCase], made_with:
     with store.writing():
         sql = "INSERT INTO runs (id, created_at, updated_at, series, spec) VALUES (?1, ?2, ?2, ?3, ?4)"
         key = (
-            store.execute(sql, secrets.token_hex(5), time.time(), series_of(spec), encode(spec)).lastrowid
+            store.execute(sql, secrets.token_hex(5), time.time(), lineage_of(spec), encode(spec)).lastrowid
             or 0
         )
         set_setup(store, key, made_with or Setup())
@@ -90,7 +90,7 @@ def _runs(store: Store, found: Iterable[Sequence[Any]]) -> list[Run]:
     ]
 
 
-def _state(at_work: Sequence[runners.Runner], has_jobs: bool) -> RunState:
+def _state(at_work: Sequence[runners.RunnerRow], has_jobs: bool) -> RunState:
     commands = {runner.command for runner in at_work if runner.alive}
     if commands:
         return "running" if None in commands else "paused" if "pause" in commands else "stopping"
@@ -114,10 +114,10 @@ def recent(store: Store, limit: int = -1) -> list[Run]:
     return _runs(store, store.execute(f"{_RUN} {_NEWEST_FIRST} LIMIT ?", limit))
 
 
-def earlier_in_series(store: Store, spec: RunSpec, before: float, limit: int = -1) -> list[Run]:
+def earlier_in_lineage(store: Store, spec: RunSpec, before: float, limit: int = -1) -> list[Run]:
     """Runs with the same target and selection, newest first."""
     sql = f"{_RUN} WHERE series = ? AND created_at < ? {_NEWEST_FIRST} LIMIT ?"
-    return _runs(store, store.execute(sql, series_of(spec), before, limit))
+    return _runs(store, store.execute(sql, lineage_of(spec), before, limit))
 
 
 def resolve(store: Store, reference: str) -> Run:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from tui_eval.files import json_lines, read_text
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.files import json_lines, read_text
 from tui_eval.model.grades import Grade
 from tui_eval.model.record import Json
 from tui_eval.model.settings import Settings, Text

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tui_eval.importing import import_file
 from tui_eval.model.errors import Problem, UsageError
 from tui_eval.model.extensions import CustomCheck, GoldenQuery
-from tui_eval.model.files import import_file
 from tui_eval.suite.validation import Problems
 
 

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from tui_eval.files import json_lines
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.files import json_lines
 from tui_eval.model.record import Json
-from tui_eval.model.scenario import Audit, Budget, Risk, Scenario, TaskState
 from tui_eval.model.settings import OneOrMore, Settings, Text
 from tui_eval.model.substitution import literal
+from tui_eval.scenario.model import Audit, Budget, Risk, Scenario, TaskState
 from tui_eval.suite.references import list_problems
 from tui_eval.suite.validation import LinesFile, Place, Problems, validate
 

@@ -14,7 +14,7 @@ from tui_eval.model.config import Config, DatabaseSettings, WebhookSettings
 from tui_eval.model.pipeline import Pipeline
 from tui_eval.model.record import Json
 from tui_eval.model.rubric import Rubric
-from tui_eval.model.scenario import Scenario
+from tui_eval.scenario.model import Scenario
 
 Schema = dict[str, Json]
 _DRAFT = {"$schema": "http://json-schema.org/draft-07/schema#"}
@@ -93,7 +93,7 @@ def config() -> Schema:
     root["properties"]["databases"]["additionalProperties"] = references[DatabaseSettings]
     root["properties"]["webhook"] = references[WebhookSettings]
     # A protocol fills in the steps, so a file may give any one of their keys alone.
-    for step in ("Step", "Login", "Transcript"):
+    for step in ("RequestTemplate", "Login", "Transcript"):
         definitions[step].pop("required")
     return {**_DRAFT, "title": "tui-eval.yaml", **root, "$defs": definitions}
 

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from tui_eval.checks.values import schema_problem
 from tui_eval.checks.writes import untied_writes
+from tui_eval.files import is_file
 from tui_eval.model.errors import Problem
-from tui_eval.model.files import is_file
 from tui_eval.model.record import Json
-from tui_eval.model.scenario import Expects, Golden, ReadBack, Scenario, TurnSpec
-from tui_eval.model.substitution import Location
+from tui_eval.model.substitution import KeyPath
 from tui_eval.model.text import one_line
+from tui_eval.scenario.model import Expects, Golden, ReadBack, Scenario, TurnSpec
 from tui_eval.suite.validation import Place, suggest
 from tui_eval.suite.workspace import Workspace
 
-Names = Sequence[tuple[Location, str]]
+Names = Sequence[tuple[KeyPath, str]]
 """Each `${...}` in a scenario, and where it is."""
 _LITERAL_KEYS = (
     "tools",

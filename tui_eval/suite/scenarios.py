@@ -10,13 +10,13 @@ from pathlib import Path
 
 import msgspec
 
+from tui_eval.files import forward_slashes, is_file, look_alike_fix, read_text
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import FaultError, Problem, UsageError
-from tui_eval.model.files import forward_slashes, is_file, look_alike_fix, read_text
 from tui_eval.model.record import Json
-from tui_eval.model.scenario import Scenario
 from tui_eval.model.substitution import placeholders
 from tui_eval.model.values import size_of
+from tui_eval.scenario.model import Scenario
 from tui_eval.suite.references import reference_problems
 from tui_eval.suite.short_form import case_count, expanded_size, long_form, long_golden, with_parameters
 from tui_eval.suite.validation import Place, Problems, suggest, validate
@@ -31,7 +31,7 @@ _FIXTURE_KEYS = ("facts", "answer_requirements", "provider", "id", "description"
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class LoadedCase:
     scenario: Scenario
     place: Place
     variables: tuple[str, ...]
@@ -76,10 +76,10 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".txt")).suffix
 
 
-def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[Case]:
+def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[LoadedCase]:
     """In file order. Raises with everything that is wrong in any of the files."""
     problems = Problems()
-    cases = dict[str, Case]()
+    cases = dict[str, LoadedCase]()
     # Loading makes many objects and no garbage, so collecting would only cost time.
     gc.disable()
     try:
@@ -95,7 +95,7 @@ def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[Case]:
     return list(cases.values())
 
 
-def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator[Case]:
+def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator[LoadedCase]:
     name = workspace.name_of(path)
     suffix = _suffix(path)
     if suffix in (*_LINES_SUFFIXES, ".json"):
@@ -103,7 +103,7 @@ def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator
         if suffix != ".json" or _TASK_KEY.search(text):
             from tui_eval.suite.golden_sets import read_golden_set
 
-            yield from (Case(*each, ()) for each in read_golden_set(text, name, problems))
+            yield from (LoadedCase(*each, ()) for each in read_golden_set(text, name, problems))
             return
     file = YamlFile(path, name)
     written = deque(_written(file, problems))
@@ -146,7 +146,7 @@ def _check_size(size: int, place: Place) -> None:
 
 def _read_case(
     raw: dict[str, Json], place: Place, workspace: Workspace, fixtures: "_Fixtures", problems: Problems
-) -> Case:
+) -> LoadedCase:
     data = long_form(raw, place)
     turns = data["input"].get("turns") if isinstance(data.get("input"), dict) else None
     for index, part in enumerate([*(turns if isinstance(turns, list) else []), data]):
@@ -160,7 +160,7 @@ def _read_case(
         scenario = _with_gold(scenario, place.at("expects", "artifact"), workspace)
     names = list(placeholders(data)) if b"${" in msgspec.json.encode(data, enc_hook=float) else []
     problems.found += reference_problems(scenario, names, place, workspace)
-    return Case(scenario, place, tuple(name[4:] for _, name in names if name.startswith("env.")))
+    return LoadedCase(scenario, place, tuple(name[4:] for _, name in names if name.startswith("env.")))
 
 
 def _with_gold(scenario: Scenario, place: Place, workspace: Workspace) -> Scenario:

@@ -5,9 +5,9 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
+from tui_eval.files import forward_slashes
 from tui_eval.model.errors import UsageError
 from tui_eval.model.fields import field_key
-from tui_eval.model.files import forward_slashes
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text, placeholders, substitute_some
 from tui_eval.model.values import size_of

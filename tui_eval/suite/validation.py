@@ -8,10 +8,10 @@ from typing import Annotated, Any, Protocol, TypeVar, get_args, get_origin, get_
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from tui_eval.files import look_alike_fix
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.files import look_alike_fix
 from tui_eval.model.record import Json
-from tui_eval.model.substitution import Location
+from tui_eval.model.substitution import KeyPath
 from tui_eval.model.text import one_line
 from tui_eval.model.values import shown
 
@@ -33,7 +33,7 @@ class Source(Protocol):
     @property
     def name(self) -> str: ...
 
-    def line(self, location: Location) -> int: ...
+    def line(self, location: KeyPath) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class LinesFile:
 
     name: str
 
-    def line(self, location: Location) -> int:
+    def line(self, location: KeyPath) -> int:
         return int(location[0])
 
 
@@ -51,7 +51,7 @@ class Place:
     """A value in a file, and what to call it in a message."""
 
     file: Source
-    location: Location
+    location: KeyPath
     subject: str = ""
 
     def at(self, *parts: str | int) -> "Place":
@@ -74,7 +74,7 @@ def suggest(given: object, known: Collection[str], otherwise: str = "") -> str:
     return f"Use one of: {', '.join(known)}." if known else otherwise
 
 
-def validate(model: type[M], data: Json, place: Place, unknowable: Collection[Location] = ()) -> M:
+def validate(model: type[M], data: Json, place: Place, unknowable: Collection[KeyPath] = ()) -> M:
     """Errors at or above an `unknowable` location, such as an unset variable, are left out."""
     try:
         return model.model_validate(data)
@@ -82,7 +82,7 @@ def validate(model: type[M], data: Json, place: Place, unknowable: Collection[Lo
         what = "has a pattern or a path that is nested too deeply."
         raise UsageError([place.problem(what, "Use fewer brackets in it.")]) from None
     except ValidationError as invalid:
-        problems: dict[Location, Problem] = {}
+        problems: dict[KeyPath, Problem] = {}
         for error in invalid.errors(include_url=False)[:MOST_PROBLEMS]:
             location = _own_parts(error["loc"], data)
             if error["type"] != "missing" and any(each[: len(location)] == location for each in unknowable):
@@ -97,7 +97,7 @@ def validate(model: type[M], data: Json, place: Place, unknowable: Collection[Lo
         ) from None
 
 
-def _own_parts(location: Location, data: Json) -> Location:
+def _own_parts(location: KeyPath, data: Json) -> KeyPath:
     """Without the names that pydantic adds for validators and union members."""
     return tuple(
         part
@@ -110,7 +110,7 @@ def _own_parts(location: Location, data: Json) -> Location:
     )
 
 
-def _explain(error: ErrorDetails, location: Location, model: type[BaseModel]) -> tuple[str, str]:
+def _explain(error: ErrorDetails, location: KeyPath, model: type[BaseModel]) -> tuple[str, str]:
     kind = error["type"]
     name = ".".join(str(part + 1) if isinstance(part, int) else part for part in location)
     if kind in ("extra_forbidden", "unexpected_keyword_argument"):
@@ -137,7 +137,7 @@ def _explain(error: ErrorDetails, location: Location, model: type[BaseModel]) ->
     return f"{name} {what}.".lstrip(), fix
 
 
-def _keys_at(annotation: Any, location: Location) -> Iterator[str]:
+def _keys_at(annotation: Any, location: KeyPath) -> Iterator[str]:
     """The keys that are valid at `location`, through lists, mappings and unions."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         members = {name: field.annotation for name, field in annotation.model_fields.items()}

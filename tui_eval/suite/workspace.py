@@ -13,16 +13,16 @@ from pydantic import BaseModel
 
 from tui_eval import targets
 from tui_eval.checks.values import schema_problem
+from tui_eval.files import forward_slashes
 from tui_eval.judging import adapters
 from tui_eval.model.artifact_settings import ArtifactType
 from tui_eval.model.config import Config, DatabaseSettings, JudgeSettings, TargetSettings, WebhookSettings
 from tui_eval.model.errors import Problem, UsageError
 from tui_eval.model.fields import FieldClasses
-from tui_eval.model.files import forward_slashes
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.rubric import Rubric
-from tui_eval.model.substitution import Location, literal, placeholders, substitute, substitute_some
+from tui_eval.model.substitution import KeyPath, literal, placeholders, substitute, substitute_some
 from tui_eval.redaction import Masker
 from tui_eval.suite.example import example_folder
 from tui_eval.suite.extensions import Extensions, load_extensions
@@ -171,7 +171,7 @@ class Workspace:
         """The built-in rubrics, and over them the workspace's own."""
         return _yaml_files(example_folder() / "rubrics") | _yaml_files(self.root / "rubrics")
 
-    def knowing(self, stored: Mapping[str, Json]) -> Self:
+    def with_stored_rubrics(self, stored: Mapping[str, Json]) -> Self:
         """With a run's own rubrics, wherever this workspace has no file of that name."""
         own = _yaml_files(self.root / "rubrics")
         for name, rubric in stored.items():
@@ -249,7 +249,7 @@ class Workspace:
         needed: bool,
         templates: Collection[str] = (),
         later: Collection[str] = (),
-    ) -> tuple[dict[str, Json], list[Location]]:
+    ) -> tuple[dict[str, Json], list[KeyPath]]:
         """Variables filled in, and where one was unset. Keys in `templates` may keep `later` names."""
         values = {}
         unset = []

@@ -9,10 +9,10 @@ from pathlib import Path
 import yaml
 from yaml import events
 
+from tui_eval.files import MOST_BROKEN_LINES, look_alike_fix, read_text
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.files import MOST_BROKEN_LINES, look_alike_fix, read_text
 from tui_eval.model.record import Json
-from tui_eval.model.substitution import Location
+from tui_eval.model.substitution import KeyPath
 from tui_eval.model.text import one_line
 from tui_eval.model.values import CHARACTERS_PER_VALUE, MAX_DEPTH
 
@@ -63,15 +63,15 @@ class YamlFile:
         self.documents = _Builder(self.text, name, None, empty_sections).build()
 
     @cached_property
-    def _lines(self) -> dict[Location, int]:
+    def _lines(self) -> dict[KeyPath, int]:
         """A second pass, which only an error pays for."""
-        lines: dict[Location, int] = {}
+        lines: dict[KeyPath, int] = {}
         _Builder(self.text, self.name, lines, self._empty_sections).build()
         return lines
 
-    def line(self, location: Location) -> int:
+    def line(self, location: KeyPath) -> int:
         """The line of the deepest part of `location` that the file has."""
-        found: Location = ()
+        found: KeyPath = ()
         for part in location:
             if (*found, part) in self._lines:
                 found = (*found, part)
@@ -99,7 +99,7 @@ class _Open:
 class _Builder:
     """Builds from the C parser's events: several times faster than a loader, and it cannot overflow."""
 
-    def __init__(self, text: str, name: str, lines: dict[Location, int] | None, empty_sections: bool) -> None:
+    def __init__(self, text: str, name: str, lines: dict[KeyPath, int] | None, empty_sections: bool) -> None:
         self._text = text
         self._name = name
         self._lines = lines

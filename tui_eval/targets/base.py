@@ -6,8 +6,8 @@ from typing import Protocol
 
 from tui_eval.model.config import Catalog, TargetSettings
 from tui_eval.model.record import Json
-from tui_eval.model.scenario import Scenario
 from tui_eval.model.trace import Identity, Trace
+from tui_eval.scenario.model import Scenario
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from tui_eval.model.trace import Identity
 from tui_eval.model.values import id_text, same_value
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import Target
-from tui_eval.targets.endpoint_options import Caller, EndpointOptions, Step, Tls
+from tui_eval.targets.endpoint_options import Caller, EndpointOptions, RequestTemplate, Tls
 from tui_eval.targets.version import read_version
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ class Endpoint(Target):
         """A case's own jar, which starts with what the login set."""
         return httpx.Cookies(self._login_cookies)
 
-    def request(self, step: Step, names: Mapping[str, Json]) -> Request:
+    def request(self, step: RequestTemplate, names: Mapping[str, Json]) -> Request:
         names = {**self._names, **names}
         try:
             url = substitute(step.url, names, _url_segment)

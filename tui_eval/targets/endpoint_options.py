@@ -15,7 +15,7 @@ from tui_eval.traces import Format
 Method = Literal["GET", "POST", "PUT"]
 
 
-class Step(Settings):
+class RequestTemplate(Settings):
     """One request. It is a POST if it has a body."""
 
     url: Text
@@ -25,7 +25,7 @@ class Step(Settings):
     body: Json = None
 
 
-class Login(Step):
+class Login(RequestTemplate):
     token_path: JsonPath | None = "token"
     """Where `${token}` is. Null for a login that only sets cookies."""
 
@@ -36,7 +36,7 @@ class Caller(Settings):
 
 
 class LoginIdentity(Caller):
-    request: Step | None = None
+    request: RequestTemplate | None = None
     """Where to ask; by default the login's own reply says."""
 
 
@@ -65,7 +65,7 @@ class Envelope(Settings):
 class Transcript(Settings):
     format: Format
     path: JsonPath = "@"
-    request: Step | None = None
+    request: RequestTemplate | None = None
     """A second request that fetches it, repeated until the turn is there."""
     wait: Seconds = 5
 
@@ -128,7 +128,7 @@ class EndpointOptions(TargetSettings):
     method: Method | None = None
     headers: dict[str, str] = {}
     body: Json = Field(default={"message": "${message}"})
-    follow_up: Step | None = None
+    follow_up: RequestTemplate | None = None
     """The request for turns after the first, where that differs."""
     login: Login | None = None
     identity: LoginIdentity | None = None

@@ -16,7 +16,7 @@ from tui_eval.model.values import shown
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.endpoint import Endpoint, outline, read_caller, require, require_id
-from tui_eval.targets.endpoint_options import EndpointOptions, Step, Transcript, UsagePaths
+from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate, Transcript, UsagePaths
 from tui_eval.targets.turns import LiveTurns, as_one_turn
 from tui_eval.traces import TraceError, read_trace
 from tui_eval.traces.builder import STOP_REASONS
@@ -34,7 +34,7 @@ class HttpTarget(Endpoint):
     def __init__(self, options: EndpointOptions, root: Path, masker: Masker) -> None:
         super().__init__(options, root, masker)
         body = None if options.method == "GET" else options.body
-        self.first_step = Step.model_construct(url=options.url, method=options.method, body=body)
+        self.first_step = RequestTemplate.model_construct(url=options.url, method=options.method, body=body)
 
     async def begin(self, case: CaseContext) -> Conversation:
         return HttpConversation(self, case)
@@ -76,7 +76,7 @@ class HttpConversation:
         session = self._names["session"] or trace.conversation_id
         return replace(trace, turns=self._live.turns, caller_context=context, conversation_id=session)
 
-    def _request(self, step: Step) -> Request:
+    def _request(self, step: RequestTemplate) -> Request:
         request = self._target.request(step, self._names)
         if self._names["session"] is not None:
             return request
@@ -142,7 +142,7 @@ class HttpConversation:
             where = f"{request.title} at `{transcript.path}`"
             raise HttpError("bad_reply", f"{where}: {error}; the reply's keys are: {outline(data)}") from None
 
-    async def _poll(self, transcript: Transcript, step: Step) -> Trace:
+    async def _poll(self, transcript: Transcript, step: RequestTemplate) -> Trace:
         """The store is a mirror: it may lack the turn, or show a failed try and not yet its retry."""
         deadline = time.monotonic() + transcript.wait
         pause = 0.02

@@ -14,9 +14,9 @@ import msgspec
 from msgspec.structs import replace
 from pydantic import Field
 
+from tui_eval.importing import import_file
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.errors import FaultError, UsageError
-from tui_eval.model.files import import_file
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.model.values import parse_json

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
+from tui_eval.files import json_document, read_text
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.errors import FaultError, UsageError
-from tui_eval.model.files import json_document, read_text
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.text import counted

@@ -25,7 +25,7 @@ from tui_eval.targets.endpoint import require_id, tls_context
 from tui_eval.targets.endpoint_options import Tls
 from tui_eval.targets.version import read_version
 
-Step = Literal["create", "run", "read"]
+TaskRequest = Literal["create", "run", "read"]
 MAX_TRIES = 3
 FIRST_BACKOFF = 0.2
 _LABELLED_CODE = re.compile(r"reason_?code\W+(\w+)", re.IGNORECASE | re.ASCII)
@@ -113,7 +113,7 @@ class TaskApi(Target):
         ), creating + running + reading
 
     def _request(
-        self, step: Step, path: str, body: Json = None, headers: dict[str, str] | None = None
+        self, step: TaskRequest, path: str, body: Json = None, headers: dict[str, str] | None = None
     ) -> Request:
         token: SecretStr | None = getattr(self.options, f"{step}_token")
         bearer = {"Authorization": f"Bearer {token.get_secret_value().strip()}"} if token else {}
@@ -121,7 +121,7 @@ class TaskApi(Target):
             "GET" if step == "read" else "POST", self._tasks + path, (headers or {}) | bearer, body
         )
 
-    async def _send(self, step: Step, request: Request, deadline: float) -> tuple[Json, float]:
+    async def _send(self, step: TaskRequest, request: Request, deadline: float) -> tuple[Json, float]:
         """Creating has its key and reading does no harm. A run is sent again only if it was turned away."""
         tries = 0
         while True:

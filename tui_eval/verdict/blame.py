@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tui_eval.model.causes import CAUSES, finding
-from tui_eval.model.result import Check, Finding
+from tui_eval.model.result import CheckResult, Finding
 from tui_eval.model.trace import ToolExecution, Trace, names_tool
 from tui_eval.model.values import shown
 
@@ -18,7 +18,7 @@ _FOLLOWS_TOOL_ERROR = frozenset(
 
 
 def find_in_checks(
-    checks: Sequence[Check], trace: Trace, expected_to_work: Sequence[str] | None
+    checks: Sequence[CheckResult], trace: Trace, expected_to_work: Sequence[str] | None
 ) -> Finding | None:
     """None when nothing is wrong.
 

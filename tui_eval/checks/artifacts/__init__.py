@@ -6,12 +6,12 @@ from tui_eval.checks.artifacts import effects, records
 from tui_eval.checks.artifacts.documents import verify_checksum
 from tui_eval.checks.outcomes import decided, failed, unusable
 from tui_eval.checks.values import check_against_schema
-from tui_eval.model.artifact import ArtifactScore, Document, Metric
+from tui_eval.model.artifact import ArtifactScore, Document, ScoreName
 from tui_eval.model.artifact_settings import ArtifactType
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import FaultError
 from tui_eval.model.record import Json
-from tui_eval.model.result import Check
+from tui_eval.model.result import CheckResult
 from tui_eval.model.values import id_text, shown
 
 _DIFF_OF = {
@@ -21,7 +21,7 @@ _DIFF_OF = {
     "stage_sequence_mismatch": "stage_sequence",
     "digest_mismatch": "digest_mismatches",
 }
-_EXPLAINED_BY: dict[Metric, tuple[str, ...]] = {
+_EXPLAINED_BY: dict[ScoreName, tuple[str, ...]] = {
     "record_f1": ("missing_record", "extra_record", "unresolved_record"),
     "assignment_f1": ("wrong_stage", "missing_record", "extra_record", "unresolved_record"),
     "stage_f1": ("stage_sequence_mismatch",),
@@ -83,7 +83,7 @@ def scored_part(score: ArtifactScore, cause: str, difference: Json) -> Json:
     return {side: of(each) for side, each in difference.items()} if cause in _DIFF_OF else of(difference)
 
 
-def check_scores(score: ArtifactScore, minimums: Mapping[Metric, float]) -> Iterator[Check]:
+def check_scores(score: ArtifactScore, minimums: Mapping[ScoreName, float]) -> Iterator[CheckResult]:
     """Without minimums every difference fails. With them, only a score below its own does."""
     failing = [cause for cause in score.causes if not minimums or cause in _NEVER_ALLOWED]
     for metric, least in minimums.items():

@@ -4,9 +4,9 @@ import hashlib
 import json
 from pathlib import Path
 
+from tui_eval.files import json_document, read_text
 from tui_eval.model.artifact import Document
 from tui_eval.model.errors import FaultError
-from tui_eval.model.files import json_document, read_text
 from tui_eval.model.record import Json
 from tui_eval.model.values import json_or_text, shown
 

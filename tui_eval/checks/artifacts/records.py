@@ -9,7 +9,7 @@ from functools import lru_cache
 from operator import attrgetter
 
 from tui_eval.checks.artifacts.alignment import Entry, Pair, align, close
-from tui_eval.model.artifact import ArtifactScore, Document, Metric
+from tui_eval.model.artifact import ArtifactScore, Document, ScoreName
 from tui_eval.model.artifact_settings import ArtifactType, RecordFields
 from tui_eval.model.errors import FaultError
 from tui_eval.model.paths import find
@@ -62,7 +62,7 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
     route = _stages(gold)
     taken = _stages(predicted)
     same_ids = (Counter(entry.id for entry in gold) & Counter(entry.id for entry in predicted)).total()
-    metrics: dict[Metric, tuple[float | None, dict[str, int]]] = {
+    metrics: dict[ScoreName, tuple[float | None, dict[str, int]]] = {
         "record_f1": f1(same_ids, len(gold), len(predicted)),
         "assignment_f1": f1(len(pairs), len(gold), len(predicted)),
         "stage_f1": f1(len(set(route) & set(taken)), len(route), len(taken)),

@@ -7,7 +7,7 @@ from tui_eval.dashboard.lines import Piece, cells, restyled
 from tui_eval.dashboard.page import Page, brief, pairs
 from tui_eval.dashboard.tabs.common import DIFFERS, exchange, nothing_yet
 from tui_eval.model.record import Json
-from tui_eval.model.result import Check
+from tui_eval.model.result import CheckResult
 from tui_eval.model.snapshot import Fact, Snapshot
 from tui_eval.model.text import one_line
 from tui_eval.model.values import same_value
@@ -77,7 +77,7 @@ def _fact(
     id: str,
     fact: Fact,
     snapshot: Snapshot,
-    check: Check | None,
+    check: CheckResult | None,
     said: dict[str, tuple[str, list[Json]]],
     widths: tuple[int, ...],
 ) -> bool:
@@ -122,7 +122,7 @@ def _fact(
     return by_name
 
 
-def _check_of(case: CaseView, snapshot: Snapshot, fact: Fact) -> Check | None:
+def _check_of(case: CaseView, snapshot: Snapshot, fact: Fact) -> CheckResult | None:
     name = f"{'read_back' if snapshot.read_back else 'golden'}.{fact.field}"
     return next(
         (check for check in case.detail.evidence.checks if (check.name, check.turn) == (name, snapshot.turn)),

@@ -7,7 +7,7 @@ from tui_eval.dashboard.page import Page, brief
 from tui_eval.dashboard.panes.banner import fault
 from tui_eval.dashboard.tabs.common import exchange, nothing_yet, reviews
 from tui_eval.model.causes import CAUSES
-from tui_eval.model.result import STAGES, Check, Judgement
+from tui_eval.model.result import STAGES, CheckResult, Judgement
 from tui_eval.model.text import money, one_line
 
 _STATUSES: dict[str, Span] = {
@@ -62,7 +62,7 @@ def _checks(page: Page, case: CaseView) -> None:
         _check(page, f"check {index}", check, size, several_turns=len(case.turns) > 1)
 
 
-def _check(page: Page, id: str, check: Check, size: int, *, several_turns: bool) -> None:
+def _check(page: Page, id: str, check: CheckResult, size: int, *, several_turns: bool) -> None:
     wrong = check.status in ("failed", "error")
     turn = fit((f"turn {check.turn}" if check.turn else "", "muted"), 8 if several_turns else 0)
     lead = line(_STATUSES[check.status], " ", fit((check.name, "bold" if wrong else ""), size), "  ", turn)

@@ -7,7 +7,7 @@ from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.lines import Span, beside, fit, joined, line
 from tui_eval.dashboard.page import LABEL, Page, brief, pairs
 from tui_eval.dashboard.tabs.common import answer, exchange, nothing_yet
-from tui_eval.model.result import Check
+from tui_eval.model.result import CheckResult
 from tui_eval.model.text import counted, one_line
 from tui_eval.model.trace import ToolExecution, Turn, names_tool
 
@@ -49,7 +49,7 @@ def fill(page: Page, case: CaseView) -> None:
             page.labelled(label, one_line(f"tenant {who.tenant_id}, user {who.user_id}"))
 
 
-def _turn(page: Page, case: CaseView, number: int, turn: Turn, wrong: list[Check]) -> None:
+def _turn(page: Page, case: CaseView, number: int, turn: Turn, wrong: list[CheckResult]) -> None:
     facts = [
         counted(len(turn.tool_executions), "call"),
         f"{turn.usage.total_tokens:,} tokens" if turn.usage else "",
@@ -59,7 +59,7 @@ def _turn(page: Page, case: CaseView, number: int, turn: Turn, wrong: list[Check
     page.said(f"asked {number}", "Asked", turn.user)
     calls = list(_calls(turn))
     # A path names a tool's last call, so that is the one a check objects to.
-    objections: dict[int, list[Check]] = {}
+    objections: dict[int, list[CheckResult]] = {}
     for check in wrong:
         named = [at for at, (call, _) in enumerate(calls) if check.tool and names_tool(check.tool, call.name)]
         objections.setdefault(named[-1] if named else -1, []).append(check)
@@ -102,7 +102,14 @@ def _faults(call: ToolExecution, role: str) -> list[str]:
 
 
 def _call(
-    page: Page, id: str, label: str, call: ToolExecution, role: str, objections: list[Check], *, few: bool
+    page: Page,
+    id: str,
+    label: str,
+    call: ToolExecution,
+    role: str,
+    objections: list[CheckResult],
+    *,
+    few: bool,
 ) -> None:
     faults = _faults(call, role)
     bad = bool(faults or objections)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from tui_eval.engine import webhook
 from tui_eval.model.errors import UsageError
-from tui_eval.model.pipeline import Merge, Step
+from tui_eval.model.pipeline import Merge, ReleaseStep
 from tui_eval.model.record import fingerprint
 from tui_eval.model.release import Release, StepResult
 from tui_eval.model.run import Verdict
@@ -34,7 +34,7 @@ def _tips(plan: ReleasePlan) -> str:
     return fingerprint([plan.repository.commit(), *map(plan.repository.source, sources)])
 
 
-def _definition(plan: ReleasePlan, step: Step) -> str:
+def _definition(plan: ReleasePlan, step: ReleaseStep) -> str:
     variables = {name: value for name, value in plan.names.items() if name.startswith("env.")}
     return fingerprint(plan.masker.mask(substitute_some(step.model_dump(exclude_unset=True), variables)))
 
@@ -163,7 +163,7 @@ class Pipeline:
         self.output.append(printable(self._plan.masker.mask(line))[:1000])
         self._on_line(f"  {self.output[-1]}")
 
-    def _do(self, step: Step, earlier: StepResult, context: Context) -> str:
+    def _do(self, step: ReleaseStep, earlier: StepResult, context: Context) -> str:
         if step.health:
             return steps.await_health(context, step.health)
         if step.accept:

@@ -5,7 +5,7 @@ import pytest
 from tui_eval.model.gate import Gate, GroupRule
 from tui_eval.model.result import CaseInfo, CaseRow, Finding, Standing
 from tui_eval.model.run import RunSpec, Versions
-from tui_eval.verdict.release import decide
+from tui_eval.verdict.decision import decide
 from tui_eval.verdict.tally import Tally
 
 NUMBERS = itertools.count()

@@ -179,7 +179,7 @@ class Golden(Settings):
         return self
 
 
-class Judge(Settings):
+class JudgeSpec(Settings):
     rubric: Text = "answer_v1"
     required: bool = True
     """False: the judges only diagnose."""
@@ -191,7 +191,7 @@ class TurnSpec(Settings):
     writes: bool = False
     expects: Expects | None = None
     golden: Golden | None = None
-    judge: Judge | None = None
+    judge: JudgeSpec | None = None
 
 
 class TaskInput(Settings):
@@ -242,7 +242,7 @@ class Scenario(Settings):
     input: Input
     expects: Expects | None = None
     golden: Golden | None = None
-    judge: Judge | None = None
+    judge: JudgeSpec | None = None
     parameters: dict[str, Json] = _NONE_NAMED
     """Those that were SENSITIVE, so that their values can be masked wherever they went."""
 

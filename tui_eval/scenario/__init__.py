@@ -1,0 +1,1 @@
+"""A scenario, and how its checks apply to a trace. Pure."""
