@@ -8,11 +8,9 @@ import tempfile
 from pathlib import Path
 
 from tui_eval import practice
-from tui_eval.store.schema import MIGRATIONS
+from tui_eval.store.schema import FORMAT
 
-STEM = (
-    Path(__file__).resolve().parent.parent / "tests" / "data" / "databases" / f"format-{1 + len(MIGRATIONS)}"
-)
+STEM = Path(__file__).resolve().parent.parent / "tests" / "data" / "databases" / f"format-{FORMAT}"
 SOME = [
     f"--case={glob}"
     for glob in ("plan-today-furnace-3", "stock-iron-ore", "purchase-*", "refund-03", "artifact-*")

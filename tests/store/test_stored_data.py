@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.project import wait_until
 from tests.support.transcripts import reply
-from tui_eval.store import database, schema
+from tui_eval.store import database, migrations, schema
 
 RELEASED = sorted((Path(__file__).parents[1] / "data" / "databases").glob("*.db.gz"))
 
@@ -26,10 +26,8 @@ def contains(now, then):
     return now == then
 
 
-def test_every_format_has_a_fixture():
-    assert [path.name for path in RELEASED] == [
-        f"format-{n}.db.gz" for n in range(1, len(schema.MIGRATIONS) + 2)
-    ]
+def test_every_earlier_format_has_a_fixture():
+    assert {f"format-{n}.db.gz" for n in range(1, schema.FORMAT)} <= {path.name for path in RELEASED}
 
 
 @pytest.fixture(params=RELEASED, ids=lambda path: path.name)
@@ -57,10 +55,11 @@ def test_a_migration_keeps_the_data_and_one_that_fails_changes_nothing(project, 
         db.execute("DELETE FROM runs")
         db.execute("not SQL")
 
-    monkeypatch.setattr(database, "MIGRATIONS", (*schema.MIGRATIONS, broken))
+    monkeypatch.setattr(database, "FORMAT", schema.FORMAT + 1)
+    monkeypatch.setitem(migrations.STEPS_TO, schema.FORMAT + 1, [broken])
     assert project.cli("runs").code == 2
-    monkeypatch.setattr(
-        database, "MIGRATIONS", (*schema.MIGRATIONS, lambda db: db["runs"].add_column("note", str))
+    monkeypatch.setitem(
+        migrations.STEPS_TO, schema.FORMAT + 1, [lambda db: db["runs"].add_column("note", str)]
     )
     assert all(contains(project.report(run_id).report, report) for run_id, report in released.items())
     monkeypatch.undo()

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from tui_eval.model.errors import UsageError
-from tui_eval.store.schema import APPLICATION_ID, FIRST_FORMAT, MIGRATIONS
+from tui_eval.store.schema import APPLICATION_ID, FORMAT, STATEMENTS
 
 _LOCK_WAIT_SECONDS = 120
 
@@ -98,19 +98,19 @@ class Store:
             version = self._checked_version()
         self.execute("PRAGMA foreign_keys = ON")
         self.execute("PRAGMA synchronous = FULL")
-        if version == 1 + len(MIGRATIONS):
+        if version == FORMAT:
             return
         self._use_wal()
         with self.writing():
-            if not (version := self._checked_version()):
-                for statement in FIRST_FORMAT:
-                    self.execute(statement)
-            for migration in MIGRATIONS[max(version - 1, 0) :]:
-                from sqlite_utils import Database
+            if version := self._checked_version():
+                from tui_eval.store.migrations import upgrade
 
-                migration(Database(self.connection, execute_plugins=False))
+                upgrade(self.connection, version, FORMAT)
+            else:
+                for statement in STATEMENTS:
+                    self.execute(statement)
             self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            self.execute(f"PRAGMA user_version = {1 + len(MIGRATIONS)}")
+            self.execute(f"PRAGMA user_version = {FORMAT}")
 
     def _use_wal(self) -> None:
         """SQLite does not wait for the lock here, and two processes may be creating the file."""
@@ -127,6 +127,6 @@ class Store:
         empty = not self.value("SELECT count(*) FROM sqlite_master")
         if not empty and self.value("PRAGMA application_id") != APPLICATION_ID:
             raise UsageError(f"{self.path} is not a tui-eval database.", "Name another file with --db.")
-        if version > 1 + len(MIGRATIONS):
+        if version > FORMAT:
             raise UsageError(f"{self.path} was written by a newer tui-eval.", "Upgrade tui-eval to open it.")
         return version

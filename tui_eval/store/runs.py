@@ -37,7 +37,7 @@ def lineage_of(spec: RunSpec) -> str:
 
 def create(store: Store, spec: RunSpec, new_cases: Sequence[NewCase], made_with: Setup | None = None) -> Run:
     with store.writing():
-        sql = "INSERT INTO runs (id, created_at, updated_at, series, spec) VALUES (?1, ?2, ?2, ?3, ?4)"
+        sql = "INSERT INTO runs (id, created_at, updated_at, lineage, spec) VALUES (?1, ?2, ?2, ?3, ?4)"
         key = (
             store.execute(sql, secrets.token_hex(5), time.time(), lineage_of(spec), encode(spec)).lastrowid
             or 0
@@ -116,7 +116,7 @@ def recent(store: Store, limit: int = -1) -> list[Run]:
 
 def earlier_in_lineage(store: Store, spec: RunSpec, before: float, limit: int = -1) -> list[Run]:
     """Runs with the same target and selection, newest first."""
-    sql = f"{_RUN} WHERE series = ? AND created_at < ? {_NEWEST_FIRST} LIMIT ?"
+    sql = f"{_RUN} WHERE lineage = ? AND created_at < ? {_NEWEST_FIRST} LIMIT ?"
     return _runs(store, store.execute(sql, lineage_of(spec), before, limit))
 
 

@@ -1,20 +1,15 @@
-"""The database format. A released migration is never edited; a change is a new one."""
-
-from collections.abc import Callable
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+"""The database format of today. A change to it needs a migration, which `store.migrations` holds."""
 
 APPLICATION_ID = 0x54554945
+FORMAT = 2
 
-_FIRST = """
+_TABLES = """
 CREATE TABLE runs (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
     created_at REAL NOT NULL,
     updated_at REAL NOT NULL,
-    series TEXT NOT NULL,              -- the target and selection: what makes runs comparable
+    lineage TEXT NOT NULL,             -- the target and selection: what makes runs comparable
     spec TEXT NOT NULL,
     setup TEXT NOT NULL DEFAULT '{}',
     versions TEXT NOT NULL DEFAULT '{}',
@@ -24,7 +19,7 @@ CREATE TABLE runs (
     revision INTEGER NOT NULL DEFAULT 1,
     summary TEXT                       -- derived; null once anything has changed
 );
-CREATE INDEX runs_by_series ON runs (series, created_at);
+CREATE INDEX runs_by_lineage ON runs (lineage, created_at);
 
 CREATE TABLE scenarios (hash TEXT PRIMARY KEY, body TEXT NOT NULL);
 
@@ -114,7 +109,4 @@ CREATE INDEX jobs_by_case ON jobs (case_key)
 _APPEND_ONLY = (
     "CREATE TRIGGER {0}_append_only BEFORE UPDATE ON {0} BEGIN SELECT RAISE(ABORT, '{0} is append-only'); END"
 )
-FIRST_FORMAT = [*_FIRST.split(";\n"), *map(_APPEND_ONLY.format, ("events", "evidence", "judge_calls"))]
-
-MIGRATIONS: tuple[Callable[["Database"], None], ...] = ()
-"""Each takes a file to the next format, from format 1 on."""
+STATEMENTS = [*_TABLES.split(";\n"), *map(_APPEND_ONLY.format, ("events", "evidence", "judge_calls"))]
