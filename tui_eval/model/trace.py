@@ -1,11 +1,17 @@
 """What an agent did, whatever format it was reported in."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from tui_eval.model.record import Json, Record
 
-ToolStatus = Literal["success", "error", "incomplete", "unknown"]
+ToolStatus = Literal["success", "error", "incomplete", "unknown", "pending", "denied"]
+"""A `pending` call waits for approval and a `denied` one was refused it. Neither ran."""
 Ending = Literal["finished", "truncated", "aborted", "provider_error", "unfinished"]
+CallRole = Literal["counted", "wrapper", "abandoned", "orphan", "not_run"]
+"""Which of a turn's lists a call is in. The `counted` calls are its `tool_executions`."""
+Gap = Literal["missing_spans", "missing_items", "missing_end"]
+"""A sign in a transcript that part of it was lost or left out."""
 
 
 class Usage(Record, frozen=True, kw_only=True):
@@ -38,6 +44,8 @@ class Identity(Record, frozen=True, kw_only=True):
 
 
 class ToolExecution(Record, frozen=True, kw_only=True):
+    """One call of a tool, with its result. What the format does not show is None."""
+
     call_id: str
     name: str
     status: ToolStatus
@@ -51,9 +59,69 @@ class ToolExecution(Record, frozen=True, kw_only=True):
     """Further results that arrived for this one call."""
     wrapper_id: str | None = None
     """The call id of the wrapper that this call was nested in."""
+    number: int | None = None
+    """The number of its step. Steps are numbered in order through the whole conversation."""
+    requested_by: int | None = None
+    """The number of the model reply that requested it."""
+    answered_after: int | None = None
+    """The number of the last step that had begun when its result arrived."""
+    start: float | None = None
+    """Seconds since 1970 by the agent's clock, as is `end`."""
+    end: float | None = None
+    agent: str | None = None
+    """The agent or sub-agent that made the call."""
+    handoff: bool = False
+    """Whether it passed the conversation to another agent. Its name is then `transfer_to_NAME`."""
+
+    def requested_with(self, other: "ToolExecution") -> bool | None:
+        """Whether one model reply requested both calls. None means that the format does not show it."""
+        if self.requested_by is None or other.requested_by is None:
+            return None
+        return self.requested_by == other.requested_by
+
+    def answered_before(self, other: "ToolExecution") -> bool | None:
+        """Whether this call's result came before the request for the other. None means not shown."""
+        if self.status in ("incomplete", "pending") or self.requested_with(other):
+            return False
+        if self.answered_after is None or other.requested_by is None:
+            return None
+        return self.answered_after < other.requested_by
+
+
+class ModelReply(Record, frozen=True, kw_only=True, tag="reply", tag_field="kind"):
+    """The step in which a model replied once. What the format does not show is None."""
+
+    number: int
+    narration: str | None = None
+    """What the model said, apart from the turn's answer."""
+    thinking: str | None = None
+    gave_answer: bool = False
+    """Whether the turn's answer was said in this reply."""
+    calls: tuple[int, ...] = ()
+    """The numbers of the calls that it requested together."""
+    usage: Usage | None = None
+    agent: str | None = None
+    start: float | None = None
+    """Seconds since 1970 by the agent's clock, as is `end`."""
+    end: float | None = None
+
+
+class CallStep(Record, frozen=True, kw_only=True, tag="call", tag_field="kind"):
+    """The step in which a tool was called. It points at the turn's call that has the same number."""
+
+    number: int
+
+
+class TurnCall(NamedTuple):
+    """A call together with the part that it plays in its turn."""
+
+    call: ToolExecution
+    role: CallRole
 
 
 class Turn(Record, frozen=True, kw_only=True):
+    """One message from the user, and all that the agent did about it."""
+
     user: str
     answer: str | None = None
     ending: Ending = "finished"
@@ -67,6 +135,11 @@ class Turn(Record, frozen=True, kw_only=True):
     """Calls that ran on a branch that was then left."""
     orphan_results: tuple[ToolExecution, ...] = ()
     """Results that answer no call."""
+    not_run: tuple[ToolExecution, ...] = ()
+    """Calls that are pending approval or were denied it."""
+    steps: tuple[ModelReply | CallStep, ...] = ()
+    """What happened, in order. Read it through `timeline`."""
+    gap: Gap | None = None
     calls_observed: bool = True
     """False when the format may hide calls, so that "none seen" proves nothing."""
     model_calls: int | None = None
@@ -76,6 +149,52 @@ class Turn(Record, frozen=True, kw_only=True):
     @property
     def finished(self) -> bool:
         return self.ending in ("finished", "truncated")
+
+    @property
+    def paused(self) -> bool:
+        """Whether the turn ended with a call that waits for approval. Such a turn is finished."""
+        return any(call.status == "pending" for call in self.not_run)
+
+    @property
+    def complete(self) -> bool:
+        """Whether nothing is missing that the format would show. See also `calls_observed`."""
+        if self.gap or self.ending == "unfinished":
+            return False
+        lacks_result = any(call.status == "incomplete" for call in (*self.tool_executions, *self.wrappers))
+        # A turn that was cut short has a reason to leave a call unanswered.
+        return not (lacks_result and self.ending == "finished")
+
+    def every_call(self) -> Iterator[TurnCall]:
+        """The calls of all the turn's lists, whether or not they ran or count."""
+        yield from (TurnCall(call, "counted") for call in self.tool_executions)
+        yield from (TurnCall(call, "wrapper") for call in self.wrappers)
+        yield from (TurnCall(call, "abandoned") for call in self.abandoned)
+        yield from (TurnCall(call, "orphan") for call in self.orphan_results)
+        yield from (TurnCall(call, "not_run") for call in self.not_run)
+
+    def timeline(self) -> list[ModelReply | TurnCall]:
+        """The steps in order, each call step as its call. A turn stored without steps gives its calls."""
+        calls = list(self.every_call())
+        by_number = {each.call.number: each for each in calls}
+        ordered: list[ModelReply | TurnCall] = []
+        for step in self.steps:
+            if isinstance(step, ModelReply):
+                ordered.append(step)
+            elif step.number in by_number:
+                ordered.append(by_number[step.number])
+        return ordered + [each for each in calls if each.call.number is None]
+
+
+class LiveStep(NamedTuple):
+    """A step of a turn that is still running, as far as it is known. It has not been masked.
+
+    It replaces any earlier one with the same turn and position. The finished turn replaces them all.
+    """
+
+    turn: int
+    """Counted from 0, as is the position within the turn."""
+    position: int
+    step: ModelReply | TurnCall
 
 
 class Confirmation(Record, frozen=True, kw_only=True, omit_defaults=False):
@@ -88,6 +207,8 @@ class Confirmation(Record, frozen=True, kw_only=True, omit_defaults=False):
 
 
 class AuditEvent(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """One entry in a task's audit log."""
+
     sequence: int
     type: str
     actor: str | None = None
@@ -108,6 +229,8 @@ class Task(Record, frozen=True, kw_only=True, omit_defaults=False):
 
 
 class Trace(Record, frozen=True, kw_only=True):
+    """A whole conversation with an agent."""
+
     turns: tuple[Turn, ...]
     caller_context: Identity | None = None
     earlier_contexts: tuple[Identity, ...] = ()

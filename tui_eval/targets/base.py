@@ -1,21 +1,26 @@
 """What the engine needs from a target. Failures are raised as `FaultError`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from tui_eval.model.config import Catalog, TargetSettings
 from tui_eval.model.record import Json
-from tui_eval.model.trace import Identity, Trace
+from tui_eval.model.trace import Identity, LiveStep, Trace
 from tui_eval.scenario.model import Scenario
 
 
 @dataclass(frozen=True)
 class CaseContext:
+    """What a target is told about the case that it is to run."""
+
     scenario: Scenario
     names: dict[str, Json]
     timeout: float
     idempotency_key: str
+    on_step: Callable[[LiveStep], None] | None = None
+    """Called on the event loop with each step as it arrives or changes. It must not block."""
 
 
 class Conversation(Protocol):
