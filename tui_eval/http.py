@@ -4,7 +4,7 @@ import asyncio
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -174,7 +174,7 @@ async def _whole(request: Request, response: Response) -> Reply:
     return Reply(request, response.headers, await read_text(response))
 
 
-async def read_chunks(response: Response) -> AsyncIterator[bytes]:
+async def read_chunks(response: Response) -> AsyncGenerator[bytes, None]:
     size = 0
     while chunk := await response.content.readany():
         size += len(chunk)

@@ -1,11 +1,11 @@
 """Gets a request through to one judge: bounded retries, shared rate limits, and giving up early."""
 
 import itertools
-import random
 import time
 
 import anyio
 
+from tui_eval.backoff import backoff
 from tui_eval.http import Http, HttpError, Reply, Request
 from tui_eval.judging.throttle import Throttle
 
@@ -64,7 +64,7 @@ class Delivery:
                     # Sending fewer did not help, so it is no reason to go on sending fewer.
                     self._throttle.limit = max(self._throttle.limit, limit if error.status == 429 else 0)
                     raise
-                wait = error.retry_after or FIRST_BACKOFF * 2 ** (tries - 1) * random.uniform(0.75, 1)
+                wait = error.retry_after or backoff(tries, FIRST_BACKOFF)
                 if error.status == 429:
                     self._throttle.slow_down(wait)
                 else:

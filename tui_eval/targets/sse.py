@@ -1,55 +1,62 @@
 """Server-sent events, as a list of JSON objects."""
 
+from collections.abc import Callable
 from contextlib import aclosing
-
-import httpx
-from httpx_sse import EventSource, ServerSentEvent
 
 from tui_eval.http import HttpError, Reply, Request, Response, error_message, read_chunks, read_text
 from tui_eval.model.paths import find
 from tui_eval.model.record import Json
 from tui_eval.model.values import json_or_text
 from tui_eval.targets.endpoint_options import Stream
+from tui_eval.targets.sse_parser import EventParser
 
-_EVENT_STREAM = {"content-type": "text/event-stream; charset=utf-8"}
+EventListener = Callable[[dict[str, Json]], None]
 
 
-def _as_object(event: ServerSentEvent) -> dict[str, Json]:
-    data = json_or_text(event.data) if event.data.lstrip().startswith("{") else None
-    return (
-        {"event": event.event, **data}
-        if isinstance(data, dict)
-        else {"event": event.event, "data": event.data}
-    )
+def _as_object(name: str, data: str) -> dict[str, Json]:
+    if data.lstrip().startswith("{") and isinstance(fields := json_or_text(data), dict):
+        return {"event": name, **fields}
+    return {"event": name, "data": data}
 
 
 def captured_events(text: str) -> list[Json]:
     # An editor may have trimmed the blank line that ends the last event.
-    source = EventSource(httpx.Response(200, headers=_EVENT_STREAM, text=f"{text}\n\n"))
-    return [_as_object(event) for event in source.iter_sse() if event.data]
+    events = EventParser().feed(f"{text}\n\n".encode())
+    return [_as_object(name, data) for name, data in events if data]
 
 
-async def read_stream(stream: Stream, request: Request, response: Response) -> tuple[Reply, dict[str, Json]]:
-    """All events under `events`, and beside that the last value that each of their keys had."""
-    if "text/event-stream" not in (kind := response.headers.get("content-type", "no content type")):
-        raise HttpError(
-            "bad_reply", f"{request.title} sent {kind}, not an event stream: {await read_text(response)}"
-        )
-    events: list[Json] = []
-    limited = httpx.Response(200, headers=_EVENT_STREAM, content=read_chunks(response))
-    async with aclosing(EventSource(limited).aiter_sse()) as source:
-        async for sent in source:
-            event = _as_object(sent)
-            if stream.error and find(stream.error, event):
-                said = error_message(event) or event.get("data", "")
-                raise HttpError("http_error", f"{request.title} reported an error: {said}")
-            last = find(stream.until, event)
-            if sent.data != "[DONE]" and (sent.data or last):
-                events.append(event)
-            if last:
-                merged = {key: value for each in events for key, value in each.items() if value is not None}
-                return Reply(request, response.headers, ""), {**merged, "events": events}
+async def read_stream(
+    stream: Stream, request: Request, response: Response, on_event: EventListener | None = None
+) -> tuple[Reply, dict[str, Json]]:
+    """Returns all events under `events`, and beside that the last value that each of their keys had.
+
+    `on_event` is called with each of those events as it arrives.
+    """
+    kind = response.headers.get("content-type", "no content type")
+    if "text/event-stream" not in kind:
+        text = await read_text(response)
+        raise HttpError("bad_reply", f"{request.title} sent {kind}, not an event stream: {text}")
+    events: list[dict[str, Json]] = []
+    parser = EventParser()
+    async with aclosing(read_chunks(response)) as chunks:
+        async for chunk in chunks:
+            for name, data in parser.feed(chunk):
+                event = _as_object(name, data)
+                if stream.error and find(stream.error, event):
+                    said = error_message(event) or event.get("data", "")
+                    raise HttpError("http_error", f"{request.title} reported an error: {said}")
+                is_last = find(stream.until, event)
+                if data != "[DONE]" and (data or is_last):
+                    events.append(event)
+                    if on_event:
+                        on_event(event)
+                if is_last:
+                    return Reply(request, response.headers, ""), {**_last_values(events), "events": events}
     raise HttpError("bad_reply", f"{request.title} ended early: no event matched `{stream.until}`")
+
+
+def _last_values(events: list[dict[str, Json]]) -> dict[str, Json]:
+    return {key: value for event in events for key, value in event.items() if value is not None}
 
 
 def streamed_text(path: str, events: list[Json]) -> str | None:

@@ -10,6 +10,7 @@ import anyio
 import msgspec
 from pydantic import SecretStr, model_validator
 
+from tui_eval.backoff import backoff
 from tui_eval.http import Http, HttpError, Request
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.errors import FaultError
@@ -28,11 +29,14 @@ from tui_eval.targets.version import read_version
 TaskRequest = Literal["create", "run", "read"]
 MAX_TRIES = 3
 FIRST_BACKOFF = 0.2
+LONGEST_BACKOFF = 5.0
 _LABELLED_CODE = re.compile(r"reason_?code\W+(\w+)", re.IGNORECASE | re.ASCII)
 _LEADING_CODE = re.compile(r"\s*([A-Z][A-Z0-9_]+)\s*(?:[:：]|$)")
 
 
 class Options(TargetSettings):
+    """The settings of a `task_api` target."""
+
     runs: ClassVar[Kind] = "task"
 
     base_url: Url
@@ -52,6 +56,8 @@ class Options(TargetSettings):
 
 
 class _Prepared(msgspec.Struct, rename="camel"):
+    """The write that a task has prepared, and that waits for a confirmation."""
+
     tool_name: str | None = None
     risk: str | None = None
     required_role: str | None = None
@@ -59,6 +65,8 @@ class _Prepared(msgspec.Struct, rename="camel"):
 
 
 class _Ran(msgspec.Struct, rename="camel"):
+    """The service's reply to a request to run a task."""
+
     status: str
     task_id: Json = None
     outcome: Json = None
@@ -66,6 +74,8 @@ class _Ran(msgspec.Struct, rename="camel"):
 
 
 class _Event(msgspec.Struct, rename="camel"):
+    """One entry of a task's audit, as the service sends it."""
+
     sequence: int
     event_type: str
     actor_id: Json = None
@@ -74,6 +84,8 @@ class _Event(msgspec.Struct, rename="camel"):
 
 
 class TaskApi(Target):
+    """A target that gives each case to a task service."""
+
     options: Options
 
     def __init__(self, options: Options, root: Path) -> None:
@@ -108,21 +120,19 @@ class TaskApi(Target):
                 "bad_reply", f"task {task_id} was run, but the reply is about {shown(ran.task_id)}"
             )
         audit, reading = await self._send("read", self._request("read", f"{own}/audit"), deadline)
-        return _task(
-            task_id, ran, msgspec.convert(audit, list[_Event], strict=False)
-        ), creating + running + reading
+        events = msgspec.convert(audit, list[_Event], strict=False)
+        return _task(task_id, ran, events), creating + running + reading
 
     def _request(
         self, step: TaskRequest, path: str, body: Json = None, headers: dict[str, str] | None = None
     ) -> Request:
         token: SecretStr | None = getattr(self.options, f"{step}_token")
         bearer = {"Authorization": f"Bearer {token.get_secret_value().strip()}"} if token else {}
-        return Request(
-            "GET" if step == "read" else "POST", self._tasks + path, (headers or {}) | bearer, body
-        )
+        method = "GET" if step == "read" else "POST"
+        return Request(method, self._tasks + path, (headers or {}) | bearer, body)
 
     async def _send(self, step: TaskRequest, request: Request, deadline: float) -> tuple[Json, float]:
-        """Creating has its key and reading does no harm. A run is sent again only if it was turned away."""
+        """Returns the reply, and the seconds that the successful try took."""
         tries = 0
         while True:
             tries += 1
@@ -131,15 +141,24 @@ class TaskApi(Target):
                 reply = await self._http.send(request, round(max(deadline - started, 0.1), 1))
                 return reply.json(), time.monotonic() - started
             except HttpError as error:
-                passing = error.failure == "unreachable" or (error.status or 0) >= 500
-                again = error.status == 429 or (passing and step != "run" and tries < MAX_TRIES)
-                wait = error.retry_after or min(FIRST_BACKOFF * 2 ** (tries - 1), 5)
-                if not again or time.monotonic() + wait >= deadline:
+                wait = error.retry_after or backoff(tries, FIRST_BACKOFF, LONGEST_BACKOFF)
+                if not _may_send_again(step, error, tries) or time.monotonic() + wait >= deadline:
                     raise
                 await anyio.sleep(wait)
 
 
+def _may_send_again(step: TaskRequest, error: HttpError, tries: int) -> bool:
+    """Creating has its key and reading does no harm. A run is sent again only if it was turned away."""
+    if error.status == 429:
+        return True
+    if step == "run" or tries >= MAX_TRIES:
+        return False
+    return error.failure == "unreachable" or (error.status or 0) >= 500
+
+
 class _Submission:
+    """One case's task, on its way through the service."""
+
     length = 1
 
     def __init__(self, target: TaskApi, case: CaseContext) -> None:
@@ -166,20 +185,12 @@ class _Submission:
 
 
 def _task(task_id: str, ran: _Ran, events: list[_Event]) -> Task:
-    prepared = ran.confirmation
     return Task(
         id=task_id,
         state=ran.status,
         said=ran.outcome,
         reason_code=_reason_code(json_or_text(ran.outcome)),
-        confirmation=Confirmation(
-            tool=prepared.tool_name,
-            risk=prepared.risk,
-            role=prepared.required_role,
-            arguments=prepared.arguments,
-        )
-        if prepared
-        else None,
+        confirmation=_confirmation(ran.confirmation) if ran.confirmation else None,
         audit=tuple(
             AuditEvent(
                 sequence=event.sequence,
@@ -193,13 +204,24 @@ def _task(task_id: str, ran: _Ran, events: list[_Event]) -> Task:
     )
 
 
+def _confirmation(prepared: _Prepared) -> Confirmation:
+    return Confirmation(
+        tool=prepared.tool_name,
+        risk=prepared.risk,
+        role=prepared.required_role,
+        arguments=prepared.arguments,
+    )
+
+
 def _reason_code(outcome: Json) -> str | None:
     """An object's `reasonCode` or `code`; in text, a labelled or leading code, or else all of it."""
     if isinstance(outcome, dict):
         return id_text(outcome.get("reasonCode") or outcome.get("code"))
     text = id_text(outcome) or ""
     found = _LABELLED_CODE.search(text) or _LEADING_CODE.match(text)
-    return found[1] if found else text or None
+    if found:
+        return found[1]
+    return text or None
 
 
 def connect(options: Options, root: Path, masker: Masker) -> Target:
