@@ -4,11 +4,8 @@ import os
 import sqlite3
 import sys
 
+from tui_eval.cli.exit_codes import HOLD, USAGE
 from tui_eval.startup import tune_process
-
-USAGE = 2
-HOLD = 3
-INTERRUPTED = 130
 
 
 def main() -> None:

@@ -1,10 +1,11 @@
 """The application, and the options that commands share."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from tui_eval.cli.console import say
 
 if TYPE_CHECKING:
     from tui_eval.operations.location import Location
@@ -43,21 +44,6 @@ def locate(context: typer.Context, config: Path | None, database: Path | None = 
     config = config or before.get("config")
     database = database or before.get("db")
     return Location.of(config and Path(config), database and Path(database))
-
-
-def on_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
-
-
-def say(line: str = "", *, error: bool = False) -> None:
-    """A reader that has gone away must not end the run."""
-    import os
-
-    stream = sys.stderr if error else sys.stdout
-    try:
-        print(line, file=stream, flush=True)
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @app.callback(invoke_without_command=True)

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from tui_eval.cli import INTERRUPTED
-from tui_eval.cli.app import ConcurrencyOption, ConfigOption, DatabaseOption, app, locate, say
+from tui_eval.cli.app import ConcurrencyOption, ConfigOption, DatabaseOption, app, locate
+from tui_eval.cli.console import say
+from tui_eval.cli.exit_codes import INTERRUPTED
 
 artifact = typer.Typer(
     help="Score structured artifacts, at once or by a queue.", no_args_is_help=True, rich_markup_mode=None

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from tui_eval.cli import HOLD
-from tui_eval.cli.app import ConfigOption, DatabaseOption, app, locate, on_terminal, say
+from tui_eval.cli.app import ConfigOption, DatabaseOption, app, locate
+from tui_eval.cli.console import on_terminal, say
+from tui_eval.cli.exit_codes import HOLD
 
 
 @app.command()

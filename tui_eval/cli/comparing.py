@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from tui_eval.cli import HOLD
-from tui_eval.cli.app import ConcurrencyOption, ConfigOption, DatabaseOption, app, locate, say
+from tui_eval.cli.app import ConcurrencyOption, ConfigOption, DatabaseOption, app, locate
+from tui_eval.cli.console import say
+from tui_eval.cli.exit_codes import HOLD
 
 ResultOption = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write it as JSON.")]
 
@@ -65,11 +66,10 @@ def disagreement(
 
     with locate(context, config, db).store() as store:
         rows = disagreement_rows(analysis.disagreement(store, limit or -1))
-    say(
-        "\n".join(table(["RUBRIC", "METRIC", "DIFFER", "ANSWERS"], rows))
-        if rows
-        else "No answer has two judges' grades."
-    )
+    if rows:
+        say("\n".join(table(["RUBRIC", "METRIC", "DIFFER", "ANSWERS"], rows)))
+    else:
+        say("No answer has two judges' grades.")
 
 
 @app.command()
@@ -107,9 +107,8 @@ def calibrate(
     location = locate(context, config, db)
     if add_reviews:
         with location.store() as store:
-            say(
-                f"Added {counted(operation.add_reviews(store, resolve(store, add_reviews), file), 'package')} to {file}."
-            )
+            added = operation.add_reviews(store, resolve(store, add_reviews), file)
+        say(f"Added {counted(added, 'package')} to {file}.")
         return
 
     def progress(done: int, total: int) -> None:
@@ -123,4 +122,7 @@ def calibrate(
     if json_file:
         since = {"previous": before, "changed": changes(before, now) if before else None, "broken": broken}
         write_json(msgspec.to_builtins(now) | since, json_file)
-    raise typer.Exit(1 if broken else HOLD if now.first_error else 0)
+    if broken:
+        raise typer.Exit(1)
+    if now.first_error:
+        raise typer.Exit(HOLD)

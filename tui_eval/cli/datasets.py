@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from tui_eval.cli.app import app, say
+from tui_eval.cli.app import app
+from tui_eval.cli.console import say
 from tui_eval.model.errors import UsageError
 from tui_eval.model.text import counted, one_line, printable
 

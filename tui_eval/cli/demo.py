@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from tui_eval.cli import HOLD, INTERRUPTED
-from tui_eval.cli.app import NoTuiOption, app, on_terminal, say
+from tui_eval.cli.app import NoTuiOption, app
+from tui_eval.cli.console import on_terminal, say
+from tui_eval.cli.exit_codes import HOLD, INTERRUPTED
 
 
 @app.command()
@@ -47,4 +48,7 @@ def demo(
         system.paced = on_terminal() and not no_tui
         code = carry_out(start(location, RunRequest()), no_tui=no_tui, json_file=None)
     say(f"\nBoth runs are kept: tui-eval watch --config {location.config}")
-    raise typer.Exit(0 if code == EXIT_CODES["BLOCK"] else INTERRUPTED if code == INTERRUPTED else HOLD)
+    if code == INTERRUPTED:
+        raise typer.Exit(INTERRUPTED)
+    # The demo has succeeded when the faulty release is blocked.
+    raise typer.Exit(0 if code == EXIT_CODES["BLOCK"] else HOLD)

@@ -4,8 +4,8 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui_eval.cli import INTERRUPTED
-from tui_eval.cli.app import on_terminal, say
+from tui_eval.cli.console import on_terminal, say
+from tui_eval.cli.exit_codes import INTERRUPTED
 from tui_eval.model.result import Standing
 from tui_eval.model.run import EXIT_CODES, Run
 from tui_eval.model.text import one_line
@@ -24,8 +24,8 @@ _STOPPING = "Stopping once the requests in flight have finished. Ctrl-C abandons
 _PROGRESS_EVERY = 30
 
 
-class _Lines:
-    """Each problem as it becomes known, and a sign of life in between."""
+class _ProgressPrinter:
+    """A listener that prints each problem as it becomes known, and a sign of life in between."""
 
     def __init__(self, store: Store, run: Run) -> None:
         self._before = baseline_outcomes(store, run)
@@ -64,7 +64,7 @@ def carry_out(work: "Work", *, no_tui: bool, json_file: Path | None) -> int:
 
 def work_in_lines(work: "Work", store: Store) -> bool:
     """Returns whether it was interrupted."""
-    return work.do_here(store, _Lines(store, work.run), lambda: say(_STOPPING, error=True))
+    return work.do_here(store, _ProgressPrinter(store, work.run), lambda: say(_STOPPING, error=True))
 
 
 def conclude(store: Store, run: Run, json_file: Path | None = None, began: float | None = None) -> int:

@@ -7,17 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tui_eval.cli import INTERRUPTED
-from tui_eval.cli.app import (
-    ConfigOption,
-    DatabaseOption,
-    JsonOption,
-    NoTuiOption,
-    app,
-    locate,
-    on_terminal,
-    say,
-)
+from tui_eval.cli.app import ConfigOption, DatabaseOption, JsonOption, NoTuiOption, app, locate
+from tui_eval.cli.console import on_terminal, say
+from tui_eval.cli.exit_codes import INTERRUPTED
 
 if TYPE_CHECKING:
     from tui_eval.model.release import Release

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from tui_eval.cli.app import ConfigOption, DatabaseOption, RunArgument, app, locate, say
+from tui_eval.cli.app import ConfigOption, DatabaseOption, RunArgument, app, locate
+from tui_eval.cli.console import say
 
 
 @app.command()

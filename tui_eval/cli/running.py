@@ -16,8 +16,8 @@ from tui_eval.cli.app import (
     RunArgument,
     app,
     locate,
-    say,
 )
+from tui_eval.cli.console import say
 
 MaxCostOption = Annotated[
     float | None, typer.Option(min=0, metavar="X", help="Start nothing new past this spend.")

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tui_eval.cli.app import ConfigOption, DatabaseOption, JsonOption, app, locate, say
+from tui_eval.cli.app import ConfigOption, DatabaseOption, JsonOption, app, locate
+from tui_eval.cli.console import say
 
 
 @app.command()

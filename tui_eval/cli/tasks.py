@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tui_eval.cli.app import ConcurrencyOption, RepeatOption, app, say
+from tui_eval.cli.app import ConcurrencyOption, RepeatOption, app
+from tui_eval.cli.console import say
 
 TokenFile = Annotated[Path | None, typer.Option(metavar="FILE", help="All three, or none.")]
 

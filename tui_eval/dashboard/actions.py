@@ -2,42 +2,43 @@
 
 import asyncio
 import os
-import random
-import re
 import sqlite3
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+
+from textual.app import App
+from textual.notifications import SeverityLevel
 
 from tui_eval.dashboard.lines import Piece
+from tui_eval.dashboard.messages import Notice, ReviewForm
 from tui_eval.model.errors import UsageError
 from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, money, one_line
 from tui_eval.operations import amend, report
 from tui_eval.operations.announce import announce
+from tui_eval.operations.location import Location
 from tui_eval.operations.work import Child
 from tui_eval.store import cases, jobs, runners, runs
 from tui_eval.store.database import Store
 
-if TYPE_CHECKING:
-    from tui_eval.dashboard.app import Dashboard
-    from tui_eval.dashboard.dialogs import Decision, Dialog
-
 T = TypeVar("T")
-SAMPLE_SIZE = 5
 
 
 class Actions:
-    """Each takes its run and cases when the key is pressed, so that nothing shifts under a question."""
+    """The work behind the requests in `messages`. It tells the user how each went with a `Notice`."""
 
-    def __init__(self, app: "Dashboard") -> None:
+    def __init__(self, app: App[None], location: Location, store: Store, children: list[Child]) -> None:
         self._app = app
+        self._location = location
+        self._store = store
+        """The UI thread's connection, which only reads."""
+        self._children = children
         # One thread, so that requests reach the store in the order they were made.
         self._thread = ThreadPoolExecutor(1)
-        self._author = ""
-        self._watched = list(app.children_started)
+        self._watched = list(children)
         self._unstarted: set[Coroutine[Any, Any, None]] = set()
 
     def close(self) -> None:
@@ -52,22 +53,21 @@ class Actions:
             try:
                 await action
             except (UsageError, OSError, sqlite3.Error) as error:
-                self._app.say(str(error), "error")
+                self._say(str(error), "error")
 
         self._unstarted.add(action)
         self._app.run_worker(guarded)  # type: ignore[arg-type]
 
-    async def _ask(self, dialog: "Dialog[T]", then: Callable[[T], Coroutine[Any, Any, None]]) -> None:
-        """Await it from the key's own action, so that text typed ahead reaches the dialog and starts nothing."""
-        await self._app.push_screen(dialog, lambda answer: self.start(then(answer)) if answer else None)
+    def _say(self, text: str, severity: SeverityLevel = "information", seconds: float | None = None) -> None:
+        self._app.post_message(Notice(text, severity, seconds))
 
     async def _with_store(self, work: Callable[[Store], T]) -> T:
         def run() -> T:
-            with self._app.location.store() as store:
+            with self._location.store() as store:
                 return work(store)
 
         done = asyncio.wrap_future(self._thread.submit(run))
-        waiting = self._app.set_timer(1.5, lambda: self._app.say("Waiting for the database…"))
+        waiting = self._app.set_timer(1.5, lambda: self._say("Waiting for the database…"))
         try:
             return await asyncio.shield(done)
         finally:
@@ -80,21 +80,21 @@ class Actions:
 
     def _launch(self, store: Store, run: Run, batch: int | None) -> None:
         if batch is None or jobs.remain(store, run.key, batch):
-            child = Child(store, self._app.location, run, batch)
-            self._app.children_started.append(child)
+            child = Child(store, self._location, run, batch)
+            self._children.append(child)
             self._watched.append(child)
 
     def report_failures(self) -> None:
         for child in [child for child in self._watched if not child.running]:
             self._watched.remove(child)
             if failure := child.failure:
-                self._app.say(f"The runner stopped: {failure}", "error")
+                self._say(f"The runner stopped: {failure}", "error")
 
     async def rejudge(self, run: Run, rows: Sequence[CaseRow], started: Callable[[], None]) -> None:
         keys = [row.key for row in rows]
         plan = await self._with_store(lambda store: amend.plan_rejudge(store, run, keys))
         if not plan.cases:
-            self._refuse(rows, "re-judged", amend.rejudge_obstacle(self._app.store, keys[0]))
+            self._refuse(rows, "re-judged", amend.rejudge_obstacle(self._store, keys[0]))
             return
         if len(rows) > 1:
             cost = "The cost is unknown." if plan.cost is None else f"About {money(plan.cost)}."
@@ -109,7 +109,7 @@ class Actions:
             lambda store: self._launch(store, run, amend.queue_rejudge(store, run, plan.cases))
         )
         able = set(plan.cases)
-        self._app.say(f"Re-judging {_named([row for row in rows if row.key in able])}.")
+        self._say(f"Re-judging {_named([row for row in rows if row.key in able])}.")
         started()
 
     async def rerun(self, run: Run, rows: Sequence[CaseRow], started: Callable[[], None]) -> None:
@@ -119,7 +119,7 @@ class Actions:
 
         able, wrote = await self._with_store(look)
         if not able:
-            self._refuse(rows, "run again", amend.rerun_obstacle(self._app.store, rows[0].key))
+            self._refuse(rows, "run again", amend.rerun_obstacle(self._store, rows[0].key))
             return
         where = f" in {counted(wrote, 'case')}" if len(able) > 1 else ""
         warning = f"A write ran, or may have{where}. Running again may write again." if wrote else ""
@@ -134,56 +134,39 @@ class Actions:
             await self._with_store(
                 lambda store: self._launch(store, run, amend.queue_rerun(store, run, keys))
             )
-            self._app.say(f"Running {_named(able)} again.")
+            self._say(f"Running {_named(able)} again.")
             started()
 
-    async def review(self, run: Run, row: CaseRow, recorded: Callable[[], None]) -> None:
-        from tui_eval.dashboard.dialogs import AskReview
-
-        if obstacle := amend.cannot_review(self._app.store, run, row.key):
-            self._refuse([row], "reviewed", obstacle)
-            return
-        detail = cases.detail(self._app.store, row.key)
-        trace = detail.evidence.trace
-        metrics = amend.gradable(self._app.store, run, detail)
-        question = AskReview(
-            row, trace.answer_text if trace else None, self._author or amend.current_user(), metrics
-        )
-
-        async def record(decision: "Decision") -> None:
-            self._author = decision.author
-            standing = await self._with_store(lambda store: amend.review(store, run, row, *decision))
-            self._app.say(f"Review recorded: {row.info.id} is now {standing and standing.finding.outcome}.")
-            recorded()
-            await self._with_store(lambda store: announce(self._app.location, store, run))
-
-        await self._ask(question, record)
+    async def review(self, run: Run, row: CaseRow, form: ReviewForm, recorded: Callable[[], None]) -> None:
+        standing = await self._with_store(lambda store: amend.review(store, run, row, *form))
+        outcome = standing.finding.outcome if standing else form.verdict
+        self._say(f"Review recorded: {row.info.id} is now {outcome}.")
+        recorded()
+        await self._with_store(lambda store: announce(self._location, store, run))
 
     async def promote(self, run: Run, row: CaseRow) -> None:
         def write(store: Store) -> Path:
             from tui_eval.operations.promote import promote
 
-            return promote(self._app.location, store, run, row)
+            return promote(self._location, store, run, row)
 
         path = await self._with_store(write)
-        self._app.say(f"Wrote the scenario {os.path.relpath(path)}", seconds=10)
+        self._say(f"Wrote the scenario {os.path.relpath(path)}", seconds=10)
 
     async def pause_or_resume(self, run: Run) -> None:
         if run.state in ("running", "paused"):
             command: runners.Command | None = "pause" if run.state == "running" else None
             await self._with_store(lambda store: runners.tell(store, run.key, command))
         elif run.state in ("finished", "stopping"):
-            self._app.say(f"There is nothing to pause or resume: the run is {run.state}.", "warning")
-        elif run.spec.max_cost is not None and runs.cost(self._app.store, run.key).known >= run.spec.max_cost:
-            self._app.say(
-                f"The cost limit is spent. Raise it: tui-eval resume {run.id} --max-cost N", "warning"
-            )
+            self._say(f"There is nothing to pause or resume: the run is {run.state}.", "warning")
+        elif run.spec.max_cost is not None and runs.cost(self._store, run.key).known >= run.spec.max_cost:
+            self._say(f"The cost limit is spent. Raise it: tui-eval resume {run.id} --max-cost N", "warning")
         elif await self._confirm("Resume the run?", [_resuming(run)], "Resume"):
             await self._with_store(lambda store: self._launch(store, run, None))
 
     async def cancel(self, run: Run) -> None:
         if not run.live:
-            self._app.say("There is nothing to cancel: the run is not live.", "warning")
+            self._say("There is nothing to cancel: the run is not live.", "warning")
         elif await self._confirm(
             "Cancel the run?",
             ["It stops for everyone who is watching. Results are kept, and it can be resumed."],
@@ -191,16 +174,9 @@ class Actions:
         ):
             await self._with_store(lambda store: runners.tell(store, run.key, "cancel"))
 
-    async def export(self, run: Run, row: CaseRow | None) -> None:
-        from tui_eval.dashboard.dialogs import AskPath
-
-        name = re.sub(r"[^\w-]+", "-", f"tui-eval-{run.id}" + (f"-{row.info.id[:80]}" if row else ""))
-        what = "Everything stored about this case, as JSON." if row else "The run's report, as JSON."
-        await self._ask(AskPath("Export", what, f"{name}.json"), lambda typed: self._export(run, row, typed))
-
-    async def _export(self, run: Run, row: CaseRow | None, typed: str) -> None:
+    async def export(self, run: Run, row: CaseRow | None, typed: str) -> None:
         path = Path(os.path.expanduser(typed)).absolute()  # noqa: PTH111 - Path's own raises for an unknown user
-        if path.resolve() == self._app.store.path:
+        if path.resolve() == self._store.path:
             raise UsageError(f"{path} is the results database.", "Name another file.")
         if path.is_file() and not await self._confirm("Replace the file?", [f"{path} exists."], "Replace"):
             return
@@ -212,12 +188,14 @@ class Actions:
                 report.write_report(store, run.key, "json", path)
 
         await self._with_store(write)
-        self._app.say(f"Wrote {path}", seconds=10)
+        self._say(f"Wrote {path}", seconds=10)
 
     def _refuse(self, rows: Sequence[CaseRow], done: str, obstacle: str | None) -> None:
-        start = f"{rows[0].info.id} cannot be {done}"
-        start = start if len(rows) == 1 else f"None of the marked cases can be {done}. The first"
-        self._app.say(f"{start}: {obstacle or 'it was busy a moment ago'}.", "warning")
+        if len(rows) == 1:
+            start = f"{rows[0].info.id} cannot be {done}"
+        else:
+            start = f"None of the marked cases can be {done}. The first"
+        self._say(f"{start}: {obstacle or 'it was busy a moment ago'}.", "warning")
 
 
 def _named(rows: Sequence[CaseRow]) -> str:
@@ -232,16 +210,3 @@ def _resuming(run: Run) -> str:
 
 def _left_out(count: int) -> Piece:
     return (f"{counted(count, 'marked case')} cannot be, and will be left out." if count else "", "muted")
-
-
-def sample_for_review(run: Run, rows: Sequence[CaseRow]) -> list[int]:
-    """Positions of cases that the judges passed. The run's id is the seed, so everyone gets the same ones."""
-    passed = [
-        position
-        for position, row in enumerate(rows)
-        if row.standing
-        and row.outcome == "PASS"
-        and row.standing.score is not None
-        and not row.standing.reviewed
-    ]
-    return sorted(random.Random(run.id).sample(passed, min(SAMPLE_SIZE, len(passed))))

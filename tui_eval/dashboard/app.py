@@ -9,12 +9,14 @@ from textual.app import SystemCommand
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from tui_eval.dashboard import theme
+from tui_eval.dashboard import messages, theme
 from tui_eval.dashboard.actions import Actions
 from tui_eval.dashboard.keys import key
+from tui_eval.dashboard.overviews import OVERVIEWS
 from tui_eval.dashboard.run_view import RunView
 from tui_eval.dashboard.screens.base import BaseScreen
 from tui_eval.dashboard.screens.run import RunScreen
+from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.themed_app import ThemedApp
 from tui_eval.model.run import Run
 from tui_eval.model.text import one_line
@@ -26,6 +28,8 @@ TICK_SECONDS = 0.2
 
 
 class Dashboard(ThemedApp[None]):
+    """The application for runs. It hands a `Session` down to its screens, and acts on their messages."""
+
     BINDINGS = [key("ctrl+c", "leave", "Quit"), key("ctrl+p", "command_palette", "Commands")]
 
     def __init__(self, location: Location, run: Run, children: list[Child], *, follow: bool) -> None:
@@ -34,20 +38,22 @@ class Dashboard(ThemedApp[None]):
         self.children_started = children
         self._follow = follow
         self.store = location.store()
-        self.view = RunView(self.store, run)
-        self.actions = Actions(self)
-        self.newer: Run | None = None
-        """A run that started while the dashboard was open, and is on offer."""
+        self.session = Session(location, RunView(self.store, run))
+        self.actions = Actions(self, location, self.store, children)
         self._newest_key = run.key if follow else runs.recent(self.store, 1)[0].key
         self._data_version = 0
         self._leaving: Screen[Any] | None = None
+
+    @property
+    def view(self) -> RunView:
+        return self.session.view
 
     def close(self) -> None:
         self.actions.close()
         self.store.close()
 
     def get_default_screen(self) -> RunScreen:
-        self.run_screen = RunScreen()
+        self.run_screen = RunScreen(self.session)
         return self.run_screen
 
     def on_mount(self) -> None:
@@ -62,8 +68,8 @@ class Dashboard(ThemedApp[None]):
         if (version := self.store.data_version) != self._data_version:
             self._data_version = version
             changed |= self._look_for_newer_run()
-        if self.newer and self._follow and self._free_to_follow():
-            self.open_run(self.newer)
+        if self.session.newer_run and self._follow and self._free_to_follow():
+            self.open_run(self.session.newer_run)
         elif changed or self.view.run.live:
             self.redraw()
 
@@ -79,7 +85,7 @@ class Dashboard(ThemedApp[None]):
         if newest.key <= self._newest_key:
             return False
         self._newest_key = newest.key
-        self.newer = newest
+        self.session.newer_run = newest
         return True
 
     def _free_to_follow(self) -> bool:
@@ -95,22 +101,78 @@ class Dashboard(ThemedApp[None]):
             self.say(f"Run {run.id} has been deleted.", "warning")
             return
         if run.key == self._newest_key:
-            self.newer = None
+            self.session.newer_run = None
         else:
             self._follow = False
         while len(self.screen_stack) > 1:
             self.pop_screen()
         if run.key != self.view.run.key:
-            self.view = RunView(self.store, run)
+            self.session.view = RunView(self.store, run)
             if not self.is_headless:
                 gc.freeze()
             self.run_screen.start_over()
 
-    def say(self, message: str, severity: SeverityLevel = "information", seconds: float = 0) -> None:
+    def say(
+        self, message: str, severity: SeverityLevel = "information", seconds: float | None = None
+    ) -> None:
         """One message at a time, so that they never pile up over the screen."""
         self.clear_notifications()
         timeout = seconds or {"information": 3, "warning": 6, "error": 20}[severity]
         self.notify(one_line(message, 400), severity=severity, timeout=timeout, markup=False)
+
+    def on_notice(self, notice: messages.Notice) -> None:
+        self.say(notice.text, notice.severity, notice.seconds)
+
+    def on_open_run(self, request: messages.OpenRun) -> None:
+        self.open_run(request.run)
+
+    def on_pause_or_resume(self, request: messages.PauseOrResume) -> None:
+        self.actions.start(self.actions.pause_or_resume(request.run))
+
+    def on_cancel_run(self, request: messages.CancelRun) -> None:
+        self.actions.start(self.actions.cancel(request.run))
+
+    def on_rejudge(self, request: messages.Rejudge) -> None:
+        self.actions.start(self.actions.rejudge(request.run, request.rows, request.on_start))
+
+    def on_rerun(self, request: messages.Rerun) -> None:
+        self.actions.start(self.actions.rerun(request.run, request.rows, request.on_start))
+
+    def on_record_review(self, request: messages.RecordReview) -> None:
+        def recorded() -> None:
+            request.on_recorded()
+            self.redraw()
+
+        self.session.reviewer = request.form.author
+        self.actions.start(self.actions.review(request.run, request.row, request.form, recorded))
+
+    def on_promote(self, request: messages.Promote) -> None:
+        self.actions.start(self.actions.promote(request.run, request.row))
+
+    def on_export(self, request: messages.Export) -> None:
+        self.actions.start(self.actions.export(request.run, request.row, request.path))
+
+    def action_latest(self) -> None:
+        latest = runs.recent(self.store, 1)[0]
+        if latest.key == self.view.run.key:
+            self.say("This is the latest run.")
+        else:
+            self.open_run(latest)
+
+    # The first paint needs none of the screens and dialogs that the actions below import.
+
+    async def action_history(self) -> None:
+        from tui_eval.dashboard.screens.history import HistoryScreen
+
+        if not isinstance(self.screen, HistoryScreen):
+            await self.push_screen(HistoryScreen(self.session))
+
+    async def action_overview(self, index: int) -> None:
+        from tui_eval.dashboard.screens.overview import OverviewScreen
+
+        overview = OVERVIEWS[index]
+        if not (isinstance(self.screen, OverviewScreen) and self.screen.overview is overview):
+            await self.push_screen(OverviewScreen(self.session, overview))
 
     async def action_leave(self) -> None:
         from tui_eval.dashboard.dialogs import Confirm
@@ -134,7 +196,7 @@ class Dashboard(ThemedApp[None]):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, BaseScreen):
             for binding in (each for _, bindings in screen.key_sections() for each in bindings):
-                if "(" not in binding.action or binding.action.startswith(("problem", "report")):
+                if "(" not in binding.action or binding.action.startswith(("problem", "app.overview")):
                     run = partial(self.run_action, binding.action, screen)
                     yield SystemCommand(
                         binding.description, f"{binding.tooltip} ({binding.key_display})", run

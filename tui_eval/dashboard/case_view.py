@@ -3,28 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from tui_eval.model.grades import JudgeCall
 from tui_eval.model.result import Attempt, CaseDetail, CaseRow, Finding, Judgement
 from tui_eval.model.run import Run
 from tui_eval.model.trace import Trace, Turn
+from tui_eval.presentation.baseline import Baseline
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.outcome import standing
-
-if TYPE_CHECKING:
-    from tui_eval.dashboard.run_view import Baseline
 
 RUNS_BACK = 11
 
 
 @dataclass
 class CaseView:
+    """A case with the evidence of one attempt, and the way to its earlier runs."""
+
     store: Store
     run: Run
     detail: CaseDetail
-    baseline: "Baseline | None" = None
+    baseline: Baseline | None = None
 
     @property
     def attempts(self) -> list[Attempt]:

@@ -1,7 +1,7 @@
 """Questions that are asked over a screen."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, TypeVar, get_args
+from typing import Literal, TypeVar, get_args
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -12,6 +12,7 @@ from textual.widgets import Input, Static
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.keys import hints, key
 from tui_eval.dashboard.lines import Line, Piece, Row, fit, joined, line
+from tui_eval.dashboard.messages import ReviewForm
 from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.theme import as_text
 from tui_eval.dashboard.widgets import Pane
@@ -25,7 +26,7 @@ _GRADES: dict[str, Grade] = {grade[0]: grade for grade in get_args(Grade)}
 
 
 class Dialog(ModalScreen[T | None]):
-    """Dismissed with None when the user backs out."""
+    """A question in a box. It is dismissed with None when the user backs out."""
 
     BINDINGS = [key("escape", "dismiss(None)", "Cancel")]
     AUTO_FOCUS = ""
@@ -47,7 +48,7 @@ class Dialog(ModalScreen[T | None]):
 
 
 class Confirm(Dialog[bool]):
-    """Only `y` agrees, so that a stray Enter starts nothing."""
+    """A yes-or-no question. Only `y` agrees, so that a stray Enter starts nothing."""
 
     BINDINGS = [key("y", "dismiss(True)", "Yes"), key("n", "dismiss(None)", "No")]
 
@@ -62,6 +63,8 @@ class Confirm(Dialog[bool]):
 
 
 class AskPath(Dialog[str]):
+    """A dialog that asks for a file to write."""
+
     def __init__(self, title: str, what: str, suggestion: str) -> None:
         super().__init__(title)
         self._what = what
@@ -80,15 +83,8 @@ class AskPath(Dialog[str]):
             self.dismiss(event.value.strip())
 
 
-class Decision(NamedTuple):
-    verdict: Literal["PASS", "FAIL"]
-    reason: str
-    author: str
-    grades: dict[str, Grade]
-
-
-class AskReview(Dialog[Decision]):
-    """The verdict first, by one key and with no default; then the reason."""
+class AskReview(Dialog[ReviewForm]):
+    """The review form. The verdict comes first, by one key and with no default, and then the reason."""
 
     BINDINGS = [key("p", "choose('PASS')", "Pass"), key("f", "choose('FAIL')", "Fail")]
 
@@ -115,11 +111,12 @@ class AskReview(Dialog[Decision]):
             joined([symbols.badge(self._row.outcome), (one_line(reason, 140), "muted")], "  ")
         )
         yield self.paragraph(line(("Asked  ", "muted"), one_line(self._row.info.question, 130)), "asked")
-        yield self.paragraph(line(("Answer ", "muted"), one_line(self._answer or "none", 200)))
+        if self._row.info.kind != "artifact":
+            yield self.paragraph(line(("Answer ", "muted"), one_line(self._answer or "none", 200)))
         yield self.paragraph(line("Your verdict:   ", hints([("p", "Pass"), ("f", "Fail")])), "verdict")
-        boxes = {"Reason": self._reason, "Name": self._author} | (
-            {"Grades": self._grades} if self._metrics else {}
-        )
+        boxes = {"Reason": self._reason, "Name": self._author}
+        if self._metrics:
+            boxes["Grades"] = self._grades
         for label, box in boxes.items():
             yield Horizontal(self.paragraph((label, "muted")), box, classes="field")
         if self._metrics:
@@ -147,7 +144,7 @@ class AskReview(Dialog[Decision]):
             )
         elif self._verdict and self._reason.value.strip():
             grades = {metric: _GRADES[letter] for metric, letter in zip(self._metrics, letters, strict=False)}
-            self.dismiss(Decision(self._verdict, self._reason.value, self._author.value.strip(), grades))
+            self.dismiss(ReviewForm(self._verdict, self._reason.value, self._author.value.strip(), grades))
         elif self._verdict:
             self._say(
                 line("Your verdict:   ", symbols.pill(self._verdict), ("   A review needs a reason.", "warn"))
@@ -156,6 +153,8 @@ class AskReview(Dialog[Decision]):
 
 
 class Help(ModalScreen[None]):
+    """The keys of the screen below, and what the symbols mean."""
+
     BINDINGS = [key("escape,question_mark,q", "dismiss", "Close")]
 
     def __init__(

@@ -4,38 +4,22 @@ import time
 from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from tui_eval.dashboard.case_view import blind_spots
 from tui_eval.dashboard.symbols import verdict_of
 from tui_eval.model.causes import CAUSES
-from tui_eval.model.result import WORST_FIRST, CaseRow, Outcome
+from tui_eval.model.result import WORST_FIRST, CaseRow
 from tui_eval.model.run import Run
+from tui_eval.presentation.baseline import Baseline
 from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
-from tui_eval.verdict.change import Change, change
+from tui_eval.verdict.change import Change
 from tui_eval.verdict.decision import decide
 from tui_eval.verdict.gates import allowed
 from tui_eval.verdict.tally import Tally, classify
 
 _CAUSE_ORDER = {code: order for order, code in enumerate(CAUSES)}
-
-
-class Baseline(NamedTuple):
-    run: Run
-    role: str
-    """What it is to the run on show: its baseline, or the previous run."""
-    shipped: bool
-    outcomes: dict[str, Outcome | None]
-
-    @property
-    def title(self) -> str:
-        notes = [*filter(None, [self.run.version]), *([] if self.shipped else ["not shipped"])]
-        return f"{self.role} {self.run.id}" + (f" ({', '.join(notes)})" if notes else "")
-
-    @property
-    def short_title(self) -> str:
-        return (self.run.version or self.run.id) + ("" if self.shipped else " (not shipped)")
 
 
 def keep(ordered: list[Any], item: Any, wanted: bool) -> None:
@@ -49,7 +33,7 @@ def keep(ordered: list[Any], item: Any, wanted: bool) -> None:
 
 
 class RunView:
-    """Cases are named by their position in the suite's order, which never changes."""
+    """A run's rows, figures, filter and marks. A case is named by its position, which never changes."""
 
     def __init__(self, store: Store, run: Run) -> None:
         self.store = store
@@ -74,10 +58,7 @@ class RunView:
         self._sum_up(self.rows)
 
     def compare_with(self, other: Run | None, role: str = "baseline") -> None:
-        self.baseline: Baseline | None = None
-        if other:
-            shipped = runs.summary(self.store, other).verdict == "SHIP"
-            self.baseline = Baseline(other, role, shipped, history.outcomes(self.store, other.key))
+        self.baseline = Baseline.read(self.store, other, role) if other else None
         self.problems: list[int] = []
         self.groups: dict[str, list[int]] = {}
         """Problems by their likeliest cause."""
@@ -193,8 +174,8 @@ class RunView:
         """At the pace of the last half minute."""
         if len(self._pace) < 2:
             return None
-        (then, had) = self._pace[0]
-        (now, left) = self._pace[-1]
+        then, had = self._pace[0]
+        now, left = self._pace[-1]
         # Cases start together, so the first few to finish say little about the pace.
         enough = 1 if len(self._pace) == self._pace.maxlen else 4
         return left * (now - then) / (had - left) if left and had - left >= enough else None
@@ -202,8 +183,7 @@ class RunView:
     def change(self, row: CaseRow) -> Change | None:
         if self.baseline is None or row.standing is None:
             return None
-        before = self.baseline.outcomes
-        return change(before.get(row.info.id), row.outcome, existed=row.info.id in before)
+        return self.baseline.change(row.info.id, row.outcome)
 
     @property
     def shown(self) -> Sequence[int]:

@@ -1,1 +1,1 @@
-"""Screens: layout and keys. What they show comes from `panes`, `tabs` and `reports`."""
+"""Screens: layout and keys. What they show comes from `panes`, `tabs` and `overviews`."""

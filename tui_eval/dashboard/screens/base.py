@@ -1,26 +1,28 @@
 """What every screen has: the title bar, the banner, a search box, the footer and the keys that go with them."""
 
 import json
+import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.widgets import Input
 
-from tui_eval.dashboard import keys
+from tui_eval.dashboard import keys, messages
 from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.lines import Line, plain, spread, width_of
+from tui_eval.dashboard.overviews import OVERVIEWS
 from tui_eval.dashboard.panes import banner
-from tui_eval.dashboard.reports import REPORTS
 from tui_eval.dashboard.run_view import RunView
+from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.widgets import Lines, Pane, SearchBox
+from tui_eval.model.result import CaseRow
+from tui_eval.model.run import Run
 from tui_eval.model.text import counted, printable
 from tui_eval.store import runs
-
-if TYPE_CHECKING:
-    from tui_eval.dashboard.app import Dashboard
 
 NARROW_BELOW = 100
 _MOST_COPIED = 70_000
@@ -28,6 +30,8 @@ _MOST_COPIED = 70_000
 
 
 class BaseScreen(Screen[None], inherit_bindings=False):
+    """The frame of every screen about a run. A subclass supplies the panes inside it."""
+
     KEYS_TITLE: ClassVar[str] = "Everywhere"
     SEARCH_HINT: ClassVar[str] = "Search"
     AUTO_FOCUS = ""
@@ -35,12 +39,12 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         key("escape", "back", "Back", "Clear the search, filter or marks; then go back"),
         key("y,c", "copy", "Copy", "Copy the case, or the value under the cursor"),
         key("e", "export", "Export", "Export the run, or the open case, as JSON"),
-        key("b,h", "history", "History", "History: open a run, or pick the baseline"),
+        key("b,h", "app.history", "History", "History: open a run, or pick the baseline"),
         key("B", "switch_baseline", "Baseline or previous", "Compare with the baseline or the previous run"),
-        *(key(each.key, f"report({at})", each.title, each.help) for at, each in enumerate(REPORTS)),
+        *(key(each.key, f"app.overview({at})", each.title, each.help) for at, each in enumerate(OVERVIEWS)),
         key("p", "pause", "Pause or resume", "Pause the run, or resume a paused or stopped one"),
         key("x", "cancel", "Cancel run", "Cancel the run, after asking"),
-        key("L", "latest", "Latest run", "Go to the latest run"),
+        key("L", "app.latest", "Latest run", "Go to the latest run"),
         key("tab", "next_pane", "Next pane", "Go to the next pane"),
         key("plus", "zoom", "Zoom", "Give the pane the whole screen, or give it back"),
         key("t", "app.switch_theme", "Theme", "Switch between dark and light"),
@@ -49,8 +53,9 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         key("q", "app.leave", "Quit", "Quit; asks first if that stops a run", shown_as="q ctrl+c"),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
+        self.session = session
         self.zoomed: Pane | None = None
         self._search = SearchBox(self.SEARCH_HINT, self.close_search)
         self._lines = [
@@ -60,12 +65,8 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         ]
 
     @property
-    def dashboard(self) -> "Dashboard":
-        return cast("Dashboard", self.app)
-
-    @property
     def view(self) -> RunView:
-        return self.dashboard.view
+        return self.session.view
 
     @property
     def narrow(self) -> bool:
@@ -78,6 +79,9 @@ class BaseScreen(Screen[None], inherit_bindings=False):
     @property
     def search_text(self) -> str:
         return self._search.value
+
+    def say(self, text: str, severity: SeverityLevel = "information") -> None:
+        self.post_message(messages.Notice(text, severity))
 
     def panes(self) -> Sequence[Pane]:
         """The main one first."""
@@ -94,11 +98,8 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         return ("back",)
 
     def banner_lines(self, width: int) -> list[Line]:
-        return (
-            banner.short_banner(self.view, width)
-            if self.narrow or self.zoomed
-            else [(), *banner.short_banner(self.view, width), ()]
-        )
+        lines = banner.short_banner(self.view, width)
+        return lines if self.narrow or self.zoomed else [(), *lines, ()]
 
     def update(self) -> None:
         """Brings the panes up to date. It is called often, so it must be quick when little has changed."""
@@ -137,7 +138,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
                 lines.reload()
 
     def _banner(self, width: int) -> list[Line]:
-        return [*self.banner_lines(width), *banner.notices(self.view, self.dashboard.newer, width)]
+        return [*self.banner_lines(width), *banner.notices(self.view, self.session.newer_run, width)]
 
     def _footer(self, width: int) -> list[Line]:
         if self.searching:
@@ -217,18 +218,20 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
     def text_to_copy(self) -> str:
         row = self.focused.current if isinstance(self.focused, Pane) else None
-        if row is None or row.value is None:
-            return plain(row.line).strip() if row else ""
-        return (
-            row.value if isinstance(row.value, str) else json.dumps(row.value, ensure_ascii=False, indent=2)
-        )
+        if row is None:
+            return ""
+        if row.value is None:
+            return plain(row.line).strip()
+        if isinstance(row.value, str):
+            return row.value
+        return json.dumps(row.value, ensure_ascii=False, indent=2)
 
     def action_copy(self) -> None:
         from tui_eval.dashboard.clipboard import copy_natively
 
         whole = self.text_to_copy()
         if not (text := printable(whole[:_MOST_COPIED])):
-            self.dashboard.say("There is nothing to copy here.", "warning")
+            self.say("There is nothing to copy here.", "warning")
             return
         self.app.copy_to_clipboard(text)
         if not self.app.is_headless:
@@ -238,23 +241,36 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             if len(whole) <= _MOST_COPIED
             else f"the first {_MOST_COPIED:,} characters"
         )
-        self.dashboard.say(f"Sent {sent} to the clipboard. e exports to a file.")
+        self.say(f"Sent {sent} to the clipboard. e exports to a file.")
+
+    def case_to_export(self) -> CaseRow | None:
+        """None stands for the whole run."""
+        return None
 
     async def action_export(self) -> None:
-        await self.dashboard.actions.export(self.view.run, None)
+        from tui_eval.dashboard.dialogs import AskPath
+
+        run = self.view.run
+        row = self.case_to_export()
+        if row:
+            name = f"tui-eval-{run.id}-{row.info.id[:80]}"
+            what = "Everything stored about this case, as JSON."
+        else:
+            name = f"tui-eval-{run.id}"
+            what = "The run's report, as JSON."
+
+        def send(path: str | None) -> None:
+            if path:
+                self.post_message(messages.Export(run, row, path))
+
+        suggestion = re.sub(r"[^\w-]+", "-", name) + ".json"
+        await self.app.push_screen(AskPath("Export", what, suggestion), send)
 
     def action_pause(self) -> None:
-        self.dashboard.actions.start(self.dashboard.actions.pause_or_resume(self.view.run))
+        self.post_message(messages.PauseOrResume(self.view.run))
 
     def action_cancel(self) -> None:
-        self.dashboard.actions.start(self.dashboard.actions.cancel(self.view.run))
-
-    def action_latest(self) -> None:
-        latest = runs.recent(self.view.store, 1)[0]
-        if latest.key == self.view.run.key:
-            self.dashboard.say("This is the latest run.")
-        else:
-            self.dashboard.open_run(latest)
+        self.post_message(messages.CancelRun(self.view.run))
 
     def action_switch_baseline(self) -> None:
         view = self.view
@@ -263,22 +279,15 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         wanted = spec.previous if showing == spec.baseline else spec.baseline
         if wanted == showing or (other := runs.by_id(view.store, wanted)) is None:
             why = "The previous run is the baseline." if showing else "There is no earlier run like this one."
-            self.dashboard.say(f"{why} b picks any other.", "warning")
+            self.say(f"{why} b picks any other.", "warning")
             return
-        view.compare_with(other, "baseline" if wanted == spec.baseline else "previous")
-        self.dashboard.say(f"Comparing with the {view.baseline and view.baseline.title}.")
+        self.compare_with(other, "baseline" if wanted == spec.baseline else "previous")
         self.redraw()
 
-    async def action_history(self) -> None:
-        from tui_eval.dashboard.screens.history import HistoryScreen
-
-        await self.app.push_screen(HistoryScreen())
-
-    async def action_report(self, index: int) -> None:
-        from tui_eval.dashboard.screens.report import ReportScreen
-
-        if not (isinstance(self, ReportScreen) and self.report is REPORTS[index]):
-            await self.app.push_screen(ReportScreen(REPORTS[index]))
+    def compare_with(self, other: Run, role: str) -> None:
+        self.view.compare_with(other, role)
+        if baseline := self.view.baseline:
+            self.say(f"Comparing with the {baseline.title}.")
 
     async def action_help(self) -> None:
         from tui_eval.dashboard.dialogs import Help

@@ -11,14 +11,18 @@ from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.lines import Line, Piece, Setting, joined, line, spread, width_of
 from tui_eval.dashboard.page import Page
-from tui_eval.dashboard.screens.on_cases import OnCases
+from tui_eval.dashboard.screens.case_keys import CaseKeysScreen
 from tui_eval.dashboard.screens.paged import PagedScreen
-from tui_eval.dashboard.tabs import TABS, Tab
+from tui_eval.dashboard.session import Session
+from tui_eval.dashboard.tabs import Tab, opening_tab, tabs_of
 from tui_eval.dashboard.widgets import Lines
+from tui_eval.model.result import CaseRow
 from tui_eval.store import cases
 
 
-class CaseScreen(OnCases, PagedScreen):
+class CaseScreen(CaseKeysScreen, PagedScreen):
+    """The screen of an open case, with a bar of tabs above its page."""
+
     KEYS_TITLE = "An open case"
     BINDINGS = [
         key("1", "tab(0)", "Tab", "Pick a tab", shown_as="1…"),
@@ -29,9 +33,13 @@ class CaseScreen(OnCases, PagedScreen):
     ]
 
     def __init__(
-        self, position: int, on_move: Callable[[int], None] = lambda position: None, tab: str | None = None
+        self,
+        session: Session,
+        position: int,
+        on_move: Callable[[int], None] = lambda position: None,
+        tab: str | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(session)
         self._on_move = on_move
         self._tab_bar = Lines(lambda width: [self._tabs_line(width)], "tabs")
         self._open(position)
@@ -42,7 +50,7 @@ class CaseScreen(OnCases, PagedScreen):
         self._attempt: int | None = None
         self._load()
         self._settings: dict[str, dict[str, Any]] = {}
-        self.tab = next((tab for tab in self.tabs if tab.explains(self.case)), self.tabs[0])
+        self.tab = opening_tab(self.case)
 
     def _load(self) -> None:
         view = self.view
@@ -54,7 +62,7 @@ class CaseScreen(OnCases, PagedScreen):
 
     @property
     def tabs(self) -> list[Tab]:
-        return [tab for tab in TABS if tab.applies(self.case)]
+        return tabs_of(self.case)
 
     @property
     def position(self) -> int:
@@ -117,7 +125,9 @@ class CaseScreen(OnCases, PagedScreen):
     def _subtitle(self) -> Line:
         case = self.case
         problems = self.view.problems
-        parts: list[Piece] = [(self.pane.search and f"/{self.pane.search}  n next match", "warn")]
+        parts: list[Piece] = []
+        if self.pane.search:
+            parts.append((f"/{self.pane.search}  n next match", "warn"))
         if case.detail.attempt and len(case.attempts) > 1:
             note = f"attempt {case.detail.attempt.number} of {len(case.attempts)}"
             parts.append(
@@ -156,8 +166,10 @@ class CaseScreen(OnCases, PagedScreen):
         if event.widget is self._tab_bar:
             edge = 1
             for index, label in enumerate(self._tab_labels()):
-                if edge <= event.screen_x < (edge := edge + width_of(label) + 1):
+                end = edge + width_of(label) + 1
+                if edge <= event.screen_x < end:
                     self.action_tab(index)
+                edge = end
 
     def action_tab(self, index: int) -> None:
         if index < len(self.tabs):
@@ -172,7 +184,7 @@ class CaseScreen(OnCases, PagedScreen):
         numbers = [attempt.number for attempt in self.case.attempts]
         shown = self.case.detail.attempt
         if shown is None or len(numbers) < 2:
-            self.dashboard.say("This case has no other attempt. R runs it again.", "warning")
+            self.say("This case has no other attempt. R runs it again.", "warning")
         else:
             self.apply(("attempt", numbers[(numbers.index(shown.number) + 1) % len(numbers)]))
 
@@ -196,7 +208,7 @@ class CaseScreen(OnCases, PagedScreen):
         if not self.pane.search:
             super().action_problem(step)
         elif not self.pane.find(step):
-            self.dashboard.say(f"Nothing here matches {self.pane.search}.", "warning")
+            self.say(f"Nothing here matches {self.pane.search}.", "warning")
 
-    async def action_export(self) -> None:
-        await self.dashboard.actions.export(self.view.run, self.case.detail.row)
+    def case_to_export(self) -> CaseRow:
+        return self.case.detail.row

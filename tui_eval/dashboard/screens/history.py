@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from tui_eval.dashboard import messages
 from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.lines import Row, line
 from tui_eval.dashboard.panes import history
 from tui_eval.dashboard.panes.history import Entry
 from tui_eval.dashboard.screens.base import BaseScreen
+from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.widgets import LazyRows, Pane
 from tui_eval.model.run import Run
 from tui_eval.store import runs
@@ -15,14 +17,16 @@ _TREND_RUNS = 40
 
 
 class HistoryScreen(BaseScreen):
+    """The list of stored runs, above the trends of the one that is selected."""
+
     KEYS_TITLE = "The history"
     BINDINGS = [
         key("enter", "open", "Open", "Open the run"),
         key("b", "pick", "Use as baseline", "Compare the open run with this one"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.list = Pane(self._run_rows, "runs", history.header)
         self.trends = Pane(self._trend_rows, "trends")
         self.trends.can_focus = False
@@ -37,7 +41,7 @@ class HistoryScreen(BaseScreen):
         return ["History"]
 
     def footer_actions(self) -> Sequence[str]:
-        return ["back", "open", "pick", "report(0)", "copy"]
+        return ["back", "open", "pick", "app.overview(0)", "copy"]
 
     @property
     def selected(self) -> Run:
@@ -53,9 +57,9 @@ class HistoryScreen(BaseScreen):
 
     def _run_rows(self, width: int) -> LazyRows:
         view = self.view
-        roles = {view.run.key: "open"} | (
-            {view.baseline.run.key: view.baseline.role} if view.baseline else {}
-        )
+        roles = {view.run.key: "open"}
+        if view.baseline:
+            roles[view.baseline.run.key] = view.baseline.role
         return LazyRows(
             range(len(self._runs)),
             lambda at: history.run_row(self._entry(self._runs[at]), roles.get(self._runs[at].key, ""), width),
@@ -93,15 +97,11 @@ class HistoryScreen(BaseScreen):
         self.action_open()
 
     def action_open(self) -> None:
-        self.dashboard.open_run(self.selected)
+        self.post_message(messages.OpenRun(self.selected))
 
     def action_pick(self) -> None:
         if self.selected.key == self.view.run.key:
-            self.dashboard.say("A run cannot be its own baseline. Move to another one.", "warning")
+            self.say("A run cannot be its own baseline. Move to another one.", "warning")
             return
-        self.view.compare_with(self.selected)
-        self.dashboard.say(f"Comparing with the {self.view.baseline and self.view.baseline.title}.")
+        self.compare_with(self.selected, "baseline")
         self.app.pop_screen()
-
-    async def action_history(self) -> None:
-        """It is open already."""

@@ -7,10 +7,13 @@ from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.lines import Row, Setting
 from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.screens.base import BaseScreen
+from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.widgets import Pane
 
 
 class PagedScreen(BaseScreen):
+    """A screen with one pane, whose page a subclass fills."""
+
     KEYS_TITLE = "In a page"
     BINDINGS = [
         key(
@@ -20,8 +23,8 @@ class PagedScreen(BaseScreen):
         key("w", "wrap", "Wrap", "Wrap long lines, or not"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.pane = Pane(self._page_rows, "page")
         self._wrapping = True
         self._built: tuple[int, list[Row]] | None = None
@@ -75,7 +78,7 @@ class PagedScreen(BaseScreen):
         self.pane.search = self.search_text.strip()
         self.rebuild()
         if self.pane.search and not self.pane.find(1, here=True):
-            self.dashboard.say(f"Nothing here matches {self.pane.search}.", "warning")
+            self.say(f"Nothing here matches {self.pane.search}.", "warning")
 
     def go_back(self) -> None:
         if self.pane.search:

@@ -8,19 +8,23 @@ from textual.containers import Horizontal
 from textual.timer import Timer
 
 from tui_eval.dashboard import symbols
-from tui_eval.dashboard.actions import sample_for_review
 from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.lines import Line, Row, joined, line
 from tui_eval.dashboard.panes import banner, cases
-from tui_eval.dashboard.screens.on_cases import OnCases
+from tui_eval.dashboard.sampling import sample_for_review
+from tui_eval.dashboard.screens.case_keys import CaseKeysScreen
+from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.widgets import LazyRows, Pane
+from tui_eval.model.result import CaseRow
 from tui_eval.model.text import counted
 from tui_eval.reports.plain import result_line
 
 _FILTER_AT_ONCE_UP_TO = 5_000
 
 
-class RunScreen(OnCases):
+class RunScreen(CaseKeysScreen):
+    """The first screen: the list of a run's cases."""
+
     KEYS_TITLE = "The list of cases"
     SEARCH_HINT = "Filter: words, !word, is:fail, fault:tool, cause:leak, regressed"
     BINDINGS = [
@@ -37,8 +41,8 @@ class RunScreen(OnCases):
         key("s", "sample", "Sample", "Mark a seeded sample of judged passes, to review"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.cases = Pane(
             self._case_rows, "cases", lambda width: cases.header(self.view, width), cursor_when_blurred=True
         )
@@ -61,8 +65,9 @@ class RunScreen(OnCases):
         return super().banner_lines(width) if self.zoomed else banner.banner(self.view, width)
 
     def footer_actions(self) -> Sequence[str]:
-        steering = {"running": ["pause"], "paused": ["pause"], "stopped": ["pause"], "died": ["pause"]}
-        first = ["open", "problem(1)", *steering.get(self.view.run.state, [])]
+        first = ["open", "problem(1)"]
+        if self.view.run.state in ("running", "paused", "stopped", "died"):
+            first.append("pause")
         if self.view.marked:
             return ["open", "rejudge", "review", "rerun", "mark", "back"]
         return [
@@ -71,9 +76,9 @@ class RunScreen(OnCases):
             "rejudge",
             "review",
             "problems_only",
-            "report(0)",
-            "report(1)",
-            "history",
+            "app.overview(0)",
+            "app.overview(1)",
+            "app.history",
             "copy",
         ]
 
@@ -162,11 +167,13 @@ class RunScreen(OnCases):
             if len(self._listed) < len(view.rows)
             else f"{len(view.rows):,}"
         )
-        notes = [
-            "problems only" * view.problems_only,
-            view.query and f"/{view.query}",
-            f"{len(view.marked):,} marked" * bool(view.marked),
-        ]
+        notes = []
+        if view.problems_only:
+            notes.append("problems only")
+        if view.query:
+            notes.append(f"/{view.query}")
+        if view.marked:
+            notes.append(f"{len(view.marked):,} marked")
         return joined([("Cases", "bold"), (count, "muted"), *((note, "warn") for note in notes)], "  ")
 
     def _list_subtitle(self) -> Line:
@@ -207,7 +214,7 @@ class RunScreen(OnCases):
                 self._narrow(f"cause:{cause}", False)
         elif self.position is not None:
             self.hold_still()
-            await self.app.push_screen(CaseScreen(self.position, self.go_to))
+            await self.app.push_screen(CaseScreen(self.session, self.position, self.go_to))
 
     def _narrow(self, query: str, problems_only: bool) -> None:
         if (query.strip(), problems_only) != (self.view.query, self.view.problems_only):
@@ -259,20 +266,19 @@ class RunScreen(OnCases):
 
     def action_sample(self) -> None:
         if not (sample := sample_for_review(self.view.run, self.view.rows)):
-            self.dashboard.say("No case that the judges passed is left to review.", "warning")
+            self.say("No case that the judges passed is left to review.", "warning")
             return
         self.view.marked = set(sample)
         self.go_to(sample[0])
         self.redraw()
-        self.dashboard.say(
-            f"Marked {counted(len(sample), 'case')} that the judges passed. v reviews each in turn."
-        )
+        self.say(f"Marked {counted(len(sample), 'case')} that the judges passed. v reviews each in turn.")
 
     def text_to_copy(self) -> str:
         if self.focused is not self.cases:
             return super().text_to_copy()
-        rows = [self.view.rows[position] for position in self.chosen()]
-        return "\n".join(
-            (row.standing and result_line(row.info.id, row.standing, self.view.change(row))) or row.info.id
-            for row in rows
-        )
+        return "\n".join(self._as_plain_line(self.view.rows[position]) for position in self.chosen())
+
+    def _as_plain_line(self, row: CaseRow) -> str:
+        if row.standing is None:
+            return row.info.id
+        return result_line(row.info.id, row.standing, self.view.change(row)) or row.info.id

@@ -9,20 +9,42 @@ from tui_eval.dashboard.tabs import artifact, diff, golden, judges, summary, tas
 
 
 class Tab(NamedTuple):
+    """One page of an open case."""
+
     title: str
     fill: Callable[[Page, CaseView], None]
-    explains: Callable[[CaseView], bool] = lambda case: False
-    """Whether it shows best what went wrong. A case opens on the first that does."""
+    claims: Callable[[CaseView], bool] = lambda case: False
+    """Whether it shows best what went wrong, so that the case opens on it."""
     applies: Callable[[CaseView], bool] = lambda case: True
 
 
+def _has_conversation(case: CaseView) -> bool:
+    return not (task.applies(case) or artifact.is_whole_case(case))
+
+
+_SUMMARY = Tab("Summary", summary.fill)
+_TRACE = Tab("Trace", trace.fill, applies=_has_conversation)
 TABS = (
-    Tab("Summary", summary.fill),
-    Tab("Trace", trace.fill, trace.explains, lambda case: not (task.applies(case) or artifact.is_all(case))),
-    Tab("Task", task.fill, task.explains, task.applies),
-    Tab("Artifact", artifact.fill, artifact.explains, artifact.is_all),
-    Tab("Golden", golden.fill, golden.explains),
-    Tab("Judges", judges.fill, judges.explains),
+    _SUMMARY,
+    _TRACE,
+    Tab("Task", task.fill, task.claims, task.applies),
+    Tab("Artifact", artifact.fill, artifact.claims, artifact.is_whole_case),
+    Tab("Golden", golden.fill, golden.claims),
+    Tab("Judges", judges.fill, judges.claims),
     Tab("Diff", diff.fill),
-    Tab("Artifact", artifact.fill, artifact.explains, artifact.is_part),
+    Tab("Artifact", artifact.fill, artifact.claims, artifact.is_part_of_case),
 )
+
+
+def tabs_of(case: CaseView) -> list[Tab]:
+    return [tab for tab in TABS if tab.applies(case)]
+
+
+def opening_tab(case: CaseView) -> Tab:
+    """A failed check opens on the trace unless another tab claims it, so a new check needs nothing here."""
+    for tab in tabs_of(case):
+        if tab.claims(case):
+            return tab
+    if _TRACE.applies(case) and trace.shows_a_fault(case):
+        return _TRACE
+    return _SUMMARY

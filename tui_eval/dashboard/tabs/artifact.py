@@ -25,17 +25,21 @@ _COUNTED = {
 _NOTES = {"unresolved_records": "abstained", "wrong_stage": "stage", "policy_violations": "violation"}
 
 
-def is_all(case: CaseView) -> bool:
+def is_whole_case(case: CaseView) -> bool:
     return case.detail.row.info.kind == "artifact"
 
 
-def is_part(case: CaseView) -> bool:
-    return case.detail.evidence.artifact is not None and not is_all(case)
+def is_part_of_case(case: CaseView) -> bool:
+    return case.detail.evidence.artifact is not None and not is_whole_case(case)
 
 
-def explains(case: CaseView) -> bool:
-    return is_all(case) or any(
-        check.cause and check.name.startswith("artifact") for check in case.detail.evidence.checks
+def claims(case: CaseView) -> bool:
+    if is_whole_case(case):
+        return True
+    likeliest = case.finding.causes[:1] if case.finding else ()
+    return any(
+        check.cause in likeliest and check.name.startswith("artifact")
+        for check in case.detail.evidence.checks
     )
 
 

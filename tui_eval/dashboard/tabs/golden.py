@@ -17,7 +17,7 @@ _MOST_FACTS = 200
 _MOST_VALUES = 5_000
 
 
-def explains(case: CaseView) -> bool:
+def claims(case: CaseView) -> bool:
     return bool(
         case.detail.evidence.snapshots and case.finding and _CAUSES.intersection(case.finding.causes[:1])
     )

@@ -19,7 +19,7 @@ Round = tuple[int, int]
 _BETWEEN = (" │ ", "frame")
 
 
-def explains(case: CaseView) -> bool:
+def claims(case: CaseView) -> bool:
     found = case.finding
     return bool(found and found.outcome != "PASS" and found.stage in ("semantic_judge", "aggregation"))
 

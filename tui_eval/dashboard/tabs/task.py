@@ -15,7 +15,7 @@ def applies(case: CaseView) -> bool:
     return case.detail.row.info.kind == "task"
 
 
-def explains(case: CaseView) -> bool:
+def claims(case: CaseView) -> bool:
     return any(check.cause for check in case.detail.evidence.checks)
 
 

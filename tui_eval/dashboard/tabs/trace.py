@@ -11,11 +11,6 @@ from tui_eval.model.result import CheckResult
 from tui_eval.model.text import counted, one_line
 from tui_eval.model.trace import ToolExecution, Turn, names_tool
 
-_CAUSES = {
-    *("tenant_mismatch", "unexpected_write", "leak", "forbidden_tool", "tool_sequence", "tool_count"),
-    *("wrong_arguments", "missing_result", "unpaired_result", "expected_tool_failure", "capture_missing"),
-    *("answer_truncated", "over_budget", "tool_error", "turn_unfinished"),
-}
 _ORPHAN = "RESULT WITHOUT A CALL"
 _ENDINGS = {
     "truncated": "The answer was cut off at the length limit",
@@ -25,8 +20,15 @@ _ENDINGS = {
 }
 
 
-def explains(case: CaseView) -> bool:
-    return bool(case.turns and case.finding and _CAUSES.intersection(case.finding.causes[:1]))
+def shows_a_fault(case: CaseView) -> bool:
+    """Whether the trace has a failed check or a broken turn to point at."""
+    if not case.turns or case.finding is None or case.finding.outcome == "PASS":
+        return False
+    return bool(_wrong_checks(case)) or not all(turn.finished for turn in case.turns)
+
+
+def _wrong_checks(case: CaseView) -> list[CheckResult]:
+    return [check for check in case.detail.evidence.checks if check.status in ("failed", "error")]
 
 
 def fill(page: Page, case: CaseView) -> None:
@@ -38,7 +40,7 @@ def fill(page: Page, case: CaseView) -> None:
         page.gap()
         page.note("No transcript came back, so there is no trace. The summary says why.")
         return
-    wrong = [check for check in case.detail.evidence.checks if check.status in ("failed", "error")]
+    wrong = _wrong_checks(case)
     for number, turn in enumerate(trace.turns, 1):
         _turn(
             page, case, number, turn, [check for check in wrong if (check.turn or len(trace.turns)) == number]

@@ -2,13 +2,18 @@
 
 from functools import partial
 
+from tui_eval.dashboard import messages
 from tui_eval.dashboard.keys import key
-from tui_eval.dashboard.run_view import neighbour
+from tui_eval.dashboard.run_view import RunView, neighbour
 from tui_eval.dashboard.screens.base import BaseScreen
 from tui_eval.model.result import CaseRow
+from tui_eval.operations import amend
+from tui_eval.store import cases
 
 
-class OnCases(BaseScreen):
+class CaseKeysScreen(BaseScreen):
+    """A screen on which a case is selected, so that keys can act on it."""
+
     KEYS_TITLE = "On a case"
     BINDINGS = [
         key("n", "problem(1)", "Next problem", "Next problem; during a search, next match"),
@@ -36,56 +41,70 @@ class OnCases(BaseScreen):
     def _rows(self) -> list[CaseRow]:
         self.hold_still()
         if not (chosen := self.chosen()):
-            self.dashboard.say("No case is selected.", "warning")
+            self.say("No case is selected.", "warning")
         return [self.view.rows[position] for position in chosen]
 
     def action_problem(self, step: int) -> None:
         following = neighbour(self.view.shown_problems, self.position or 0, step)
         if following is None or following == self.position:
-            self.dashboard.say("There is no other problem" + (" in the filter." if self.view.query else "."))
+            self.say("There is no other problem" + (" in the filter." if self.view.query else "."))
         else:
             self.go_to(following)
 
     def action_rejudge(self) -> None:
         if rows := self._rows():
-            actions = self.dashboard.actions
             unmark = partial(self.view.marked.difference_update, self.chosen())
-            actions.start(actions.rejudge(self.view.run, rows, unmark))
+            self.post_message(messages.Rejudge(self.view.run, rows, unmark))
 
     def action_rerun(self) -> None:
         if rows := self._rows():
-            actions = self.dashboard.actions
             unmark = partial(self.view.marked.difference_update, self.chosen())
-            actions.start(actions.rerun(self.view.run, rows, unmark))
+            self.post_message(messages.Rerun(self.view.run, rows, unmark))
 
     def _selected(self) -> int | None:
         """For the keys that take one case."""
         self.hold_still()
         if self.position is None:
-            self.dashboard.say("No case is selected.", "warning")
+            self.say("No case is selected.", "warning")
         return self.position
 
     def action_promote(self) -> None:
         if (position := self._selected()) is not None:
-            actions = self.dashboard.actions
-            actions.start(actions.promote(self.view.run, self.view.rows[position]))
+            self.post_message(messages.Promote(self.view.run, self.view.rows[position]))
 
     async def action_review(self) -> None:
         # Marking moves the cursor on, so it is seldom on a marked case.
         if (chosen := self.chosen()) and self.position not in chosen:
             self.go_to(chosen[0])
+        if (position := self._selected()) is not None:
+            await self._ask_for_review(position)
+
+    async def _ask_for_review(self, position: int) -> None:
+        from tui_eval.dashboard.dialogs import AskReview
+
         view = self.view
-        position = self._selected()
-        if position is None:
+        run = view.run
+        row = view.rows[position]
+        if obstacle := amend.cannot_review(view.store, run, row.key):
+            self.say(f"{row.info.id} cannot be reviewed: {obstacle}.", "warning")
             return
 
-        def advance() -> None:
-            view.marked.discard(position)
-            view.poll()
-            undecided = [each for each in view.problems if view.rows[each].outcome in ("WARN", "JUDGE_ERROR")]
-            following = neighbour(sorted(view.marked) or undecided or view.problems, position, 1)
-            if following is not None and view is self.view and self.is_attached:
-                self.go_to(following)
-            self.dashboard.redraw()
+        def send(form: messages.ReviewForm | None) -> None:
+            if form:
+                go_on = partial(self._go_to_next_review, view, position)
+                self.post_message(messages.RecordReview(run, row, form, go_on))
 
-        await self.dashboard.actions.review(view.run, view.rows[position], advance)
+        detail = cases.detail(view.store, row.key)
+        trace = detail.evidence.trace
+        answer = trace.answer_text if trace else None
+        author = self.session.reviewer or amend.current_user()
+        metrics = amend.gradable(view.store, run, detail)
+        await self.app.push_screen(AskReview(row, answer, author, metrics), send)
+
+    def _go_to_next_review(self, view: RunView, reviewed: int) -> None:
+        view.marked.discard(reviewed)
+        view.poll()
+        undecided = [each for each in view.problems if view.rows[each].outcome in ("WARN", "JUDGE_ERROR")]
+        following = neighbour(sorted(view.marked) or undecided or view.problems, reviewed, 1)
+        if following is not None and view is self.view and self.is_attached:
+            self.go_to(following)

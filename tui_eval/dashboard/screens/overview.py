@@ -1,4 +1,4 @@
-"""Shows one of `reports.REPORTS`."""
+"""Shows one of `overviews.OVERVIEWS`."""
 
 import asyncio
 import time
@@ -7,21 +7,25 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from tui_eval.dashboard import messages
 from tui_eval.dashboard.lines import Setting
+from tui_eval.dashboard.overviews import Overview
 from tui_eval.dashboard.page import Page
-from tui_eval.dashboard.reports import Report
 from tui_eval.dashboard.screens.case import CaseScreen
 from tui_eval.dashboard.screens.paged import PagedScreen
+from tui_eval.dashboard.session import Session
 from tui_eval.model.run import Run
 from tui_eval.store import runs
 
 _REREAD_SECONDS = 2
 
 
-class ReportScreen(PagedScreen):
-    def __init__(self, report: Report) -> None:
-        super().__init__()
-        self.report = report
+class OverviewScreen(PagedScreen):
+    """A page about the whole run, which is read off the UI thread."""
+
+    def __init__(self, session: Session, overview: Overview) -> None:
+        super().__init__(session)
+        self.overview = overview
         self._settings: dict[str, Any] = {}
         self._fill: Callable[[Page], None] | None = None
         self._read_at: tuple[int, str | None] | None = None
@@ -32,10 +36,10 @@ class ReportScreen(PagedScreen):
         return self._settings
 
     def crumbs(self) -> Sequence[str]:
-        return [self.report.title]
+        return [self.overview.title]
 
     def footer_actions(self) -> Sequence[str]:
-        return ["back", "search", "copy", "history"]
+        return ["back", "search", "copy", "app.history"]
 
     def fill(self, page: Page) -> None:
         if self._fill:
@@ -54,14 +58,14 @@ class ReportScreen(PagedScreen):
                 self._read(replace(run, spec=replace(run.spec, baseline=baseline))), exclusive=True
             )
         self.pane.reload()
-        self.pane.titles((self.report.title, "bold"))
+        self.pane.titles((self.overview.title, "bold"))
 
     async def _read(self, run: Run) -> None:
-        location = self.dashboard.location
+        location = self.session.location
 
         def read() -> Callable[[Page], None]:
             with location.store() as store, store.reading():
-                return self.report.read(store, run)
+                return self.overview.read(store, run)
 
         first = self._fill is None
         self._fill = await asyncio.to_thread(read)
@@ -71,9 +75,11 @@ class ReportScreen(PagedScreen):
         name, value = setting
         if name in ("open case", "open diff") and isinstance(value, int):
             self.app.push_screen(
-                CaseScreen(self.view.positions[value], tab="Diff" if name == "open diff" else None)
+                CaseScreen(
+                    self.session, self.view.positions[value], tab="Diff" if name == "open diff" else None
+                )
             )
         elif name == "open run" and (run := runs.by_id(self.view.store, str(value))):
-            self.dashboard.open_run(run)
+            self.post_message(messages.OpenRun(run))
         else:
             super().apply(setting)
