@@ -1,6 +1,5 @@
 """The one HTTP client. Every way a request can fail leaves here as an `HttpError`."""
 
-import asyncio
 import re
 import ssl
 import time
@@ -13,10 +12,12 @@ from typing import Literal, TypeVar
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import httpx
+import anyio
+import certifi
 import msgspec
 import yarl
 
+from tui_eval.cookies import Cookies
 from tui_eval.model.record import Json
 from tui_eval.model.values import json_or_text, parse_json
 
@@ -32,7 +33,7 @@ Failure = Literal["timeout", "unreachable", "auth_failed", "http_error", "bad_re
 
 
 class HttpError(Exception):
-    """The message may quote the server at length: mask it first, shorten it after."""
+    """A request that failed. Its message may quote the server at length: mask it first, shorten it after."""
 
     def __init__(
         self, failure: Failure, message: str, status: int | None = None, retry_after: float | None = None
@@ -45,6 +46,8 @@ class HttpError(Exception):
 
 @dataclass(frozen=True)
 class Request:
+    """A request that is ready to send. Its body, if it has one, is sent as JSON."""
+
     method: str
     url: str
     headers: Mapping[str, str]
@@ -53,7 +56,7 @@ class Request:
     @property
     def title(self) -> str:
         """Without the query and user information, where credentials may be."""
-        with suppress(httpx.InvalidURL, ValueError):
+        with suppress(ValueError):
             url = _parse_url(self.url)
             return f"{self.method} {url.scheme}://{url.host_port_subcomponent}{url.path}"
         return self.method
@@ -61,6 +64,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
+    """A successful response, read to its end."""
+
     request: Request
     headers: Mapping[str, str]
     text: str
@@ -76,85 +81,102 @@ class Reply:
 
 @lru_cache(maxsize=256)
 def _parse_url(text: str) -> yarl.URL:
-    """Escaped once, and then left alone: yarl would decode what a template quoted."""
-    return yarl.URL(str(httpx.URL(text)), encoded=True)
+    """Escapes what needs it and keeps the escapes that are there.
+
+    yarl would decode some of those, such as the dots that a template quoted, so they are hidden from it.
+    """
+    escaped = str(yarl.URL(text.replace("%", "%25")))
+    return yarl.URL(escaped.replace("%25", "%"), encoded=True)
+
+
+def public_tls() -> ssl.SSLContext:
+    """Trusts the roots that OpenSSL finds on this system, and Mozilla's for systems where it finds none."""
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
 
 
 @cache
-def _default_tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+def _shared_public_tls() -> ssl.SSLContext:
+    return public_tls()
+
+
+def _proxy_for(scheme: str, host: str) -> str | None:
+    if proxy_bypass(host):
+        return None
+    proxies = getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    if not proxy:
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 class Http:
-    """Never follows a redirect and never sends a request twice.
-
-    httpx reads the URLs, cookies and certificates. aiohttp sends, at a fraction of httpx's CPU.
-    """
+    """The HTTP client. It never follows a redirect and never sends a request twice."""
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         self._tls = tls
         self._by_origin: dict[tuple[str, str], aiohttp.ClientSession] = {}
 
     def _session(self, url: yarl.URL) -> aiohttp.ClientSession:
-        if (origin := (url.scheme, url.host_port_subcomponent or "")) not in self._by_origin:
-            proxies = {} if proxy_bypass(origin[1]) else getproxies()
-            proxy = proxies.get(url.scheme) or proxies.get("all")
-            # Loading the root certificates takes longer than a whole case.
-            tls = self._tls or (_default_tls() if url.scheme == "https" else True)
-            self._by_origin[origin] = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(ssl=tls, limit=0, keepalive_timeout=_KEEP_IDLE_SECONDS),
-                headers={"User-Agent": "tui-eval", "Accept-Encoding": "identity"},
-                cookie_jar=aiohttp.DummyCookieJar(),
-                timeout=aiohttp.ClientTimeout(),
-                proxy=(proxy if "://" in proxy else f"http://{proxy}") if proxy else None,
-            )
+        origin = (url.scheme, url.host_port_subcomponent or "")
+        if origin not in self._by_origin:
+            self._by_origin[origin] = self._new_session(*origin)
         return self._by_origin[origin]
+
+    def _new_session(self, scheme: str, host: str) -> aiohttp.ClientSession:
+        tls = self._tls
+        # Loading the root certificates takes longer than a whole case, so plain HTTP does without.
+        if tls is None and scheme == "https":
+            tls = _shared_public_tls()
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=tls or True, limit=0, keepalive_timeout=_KEEP_IDLE_SECONDS),
+            headers={"User-Agent": "tui-eval", "Accept-Encoding": "identity"},
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+            proxy=_proxy_for(scheme, host),
+        )
 
     async def aclose(self) -> None:
         for session in self._by_origin.values():
             await session.close()
 
-    async def send(self, request: Request, timeout: float, cookies: httpx.Cookies | None = None) -> Reply:
+    async def send(self, request: Request, timeout: float, cookies: Cookies | None = None) -> Reply:
         return await self.exchange(request, timeout, cookies, _whole)
 
     async def exchange(
         self,
         request: Request,
         timeout: float,
-        cookies: httpx.Cookies | None,
+        cookies: Cookies | None,
         read: Callable[[Request, Response], Awaitable[T]],
     ) -> T:
         """`read` is given a successful response, and `timeout` covers it too."""
         try:
             # One deadline for it all, which a dripping reply cannot extend.
-            async with asyncio.timeout(timeout):
+            with anyio.fail_after(timeout):
                 url = _parse_url(request.url)
                 async with self._session(url).request(
                     request.method,
                     url,
                     data=None if request.body is None else _ENCODER.encode(request.body),
-                    headers=_headers(request, cookies),
+                    headers=_headers(request, url, cookies),
                     allow_redirects=False,
                     middlewares=None if request.method == "POST" else (_only_once,),
                 ) as response:
                     if cookies is not None and "set-cookie" in response.headers:
-                        sent = httpx.Request(request.method, request.url)
-                        cookies.extract_cookies(
-                            httpx.Response(200, headers=response.raw_headers, request=sent)
-                        )
+                        cookies.receive(str(url), response.headers.getall("set-cookie"))
                     if not 200 <= response.status < 300:
                         raise _refusal(request, response, await read_text(response))
                     return await read(request, response)
         except TimeoutError:
             raise HttpError("timeout", f"{request.title} timed out after {timeout:g}s") from None
         except (aiohttp.ClientConnectionError, aiohttp.ClientHttpProxyError, OSError) as error:
-            raise HttpError(
-                "unreachable", f"{request.title} failed: {_said(error) or 'connection lost'}"
-            ) from None
-        except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, ValueError) as error:
-            raise HttpError(
-                "bad_reply", f"{request.title} failed: {_said(error) or type(error).__name__}"
-            ) from None
+            reason = _said(error) or "connection lost"
+            raise HttpError("unreachable", f"{request.title} failed: {reason}") from None
+        except (aiohttp.ClientError, ValueError) as error:
+            reason = _said(error) or type(error).__name__
+            raise HttpError("bad_reply", f"{request.title} failed: {reason}") from None
 
 
 def _said(error: Exception) -> str:
@@ -187,9 +209,9 @@ async def read_text(response: Response) -> str:
     return b"".join([chunk async for chunk in read_chunks(response)]).decode("utf-8-sig", "replace")
 
 
-def _headers(request: Request, cookies: httpx.Cookies | None) -> dict[str, str]:
+def _headers(request: Request, url: yarl.URL, cookies: Cookies | None) -> dict[str, str]:
     headers = {} if request.body is None else {"content-type": "application/json"}
-    if cookies and (cookie := httpx.Request("GET", request.url, cookies=cookies).headers.get("cookie")):
+    if cookies and (cookie := cookies.header_for(str(url))):
         headers["cookie"] = cookie
     return headers | {name.lower(): value for name, value in request.headers.items()}
 
@@ -201,7 +223,9 @@ def _refusal(request: Request, response: Response, text: str) -> HttpError:
         text = f"redirects are not followed; use {place} as the URL if that is right"
     elif isinstance(body := json_or_text(text), dict):
         text = error_message(body) or text
-    message = f"{request.title} returned HTTP {status}" + (f": {text}" if text.strip() else "")
+    message = f"{request.title} returned HTTP {status}"
+    if text.strip():
+        message += f": {text}"
     return HttpError(failure_of(status), message, status, _retry_after(response.headers))
 
 
@@ -216,13 +240,16 @@ def error_message(body: Mapping[str, Json]) -> str:
     return ": ".join(dict.fromkeys(str(part) for part in parts if part))
 
 
+_WAIT_HEADERS: tuple[tuple[str, Callable[[str], float]], ...] = (
+    ("retry-after-ms", lambda text: float(text) / 1000),
+    ("retry-after", float),
+    ("retry-after", lambda text: parsedate_to_datetime(text).timestamp() - time.time()),
+)
+
+
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, seconds in (
-        ("retry-after-ms", lambda text: float(text) / 1000),
-        ("retry-after", float),
-        ("retry-after", lambda text: parsedate_to_datetime(text).timestamp() - time.time()),
-    ):
+    for name, seconds in _WAIT_HEADERS:
         with suppress(KeyError, ValueError):
             if (wait := seconds(headers[name])) > 0:
-                return float(min(wait, MAX_RETRY_AFTER))
+                return min(wait, MAX_RETRY_AFTER)
     return None

@@ -10,6 +10,7 @@ from tui_eval.http import Http, HttpError, Reply, Request
 from tui_eval.judging.throttle import Throttle
 
 MAX_TRIES = 4
+MAX_TRIES_AFTER_TIMEOUT = 2
 MAX_THROTTLED_SECONDS = 600.0
 FIRST_BACKOFF = 0.5
 GIVE_UP_AFTER = 10
@@ -19,6 +20,8 @@ _PERMANENT_429 = ("spend_limit", "usage_limit_exceeded", "credit_balance_exhaust
 
 
 class Delivery:
+    """The way to one judge, which all of that judge's calls share."""
+
     def __init__(self, http: Http, timeout: float) -> None:
         self._http = http
         self._timeout = timeout
@@ -60,9 +63,10 @@ class Delivery:
                 moving = self._successes > successes and time.monotonic() - started < MAX_THROTTLED_SECONDS
                 successes = self._successes
                 tries = 1 if error.status == 429 and moving else tries + 1
-                if tries >= (2 if error.failure == "timeout" else MAX_TRIES) or not _passing(error):
-                    # Sending fewer did not help, so it is no reason to go on sending fewer.
-                    self._throttle.limit = max(self._throttle.limit, limit if error.status == 429 else 0)
+                if not _may_send_again(error, tries):
+                    if error.status == 429:
+                        # Sending fewer did not help, so it is no reason to go on sending fewer.
+                        self._throttle.limit = max(self._throttle.limit, limit)
                     raise
                 wait = error.retry_after or backoff(tries, FIRST_BACKOFF)
                 if error.status == 429:
@@ -81,7 +85,10 @@ class Delivery:
         return reply
 
 
-def _passing(error: HttpError) -> bool:
+def _may_send_again(error: HttpError, tries: int) -> bool:
+    allowed = MAX_TRIES_AFTER_TIMEOUT if error.failure == "timeout" else MAX_TRIES
+    if tries >= allowed:
+        return False
     if error.status == 429:
         return not any(code in str(error) for code in _PERMANENT_429)
     return error.status is None or error.status in (408, 409) or error.status >= 500

@@ -19,6 +19,8 @@ _NOT_SAMPLING = {"type", "base_url", "model", "api_key", "timeout", "price", "la
 
 
 class Judge:
+    """One configured model that grades packages."""
+
     def __init__(self, name: str, options: JudgeSettings, http: Http, masker: Masker) -> None:
         self.name = name
         self.options = options
@@ -46,15 +48,15 @@ class Judge:
             seconds=0,
         )
         try:
-            call = self._assess(call, await self._complete(prompt, text), prompt, package)
+            completion = await self._complete(prompt, text)
+            call = self._assess(call, completion, prompt, package)
         except HttpError as error:
             call = replace(call, cause="judge_unavailable", error=self._masker.message(str(error)))
         return self._masker.mask(replace(call, seconds=round(time.time() - call.at, 3)))
 
     async def _complete(self, prompt: Prompt, text: str) -> Completion:
-        reply = await self._delivery.send(
-            self._adapter.request(self.options, prompt.instructions, text, prompt.schema)
-        )
+        request = self._adapter.request(self.options, prompt.instructions, text, prompt.schema)
+        reply = await self._delivery.send(request)
         body = reply.json()
         if isinstance(body, dict) and body.get("error"):
             raise HttpError("http_error", f"{reply.request.title} reported an error: {error_message(body)}")
@@ -66,9 +68,9 @@ class Judge:
 
     def _assess(self, call: JudgeCall, completion: Completion, prompt: Prompt, package: Package) -> JudgeCall:
         text = self._masker.mask(completion.text)
-        usage = completion.usage and replace(
-            completion.usage, cost=price_of(completion.usage, self.options.price)
-        )
+        usage = completion.usage
+        if usage:
+            usage = replace(usage, cost=price_of(usage, self.options.price))
         call = replace(call, raw_output=text[:MAX_STORED_OUTPUT], usage=usage)
         if completion.truncated:
             return replace(call, cause="judge_truncated", error="the reply was truncated at the token limit")

@@ -1,9 +1,9 @@
 """The judges together: the same package to each, and a second round if they split."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import anyio
 import msgspec
 
 from tui_eval.http import Http
@@ -22,14 +22,18 @@ from tui_eval.verdict.scoring import agree, split
 
 @dataclass(frozen=True)
 class Ruling:
+    """The panel's decision on one package, with the calls that led to it."""
+
     finding: Finding
     calls: Sequence[JudgeCall] = ()
     """Each judge's last word."""
     first: Sequence[JudgeCall] = ()
-    """And what each said before any second round."""
+    """What each judge said before any second round."""
 
 
 class Panel:
+    """All the judges of a run, which rule on each package together."""
+
     def __init__(
         self,
         judges: Mapping[str, JudgeSettings],
@@ -93,16 +97,18 @@ class Panel:
         async def ask(judge: Judge, round_number: int) -> None:
             call = paid.get((judge.name, judge.options.model, round_number))
             if call is None:
-                record(call := await judge.grade(prompt, package, text, round_number))
+                call = await judge.grade(prompt, package, text, round_number)
+                record(call)
                 if call.cause == "judge_invalid":
-                    record(call := await judge.grade(prompt, package, text, round_number))
+                    call = await judge.grade(prompt, package, text, round_number)
+                    record(call)
             latest[judge.name] = call
 
         rounds = []
         for round_number in (1, 2):
-            async with asyncio.TaskGroup() as group:
+            async with anyio.create_task_group() as group:
                 for judge in self.judges[1:]:
-                    group.create_task(ask(judge, round_number))
+                    group.start_soon(ask, judge, round_number)
                 await ask(self.judges[0], round_number)
             calls = [latest[judge.name] for judge in self.judges]
             rounds.append(calls)

@@ -1,7 +1,7 @@
 """What judges are told, and the check that their reply is what was asked for."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from json import JSONDecodeError
 from typing import Literal, get_args
 
@@ -57,7 +57,7 @@ _WRAPPING = re.compile(r"\s*(?:<think>.*?</think>)?\s*(?:```[A-Za-z]*\s*(.*)```|
 
 
 class InvalidGradesError(Exception):
-    pass
+    """A judge's reply that is not the grades that were asked for."""
 
 
 def _object(**properties: Json) -> dict[str, Json]:
@@ -70,6 +70,8 @@ def _object(**properties: Json) -> dict[str, Json]:
 
 
 class _Graded(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
+    """One metric in a judge's reply."""
+
     reason: str
     grade: Grade
     evidence_refs: tuple[str, ...]
@@ -85,23 +87,43 @@ def _reply_type(rubric: Rubric) -> type[msgspec.Struct]:
     return msgspec.defstruct("Reply", fields, forbid_unknown_fields=True)
 
 
+def _describe_metrics(rubric: Rubric) -> Iterator[str]:
+    for name, metric in rubric.metrics.items():
+        grades = [f"- {grade}: {metric.grades[grade]}" for grade in get_args(Grade) if grade in metric.grades]
+        yield "\n".join([f"{name}: {metric.description}", *grades])
+
+
+def _parse_reply(text: str) -> Json:
+    """The JSON of a reply, without any thinking before it or code fence around it."""
+    unwrapped = text
+    if match := _WRAPPING.fullmatch(text):
+        unwrapped = match[1] or match[2] or ""
+    try:
+        return parse_json(unwrapped, unique=True)
+    except JSONDecodeError:
+        start = one_line(text, 80) or "it is empty"
+        raise InvalidGradesError(f"the reply is not JSON: {start}") from None
+    except ValueError as error:
+        raise InvalidGradesError(f"invalid grades: {error}") from None
+
+
+def _capitalise_grades(reply: Json) -> None:
+    if not isinstance(reply, dict) or not isinstance(reply.get("metrics"), dict):
+        return
+    for graded in reply["metrics"].values():
+        if isinstance(graded, dict) and isinstance(graded.get("grade"), str):
+            graded["grade"] = graded["grade"].upper()
+
+
 class Prompt:
-    """Built once for each rubric."""
+    """One rubric's instructions to judges, and the schema of their reply."""
 
     def __init__(self, rubric: Rubric) -> None:
         self.rubric = rubric
         self.instructions = _INSTRUCTIONS.format(
             **_SUBJECTS[rubric.subject],
             subject=rubric.subject,
-            metrics="\n\n".join(
-                "\n".join(
-                    [
-                        f"{name}: {metric.description}",
-                        *(f"- {g}: {metric.grades[g]}" for g in get_args(Grade) if g in metric.grades),
-                    ]
-                )
-                for name, metric in rubric.metrics.items()
-            ),
+            metrics="\n\n".join(_describe_metrics(rubric)),
         )
         # Flat, as strict modes require. The reason comes first so that the grade follows from it.
         graded = _object(
@@ -118,35 +140,22 @@ class Prompt:
         self.hash = fingerprint(sorted(self.instructions.split("\n\n")))
 
     def read_grades(self, text: str, content: Mapping[str, Json]) -> dict[str, MetricGrade]:
-        match = _WRAPPING.fullmatch(text)
-        try:
-            reply = parse_json(match[1] or match[2] or "" if match else text, unique=True)
-        except JSONDecodeError:
-            raise InvalidGradesError(
-                f"the reply is not JSON: {one_line(text, 80) or 'it is empty'}"
-            ) from None
-        except ValueError as error:
-            raise InvalidGradesError(f"invalid grades: {error}") from None
-        metrics = reply.get("metrics") if isinstance(reply, dict) else None
-        for graded in metrics.values() if isinstance(metrics, dict) else ():
-            if isinstance(graded, dict) and isinstance(graded.get("grade"), str):
-                graded["grade"] = graded["grade"].upper()
+        reply = _parse_reply(text)
+        _capitalise_grades(reply)
         try:
             valid: Json = msgspec.convert(reply, self._reply)
         except msgspec.ValidationError as error:
             raise InvalidGradesError(f"invalid grades: {one_line(str(error), 160)}") from None
-        return {
-            name: MetricGrade(
+        grades = {}
+        replied = msgspec.structs.astuple(valid.metrics)
+        for (name, metric), graded in zip(self.rubric.metrics.items(), replied, strict=True):
+            unknown = [ref for ref in graded.evidence_refs if resolve_reference(ref, content) is None]
+            grades[name] = MetricGrade(
                 grade=graded.grade,
                 reason=graded.reason,
                 weight=float(metric.weight),
                 gate=metric.on_bad == "FAIL",
                 evidence_refs=graded.evidence_refs,
-                unknown_refs=tuple(
-                    ref for ref in graded.evidence_refs if resolve_reference(ref, content) is None
-                ),
+                unknown_refs=tuple(unknown),
             )
-            for (name, metric), graded in zip(
-                self.rubric.metrics.items(), msgspec.structs.astuple(valid.metrics), strict=True
-            )
-        }
+        return grades

@@ -6,7 +6,11 @@ import math
 
 
 class Throttle:
-    """The oldest call goes first, so that one that was turned away is not turned away for ever."""
+    """The queue of one judge's calls.
+
+    The oldest call goes first, so that one that was turned away is not turned away for ever.
+    anyio's limiters cannot do that: they admit in order of arrival.
+    """
 
     def __init__(self) -> None:
         self.limit = math.inf
@@ -52,6 +56,7 @@ class Throttle:
 
     def _admit(self) -> None:
         while self._waiting and self._in_flight + 1 <= self.limit and not self._pause:
-            if not (turn := heapq.heappop(self._waiting)[1]).cancelled():
+            _, turn = heapq.heappop(self._waiting)
+            if not turn.cancelled():
                 self._in_flight += 1
                 turn.set_result(None)

@@ -7,9 +7,9 @@ from typing import TypeVar
 from urllib.parse import quote
 
 import anyio
-import httpx
 
-from tui_eval.http import Http, HttpError, Reply, Request, error_message, failure_of
+from tui_eval.cookies import Cookies
+from tui_eval.http import Http, HttpError, Reply, Request, error_message, failure_of, public_tls
 from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.paths import find
 from tui_eval.model.record import Json
@@ -22,9 +22,12 @@ from tui_eval.targets.endpoint_options import Caller, EndpointOptions, RequestTe
 from tui_eval.targets.version import read_version
 
 T = TypeVar("T")
+_SHORTEST_SECRET_COOKIE = 8
 
 
 class Endpoint(Target):
+    """A target behind HTTP, with the connections and the login that all of its cases share."""
+
     options: EndpointOptions
 
     def __init__(self, options: EndpointOptions, root: Path, masker: Masker) -> None:
@@ -35,7 +38,7 @@ class Endpoint(Target):
         self._base_url = (options.base_url or "").rstrip("/")
         self._names = options.constants()
         self._identity: Identity | None = None
-        self._login_cookies = httpx.Cookies()
+        self._login_cookies = Cookies()
         self._logins = 0
         self._refused: FaultError | None = None
         self._lock = anyio.Lock()
@@ -51,28 +54,29 @@ class Endpoint(Target):
             await self._log_in(after=0)
         return self._identity
 
-    def new_cookies(self) -> httpx.Cookies:
+    def new_cookies(self) -> Cookies:
         """A case's own jar, which starts with what the login set."""
-        return httpx.Cookies(self._login_cookies)
+        cookies = Cookies()
+        cookies.update(self._login_cookies)
+        return cookies
 
     def request(self, step: RequestTemplate, names: Mapping[str, Json]) -> Request:
         names = {**self._names, **names}
+        header_templates = self.options.headers if step.headers is None else step.headers
         try:
             url = substitute(step.url, names, _url_segment)
-            headers = substitute(
-                self.options.headers if step.headers is None else step.headers, names, _header_text
-            )
+            headers = substitute(header_templates, names, _header_text)
             body = substitute(step.body, names)
         except KeyError as missing:
             raise FaultError(
                 "scenario_error", f"the target uses ${{{missing.args[0]}}} before it has a value"
             ) from None
-        method = step.method or ("GET" if body is None else "POST")
-        return Request(
-            method, url if "://" in step.url else f"{self._base_url}/{url.lstrip('/')}", headers, body
-        )
+        if "://" not in step.url:
+            url = f"{self._base_url}/{url.lstrip('/')}"
+        default_method = "GET" if body is None else "POST"
+        return Request(step.method or default_method, url, headers, body)
 
-    async def authorised(self, exchange: Callable[[], Awaitable[T]], cookies: httpx.Cookies) -> T:
+    async def authorised(self, exchange: Callable[[], Awaitable[T]], cookies: Cookies) -> T:
         """A 401 means that the agent was not reached, so one new login and one more try are safe."""
         logins = self._logins
         try:
@@ -97,13 +101,15 @@ class Endpoint(Target):
             status = code if type(code) is int else None
             said = error_message(body) if isinstance(body, dict) else code
             raise HttpError(failure_of(status), f"{reply.request.title} reported an error: {said}", status)
-        self._refuse_error(data := find(envelope.data, body), reply.request)
+        data = find(envelope.data, body)
+        self._refuse_error(data, reply.request)
         return data
 
     def _refuse_error(self, data: Json, request: Request) -> None:
         if self.options.error and (said := find(self.options.error, data)):
-            message = (error_message(data) if isinstance(data, dict) else "") or said
-            raise HttpError("http_error", f"{request.title} reported an error: {message}")
+            if isinstance(data, dict):
+                said = error_message(data) or said
+            raise HttpError("http_error", f"{request.title} reported an error: {said}")
 
     async def _log_in(self, after: int) -> None:
         """Cases that wait for the same login share it, and share its failure."""
@@ -130,13 +136,14 @@ class Endpoint(Target):
     async def _ask_to_log_in(self) -> None:
         login = self.options.login
         identity = self.options.identity
-        cookies = httpx.Cookies()
+        cookies = Cookies()
         data = None
         if login:
             step = login.model_copy(update={"headers": login.headers or {}})
             reply = await self.http.send(self.request(step, {}), self.options.timeout, cookies)
-            for value in cookies.jar:
-                self._masker.add_secret(value.value if value.value and len(value.value) >= 8 else "")
+            for value in cookies.values():
+                if len(value) >= _SHORTEST_SECRET_COOKIE:
+                    self._masker.add_secret(value)
             if login.token_path or (identity and not identity.request):
                 data = self.unwrap(reply)
             if login.token_path:
@@ -156,7 +163,8 @@ class Endpoint(Target):
 
 
 def read_caller(paths: Caller, data: Json) -> Identity | None:
-    tenant, user = (id_text(find(path, data)) if path else None for path in (paths.tenant, paths.user))
+    tenant = id_text(find(paths.tenant, data)) if paths.tenant else None
+    user = id_text(find(paths.user, data)) if paths.user else None
     return Identity(tenant_id=tenant, user_id=user) if tenant or user else None
 
 
@@ -188,8 +196,9 @@ def outline(data: Json, prefix: str = "", depth: int = 3) -> str:
 
 
 def _url_segment(text: str) -> str:
-    # A segment of dots would move up the path.
-    return quote(text, safe="").replace(".", "%2E") if not text.strip(".") else quote(text, safe="")
+    if not text.strip("."):  # A segment of dots would move up the path.
+        return text.replace(".", "%2E")
+    return quote(text, safe="")
 
 
 def _header_text(text: str) -> str:
@@ -198,7 +207,7 @@ def _header_text(text: str) -> str:
 
 def tls_context(tls: Tls, root: Path) -> ssl.SSLContext:
     try:
-        context = ssl.create_default_context(cafile=root / tls.ca) if tls.ca else httpx.create_ssl_context()
+        context = ssl.create_default_context(cafile=root / tls.ca) if tls.ca else public_tls()
         if tls.cert:
             context.load_cert_chain(root / tls.cert, root / tls.key if tls.key else None, password="")
     except OSError as error:

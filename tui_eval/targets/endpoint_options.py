@@ -16,7 +16,7 @@ Method = Literal["GET", "POST", "PUT"]
 
 
 class RequestTemplate(Settings):
-    """One request. It is a POST if it has a body."""
+    """One request, with names still to fill in. It is a POST if it has a body."""
 
     url: Text
     method: Method | None = None
@@ -26,16 +26,22 @@ class RequestTemplate(Settings):
 
 
 class Login(RequestTemplate):
+    """The request that logs in."""
+
     token_path: JsonPath | None = "token"
     """Where `${token}` is. Null for a login that only sets cookies."""
 
 
 class Caller(Settings):
+    """Where a reply names a tenant and a user."""
+
     tenant: JsonPath | None = None
     user: JsonPath | None = None
 
 
 class LoginIdentity(Caller):
+    """Where to learn which tenant and user are logged in."""
+
     request: RequestTemplate | None = None
     """Where to ask; by default the login's own reply says."""
 
@@ -55,7 +61,10 @@ class Session(Settings):
 
 
 class Envelope(Settings):
-    """For servers that report errors under HTTP 200. A reply with nothing at `path` is taken bare."""
+    """The wrapping of a server that reports errors under HTTP 200.
+
+    A reply with nothing at `path` is taken bare.
+    """
 
     path: JsonPath = "code"
     equals: Json = 200
@@ -63,6 +72,8 @@ class Envelope(Settings):
 
 
 class Transcript(Settings):
+    """Where the agent's messages and tool calls are, and in which format."""
+
     format: Format
     path: JsonPath = "@"
     request: RequestTemplate | None = None
@@ -71,6 +82,8 @@ class Transcript(Settings):
 
 
 class UsagePaths(Settings):
+    """Where a reply gives its tokens and its cost."""
+
     input: JsonPath
     output: JsonPath
     cached_input: JsonPath | None = None
@@ -78,7 +91,7 @@ class UsagePaths(Settings):
 
 
 class Tls(Settings):
-    """PEM files, relative to the workspace."""
+    """The PEM files of a private CA and a client certificate, relative to the workspace."""
 
     ca: Text | None = None
     cert: Text | None = None
@@ -86,7 +99,7 @@ class Tls(Settings):
 
 
 class Stream(Settings):
-    """For a reply of server-sent events. These paths point into one event."""
+    """How to read a reply of server-sent events. These paths point into one event."""
 
     text: JsonPath | None = None
     """The next piece of the answer."""
@@ -103,6 +116,8 @@ def _overlay(defaults: Json, given: Json, key: str = "") -> Json:
 
 
 class EndpointOptions(TargetSettings):
+    """The settings of a target behind HTTP."""
+
     protocol: ClassVar[dict[str, Json]] = {}
     """The defaults of a type that is this one with a protocol filled in."""
     templates: ClassVar = frozenset(

@@ -25,6 +25,8 @@ class Completion:
 
 
 class Adapter(Protocol):
+    """The module of one judge API, which builds its requests and unwraps its replies."""
+
     Options: type[JudgeSettings]
 
     def request(self, options: Any, instructions: str, package: str, schema: Json) -> "Request": ...
@@ -47,11 +49,9 @@ def post(
     from tui_eval.http import Request
 
     if headers is None:
-        headers = (
-            {"Authorization": f"Bearer {options.api_key.get_secret_value().strip()}"}
-            if options.api_key
-            else {}
-        )
+        headers = {}
+        if options.api_key:
+            headers["Authorization"] = f"Bearer {options.api_key.get_secret_value().strip()}"
     body = {"model": options.model, "temperature": options.temperature, **body}
     for key, extra in options.extra_body.items():
         # `output_config: {effort: low}` must leave the schema beside it. An object with its own type is whole.

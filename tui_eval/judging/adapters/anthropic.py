@@ -13,6 +13,8 @@ _REQUIRED_MAX_TOKENS = 4096
 
 
 class Options(JudgeSettings):
+    """The settings of an `anthropic` judge."""
+
     api_version: str = "2023-06-01"
     """Later versions reject a temperature."""
 
@@ -38,6 +40,6 @@ def unwrap(body: Json) -> Completion:
     return Completion(
         text_of(body["content"]),
         provider_usage(body.get("usage")),
-        None if stop == "end_turn" else str(stop),
-        truncated,
+        stopped=None if stop == "end_turn" else str(stop),
+        truncated=truncated,
     )

@@ -12,6 +12,8 @@ from tui_eval.traces.usage import provider_usage
 
 
 class Options(JudgeSettings):
+    """The settings of an `openai_chat` judge."""
+
     response_format: Literal["json_schema", "json_object", "none"] | None = None
     """By default `json_schema`, and `json_object` on DashScope, where few models take a schema."""
     max_tokens_key: Literal["max_tokens", "max_completion_tokens"] | None = None
@@ -29,12 +31,12 @@ def request(options: Options, instructions: str, package: str, schema: Json) -> 
         },
         "json_object": {"type": "json_object"},
     }
+    default_format = "json_object" if dashscope else "json_schema"
+    default_tokens_key = "max_completion_tokens" if openai else "max_tokens"
     body = {
         "messages": [{"role": "system", "content": instructions}, {"role": "user", "content": package}],
-        "response_format": formats.get(
-            options.response_format or ("json_object" if dashscope else "json_schema")
-        ),
-        options.max_tokens_key or ("max_completion_tokens" if openai else "max_tokens"): options.max_tokens,
+        "response_format": formats.get(options.response_format or default_format),
+        options.max_tokens_key or default_tokens_key: options.max_tokens,
         "store": False if openai else None,
         "enable_thinking": False if dashscope else None,
     }
@@ -49,5 +51,8 @@ def unwrap(body: Json) -> Completion:
     if message.get("refusal"):
         return Completion(str(message["refusal"]), usage, "refusal")
     return Completion(
-        text_of(message.get("content")), usage, None if finish == "stop" else finish, finish == "length"
+        text_of(message.get("content")),
+        usage,
+        stopped=None if finish == "stop" else finish,
+        truncated=finish == "length",
     )

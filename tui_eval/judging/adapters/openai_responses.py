@@ -11,6 +11,8 @@ from tui_eval.traces.usage import provider_usage
 
 
 class Options(JudgeSettings):
+    """The settings of an `openai_responses` judge."""
+
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh"] | None = None
 
 
@@ -37,4 +39,4 @@ def unwrap(body: Json) -> Completion:
     if body["status"] == "completed":
         return Completion(text_of(parts), usage)
     reason = (body.get("incomplete_details") or {}).get("reason") or body["status"]
-    return Completion(text_of(parts), usage, reason, reason == "max_output_tokens")
+    return Completion(text_of(parts), usage, stopped=reason, truncated=reason == "max_output_tokens")
