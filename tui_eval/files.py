@@ -36,12 +36,13 @@ _BETWEEN_ITEMS = re.compile(r"[ \t\n,\]]*")
 
 
 def read_text(path: Path, name: str) -> str:
-    """With every line end as a newline. `name` is what to call the file in a message."""
+    """Read a file's text, with every line end as a newline. Messages call the file `name`."""
     try:
         with path.open("rb") as file:
             # A pipe or a device has no size, and may never end.
             data = file.read(min(path.stat().st_size or MAX_FILE_BYTES, MAX_FILE_BYTES) + 1)
-            data += file.read(MAX_FILE_BYTES + 1 - len(data)) if file.peek(1) else b""
+            if file.peek(1):
+                data += file.read(MAX_FILE_BYTES + 1 - len(data))
         if len(data) > MAX_FILE_BYTES:
             raise UsageError([Problem(f"is larger than {MAX_FILE_BYTES >> 20} MB.", "Split it.", name)])
         return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
@@ -53,17 +54,17 @@ def read_text(path: Path, name: str) -> str:
 
 
 def is_file(path: Path) -> bool:
-    """False also for a name that is too long, where `Path.is_file` raises."""
+    """Tell whether a path is a file. Unlike `Path.is_file`, this does not raise for a name that is too long."""
     return os.path.isfile(path)  # noqa: PTH113
 
 
 def forward_slashes(path: str) -> str:
-    """A path in a file that was written on Windows."""
+    """Rewrite a path that may have been written on Windows."""
     return path.replace("\\", "/")
 
 
 def look_alike_fix(text: str) -> str | None:
-    """For the characters that word processors, input methods and chats put where syntax belongs."""
+    """Advise on a character that a word processor, input method or chat put where syntax belongs."""
     return next((fix for sign, fix in _LOOK_ALIKES.items() if re.search(sign, text)), None)
 
 
@@ -76,9 +77,8 @@ def json_problem(error: ValueError, name: str, first_line: int | None = None) ->
     before = error.doc[: error.pos].rstrip()[-1:]
     after = error.doc[error.pos :].lstrip(" \t\n")[:200]
     slips = (fix for sign, fix in _JSON_SLIPS.items() if re.search(sign, f"{before}\0{after}"))
-    fix = look_alike_fix(after[:3] if after.startswith("`") else after[:1]) or next(
-        slips, "Correct it there."
-    )
+    culprit = after[:3] if after.startswith("`") else after[:1]
+    fix = look_alike_fix(culprit) or next(slips, "Correct it there.")
     what = f"is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
     return Problem(what, fix, name, (first_line or 1) + error.lineno - 1)
 
@@ -97,7 +97,8 @@ def json_pieces(text: str, name: str) -> Iterator[tuple[int, str]]:
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    if not (spread := _SPREAD_OVER_LINES.match(text)):
+    spread = _SPREAD_OVER_LINES.match(text)
+    if not spread:
         # Not splitlines(): U+2028 may stand raw inside a string.
         yield from (match.span() for match in _LINE.finditer(text))
         return

@@ -11,7 +11,7 @@ from tui_eval.model.record import fingerprint
 
 
 def import_file(path: Path, name: str) -> ModuleType:
-    """A workspace's Python file, which may import the files beside it."""
+    """Import a workspace's Python file, which may in turn import the files beside it."""
     spec = importlib.util.spec_from_file_location(f"tui_eval_workspace_{fingerprint(str(path))}", path)
     if spec is None or spec.loader is None or not path.is_file():
         raise UsageError([Problem("is not a Python file.", "Check the path.", name)])

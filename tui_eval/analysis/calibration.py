@@ -26,6 +26,8 @@ class Graded(NamedTuple):
 
 
 class Accuracy(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """How well one judge, or the pair, agreed with the labels."""
+
     false_pass: int
     false_block: int
     should_fail: int
@@ -41,6 +43,8 @@ class Accuracy(Record, frozen=True, kw_only=True, omit_defaults=False):
 
 
 class Calibration(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """The result of grading one calibration set."""
+
     name: str
     at: float
     packages: int
@@ -68,8 +72,9 @@ def meant_by(labels: Mapping[str, Grade], rubric: Rubric) -> str | None:
 def accuracy(results: Sequence[Graded]) -> Accuracy:
     graded = [each for each in results if each.verdict]
     by_metric: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-    for metric, label, grade in (item for each in graded for item in each.grades):
-        by_metric[metric].append((label, grade))
+    for each in graded:
+        for metric, label, grade in each.grades:
+            by_metric[metric].append((label, grade))
     passed = [each.id for each in graded if (each.meant, each.verdict) == ("FAIL", "PASS")]
     blocked = [each.id for each in graded if (each.meant, each.verdict) == ("PASS", "FAIL")]
     return Accuracy(
@@ -91,6 +96,8 @@ def accuracy(results: Sequence[Graded]) -> Accuracy:
 
 
 class Limits(NamedTuple):
+    """The least that judges must achieve for a calibration to pass."""
+
     max_false_pass: int | None = None
     max_false_block: int | None = None
     min_agreement: float | None = None

@@ -27,6 +27,8 @@ _LESS_IS_BETTER = ("latency", "cost", "judge_cost")
 
 
 class Delta(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """How one metric moved between two runs, over the cases that both measured."""
+
     cases: int
     base: float
     candidate: float
@@ -39,6 +41,8 @@ class Delta(Record, frozen=True, kw_only=True, omit_defaults=False):
 
 
 class Comparison(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """How a candidate run differs from a base run."""
+
     base: str
     candidate: str
     comparable: bool
@@ -54,7 +58,7 @@ class Comparison(Record, frozen=True, kw_only=True, omit_defaults=False):
     no_verdict: list[str]
     paired: int
     left_out: int
-    """Of the cases in both runs."""
+    """How many of the cases that are in both runs were left out of the statistics."""
     metrics: dict[str, Delta]
 
     @property
@@ -68,11 +72,8 @@ def compare(store: Store, base: Run, candidate: Run, *, common: bool = False) ->
     before = _measured(store, base)
     after = _measured(store, candidate)
     differing = differences(manifest(store, base, before), manifest(store, candidate, after))
-    unlike = list(
-        dict.fromkeys(
-            part for each in differing if (part := each.field.split(".")[0]) in ("dataset", "evaluator")
-        )
-    )
+    changed_parts = dict.fromkeys(each.field.split(".")[0] for each in differing)
+    unlike = [part for part in changed_parts if part in ("dataset", "evaluator")]
     earlier = {case.row.info.id: case for case in before}
     groups: defaultdict[str, list[str]] = defaultdict(list)
     pairs = []
@@ -81,12 +82,9 @@ def compare(store: Store, base: Run, candidate: Run, *, common: bool = False) ->
         moved = change(old.row.outcome if old else None, case.row.outcome, existed=old is not None)
         changed_data = old is not None and _data_changed(old, case)
         groups["data changed" if changed_data else moved].append(case.row.info.id)
-        if (
-            old
-            and not changed_data
-            and moved != "no verdict"
-            and (not unlike or (common and _identical(old, case)))
-        ):
+        if old is None or changed_data or moved == "no verdict":
+            continue
+        if not unlike or (common and _identical(old, case)):
             pairs.append((_values(old), _values(case)))
     names = dict.fromkeys(name for old, new in pairs for name in new if name in old)
     metrics = {
@@ -149,11 +147,8 @@ def _values(case: Measured) -> dict[str, float]:
             values: dict[str, float | None] = {"pass_rate": float(found.outcome == "PASS")}
             values.update(judgement.points if judgement else ())
             values.update(attempt.measures.scores.items())
-            values["latency"] = (
-                None
-                if case.row.info.kind in ("recording", "artifact")
-                else attempt.seconds.get("agent_runtime")
-            )
+            ran_live = case.row.info.kind not in ("recording", "artifact")
+            values["latency"] = attempt.seconds.get("agent_runtime") if ran_live else None
             values["cost"] = attempt.usage.cost if attempt.usage else None
             values["judge_cost"] = case.row.judge_cost
             each_trial.append({name: value for name, value in values.items() if value is not None})
@@ -173,7 +168,10 @@ def paired_delta(name: str, pairs: Sequence[tuple[float, float]]) -> Delta:
     base = fmean([old for old, _ in pairs])
     if name == "latency" and abs(fmean(deltas)) < max(_LATENCY_NOISE_SECONDS, _LATENCY_NOISE_SHARE * base):
         sure = False
-    better = (low > 0) != (name in _LESS_IS_BETTER)
+    conclusion: Conclusion = "cannot tell"
+    if sure and statistics.one_sided(up, down):
+        better = (low > 0) != (name in _LESS_IS_BETTER)
+        conclusion = "better" if better else "worse"
     return Delta(
         cases=len(pairs),
         base=base,
@@ -183,11 +181,7 @@ def paired_delta(name: str, pairs: Sequence[tuple[float, float]]) -> Delta:
         high=high,
         up=up,
         down=down,
-        conclusion="cannot tell"
-        if not (sure and statistics.one_sided(up, down))
-        else "better"
-        if better
-        else "worse",
+        conclusion=conclusion,
     )
 
 
@@ -207,9 +201,7 @@ def _sentence(metrics: dict[str, Delta], unlike: Sequence[str], regressed: int) 
     )
     if not rate.up + rate.down:
         return f"{opening}: none went from passing to not, or back.{also}"
-    few = (
-        "; too few changed to rule out chance"
-        if rate.conclusion == "cannot tell" and rate.low * rate.high > 0
-        else ""
-    )
+    few = ""
+    if rate.conclusion == "cannot tell" and rate.low * rate.high > 0:
+        few = "; too few changed to rule out chance"
     return f"{opening}: the pass rate moved {points[0]} points (95% interval {points[1]} to {points[2]}){few}.{also}"

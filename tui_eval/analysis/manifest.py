@@ -15,6 +15,8 @@ from tui_eval.verdict.figures import Measured
 
 
 class Dataset(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """The cases that a run was given."""
+
     source: str
     versions: tuple[str, ...]
     hash: str
@@ -22,6 +24,8 @@ class Dataset(Record, frozen=True, kw_only=True, omit_defaults=False):
 
 
 class Manifest(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """Everything that could move a run's results: its cases, facts, evaluator and subject."""
+
     hash: str = ""
     dataset: Dataset
     oracle: str
@@ -30,6 +34,8 @@ class Manifest(Record, frozen=True, kw_only=True, omit_defaults=False):
 
 
 class Difference(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """One field in which two manifests differ."""
+
     field: str
     base: Json
     candidate: Json

@@ -41,7 +41,7 @@ def one_sided(up: int, down: int) -> bool:
 
 
 def kappa(pairs: Sequence[tuple[str, str]]) -> float | None:
-    """Cohen's. None where chance alone gives full agreement, as when both always say the same."""
+    """Return Cohen's kappa, or None if chance alone gives full agreement, as when both always say the same."""
     first = Counter(a for a, _ in pairs)
     second = Counter(b for _, b in pairs)
     by_chance = sum(count * second[label] for label, count in first.items())

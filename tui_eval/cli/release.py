@@ -14,7 +14,7 @@ from tui_eval.cli.exit_codes import INTERRUPTED
 if TYPE_CHECKING:
     from tui_eval.model.release import Release
     from tui_eval.operations.location import Location
-    from tui_eval.operations.release.pipeline import Pipeline
+    from tui_eval.operations.release.pipeline import ReleaseRunner
     from tui_eval.operations.release.plan import ReleasePlan
 
 
@@ -42,7 +42,7 @@ def release(
 
     from tui_eval.model.run import EXIT_CODES
     from tui_eval.model.text import one_line
-    from tui_eval.operations.release.pipeline import Pipeline, take_up
+    from tui_eval.operations.release.pipeline import ReleaseRunner, take_up
     from tui_eval.operations.release.plan import read_plan
     from tui_eval.operations.report import prepare_output, write_json, write_text
     from tui_eval.reports import release as report
@@ -62,7 +62,7 @@ def release(
         begun, why = take_up(plan, store, restart=restart)
         say(one_line(f"release {begun.id} | version {begun.version or 'unknown'}. {why}", 400))
         shown = on_terminal() and not no_tui
-        pipeline = Pipeline(plan, begun, (lambda line: None) if shown else say, await_review=shown)
+        pipeline = ReleaseRunner(plan, begun, (lambda line: None) if shown else say, await_review=shown)
         _see_through(pipeline, location, shown)
         ended = pipeline.release
         say("\n".join(["", *report.lines(ended)]))
@@ -91,7 +91,7 @@ def _list_steps(plan: "ReleasePlan", begun: "Release", why: str) -> None:
     say(f"Version {begun.version or 'unknown'}. Nothing was run. {why}".strip())
 
 
-def _see_through(pipeline: "Pipeline", location: "Location", shown: bool) -> None:
+def _see_through(pipeline: "ReleaseRunner", location: "Location", shown: bool) -> None:
     numbers = [
         each
         for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

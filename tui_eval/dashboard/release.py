@@ -16,7 +16,7 @@ from tui_eval.model.release import StepResult
 from tui_eval.model.text import duration, one_line
 
 if TYPE_CHECKING:
-    from tui_eval.operations.release.pipeline import Pipeline
+    from tui_eval.operations.release.pipeline import ReleaseRunner
 
 TICK_SECONDS = 0.2
 _LOOKS = {"passed": "PASS", "failed": "FAIL", "held": "HOLD", "interrupted": "ERROR"}
@@ -33,7 +33,7 @@ class ReleaseDashboard(ThemedApp[str]):
         key("q,ctrl+c", "leave", "Quit", "Quit; asks first if that stops a step"),
     ]
 
-    def __init__(self, pipeline: "Pipeline", working: Callable[[], bool]) -> None:
+    def __init__(self, pipeline: "ReleaseRunner", working: Callable[[], bool]) -> None:
         super().__init__()
         self._pipeline = pipeline
         self._working = working

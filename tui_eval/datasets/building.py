@@ -11,15 +11,15 @@ from tui_eval.datasets.columns import Columns
 from tui_eval.datasets.descriptions import normalised
 from tui_eval.datasets.identities import case_ids
 from tui_eval.datasets.leakage import Prompts
-from tui_eval.datasets.review import DROP, Question, Review, conflict, leakage
-from tui_eval.datasets.sources import Entry, read_source
+from tui_eval.datasets.review import DROP, Question, ReviewFile, conflict, leakage
+from tui_eval.datasets.sources import SourceEntry, read_source
 from tui_eval.datasets.versions import DatasetCase, Version, is_version, lock, newest
 from tui_eval.model.errors import Problem, UsageError
 
 
 @dataclass
 class Build:
-    """There is a `version` unless something is `waiting` for review."""
+    """The result of building a dataset. It has a `version` unless a question is `waiting` for review."""
 
     entries: int
     notes: list[str]
@@ -29,12 +29,12 @@ class Build:
     is_new: bool = False
 
 
-def _spelling(entries: Sequence[Entry]) -> str:
+def _spelling(entries: Sequence[SourceEntry]) -> str:
     return min(entry.description for entry in entries)
 
 
 def _questions(
-    groups: dict[str, list[Entry]], prompts: Prompts | None, review: Review
+    groups: dict[str, list[SourceEntry]], prompts: Prompts | None, review: ReviewFile
 ) -> dict[str, list[Question]]:
     # Leaving out --prompts must not wave through what an earlier build found.
     known = {normalised(question.description): question for question in review.known_leakage()}
@@ -45,12 +45,17 @@ def _questions(
             places[entry.answer].append(entry.place)
         if len(places) > 1:
             questions[key].append(review.recall(conflict(_spelling(entries), key, places)))
-        if found := prompts.leaks(key, places) if prompts else known[key].found if key in known else []:
+        found: list[str] = []
+        if prompts:
+            found = prompts.leaks(key, places)
+        elif key in known:
+            found = known[key].found
+        if found:
             questions[key].append(review.recall(leakage(_spelling(entries), key, found)))
     return dict(questions)
 
 
-def _case(entries: Sequence[Entry], ids: Sequence[str], questions: Sequence[Question]) -> DatasetCase:
+def _case(entries: Sequence[SourceEntry], ids: Sequence[str], questions: Sequence[Question]) -> DatasetCase:
     chosen = [question.options[int(question.choice) - 1].answer for question in questions if question.options]
     return DatasetCase(
         id=ids[0],
@@ -66,7 +71,7 @@ def _build(paths: Sequence[Path], dataset: Path, columns: Columns, prompt_paths:
         fix = "Give --output the dataset's folder, or a new one."
         raise UsageError([Problem("is a locked version or inside one.", fix, str(dataset))])
     before = newest(dataset)
-    review = Review(dataset)
+    review = ReviewFile(dataset)
     sources = [read_source(path, columns) for path in {path.resolve(): path for path in paths}.values()]
     prompts = Prompts(prompt_paths, own=[*paths, dataset]) if prompt_paths else None
     groups = defaultdict(list)
@@ -78,10 +83,12 @@ def _build(paths: Sequence[Path], dataset: Path, columns: Columns, prompt_paths:
     questions = _questions(groups, prompts, review)
     review.save([question for key in sorted(questions) for question in questions[key]])
     dropped = {key for key, asked in questions.items() if any(each.choice == DROP for each in asked)}
+    notes = [f"{source.path}: {note}" for source in sources for note in source.notes]
+    if prompts:
+        notes += prompts.notes
     result = Build(
         entries=sum(len(source.entries) for source in sources),
-        notes=[f"{source.path}: {note}" for source in sources for note in source.notes]
-        + (prompts.notes if prompts else []),
+        notes=notes,
         waiting=[
             each for key in sorted(questions.keys() - dropped) for each in questions[key] if not each.choice
         ],

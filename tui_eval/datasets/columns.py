@@ -31,7 +31,7 @@ class EntryError(Exception):
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions among the names. `answer` is None when each row is a record."""
+    """The position of each column that is read. `answer` is None when each row is a record."""
 
     description: int
     id: int | None
@@ -87,7 +87,7 @@ class Columns:
         bare_id = find("id")
         if "id" not in fields and bare_id is not None and not self.id:
             others = {at for at, key in enumerate(keys) if key} - {description, bare_id, *fields.values()}
-            # It is the record's if the case has its own, or if nothing else could be.
+            # The id column is the record's if the case has an id of its own, or if no other column could be.
             if case_id == bare_id and (others or not fields.keys() & {"stage", "unit"}):
                 fix = "Pass --field id=id if it is the record's, or --id-column id if it is the case's."
                 raise EntryError("has an id column that could be the record's or the case's.", fix)

@@ -26,7 +26,12 @@ def _words(text: str) -> list[str]:
 
 def _value_groups(value: Json) -> Iterator[list[str]]:
     """The words of the plain values in each object or list."""
-    items = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    if isinstance(value, dict):
+        items = list(value.values())
+    elif isinstance(value, list):
+        items = value
+    else:
+        items = [value]
     if words := _words(" ".join(filter(None, map(plain_text, items)))):
         yield words
     for item in items:

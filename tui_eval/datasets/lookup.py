@@ -12,6 +12,8 @@ from tui_eval.model.values import parse_json, shown
 
 @dataclass(frozen=True)
 class _Verified:
+    """A version that was found intact, with the stamps that its files had at the time."""
+
     version: Version
     by_id: dict[str, DatasetCase]
     by_description: dict[str, DatasetCase]
@@ -30,7 +32,7 @@ def _stamp(path: Path) -> object:
 
 
 def _open(folder: Path) -> _Verified:
-    """Verifies again only when a file was touched."""
+    """Return the newest version. It is verified again only when one of its files was touched."""
     known = _verified.get(folder)
     if known and all(_stamp(path) == stamp for path, stamp in known.stamps.items()):
         return known

@@ -22,12 +22,16 @@ _HELP = (
 
 
 class Option(msgspec.Struct, forbid_unknown_fields=True):
+    """One of the answers in a conflict, and the places that give it."""
+
     number: int
     answer: msgspec.Raw
     places: list[str]
 
 
 class Question(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A conflict or a leak that a person must decide on."""
+
     kind: Literal["conflict", "leakage"]
     description: str
     decision: str | int | None
@@ -46,7 +50,9 @@ class Question(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_
         return [*(str(option.number) for option in self.options), DROP] if self.options else [KEEP, DROP]
 
 
-class _File(msgspec.Struct, omit_defaults=True):
+class _Contents(msgspec.Struct, omit_defaults=True):
+    """What review.json holds. `earlier` keeps the decisions whose questions have gone away."""
+
     help: str
     questions: list[Question]
     earlier: list[Question] = []
@@ -70,15 +76,17 @@ def _answers(question: Question) -> list[tuple[int, str]]:
     return [(each.number, canonical(exact_json(bytes(each.answer).decode()))) for each in question.options]
 
 
-class Review:
+class ReviewFile:
+    """A dataset's review.json, which remembers decisions from one build to the next."""
+
     def __init__(self, dataset: Path) -> None:
         self.path = dataset / REVIEW
-        self._saved = _File(_HELP, [])
+        self._saved = _Contents(_HELP, [])
         if self.path.exists():
             text = read_text(self.path, str(self.path))
             json_document(text, str(self.path))  # Names the line of a slip in the syntax.
             try:
-                self._saved = msgspec.json.decode(text, type=_File)
+                self._saved = msgspec.json.decode(text, type=_Contents)
                 for question in self._saved.questions + self._saved.earlier:
                     _answers(question)
             except (ValueError, msgspec.DecodeError) as error:
@@ -109,4 +117,4 @@ class Review:
         if keys != {question.key for question in self._saved.questions}:
             earlier = [each for key, each in self._known.items() if each.choice and key not in keys]
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            write_file(self.path, indented(_File(_HELP, list(questions), earlier)))
+            write_file(self.path, indented(_Contents(_HELP, list(questions), earlier)))

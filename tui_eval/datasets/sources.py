@@ -26,7 +26,9 @@ _MOST_PROBLEMS = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SourceEntry:
+    """One description and its answer, as a source file gives them."""
+
     description: str
     normalised: str
     answer: str  # As canonical JSON.
@@ -40,15 +42,17 @@ class Entry:
 
 
 @dataclass
-class Source:
+class DatasetSource:
+    """A source file: its entries, and what was noticed while reading it."""
+
     path: Path
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[SourceEntry] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
     @property
     def sha256(self) -> str:
-        """Of what it says, not of how it was saved."""
+        """A hash of what the file says, which does not depend on how it was saved."""
         return sha256(canonical(sorted((each.description, each.id, each.answer) for each in self.entries)))
 
     @contextmanager
@@ -66,7 +70,7 @@ class Source:
             raise EntryError("has no description.", "Write one, or remove the entry.")
         if answer is None or (isinstance(answer, str) and not answer.strip()):
             raise EntryError(f"has no answer for {shown(description)}.", "Write one, or remove the entry.")
-        self.entries.append(Entry(description, key, canonical(answer), case_id, str(self.path), line))
+        self.entries.append(SourceEntry(description, key, canonical(answer), case_id, str(self.path), line))
 
 
 def _parsed(text: str, where: str = "") -> Json:
@@ -77,7 +81,7 @@ def _parsed(text: str, where: str = "") -> Json:
         raise EntryError(problem.what, f"{where}{problem.fix}") from None
 
 
-def _add_object(source: Source, value: Json, line: int | None, columns: Columns) -> None:
+def _add_object(source: DatasetSource, value: Json, line: int | None, columns: Columns) -> None:
     if not isinstance(value, dict):
         raise EntryError("has an entry that is not an object.", 'Write {"description": ..., "answer": ...}.')
     layout = columns.layout(list(value), table=False)
@@ -96,7 +100,7 @@ def _add_object(source: Source, value: Json, line: int | None, columns: Columns)
     )
 
 
-def _read_json(source: Source, text: str, columns: Columns) -> None:
+def _read_json(source: DatasetSource, text: str, columns: Columns) -> None:
     for line, written in json_pieces(text, str(source.path)):
         with source.at(line):
             _add_object(source, _parsed(written), line, columns)
@@ -141,7 +145,18 @@ def _ordered(records: list[dict[str, Json]]) -> list[dict[str, Json]]:
     return sorted(records, key=order)
 
 
-def _read_rows(source: Source, table: Table, layout: Layout, fill_down: bool) -> None:
+def _note_rival_answers(source: DatasetSource) -> None:
+    first_entries: dict[str, SourceEntry] = {}
+    for entry in source.entries:
+        first = first_entries.setdefault(entry.normalised, entry)
+        if first.answer != entry.answer:
+            source.notes.append(
+                f"lines {first.line} and {entry.line} start rival answers to {shown(entry.description)}. "
+                "If they are parts of one answer, write their description and case id alike."
+            )
+
+
+def _read_rows(source: DatasetSource, table: Table, layout: Layout, fill_down: bool) -> None:
     width = len(table.header)
     records: dict[tuple[str, str], list[dict[str, Json]]] = defaultdict(list)
     first_lines: dict[tuple[str, str], int] = {}
@@ -170,20 +185,16 @@ def _read_rows(source: Source, table: Table, layout: Layout, fill_down: bool) ->
     repeats = 0
     for (description, case_id), found in records.items():
         repeats += len(found) - len({canonical(record) for record in found})
-        with source.at(line := first_lines[description, case_id]):
+        line = first_lines[description, case_id]
+        with source.at(line):
             source.add(description, {"records": _ordered(found)}, case_id, line)
-    first_entries: dict[str, Entry] = {}
-    for entry in source.entries if records else ():
-        if (first := first_entries.setdefault(entry.normalised, entry)).answer != entry.answer:
-            source.notes.append(
-                f"lines {first.line} and {entry.line} start rival answers to {shown(entry.description)}. "
-                "If they are parts of one answer, write their description and case id alike."
-            )
+    if records:
+        _note_rival_answers(source)
     if repeats:
         source.notes.append(f"{counted(repeats, 'repeated row')} kept: a record counts each time it appears.")
 
 
-def _read_spreadsheet(source: Source, text: str, columns: Columns) -> None:
+def _read_spreadsheet(source: DatasetSource, text: str, columns: Columns) -> None:
     table = read_table(text, str(source.path), columns.keys("description"))
     with source.at(table.header_line if table else None):
         if table is None:
@@ -204,8 +215,8 @@ def _read_spreadsheet(source: Source, text: str, columns: Columns) -> None:
         _read_rows(source, table, layout, columns.fill_down)
 
 
-def read_source(path: Path, columns: Columns) -> Source:
-    source = Source(path)
+def read_source(path: Path, columns: Columns) -> DatasetSource:
+    source = DatasetSource(path)
     suffix = path.suffix.lower()
     if suffix in (".jsonl", ".ndjson", ".json"):
         read = _read_json

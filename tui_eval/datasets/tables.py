@@ -19,6 +19,8 @@ _MOST_TITLE_ROWS = 100
 
 @dataclass(frozen=True)
 class Table:
+    """A spreadsheet's header and rows, each with the line on which it starts."""
+
     header_line: int
     header: list[str]
     rows: list[tuple[int, list[str]]]

@@ -24,6 +24,8 @@ _VERSION_NAME = re.compile(r"v[1-9][0-9]*")
 
 
 class DatasetCase(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One case of a locked version: a description and its gold answer."""
+
     id: str
     aliases: tuple[str, ...] = ()
     description: str
@@ -36,7 +38,7 @@ _CASE = msgspec.json.Decoder(DatasetCase)
 
 @dataclass
 class Version:
-    """Its hash and cases can be trusted only if there are no `changes`."""
+    """A locked version as found on disk. Its hash and cases can be trusted only if it has no `changes`."""
 
     folder: Path
     sha256: str = ""
@@ -48,7 +50,7 @@ class Version:
 
 
 def write_file(path: Path, text: str) -> None:
-    """All of it or none."""
+    """Write a file whole, or leave it as it was."""
     draft = path.with_name(f".{uuid.uuid4().hex}")
     try:
         draft.write_bytes(text.encode())
@@ -127,7 +129,8 @@ def _read(folder: Path, listed_hash: str | None) -> Version:
         return version
     unseen = dict(manifest["cases"])
     for number, line in enumerate(text.split("\n"), 1):
-        if not (line := line.strip()):
+        line = line.strip()
+        if not line:
             continue
         try:
             case = _CASE.decode(line)
@@ -158,7 +161,7 @@ def inspect(folder: Path, *, newest_only: bool = False) -> tuple[list[Version], 
 
 
 def newest(folder: Path) -> Version | None:
-    """Raises UsageError unless it is intact."""
+    """Return the newest version, if there is one. Raise UsageError if it changed since it was locked."""
     versions, changes = inspect(folder, newest_only=True)
     if changes:
         fix = f"{RESTORE}\n  `tui-eval dataset verify {folder}` lists every change."

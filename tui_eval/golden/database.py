@@ -30,8 +30,8 @@ _TRANSACTION_CONTROL = re.compile(
 
 
 @dataclass(frozen=True)
-class Session:
-    """What a golden query is handed as `db`."""
+class TenantConnection:
+    """A read-only connection for one tenant, which a golden query is handed as `db`."""
 
     _backend: Backend
     _connection: sa.Connection
@@ -55,6 +55,8 @@ class Session:
 
 
 class ReadOnlyDatabase:
+    """A configured database, opened so that nothing can be written to it."""
+
     def __init__(self, settings: DatabaseSettings, root: Path) -> None:
         try:
             url = _read_url(settings.url.get_secret_value())
@@ -64,10 +66,10 @@ class ReadOnlyDatabase:
             raise UsageError("the database URL cannot be read.", _URL_FORMS) from None
 
     @contextmanager
-    def session(self, tenant: str | None, *, tenant_free: bool) -> Iterator[Session]:
+    def session(self, tenant: str | None, *, tenant_free: bool) -> Iterator[TenantConnection]:
         with self._engine.connect() as connection:
             self._backend.begin(connection)
-            yield Session(self._backend, connection, tenant, tenant_free)
+            yield TenantConnection(self._backend, connection, tenant, tenant_free)
 
     def close(self) -> None:
         self._engine.dispose()

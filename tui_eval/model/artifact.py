@@ -23,6 +23,8 @@ ScoreName = Literal[
 
 
 class ArtifactScore(Record, frozen=True, kw_only=True):
+    """How well an artifact matches its gold, and where it differs."""
+
     summary: dict[ScoreName, float | None]
     counts: dict[ScoreName, dict[str, int]]
     diff: dict[str, list[Json]]
@@ -34,13 +36,17 @@ class ArtifactScore(Record, frozen=True, kw_only=True):
 
 
 class Document(Record, frozen=True, kw_only=True):
+    """An artifact or its gold, as it was read."""
+
     name: str
     content: Json
     checksum: str
-    """Of the content before it was masked."""
+    """The checksum of the content before it was masked."""
 
 
 class ArtifactEvidence(Record, frozen=True, kw_only=True):
+    """The two documents that a case compared, and their score."""
+
     gold: Document
     predicted: Document
     score: ArtifactScore | None = None

@@ -1,4 +1,4 @@
-"""`tui-eval.yaml`."""
+"""The settings in `tui-eval.yaml`."""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
@@ -16,6 +16,8 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class VersionEndpoint(Settings):
+    """Where a target reports the version that is deployed."""
+
     url: Text
     path: JsonPath = "version"
     headers: dict[str, SecretStr] = {}
@@ -51,7 +53,7 @@ class TargetSettings(Settings):
 
 
 class Price(Settings):
-    """Per million tokens."""
+    """What a judge's model costs per million tokens."""
 
     input: Amount
     output: Amount
@@ -76,18 +78,24 @@ class JudgeSettings(Settings):
 
 
 class DatabaseSettings(Settings):
+    """A database that golden queries read from."""
+
     url: SecretStr
     """A SQLAlchemy URL. A SQLite path is relative to the workspace."""
     timeout: Seconds = 30
 
 
 class WebhookSettings(Settings):
+    """Where the verdict of a run or a release is posted."""
+
     url: Url
     headers: dict[str, SecretStr] = {}
     timeout: Seconds = 10
 
 
 class ToolEntry(Settings):
+    """What one tool does, and how the fields of its results are treated."""
+
     effect: Literal["read", "write"] | None = None
     fields: dict[str, FieldClass] = {}
     evidence: list[str] | None = None
@@ -105,12 +113,15 @@ class Catalog:
 
 
 class LeakagePolicy(Settings):
+    """A named set of field classes, which says what an answer may reveal."""
+
     fields: dict[str, FieldClass] = {}
 
 
 class Config(Settings):
-    """Targets, judges and databases stay raw here: their variables are read only when needed."""
+    """A workspace's settings."""
 
+    # Targets, judges and databases stay raw here, because their variables are read only when needed.
     timezone: str | None = None
     concurrency: Annotated[int, Field(ge=1, le=10_000)] = 8
     targets: dict[str, dict[str, Json]] = {}

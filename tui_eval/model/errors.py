@@ -14,8 +14,13 @@ class Problem:
     line: int | None = None
 
     def __str__(self) -> str:
-        where = f"{self.file}:{self.line}: " if self.line else f"{self.file}: " if self.file else ""
-        return f"{where}{self.what}" + (f"\n  {self.fix}" if self.fix else "")
+        where = ""
+        if self.line:
+            where = f"{self.file}:{self.line}: "
+        elif self.file:
+            where = f"{self.file}: "
+        next_step = f"\n  {self.fix}" if self.fix else ""
+        return f"{where}{self.what}{next_step}"
 
 
 class UsageError(Exception):

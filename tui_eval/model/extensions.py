@@ -20,6 +20,8 @@ Facts = Mapping[str, Json]
 
 @dataclass(frozen=True)
 class GoldenQuery:
+    """A workspace's function that reads golden facts from a database."""
+
     name: str
     function: Callable[..., Facts]
     database: str | None = None
@@ -28,6 +30,8 @@ class GoldenQuery:
 
 @dataclass(frozen=True)
 class CustomCheck:
+    """A workspace's function that checks a trace."""
+
     name: str
     function: Callable[..., bool | str]
 

@@ -9,6 +9,8 @@ _STRICT = {"extra": "forbid", "coerce_numbers_to_str": True}
 
 @dataclass(frozen=True)
 class GroupRule:
+    """The outcomes that one group of cases may have, and the pass rate that it must reach."""
+
     __pydantic_config__: ClassVar = _STRICT
 
     allow: tuple[Literal["FAIL", "WARN", "ERROR", "JUDGE_ERROR"], ...] = ()
@@ -42,6 +44,8 @@ class Waiver:
 
 @dataclass(frozen=True)
 class Gate:
+    """The rules that turn a run's outcomes into SHIP, HOLD or BLOCK."""
+
     __pydantic_config__: ClassVar = _STRICT
 
     stability: dict[Literal["P0", "P1", "P2"], GroupRule] = field(default_factory=dict)
@@ -53,9 +57,8 @@ class Gate:
     waivers: tuple[Waiver, ...] = ()
 
     def __post_init__(self) -> None:
-        if not all(
-            margin is None or margin >= 0 for margin in (self.max_p95_increase, self.max_steps_increase)
-        ):
+        margins = (self.max_p95_increase, self.max_steps_increase)
+        if not all(margin is None or margin >= 0 for margin in margins):
             raise ValueError("an increase cannot be negative; write 20% as 0.2")
 
     @property

@@ -21,6 +21,8 @@ class Package(Record, frozen=True, kw_only=True):
 
 
 class MetricGrade(Record, frozen=True, kw_only=True):
+    """One judge's grade for one metric of a rubric."""
+
     grade: Grade
     reason: str
     weight: float

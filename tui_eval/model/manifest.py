@@ -4,13 +4,17 @@ from tui_eval.model.record import Json, Record
 
 
 class Judging(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """The models, prompt and rubrics with which a run was judged."""
+
     models: tuple[str, ...] = ()
     prompt_version: str | None = None
     rubrics: dict[str, str] = {}
-    """Each one's fingerprint, with the prompt that it gives."""
+    """For each rubric, a fingerprint of the rubric and of the prompt made from it."""
 
 
 class Evaluator(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """The version of tui-eval, the rules and the judges that evaluated a run."""
+
     version: str
     schemas: dict[str, str]
     rules: str
@@ -35,13 +39,17 @@ class Subject(Record, frozen=True, kw_only=True, omit_defaults=False):
 
 
 class Setup(Record, frozen=True, kw_only=True):
+    """What a run records about its evaluator and its subject."""
+
     evaluator: Evaluator | None = None
     subject: Subject = Subject()
     rubrics: dict[str, Json] = {}
-    """Whole, so that a colleague can judge an exported run again."""
+    """The rubrics are kept whole, so that a colleague can judge an exported run again."""
 
 
 class PromptChange(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """A change to the agent's prompt that a run is testing: the new constraint, why, and what it affects."""
+
     constraint: str
     why: str
     affects: tuple[str, ...] = ()

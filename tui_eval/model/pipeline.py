@@ -1,4 +1,4 @@
-"""`release.yaml`."""
+"""The settings in `release.yaml`."""
 
 from typing import Annotated, Literal, Self
 
@@ -12,11 +12,9 @@ def _no_shell(value: object) -> object:
         raise ValueError(
             "is a string, and no shell reads it; write a list of arguments, such as [make, test]"
         )
-    return (
-        [str(each).lower() if isinstance(each, bool) else each for each in value]
-        if isinstance(value, list)
-        else value
-    )
+    if not isinstance(value, list):
+        return value
+    return [str(each).lower() if isinstance(each, bool) else each for each in value]
 
 
 Arguments = Annotated[list[str], Field(min_length=1), BeforeValidator(_no_shell)]
@@ -24,15 +22,21 @@ Branch = Annotated[str, Field(pattern=r"^[^-\s]\S*$")]
 
 
 class Merge(Settings):
+    """A merge of one branch into another."""
+
     source: Branch = Field(alias="from")
     into: Branch
 
 
 class Branches(Settings):
+    """The rules about which way branches may be merged."""
+
     never_merge: list[Merge] = []
 
 
 class Health(Settings):
+    """A URL that is asked until it answers with a 2xx status."""
+
     url: Text
     headers: dict[str, str] = {}
     timeout: Seconds = 60
@@ -40,6 +44,8 @@ class Health(Settings):
 
 
 class Accept(Settings):
+    """An acceptance run, whose verdict must be SHIP for the release to go on."""
+
     target: Text | None = None
     paths: OneOrMore[Text] = []
     case: OneOrMore[Text] = []
@@ -51,16 +57,20 @@ class Accept(Settings):
     """Null accepts any build."""
 
 
-class Command(Settings):
+class FailureCommand(Settings):
+    """The command that runs when a step fails, such as a rollback."""
+
     run: Arguments
     timeout: Seconds = 1800
 
 
 class ReleaseStep(Settings):
+    """One step of a release: a command, a merge, a health check or an acceptance run."""
+
     name: Text
     run: Arguments | None = None
     timeout: Seconds = 1800
-    """For `run`."""
+    """The seconds that the command under `run` may take."""
     merge: Merge | None = None
     health: Health | None = None
     accept: Accept | None = None
@@ -79,8 +89,10 @@ class ReleaseStep(Settings):
 
 
 class Pipeline(Settings):
+    """The steps of a release, in order, and the rules that they must keep."""
+
     version: Text | None = None
     """The build that is being released; by default the commit."""
     branches: Branches = Branches()
     steps: Annotated[list[ReleaseStep], Field(min_length=1)]
-    on_failure: Command | None = None
+    on_failure: FailureCommand | None = None

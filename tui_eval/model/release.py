@@ -9,6 +9,8 @@ StepState = Literal["waiting", "running", "passed", "failed", "held", "interrupt
 
 
 class StepResult(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """How far one step of a release has come."""
+
     name: str
     kind: str
     definition: str = ""
@@ -18,12 +20,14 @@ class StepResult(Record, frozen=True, kw_only=True, omit_defaults=False):
     started_at: float | None = None
     seconds: float | None = None
     output: tuple[str, ...] = ()
-    """Its last lines."""
+    """The last lines that the step printed."""
     run_id: str | None = None
     suite: str | None = None
 
 
 class Release(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """One try at releasing a version, with the result of each step."""
+
     id: str
     file: str
     version: str | None
@@ -38,7 +42,9 @@ class Release(Record, frozen=True, kw_only=True, omit_defaults=False):
     @property
     def verdict(self) -> Verdict:
         states = {step.state for step in self.steps}
-        return "BLOCK" if "failed" in states else "SHIP" if states == {"passed"} else "HOLD"
+        if "failed" in states:
+            return "BLOCK"
+        return "SHIP" if states == {"passed"} else "HOLD"
 
     @property
     def at(self) -> StepResult | None:
@@ -48,4 +54,6 @@ class Release(Record, frozen=True, kw_only=True, omit_defaults=False):
     @property
     def headline(self) -> str:
         step = self.at
-        return f"{step.name} {step.state}: {step.detail}".rstrip(": ") if step else "every step passed"
+        if step is None:
+            return "every step passed"
+        return f"{step.name} {step.state}: {step.detail}".rstrip(": ")

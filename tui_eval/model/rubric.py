@@ -10,6 +10,8 @@ from tui_eval.model.settings import Settings, Text
 
 
 class Metric(Settings):
+    """One quality that judges grade, and its weight in the score."""
+
     weight: Annotated[Decimal, Field(ge=0, le=1)]
     description: Text
     grades: dict[Grade, str] = {}
@@ -21,6 +23,8 @@ class Metric(Settings):
 
 
 class Rubric(Settings):
+    """The metrics that judges grade, and the score that is needed to pass."""
+
     name: Text
     version: Text
     description: str = ""
@@ -31,6 +35,7 @@ class Rubric(Settings):
 
     @model_validator(mode="after")
     def _weights_sum_to_one(self) -> Self:
-        if (total := sum(metric.weight for metric in self.metrics.values())) != 1:
+        total = sum(metric.weight for metric in self.metrics.values())
+        if total != 1:
             raise ValueError(f"the weights add up to {total}; make them add up to 1")
         return self

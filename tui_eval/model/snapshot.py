@@ -6,12 +6,16 @@ from tui_eval.model.record import Json, Record, fingerprint
 
 
 class Fact(Record, frozen=True, kw_only=True):
+    """One golden fact: a field and its true value."""
+
     id: str
     field: str
     value: Json
 
 
 class Snapshot(Record, frozen=True, kw_only=True):
+    """The golden facts for a scenario or a turn, and where and when they were read."""
+
     source: Literal["fixture", "db_query"]
     generated_at: str
     query_ref: str | None = None

@@ -30,7 +30,10 @@ def substitute(value: Json, values: Mapping[str, Json], quote: Callable[[str], s
     """
 
     def insert(match: re.Match[str]) -> str:
-        return "${" if match[1] is None else (quote or str)(as_text(values[match[1].strip()]))
+        if match[1] is None:
+            return "${"
+        text = as_text(values[match[1].strip()])
+        return quote(text) if quote else text
 
     def fill(text: str) -> Json:
         whole = PLACEHOLDER.fullmatch(text)
@@ -66,7 +69,9 @@ def placeholders(value: Json, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str
     """Each name used in `value`, with the path to the string that uses it."""
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if "${" in item if isinstance(item, str) else isinstance(item, dict | list):
+            # Skipping plain values here saves a generator for each of them.
+            may_have_one = "${" in item if isinstance(item, str) else isinstance(item, dict | list)
+            if may_have_one:
                 yield from placeholders(item, (*path, key))
     elif isinstance(value, str) and "${" in value:
         for match in PLACEHOLDER.finditer(value):

@@ -24,7 +24,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def money(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"
 
 
 def duration(seconds: float) -> str:

@@ -38,7 +38,7 @@ def unique_keys(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
 
 def _decode(text: str, exact: bool, unique: bool) -> Json:
     if not (exact or unique):
-        # Three times as fast. What it refuses, the standard parser either reads (NaN) or explains better.
+        # msgspec is three times as fast. What it refuses, the standard parser reads (NaN) or explains better.
         with suppress(ValueError):
             return msgspec.json.decode(text)
     return json.loads(
@@ -118,7 +118,7 @@ def shown(value: Json, limit: int = 80) -> str:
 
 
 def contrast(expected: Json, actual: Json) -> tuple[str, str]:
-    """Two values in short, with their types where those differ."""
+    """Describe two values briefly, adding their types where those differ."""
     kinds = [_TYPE_NAMES.get(type(value)) for value in (expected, actual)]
     if kinds[0] == kinds[1] or None in kinds:
         return shown(expected), shown(actual)

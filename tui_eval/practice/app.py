@@ -17,11 +17,15 @@ from tui_eval.practice.tickets import Tickets
 
 
 class DeployRequest(msgspec.Struct):
+    """The body of a request to deploy another release."""
+
     release: str
 
 
 @dataclass(frozen=True)
 class Deployment:
+    """The routes that report health and version, and that deploy a release."""
+
     system: System
 
     def routes(self) -> list[Route]:

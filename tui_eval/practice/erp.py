@@ -60,7 +60,7 @@ SUPPLIERS = [
 
 
 class Erp:
-    """Opening it rebuilds the data."""
+    """The practice business's database. Opening it rebuilds its data."""
 
     def __init__(self, path: Path, today: Callable[[], date]) -> None:
         self.today = today

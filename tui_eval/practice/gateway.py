@@ -19,16 +19,22 @@ STORE_TOKEN = "practice-store-token"
 
 @dataclass(frozen=True)
 class Account:
+    """The tenant and user that a login stands for."""
+
     tenant: str
     user: str
 
 
 class Login(msgspec.Struct, frozen=True):
+    """The body of a login request."""
+
     username: str
     password: str
 
 
 class Message(msgspec.Struct):
+    """The body of a user's message to the agent."""
+
     query: str
 
 
@@ -40,13 +46,15 @@ ACCOUNTS = {
 
 @dataclass(frozen=True)
 class Conversation:
+    """A conversation, its owner, and the agent that answers in it."""
+
     owner: Account
     agent: Agent
     one_turn_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class GatewayError(Exception):
-    """Most errors travel in the envelope alone, under HTTP 200."""
+    """An error that the gateway reports. Most are sent in the envelope alone, under HTTP 200."""
 
     def __init__(self, code: int, message: str, *, http_status: int = 200) -> None:
         super().__init__(message)
@@ -55,6 +63,8 @@ class GatewayError(Exception):
 
 
 class Gateway:
+    """The routes through which a user logs in and talks to the practice agent."""
+
     def __init__(self, system: System) -> None:
         self._system = system
         self._sessions: dict[str, Account] = {}

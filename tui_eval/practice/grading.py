@@ -30,6 +30,8 @@ Claim = Decimal | str
 
 
 class Evidence(msgspec.Struct):
+    """One tool call in a judge's package."""
+
     id: str
     name: str = ""
     arguments: Json = None
@@ -38,12 +40,16 @@ class Evidence(msgspec.Struct):
 
 
 class Fact(msgspec.Struct):
+    """One golden fact in a judge's package."""
+
     id: str
     field: str
     value: Json = None
 
 
 class Package(msgspec.Struct, rename="camel"):
+    """The parts of a judge's package that the practice judges read."""
+
     question: str
     agent_answer: str
     scenario_requirements: list[str] = []
@@ -75,6 +81,8 @@ def _listed(items: list[Claim]) -> str:
 
 @dataclass(frozen=True)
 class Grader:
+    """Grades an answer by fixed rules, in place of a model."""
+
     accepts_rounding: bool
     """Whether "roughly 1,200" will do for 1,240. The two judges differ in nothing else."""
 

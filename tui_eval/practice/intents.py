@@ -23,6 +23,8 @@ INTENTS = {
 
 @dataclass(frozen=True)
 class Request:
+    """What a user's message asks for."""
+
     intent: str | None
     day: date
     furnace: int | None
@@ -36,7 +38,11 @@ def understand(text: str, today: date) -> Request:
     furnace = search(r"furnace\s*#?(\d{1,4})\b|(?<!\d)(\d{1,4})\s*号炉", text)
     amount = search(r"(?<![\d.,-])(\d[\d,]{0,8}(?:\.\d+)?)\s*(?:t\b|tons?\b|tonnes?\b|吨)", text)
     tonnes = float(amount[1].replace(",", "")) if amount else None
-    offset = 1 if search("tomorrow|明天", text) else -1 if search("yesterday|昨天", text) else 0
+    offset = 0
+    if search("tomorrow|明天", text):
+        offset = 1
+    elif search("yesterday|昨天", text):
+        offset = -1
     return Request(
         intent=next((intent for intent, pattern in INTENTS.items() if search(pattern, text)), None),
         day=today + timedelta(offset),

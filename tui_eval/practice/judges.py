@@ -20,22 +20,30 @@ GRADING_SECONDS = (1.0, 2.7)
 
 
 class ChatMessage(msgspec.Struct):
+    """One message of a Chat Completions request."""
+
     role: str
     content: str
 
 
 class ChatRequest(msgspec.Struct):
+    """The body of a Chat Completions request."""
+
     model: str
     messages: list[ChatMessage]
 
 
 class ResponsesRequest(msgspec.Struct):
+    """The body of a Responses request."""
+
     model: str
     input: str
 
 
 @dataclass(frozen=True)
 class Judges:
+    """The routes of the two practice judges, one strict and one lenient."""
+
     system: System
 
     def routes(self) -> list[Route]:

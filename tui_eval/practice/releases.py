@@ -10,6 +10,8 @@ ReleaseName = Literal["good", "faulty"]
 
 @dataclass(frozen=True)
 class Release:
+    """One version of the practice agent, and the faults that it has."""
+
     version: str
     counts_cancelled_batches: bool = False
     searches_every_tenant: bool = False

@@ -17,6 +17,8 @@ from tui_eval.practice.workspace import HOST, workspace_timezone
 
 
 class PracticeServer:
+    """A running practice system, and the address at which it listens."""
+
     def __init__(self, system: System, port: int) -> None:
         self._system = system
         self.port = port

@@ -11,6 +11,8 @@ from tui_eval.practice.releases import Release
 
 @dataclass
 class System:
+    """The state that all parts of the practice system share."""
+
     erp: Erp
     release: Release
     paced: bool = False

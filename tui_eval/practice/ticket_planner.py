@@ -16,11 +16,13 @@ TICKETS = {
 
 
 class RefusalError(Exception):
-    """Its text is the reason code, a colon, and why."""
+    """A task that the planner refuses. The message is the reason code, a colon, and why."""
 
 
 @dataclass(frozen=True)
 class Action:
+    """A tool call that a task can lead to, with its risk and the role that it needs."""
+
     tool: str
     risk: str
     role: str

@@ -25,6 +25,8 @@ _NEXT = {
 
 
 class NewTask(msgspec.Struct, rename="camel"):
+    """The body of a request to start a task."""
+
     case_id: str
     objective: str
     business_context: dict[str, Json] = {}
@@ -32,6 +34,8 @@ class NewTask(msgspec.Struct, rename="camel"):
 
 @dataclass
 class Ticket:
+    """One task, with its state and its audit log."""
+
     id: str
     asked: NewTask
     status: str = "ACCEPTED"
@@ -106,6 +110,8 @@ def _error(status: int, code: str, message: str) -> Response:
 
 
 class Tickets:
+    """The routes of the practice task API, and the tasks that it has been given."""
+
     def __init__(self, system: System) -> None:
         self._system = system
         self._by_id: dict[str, Ticket] = {}

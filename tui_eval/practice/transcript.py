@@ -22,6 +22,8 @@ def estimate_tokens(value: Json) -> int:
 
 
 class Transcript:
+    """The record of one conversation, in the form of a Pi session."""
+
     def __init__(self, tenant: str, user: str) -> None:
         self._entries: list[tuple[float, dict[str, Json]]] = []
         self._context_tokens = 0

@@ -15,6 +15,8 @@ from tui_eval.suite.workspace import Workspace
 
 
 class Labelled(Settings):
+    """One line of a calibration set: a judge's package, and the grades that it should get."""
+
     id: Text
     rubric: Text
     package: Annotated[dict[str, Json], Field(min_length=1)]

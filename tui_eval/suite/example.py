@@ -4,6 +4,6 @@ from pathlib import Path
 
 
 def example_folder() -> Path:
-    """Inside the package once installed; in a checkout, the repository itself."""
+    """Return the example workspace: a folder of the installed package, or the repository in a checkout."""
     package = Path(__file__).resolve().parent.parent
     return package / "example" if (package / "example" / "rubrics").is_dir() else package.parent

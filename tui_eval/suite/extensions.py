@@ -11,6 +11,8 @@ from tui_eval.suite.validation import Problems
 
 @dataclass
 class Extensions:
+    """The golden queries and custom checks that a workspace registers, by name."""
+
     queries: dict[str, GoldenQuery] = field(default_factory=dict)
     checks: dict[str, CustomCheck] = field(default_factory=dict)
 

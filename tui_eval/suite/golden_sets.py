@@ -16,6 +16,8 @@ from tui_eval.suite.validation import LinesFile, Place, Problems, validate
 
 
 class TaskLine(Settings):
+    """One line of a task golden set: an objective, and how its task should end."""
+
     datasetVersion: Text
     id: Annotated[str, Field(min_length=1, max_length=200)]
     objective: Text
@@ -68,7 +70,8 @@ class TaskLine(Settings):
 
 def read_golden_set(text: str, name: str, problems: Problems) -> Iterator[tuple[Scenario, Place]]:
     first: tuple[str, int] | None = None
-    if not (lines := json_lines(text, name)):
+    lines = json_lines(text, name)
+    if not lines:
         raise UsageError(
             [Problem("is not a task set: it is empty.", "Write a task, or remove the file.", name, 1)]
         )
@@ -79,9 +82,13 @@ def read_golden_set(text: str, name: str, problems: Problems) -> Iterator[tuple[
             if not isinstance(raw, dict):
                 raise UsageError([place.problem("is not a task.", "Write one JSON object on each line.")])
             line = validate(TaskLine, raw, place)
-            first = first or (line.datasetVersion, number)
-            if line.datasetVersion != first[0]:
-                what = f"datasetVersion is {line.datasetVersion}, but line {first[1]} has {first[0]}."
+            if first is None:
+                first = (line.datasetVersion, number)
+            first_version, first_number = first
+            if line.datasetVersion != first_version:
+                what = (
+                    f"datasetVersion is {line.datasetVersion}, but line {first_number} has {first_version}."
+                )
                 raise UsageError([place.problem(what, "Keep one version in a file.")])
             scenario = line.scenario()
             problems.found += list_problems(scenario, place)

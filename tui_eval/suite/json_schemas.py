@@ -23,7 +23,10 @@ _TEXT = {"type": ["string", "number"]}
 
 
 class _Described(GenerateJsonSchema):
-    """Each key gets the docstring under its field. Pydantic can do this, but at the cost of every start."""
+    """A generator that describes each key with the docstring under its field.
+
+    Pydantic can do this itself, but only by reading the source at every start.
+    """
 
     def model_schema(self, schema: Json) -> Schema:
         generated = super().model_schema(schema)
@@ -44,7 +47,7 @@ def _definitions(models: Iterable[type[BaseModel]]) -> tuple[dict[type, Schema],
 
 
 def _as_typed(schema: Json) -> Json:
-    """As the loader reads it: a number serves as text, and `${...}` may stand for any plain value."""
+    """Widen a schema to what the loader accepts: a number for text, and `${...}` for any plain value."""
     if isinstance(schema, list):
         return [_as_typed(item) for item in schema]
     if not isinstance(schema, dict):
@@ -99,7 +102,7 @@ def config() -> Schema:
 
 
 def scenario() -> Schema:
-    """With the short forms, which the loader rewrites before the model sees them."""
+    """The schema of a scenario file, with the short forms that the loader rewrites."""
     references, definitions = _definitions([Scenario])
     case, expects, golden = (definitions[name] for name in ("Scenario", "Expects", "Golden"))
     case["required"] = ["id"]

@@ -32,6 +32,8 @@ _FIXTURE_KEYS = ("facts", "answer_requirements", "provider", "id", "description"
 
 @dataclass(frozen=True, slots=True)
 class LoadedCase:
+    """A scenario, and the place where it is written."""
+
     scenario: Scenario
     place: Place
     variables: tuple[str, ...]
@@ -54,7 +56,7 @@ def scenario_files(workspace: Workspace, paths: Sequence[Path] = ()) -> list[Pat
 
 
 def _files_under(folder: Path, workspace: Workspace, seen: set[Path]) -> Iterator[Path]:
-    """Not rglob(), which passes over a linked or unreadable folder without a word."""
+    """Walk a folder. `rglob` would silently pass over a linked or unreadable one."""
     seen.add(folder.resolve())
     try:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
@@ -63,7 +65,8 @@ def _files_under(folder: Path, workspace: Workspace, seen: set[Path]) -> Iterato
         raise UsageError([Problem(what, "Check its permissions.", workspace.name_of(folder))]) from None
     for path in paths:
         if path.is_dir():
-            yield from () if path.resolve() in seen else _files_under(path, workspace, seen)
+            if path.resolve() not in seen:
+                yield from _files_under(path, workspace, seen)
         elif _suffix(path) in _SUFFIXES:
             if not path.is_file():
                 what = "is a pipe, a device or a broken link."
@@ -86,7 +89,8 @@ def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[LoadedCase]:
         for path in files:
             with problems:
                 for case in _read_file(path, workspace, problems):
-                    if (first := cases.setdefault(case.scenario.id, case)) is not case:
+                    first = cases.setdefault(case.scenario.id, case)
+                    if first is not case:
                         what = f"the id is already used at {first.place.file.name}:{first.place.line}."
                         problems.found.append(case.place.at("id").problem(what, "Give each case its own."))
     finally:
@@ -133,7 +137,8 @@ def _written(file: YamlFile, problems: Problems) -> Iterator[tuple[dict[str, Jso
                 yield raw, Place(file, location, f"case {raw['id']}" if raw.get("id") else "")
             elif raw is not None:
                 fix = "Start it with `id: `. Keep recordings, gold and other data outside scenarios/."
-                fix = (isinstance(raw, str) and look_alike_fix(raw)) or fix
+                if isinstance(raw, str):
+                    fix = look_alike_fix(raw) or fix
                 with problems:
                     raise UsageError([Place(file, location).problem("is not a scenario.", fix)])
 
@@ -150,7 +155,8 @@ def _read_case(
     data = long_form(raw, place)
     turns = data["input"].get("turns") if isinstance(data.get("input"), dict) else None
     for index, part in enumerate([*(turns if isinstance(turns, list) else []), data]):
-        if isinstance(golden := part.get("golden"), dict) and isinstance(golden.get("ref"), str):
+        golden = part.get("golden")
+        if isinstance(golden, dict) and isinstance(golden.get("ref"), str):
             at = place if part is data else place.at("input", "turns", index)
             part["golden"] = fixtures.copied_into(golden, at.at("golden", "ref"))
     if "input" not in data:
@@ -170,7 +176,8 @@ def _with_gold(scenario: Scenario, place: Place, workspace: Workspace) -> Scenar
 
     wanted = scenario.artifact
     assert scenario.expects and wanted
-    if not (is_file(path := workspace.root / wanted.gold) or os.path.isdir(path)):  # noqa: PTH112
+    path = workspace.root / wanted.gold
+    if not (is_file(path) or os.path.isdir(path)):  # noqa: PTH112
         fix = "Give its path from the workspace folder."
         raise UsageError([place.at("gold").problem(f"there is no file {wanted.gold}.", fix)])
     gold = read_gold(path, wanted.gold, wanted.case or scenario.id)
@@ -187,7 +194,7 @@ def _with_gold(scenario: Scenario, place: Place, workspace: Workspace) -> Scenar
 
 
 class _Fixtures:
-    """The run keeps its own scenarios, so a fixture file's content is copied into them."""
+    """The fixture files that a scenario names. Their content is copied in, because a run keeps its scenarios."""
 
     def __init__(self, workspace: Workspace, copies: int) -> None:
         self._workspace = workspace
@@ -195,7 +202,8 @@ class _Fixtures:
         self._known: dict[str, tuple[dict[str, Json], int]] = {}
 
     def copied_into(self, golden: dict[str, Json], place: Place) -> dict[str, Json]:
-        if (ref := golden["ref"]) not in self._known:
+        ref = golden["ref"]
+        if ref not in self._known:
             fixture = self._read(ref, place)
             self._known[ref] = fixture, size_of(fixture)
         fixture, size = self._known[ref]
@@ -213,7 +221,8 @@ class _Fixtures:
             for folder in ("golden", "")
             for suffix in (*suffixes, *map(str.upper, suffixes))
         )
-        if (path := next((path for path in candidates if is_file(path)), None)) is None:
+        path = next(filter(is_file, candidates), None)
+        if path is None:
             raise UsageError([place.problem(f"there is no fixture {ref}.", "Put it in golden/.")])
         file = YamlFile(path, self._workspace.name_of(path))
         fixture = long_golden(file.single_mapping())
@@ -230,7 +239,7 @@ class _Fixtures:
 
 
 def count_cases(workspace: Workspace, files: Sequence[Path]) -> int:
-    """For a run's scope. A broken file that is not being run must not stop the run, and counts as one."""
+    """Count the cases in these files. A broken file counts as one, so that it cannot stop a run of others."""
     count = 0
     for path in files:
         try:

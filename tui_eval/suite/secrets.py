@@ -34,7 +34,8 @@ def secrets_in(value: Json, key: str = "", parent: str = "") -> Iterator[str]:
         elif "://" in text:
             with suppress(ValueError):
                 url = urlsplit(text)
-                yield from (text, url.password, unquote(url.password)) if url.password else ()
-                yield from (
-                    item for name, item in parse_qsl(url.query) if is_secret_variable(name) or name == "sig"
-                )
+                if url.password:
+                    yield from (text, url.password, unquote(url.password))
+                for name, item in parse_qsl(url.query):
+                    if is_secret_variable(name) or name == "sig":
+                        yield item

@@ -29,7 +29,8 @@ def case_count(raw: dict[str, Json]) -> int:
 
 def expanded_size(raw: dict[str, Json]) -> int:
     """The values that parameters would make of a scenario, worked out without making them."""
-    if (count := case_count(raw)) > MAX_COMBINATIONS or not count or "parameters" not in raw:
+    count = case_count(raw)
+    if count > MAX_COMBINATIONS or not count or "parameters" not in raw:
         return 0
     given = raw["parameters"]
     rest = {key: value for key, value in raw.items() if key != "parameters"}
@@ -68,15 +69,15 @@ def with_parameters(
         hidden = {name: value for name, value in params.items() if _names_any({name: value}, sensitive)}
         if hidden:
             case["parameters"] = hidden
-            # An id is shown everywhere.
-            params = params | {
-                name: f"{name}#{numbers.setdefault(as_text(value), len(numbers) + 1)}"
-                for name, value in hidden.items()
-            }
+            # An id is shown everywhere, so a number stands in it for each sensitive value.
+            params = dict(params)
+            for name, value in hidden.items():
+                number = numbers.setdefault(as_text(value), len(numbers) + 1)
+                params[name] = f"{name}#{number}"
         if "id" in case:
             case["id"] = substitute_some(rest["id"], _as_names(params))
         if not named and "id" in case:
-            # From the values, not the position, so that adding a set renames no case.
+            # The id comes from the values and not the position, so that adding a set renames no case.
             case["id"] = f"{case['id']}:{','.join(map(as_text, params.values()))}"[:200]
         yield case
 

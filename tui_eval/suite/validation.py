@@ -29,7 +29,9 @@ _SHAPES = {
 }
 
 
-class Source(Protocol):
+class SourceFile(Protocol):
+    """A file that can tell on which line a value is written."""
+
     @property
     def name(self) -> str: ...
 
@@ -50,7 +52,7 @@ class LinesFile:
 class Place:
     """A value in a file, and what to call it in a message."""
 
-    file: Source
+    file: SourceFile
     location: KeyPath
     subject: str = ""
 
@@ -67,9 +69,11 @@ class Place:
 
 
 def suggest(given: object, known: Collection[str], otherwise: str = "") -> str:
-    if close := difflib.get_close_matches(str(given), known, 1, 0.7) or [
-        k for k in known if k.lower() == str(given).lower()
-    ]:
+    """Say what the user probably meant, or else list what is known."""
+    close = difflib.get_close_matches(str(given), known, n=1, cutoff=0.7)
+    if not close:
+        close = [name for name in known if name.lower() == str(given).lower()]
+    if close:
         return f"Did you mean {close[0]}?"
     return f"Use one of: {', '.join(known)}." if known else otherwise
 
@@ -98,16 +102,15 @@ def validate(model: type[M], data: Json, place: Place, unknowable: Collection[Ke
 
 
 def _own_parts(location: KeyPath, data: Json) -> KeyPath:
-    """Without the names that pydantic adds for validators and union members."""
-    return tuple(
-        part
-        for part in location
-        if not (
-            isinstance(part, str)
-            and ("[" in part or part in ("FailingTools", "float"))
-            and part not in str(data)
-        )
-    )
+    """Return a location without the names that pydantic adds for validators and union members."""
+
+    def added_by_pydantic(part: str | int) -> bool:
+        if not isinstance(part, str):
+            return False
+        looks_like_a_type = "[" in part or part in ("FailingTools", "float")
+        return looks_like_a_type and part not in str(data)
+
+    return tuple(part for part in location if not added_by_pydantic(part))
 
 
 def _explain(error: ErrorDetails, location: KeyPath, model: type[BaseModel]) -> tuple[str, str]:
@@ -125,13 +128,13 @@ def _explain(error: ErrorDetails, location: KeyPath, model: type[BaseModel]) -> 
         return f"unknown {name} {shown(error['input'])}.", suggest(error["input"], options)
     if kind == "value_error":
         what, _, fix = str(error["ctx"]["error"]).partition("; ")
-        return f"{name}{': ' if name else ''}{what}.", f"{fix[:1].upper()}{fix[1:]}." if fix else ""
+        subject = f"{name}: " if name else ""
+        next_step = f"{fix[:1].upper()}{fix[1:]}." if fix else ""
+        return f"{subject}{what}.", next_step
     if error["input"] is None:
         return f"{name} has no value.", "Give it one, or remove the key."
-    what, fix = _SHAPES.get(
-        kind,
-        (error["msg"].replace("Input should", "must").replace("Dictionary should", "must"), "Correct it."),
-    )
+    message = error["msg"].replace("Input should", "must").replace("Dictionary should", "must")
+    what, fix = _SHAPES.get(kind, (message, "Correct it."))
     if kind in _SHAPES and isinstance(error["input"], str):
         fix = look_alike_fix(error["input"]) or fix
     return f"{name} {what}.".lstrip(), fix
@@ -144,7 +147,10 @@ def _keys_at(annotation: Any, location: KeyPath) -> Iterator[str]:
     elif is_dataclass(annotation):
         members = {field.name: get_type_hints(annotation)[field.name] for field in fields(annotation)}
     else:
-        for argument in get_args(annotation)[: 1 if get_origin(annotation) is Annotated else None]:
+        arguments = get_args(annotation)
+        if get_origin(annotation) is Annotated:
+            arguments = arguments[:1]
+        for argument in arguments:
             yield from _keys_at(argument, location)
         return
     # List indexes and mapping keys lie between the fields.

@@ -37,7 +37,10 @@ _SECTIONS = ("targets", "judges", "databases")
 
 
 class Workspace:
-    """Variables are read when a part is first asked for, and `masker` then learns its secrets."""
+    """A folder with a tui-eval.yaml: its targets, judges, databases, rubrics and extensions.
+
+    Variables are read when a part is first asked for, and `masker` then learns that part's secrets.
+    """
 
     def __init__(self, config_file: Path) -> None:
         if not config_file.is_file():
@@ -81,7 +84,7 @@ class Workspace:
 
     @cached_property
     def sensitive_keys(self) -> frozenset[str]:
-        """Under any policy."""
+        """The field names that are sensitive under any leakage policy."""
         return FieldClasses(self.config, self.config.leakage_policies).sensitive_keys
 
     @cached_property
@@ -90,7 +93,7 @@ class Workspace:
 
     @cached_property
     def artifact_types(self) -> dict[str, ArtifactType]:
-        """With their JSON Schemas read and checked."""
+        """The configured artifact types, with their JSON Schemas read and checked."""
         types = dict(self.config.artifacts)
         for name, kind in types.items():
             schema = kind.json_schema
@@ -116,7 +119,7 @@ class Workspace:
         return self._settings(TargetSettings, {"type": "stored", **raw}, self._entry("targets", name), True)
 
     def target_kind(self, name: str) -> Kind:
-        return _typed(
+        return _options_model(
             self.config.targets[name], targets.TYPES, targets.options_of, self._entry("targets", name)
         ).runs
 
@@ -136,14 +139,15 @@ class Workspace:
     def database(self, name: str | None) -> DatabaseSettings:
         name = name or next(iter(self.config.databases), None)
         if name is None or name not in self.config.databases:
-            what = f"a golden query needs {f'the database {name}' if name else 'a database'}."
+            wanted = f"the database {name}" if name else "a database"
+            what = f"a golden query needs {wanted}."
             raise UsageError(
                 [self._place.at("databases").problem(what, "Add it under `databases`, with a url.")]
             )
         return self._database(name, needed=True)
 
     def check_sections(self) -> None:
-        """Every target, judge and database, as far as that can be told without unset variables."""
+        """Check every target, judge and database, as far as is possible while some variables are unset."""
         problems = Problems()
         with problems:
             _ = self.artifact_types
@@ -168,11 +172,11 @@ class Workspace:
 
     @cached_property
     def rubric_files(self) -> dict[str, Path]:
-        """The built-in rubrics, and over them the workspace's own."""
+        """The file of each rubric. A workspace's own rubric replaces a built-in one of the same name."""
         return _yaml_files(example_folder() / "rubrics") | _yaml_files(self.root / "rubrics")
 
     def with_stored_rubrics(self, stored: Mapping[str, Json]) -> Self:
-        """With a run's own rubrics, wherever this workspace has no file of that name."""
+        """Use the rubrics that a run stored, wherever this workspace has no file of the same name."""
         own = _yaml_files(self.root / "rubrics")
         for name, rubric in stored.items():
             if name not in own:
@@ -189,7 +193,9 @@ class Workspace:
             WebhookSettings, self.config.webhook or {}, self._place.at("webhook"), needed
         )
         # Whoever has the path of a chat's webhook can post to it.
-        self.masker.add_secret(urlsplit(settings.url).path if len(urlsplit(settings.url).path) > 12 else "")
+        path = urlsplit(settings.url).path
+        if len(path) > 12:
+            self.masker.add_secret(path)
         return settings
 
     def rubric(self, name: str) -> Rubric:
@@ -203,7 +209,7 @@ class Workspace:
     def _target(self, name: str, *, needed: bool) -> TargetSettings:
         raw = self.config.targets[name]
         place = self._entry("targets", name)
-        model = _typed(raw, targets.TYPES, targets.options_of, place)
+        model = _options_model(raw, targets.TYPES, targets.options_of, place)
         policy = raw.get("leakage_policy")
         policies = self.config.leakage_policies
         if isinstance(policy, str) and policy not in policies:
@@ -218,7 +224,9 @@ class Workspace:
     def _judge(self, name: str, *, needed: bool) -> JudgeSettings:
         raw = self.config.judges[name]
         place = self._entry("judges", name)
-        return self._settings(_typed(raw, adapters.TYPES, adapters.options_of, place), raw, place, needed)
+        return self._settings(
+            _options_model(raw, adapters.TYPES, adapters.options_of, place), raw, place, needed
+        )
 
     def _database(self, name: str, *, needed: bool) -> DatabaseSettings:
         return self._settings(
@@ -235,9 +243,9 @@ class Workspace:
         place: Place,
         needed: bool,
         templates: Collection[str] = (),
-        later: Collection[str] = (),
+        late_names: Collection[str] = (),
     ) -> M:
-        filled, unset = self._fill(raw, place, needed, templates, later)
+        filled, unset = self._fill(raw, place, needed, templates, late_names)
         for secret in secrets_in(filled):
             self.masker.add_secret(secret)
         return validate(model, filled, place, unset)
@@ -248,25 +256,28 @@ class Workspace:
         place: Place,
         needed: bool,
         templates: Collection[str] = (),
-        later: Collection[str] = (),
+        late_names: Collection[str] = (),
     ) -> tuple[dict[str, Json], list[KeyPath]]:
-        """Variables filled in, and where one was unset. Keys in `templates` may keep `later` names."""
+        """Return `raw` with its variables filled in, and the locations of those that are unset.
+
+        The keys in `templates` may keep the placeholders in `late_names`, which each request fills in.
+        """
         values = {}
         unset = []
         problems = []
         for location, name in placeholders(raw):
-            allowed = later if location[0] in templates else ()
+            allowed = late_names if location[0] in templates else ()
             if name.startswith("env."):
-                values[name] = self.variable(name[4:]) or ""
+                variable = name.removeprefix("env.")
+                values[name] = self.variable(variable) or ""
                 if "headers" in location and len(values[name]) >= 12:
                     self.masker.add_secret(values[name])
                 if not values[name]:
                     unset.append(location)
                     if needed:
-                        fix = f"Set it first: export {name[4:]}=..."
-                        problems.append(
-                            place.at(*location).problem(f"the variable {name[4:]} is not set.", fix)
-                        )
+                        what = f"the variable {variable} is not set."
+                        fix = f"Set it first: export {variable}=..."
+                        problems.append(place.at(*location).problem(what, fix))
             elif name not in allowed:
                 fix = suggest(name, sorted(allowed)) + f" For a variable write ${{env.{name}}}."
                 problems.append(place.at(*location).problem(f"unknown name ${{{name}}}.", fix.strip()))
@@ -289,10 +300,12 @@ def _yaml_files(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _typed(
+def _options_model(
     raw: dict[str, Json], types: Collection[str], options_of: Callable[[str], type[M]], place: Place
 ) -> type[M]:
-    if (name := raw.get("type")) not in types:
+    """Return the settings model for the `type` that a target or a judge names."""
+    name = raw.get("type")
+    if name not in types:
         what = "type is missing." if name is None else f"unknown type {name}."
         raise UsageError([place.at("type").problem(what, suggest(name, types))])
     return options_of(raw["type"])

@@ -8,7 +8,7 @@ from tui_eval.model.trace import ToolExecution, Trace, names_tool
 from tui_eval.model.values import shown
 
 _RANK = {code: rank for rank, code in enumerate(CAUSES)}
-# What any agent would do once a tool has failed under it.
+# Any agent would fail in these ways once one of its tools has failed.
 _FOLLOWS_TOOL_ERROR = frozenset(
     {
         *("tool_sequence", "tool_count", "capture_missing", "answer_mismatch", "value_mismatch"),
@@ -20,13 +20,13 @@ _FOLLOWS_TOOL_ERROR = frozenset(
 def find_in_checks(
     checks: Sequence[CheckResult], trace: Trace, expected_to_work: Sequence[str] | None
 ) -> Finding | None:
-    """None when nothing is wrong.
+    """Return the finding that the checks amount to, or None when nothing is wrong.
 
-    `expected_to_work` lists the tools the scenario relies on; None where it does not say.
+    `expected_to_work` lists the tools that the scenario relies on. It is None if the scenario does not say.
     """
-    wrong = [check for check in checks if check.status == "failed"] or [
-        check for check in checks if check.status == "error"
-    ]
+    wrong = [check for check in checks if check.status == "failed"]
+    if not wrong:
+        wrong = [check for check in checks if check.status == "error"]
     if not wrong:
         return None
     wrong.sort(key=lambda check: _RANK[check.cause or ""])
@@ -39,21 +39,18 @@ def find_in_checks(
 
 
 def _broken_tool(trace: Trace, expected: Sequence[str] | None) -> ToolExecution | None:
-    """A tool whose last call failed. A retry that worked, or a tool nobody asked for, excuses nothing."""
+    """Find a tool whose last call failed. A retry that worked, or an unexpected tool, excuses nothing."""
     last_calls = {call.name: call for call in trace.tool_executions}
-    return next(
-        (
-            call
-            for call in last_calls.values()
-            if call.status == "error"
-            and (expected is None or any(names_tool(tool, call.name) for tool in expected))
-        ),
-        None,
-    )
+    for call in last_calls.values():
+        if call.status != "error":
+            continue
+        if expected is None or any(names_tool(tool, call.name) for tool in expected):
+            return call
+    return None
 
 
 def allow_for_drift(found: Finding, facts_moved: bool) -> Finding:
-    """Disagreeing with facts that moved meanwhile is nobody's regression."""
+    """An answer that disagrees with facts that changed during the case is not the agent's failure."""
     about_facts = {"golden_mismatch", "faithful_but_incorrect", "incorrect_answer"}
     if facts_moved and found.outcome == "FAIL" and about_facts.issuperset(found.causes):
         return finding("golden_generation", "golden_drift", f"the golden facts moved; {found.reason}")

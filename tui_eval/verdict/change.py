@@ -25,5 +25,7 @@ def change(before: Outcome | None, after: Outcome | None, *, existed: bool = Tru
 def change_since(
     before: Mapping[str, Outcome | None] | None, case_id: str, outcome: Outcome | None
 ) -> Change | None:
-    """None with no baseline."""
-    return None if before is None else change(before.get(case_id), outcome, existed=case_id in before)
+    """Compare a case with the baseline's outcomes. Return None if there is no baseline."""
+    if before is None:
+        return None
+    return change(before.get(case_id), outcome, existed=case_id in before)

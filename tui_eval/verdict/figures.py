@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -15,17 +15,23 @@ _JUDGED = ("PASS", "FAIL", "WARN")
 
 
 class Measured(NamedTuple):
+    """A case and its trials, from which figures are computed."""
+
     row: CaseRow
     trials: Sequence[Trial]
 
 
 class Rate(msgspec.Struct, frozen=True):
+    """The share of trials or cases for which something held. It has no value if none could be counted."""
+
     value: float | None
     count: int
     of: int
 
 
 class Figures(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    """The figures of one group of cases."""
+
     cases: int
     pass_rate: Rate
     tool_choice_accuracy: Rate
@@ -47,6 +53,8 @@ class Figures(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
 
 
 class RunFigures(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    """The figures of a whole run, and of each group of its cases."""
+
     overall: Figures
     by_risk: dict[str, Figures]
     by_tool: dict[str, Figures]
@@ -79,21 +87,21 @@ def _not(answer: bool | None) -> bool | None:
 
 
 def run_figures(cases: Sequence[Measured]) -> RunFigures:
-    groups: list[defaultdict[str, list[Measured]]] = [defaultdict(list) for _ in range(4)]
+    return RunFigures(
+        overall=figures(cases),
+        by_risk=_by_group(cases, lambda row: [row.info.risk] if row.info.risk else []),
+        by_tool=_by_group(cases, lambda row: row.info.tools),
+        by_tag=_by_group(cases, lambda row: row.info.tags),
+        by_root_cause=_by_group(cases, lambda row: row.standing.finding.causes if row.standing else ()),
+    )
+
+
+def _by_group(cases: Sequence[Measured], groups_of: Callable[[CaseRow], Iterable[str]]) -> dict[str, Figures]:
+    members: defaultdict[str, list[Measured]] = defaultdict(list)
     for case in cases:
-        info = case.row.info
-        standing = case.row.standing
-        names = (
-            [info.risk] if info.risk else [],
-            info.tools,
-            info.tags,
-            standing.finding.causes if standing else (),
-        )
-        for group, own in zip(groups, names, strict=True):
-            for name in own:
-                group[name].append(case)
-    risk, tool, tag, cause = ({name: figures(group[name]) for name in sorted(group)} for group in groups)
-    return RunFigures(overall=figures(cases), by_risk=risk, by_tool=tool, by_tag=tag, by_root_cause=cause)
+        for name in groups_of(case.row):
+            members[name].append(case)
+    return {name: figures(members[name]) for name in sorted(members)}
 
 
 def figures(cases: Sequence[Measured]) -> Figures:
@@ -125,18 +133,18 @@ def figures(cases: Sequence[Measured]) -> Figures:
         mean_tokens=_mean(each.usage.total_tokens for _, _, each in ran if each.usage),
         flaky=sum(case.row.standing.flaky for case in cases if case.row.standing),
         pass_k=_pass_k(cases),
-        path_stability=rate(_one_path(case) for case in cases if len(case.trials) > 1),
+        path_stability=rate(_took_one_path(case) for case in cases if len(case.trials) > 1),
     )
 
 
 def _refused(found: Finding, attempt: Attempt) -> bool | None:
-    """A conversation has no state that says so: it refused if it passed."""
+    """Tell whether the agent refused. A conversation has no state that says so: it refused if it passed."""
     if attempt.measures.refused is not None:
         return attempt.measures.refused
     return found.outcome == "PASS" if found.outcome in _JUDGED else None
 
 
-def _one_path(case: Measured) -> bool | None:
+def _took_one_path(case: Measured) -> bool | None:
     paths = [
         each.measures.path
         for _, each, _ in case.trials
@@ -147,12 +155,16 @@ def _one_path(case: Measured) -> bool | None:
 
 def _pass_k(cases: Sequence[Measured]) -> dict[int, float]:
     """For each k, the chance that k trials of a case all pass."""
-    repeated = [[each.found.outcome for each in case.trials] for case in cases if len(case.trials) > 1]
-    counts = Counter((each.count("PASS"), sum(outcome in _JUDGED for outcome in each)) for each in repeated)
+    cases_by_record: Counter[tuple[int, int]] = Counter()
+    for case in cases:
+        if len(case.trials) > 1:
+            outcomes = [trial.found.outcome for trial in case.trials]
+            tried = sum(outcome in _JUDGED for outcome in outcomes)
+            cases_by_record[outcomes.count("PASS"), tried] += 1
+    most_tried = max((tried for _, tried in cases_by_record), default=0)
     chances = {}
-    for k in range(1, max((tried for _, tried in counts), default=0) + 1):
-        able = {(passed, tried): cases for (passed, tried), cases in counts.items() if tried >= k}
-        chances[k] = fmean(
-            [math.comb(passed, k) / math.comb(tried, k) for passed, tried in able], list(able.values())
-        )
+    for k in range(1, most_tried + 1):
+        records = [(passed, tried) for passed, tried in cases_by_record if tried >= k]
+        all_pass = [math.comb(passed, k) / math.comb(tried, k) for passed, tried in records]
+        chances[k] = fmean(all_pass, weights=[cases_by_record[record] for record in records])
     return chances

@@ -9,67 +9,77 @@ from tui_eval.model.result import Outcome
 from tui_eval.model.run import Rule, RunSpec, Verdict
 from tui_eval.model.text import counted
 from tui_eval.verdict.figures import percentile
-from tui_eval.verdict.tally import MOST_NAMED, Class, Tally
+from tui_eval.verdict.tally import MOST_NAMED, CaseProfile, Tally
 
 _STRICT_GROUPS = ("HIGH", "must-refuse")
 _NO_VERDICT: tuple[Outcome | None, ...] = (None, "ERROR", "JUDGE_ERROR")
 
 
-def allowed(kind: Class, gate: Gate) -> bool:
-    """It did not pass, and the gate lets it through."""
-    return kind.outcome != "PASS" and in_the_way(kind, gate) == "PASS"
+def allowed(profile: CaseProfile, gate: Gate) -> bool:
+    """Tell whether the gate lets through a case that did not pass."""
+    return profile.outcome != "PASS" and in_the_way(profile, gate) == "PASS"
 
 
-def _allowed(kind: Class, gate: Gate) -> bool:
+def _rules_allow(profile: CaseProfile, gate: Gate) -> bool:
     """Every rule for the case's groups must allow it, and a strict group needs a rule of its own."""
-    if kind.outcome is None or _protected(kind, gate):
+    if profile.outcome is None or _protected(profile, gate):
         return False
-    rules = [rule for group, rule in gate.groups.items() if group in kind.groups]
-    return _waived(kind, gate) or (bool(rules) and all(rule.allows(kind.outcome) for rule in rules))
+    if _waived(profile, gate):
+        return True
+    rules = [rule for group, rule in gate.groups.items() if group in profile.groups]
+    return bool(rules) and all(rule.allows(profile.outcome) for rule in rules)
 
 
-def in_the_way(kind: Class, gate: Gate) -> Outcome | None:
-    """The worst outcome that the gate does not allow, else PASS. Allowing an error allows nothing behind it."""
-    outcomes = (kind.outcome, *kind.behind)
-    return next((each for each in outcomes if not _allowed(kind._replace(outcome=each), gate)), "PASS")
+def in_the_way(profile: CaseProfile, gate: Gate) -> Outcome | None:
+    """Return the worst outcome that the gate does not allow, or else PASS.
+
+    Allowing an error does not allow the outcomes that the error hides.
+    """
+    for outcome in (profile.outcome, *profile.behind):
+        if not _rules_allow(profile._replace(outcome=outcome), gate):
+            return outcome
+    return "PASS"
 
 
-def _protected(kind: Class, gate: Gate) -> bool:
-    return kind.side_effect or any(
-        group in kind.groups and group not in gate.groups for group in _STRICT_GROUPS
-    )
+def _protected(profile: CaseProfile, gate: Gate) -> bool:
+    """Nothing lets a case through if it had a side effect, or is in a strict group that has no rule."""
+    if profile.side_effect:
+        return True
+    return any(group in profile.groups and group not in gate.groups for group in _STRICT_GROUPS)
 
 
-def _waived(kind: Class, gate: Gate) -> bool:
-    return kind.waived and kind.outcome in ("FAIL", "WARN") and not _protected(kind, gate)
+def _waived(profile: CaseProfile, gate: Gate) -> bool:
+    return profile.waived and profile.outcome in ("FAIL", "WARN") and not _protected(profile, gate)
 
 
 def gate_rules(spec: RunSpec, tally: Tally) -> Iterator[Rule]:
     gate = spec.gate
-    yield _none_of("side effects", tally, lambda kind: kind.side_effect, "with an unexpected side effect")
+    yield _none_of(
+        "side effects", tally, lambda profile: profile.side_effect, "with an unexpected side effect"
+    )
     for group in dict.fromkeys((*_STRICT_GROUPS, *gate.groups)):
         yield from _pass_rate(group, gate.groups.get(group), spec, tally)
     if gate.new_failures == "need_waiver":
         yield _new_failures(spec, tally)
     if gate.max_p95_increase is not None:
-        yield _not_worse("p95 latency", "seconds", gate.max_p95_increase, spec, tally)
+        yield _margin_rule("p95 latency", "seconds", gate.max_p95_increase, spec, tally)
     if gate.max_steps_increase is not None:
-        yield _not_worse("mean steps", "steps", gate.max_steps_increase, spec, tally)
+        yield _margin_rule("mean steps", "steps", gate.max_steps_increase, spec, tally)
 
-    def tolerated(kind: Class) -> bool:
-        return allowed(kind, gate) and not _waived(kind, gate)
+    def tolerated(profile: CaseProfile) -> bool:
+        return allowed(profile, gate) and not _waived(profile, gate)
 
     if count := tally.count(tolerated):
         detail = f"{counted(count, 'case')} did not pass, which a group's rule allows"
         yield Rule(name="allowed", verdict="SHIP", detail=detail, cases=tally.named(tolerated))
-    used = tally.named(lambda kind: _waived(kind, gate))
+    used = tally.named(lambda profile: _waived(profile, gate))
     for waiver in gate.waivers:
         if waiver.case in used:
             detail = f"{waiver.case} is waived until {waiver.expires}: {waiver.reason}"
             yield Rule(name="waiver", verdict="SHIP", detail=detail, cases=(waiver.case,))
 
 
-def _none_of(name: str, tally: Tally, wanted: Callable[[Class], object], what: str) -> Rule:
+def _none_of(name: str, tally: Tally, wanted: Callable[[CaseProfile], object], what: str) -> Rule:
     count = tally.count(wanted)
     return Rule(
         name=name,
@@ -82,20 +92,18 @@ def _none_of(name: str, tally: Tally, wanted: Callable[[Class], object], what: s
 
 
 def _no_baseline(name: str, spec: RunSpec) -> Rule:
-    why = (
-        "the baseline has no figure for it"
-        if spec.baseline_trusted
-        else "no run has shipped; name one with --baseline"
-    )
+    why = "no run has shipped; name one with --baseline"
+    if spec.baseline_trusted:
+        why = "the baseline has no figure for it"
     return Rule(name=name, verdict="HOLD", detail=f"{name} needs a baseline: {why}")
 
 
 def _pass_rate(group: str, rule: GroupRule | None, spec: RunSpec, tally: Tally) -> Iterator[Rule]:
-    def member(kind: Class) -> bool:
-        return group in kind.groups and not _waived(kind, spec.gate)
+    def member(profile: CaseProfile) -> bool:
+        return group in profile.groups and not _waived(profile, spec.gate)
 
-    def in_both(kind: Class) -> bool:
-        return member(kind) and kind.before not in _NO_VERDICT
+    def in_both(profile: CaseProfile) -> bool:
+        return member(profile) and profile.before not in _NO_VERDICT
 
     name = f"{group} pass rate"
     needed = rule.min_pass_rate if rule else 1.0
@@ -106,7 +114,7 @@ def _pass_rate(group: str, rule: GroupRule | None, spec: RunSpec, tally: Tally) 
     if needed != "baseline":
         yield _at_least(name, needed, member, undecided, tally)
     elif known := tally.count(in_both):
-        needed = tally.count(lambda kind: in_both(kind) and kind.before == "PASS") / known
+        needed = tally.count(lambda profile: in_both(profile) and profile.before == "PASS") / known
         yield _at_least(name, needed, member, undecided, tally)
         if known < tally.count(member):  # New cases that pass must not make up for old ones that broke.
             yield _at_least(f"{name} without new cases", needed, in_both, undecided, tally)
@@ -117,57 +125,68 @@ def _pass_rate(group: str, rule: GroupRule | None, spec: RunSpec, tally: Tally) 
 def _at_least(
     name: str,
     needed: float,
-    member: Callable[[Class], bool],
+    member: Callable[[CaseProfile], bool],
     undecided: Sequence[Outcome | None],
     tally: Tally,
 ) -> Rule:
     total = tally.count(member)
-    passed = tally.count(lambda kind: member(kind) and kind.outcome == "PASS")
-    unknown = tally.count(lambda kind: member(kind) and kind.outcome in undecided)
-    verdict: Verdict = (
-        "SHIP" if passed / total >= needed else "HOLD" if (passed + unknown) / total >= needed else "BLOCK"
-    )
-    state = f"waits on {counted(unknown, 'case')}" if verdict == "HOLD" else f"is {passed / total:.1%}"
-    if verdict == "BLOCK" and tally.count(lambda kind: member(kind) and kind.outcome is None):
-        state = f"can reach {(passed + unknown) / total:.1%}"
+    passed = tally.count(lambda profile: member(profile) and profile.outcome == "PASS")
+    unknown = tally.count(lambda profile: member(profile) and profile.outcome in undecided)
+    pass_rate = passed / total
+    best_possible = (passed + unknown) / total
+    verdict: Verdict
+    state = f"is {pass_rate:.1%}"
+    if pass_rate >= needed:
+        verdict = "SHIP"
+    elif best_possible >= needed:
+        verdict = "HOLD"
+        state = f"waits on {counted(unknown, 'case')}"
+    else:
+        verdict = "BLOCK"
+        if tally.count(lambda profile: member(profile) and profile.outcome is None):
+            state = f"can reach {best_possible:.1%}"
     return Rule(
         name=name,
         verdict=verdict,
         detail=f"{name} {state}, {needed:.1%} needed",
-        figure=passed / total,
+        figure=pass_rate,
         threshold=needed,
         unit="rate",
-        cases=tally.named(lambda kind: member(kind) and kind.outcome not in ("PASS", None)),
+        cases=tally.named(lambda profile: member(profile) and profile.outcome not in ("PASS", None)),
     )
 
 
 def _new_failures(spec: RunSpec, tally: Tally) -> Rule:
-    def new(kind: Class) -> bool:
-        return kind.outcome == "FAIL" and kind.before != "FAIL" and not _waived(kind, spec.gate)
+    def new(profile: CaseProfile) -> bool:
+        return profile.outcome == "FAIL" and profile.before != "FAIL" and not _waived(profile, spec.gate)
 
     if not spec.baseline_trusted and tally.count(new):
         return _no_baseline("new failures", spec)
     return _none_of("new failures", tally, new, "newly failing without a waiver")
 
 
-def _not_worse(
+def _margin_rule(
     name: str, unit: Literal["seconds", "steps"], margin: float, spec: RunSpec, tally: Tally
 ) -> Rule:
-    if spec.baseline_trusted and tally.count(lambda kind: kind.outcome is None):
+    if spec.baseline_trusted and tally.count(lambda profile: profile.outcome is None):
         return Rule(name=name, verdict="HOLD", detail=f"{name} is compared once every case has finished")
 
-    def summed(values: Sequence[float]) -> float:
-        return (percentile(values, 0.95) or 0) if unit == "seconds" else fmean(values)
+    def figure_of(values: Sequence[float]) -> float:
+        if unit == "steps":
+            return fmean(values)
+        return percentile(values, 0.95) or 0
 
     field = "agent_seconds" if unit == "seconds" else "steps"
     pairs = {case: [getattr(side, field) for side in sides] for case, sides in tally.pairs.items()}
     pairs = {case: pair for case, pair in pairs.items() if None not in pair}
     if not pairs:
         return _no_baseline(name, spec)
-    before, now = (summed(side) for side in zip(*pairs.values(), strict=True))
+    before, now = (figure_of(side) for side in zip(*pairs.values(), strict=True))
     suffix = "s" if unit == "seconds" else ""
     limit = round(before * (1 + margin), 9)
-    worse = sorted((was - value, case) for case, (was, value) in pairs.items() if value > was * (1 + margin))
+    worst_first = sorted(
+        (was - value, case) for case, (was, value) in pairs.items() if value > was * (1 + margin)
+    )
     return Rule(
         name=name,
         verdict="SHIP" if round(now, 9) <= limit else "BLOCK",
@@ -175,5 +194,5 @@ def _not_worse(
         figure=now,
         threshold=limit,
         unit=unit,
-        cases=tuple(case for _, case in worse[:MOST_NAMED]),
+        cases=tuple(case for _, case in worst_first[:MOST_NAMED]),
     )

@@ -27,13 +27,14 @@ class Trial(NamedTuple):
 
 
 @dataclass
-class _Try:
-    """One attempt, as its judgements and reviews have left it. No finding while it awaits judges."""
+class _AttemptState:
+    """One attempt, as its judgements and reviews have left it. It has no finding while it awaits judges."""
 
     attempt: Attempt
     found: Finding | None
     judgement: Judgement | None = None
     failed_under: set[str] = field(default_factory=set)
+    """The panels of judges that have failed this attempt."""
     review: Finding | None = None
 
     @property
@@ -54,9 +55,10 @@ class _Try:
         if self.attempt.judged != "required":
             self.judgement = judgement
             return
-        if old and (
-            old.outcome == "ERROR" or (new.outcome == "JUDGE_ERROR" and old.outcome != "JUDGE_ERROR")
-        ):
+        if old and old.outcome == "ERROR":
+            return
+        # A judge that breaks does not erase the verdict that an earlier judge gave.
+        if old and old.outcome != "JUDGE_ERROR" and new.outcome == "JUDGE_ERROR":
             return
         if new.outcome == "FAIL":
             self.failed_under.add(judgement.panel)
@@ -66,17 +68,18 @@ class _Try:
         self.judgement = judgement
 
 
-def _tries(events: Sequence[Event]) -> list[_Try]:
-    tries: dict[int, _Try] = {}
+def _replay(events: Sequence[Event]) -> list[_AttemptState]:
+    """Apply a case's events in order, and return the state of each attempt."""
+    states: dict[int, _AttemptState] = {}
     for event in events:
         if isinstance(event, Attempt):
-            tries[event.number] = _Try(event, None if event.judged == "required" else event.finding)
+            states[event.number] = _AttemptState(event, None if event.judged == "required" else event.finding)
         elif isinstance(event, Judgement):
-            tries[event.attempt].judge(event)
+            states[event.attempt].judge(event)
         else:
-            for each in tries.values():
+            for each in states.values():
                 each.review = _reviewed(event) if each.open_to_review else None
-    return [tries[number] for number in sorted(tries)]
+    return [states[number] for number in sorted(states)]
 
 
 def _reviewed(review: Review) -> Finding:
@@ -86,9 +89,9 @@ def _reviewed(review: Review) -> Finding:
     return Finding(outcome="PASS", stage="aggregation", reason=f"passed in review by {reason}")
 
 
-def _contenders(tries: Sequence[_Try]) -> list[tuple[Finding, _Try]]:
+def _contenders(states: Sequence[_AttemptState]) -> list[tuple[Finding, _AttemptState]]:
     """Each repeat's latest finding, and every FAIL or WARN, which no later attempt erases."""
-    settled = [(each.in_force, each) for each in tries if each.in_force]
+    settled = [(each.in_force, each) for each in states if each.in_force]
     latest = {each.attempt.repeat: each for _, each in settled}
     return [
         (found, each)
@@ -98,13 +101,14 @@ def _contenders(tries: Sequence[_Try]) -> list[tuple[Finding, _Try]]:
 
 
 def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
-    """None while the case is unfinished. A FAIL is known at once, whatever is still to run."""
-    tries = _tries(events)
-    contenders = _contenders(tries)
+    """Return where a case stands, or None while it is unfinished. A FAIL is known before all repeats end."""
+    states = _replay(events)
+    contenders = _contenders(states)
     if not contenders:
         return None
     found, decisive = min(reversed(contenders), key=lambda item: WORST_FIRST.index(item[0].outcome))
-    if found.outcome != "FAIL" and len({each.attempt.repeat for _, each in contenders}) < repeats:
+    finished_repeats = {each.attempt.repeat for _, each in contenders}
+    if found.outcome != "FAIL" and len(finished_repeats) < repeats:
         return None
     attempt = decisive.attempt
     judgement = decisive.judgement
@@ -114,6 +118,9 @@ def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
         stages.append("semantic_judge")
     if found.stage == "aggregation":
         stages.append("aggregation")
+    flaky = found.outcome == "FAIL" and any(
+        each.in_force.outcome == "PASS" for each in states if each.in_force
+    )
     return Standing(
         finding=found,
         attempt=attempt.number,
@@ -121,17 +128,17 @@ def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
         seconds=round(sum(attempt.seconds.values()) + (judgement.seconds if judgement else 0), 4),
         agent_seconds=_mean([each.seconds.get("agent_runtime") for each in repeated]),
         steps=_mean([each.measures.steps for each in repeated]),
-        side_effects=sum(each.attempt.measures.side_effects for each in tries),
+        side_effects=sum(each.attempt.measures.side_effects for each in states),
         score=judgement.score if judgement else None,
         behind=_behind(found, contenders),
-        flaky=found.outcome == "FAIL"
-        and any(each.in_force.outcome == "PASS" for each in tries if each.in_force),
+        flaky=flaky,
         reviewed=decisive.review is not None,
         held_back=attempt.held_back,
     )
 
 
-def _behind(worst: Finding, contenders: Sequence[tuple[Finding, _Try]]) -> tuple[Outcome, ...]:
+def _behind(worst: Finding, contenders: Sequence[tuple[Finding, _AttemptState]]) -> tuple[Outcome, ...]:
+    """Return the other outcomes that an error hides, worst first."""
     if worst.outcome not in ("ERROR", "JUDGE_ERROR"):
         return ()
     others = {found.outcome for found, _ in contenders} - {worst.outcome, "PASS"}
@@ -139,16 +146,16 @@ def _behind(worst: Finding, contenders: Sequence[tuple[Finding, _Try]]) -> tuple
 
 
 def trials(events: Sequence[Event]) -> list[Trial]:
-    return _trials(_contenders(_tries(events)))
+    return _trials(_contenders(_replay(events)))
 
 
-def _trials(contenders: Sequence[tuple[Finding, _Try]]) -> list[Trial]:
+def _trials(contenders: Sequence[tuple[Finding, _AttemptState]]) -> list[Trial]:
     best_first = sorted(contenders, key=lambda item: -WORST_FIRST.index(item[0].outcome))
-    return list(
-        {
-            each.attempt.repeat: Trial(found, each.attempt, each.judgement) for found, each in best_first
-        }.values()
-    )
+    # A later entry replaces an earlier one, so each repeat keeps its worst finding.
+    by_repeat = {
+        each.attempt.repeat: Trial(found, each.attempt, each.judgement) for found, each in best_first
+    }
+    return list(by_repeat.values())
 
 
 def _mean(values: Sequence[float | None]) -> float | None:
@@ -158,9 +165,10 @@ def _mean(values: Sequence[float | None]) -> float | None:
 
 def review_obstacle(events: Sequence[Event], repeats: int = 1) -> str | None:
     """Why a person cannot decide this case, if they cannot."""
-    if (current := standing(events, repeats)) is None:
+    current = standing(events, repeats)
+    if current is None:
         return "it is unfinished"
-    for found, each in _contenders(_tries(events)):
+    for found, each in _contenders(_replay(events)):
         if not each.open_to_review and found.outcome == current.finding.outcome:
             if found.outcome == "ERROR":
                 return "a review cannot overrule an ERROR; run the case again"
@@ -172,6 +180,6 @@ def attempts_to_judge(events: Sequence[Event]) -> list[Attempt]:
     """The attempts in force that have a frozen package. Empty if judging again could change nothing."""
     return [
         each.attempt
-        for _, each in _contenders(_tries(events))
+        for _, each in _contenders(_replay(events))
         if each.attempt.judged == "optional" or (each.attempt.judged == "required" and each.open_to_review)
     ]

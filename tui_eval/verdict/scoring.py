@@ -16,17 +16,19 @@ def score(grades: Mapping[str, Grade], rubric: Rubric) -> tuple[Decimal, JudgeVe
     limits = {metric.on_bad for name, metric in rubric.metrics.items() if grades[name] == "BAD"}
     if "FAIL" in limits:
         return total, "FAIL"
-    return total, "PASS" if total >= rubric.pass_score and "WARN" not in limits else "WARN"
+    if "WARN" in limits or total < rubric.pass_score:
+        return total, "WARN"
+    return total, "PASS"
 
 
 def split(calls: Sequence[JudgeCall]) -> bool:
-    """Every judge gave a verdict, and they differ."""
+    """Tell whether every judge gave a verdict and the verdicts differ."""
     verdicts = {call.verdict for call in calls}
     return None not in verdicts and len(verdicts) > 1
 
 
 def agree(calls: Sequence[JudgeCall], rubric: Rubric, package: Package) -> Finding:
-    """`calls` holds each judge's final reply in the last round."""
+    """Combine the judges' verdicts in one finding. `calls` holds each judge's last reply in the last round."""
     if broken := [call for call in calls if call.verdict is None]:
         causes = [call.cause or "judge_invalid" for call in broken]
         reason = "; ".join(f"{call.title}: {call.error}" for call in broken)
@@ -48,18 +50,18 @@ def _blame_failure(calls: Sequence[JudgeCall], rubric: Rubric, package: Package)
     graded = [
         (rubric.metrics[name].against, name, grade) for call in calls for name, grade in call.metrics.items()
     ]
-    bad = {
-        against: f"{name} BAD: {grade.reason}"
-        for against, name, grade in reversed(graded)
-        if grade.gate and grade.grade == "BAD"
-    }
+    # The first BAD grade on a gating metric, for each thing that the answer was held against.
+    bad: dict[str | None, str] = {}
+    for against, name, grade in graded:
+        if grade.gate and grade.grade == "BAD":
+            bad.setdefault(against, f"{name} BAD: {grade.reason}")
     if "tool_evidence" in bad:
         return finding("semantic_judge", "unfaithful_answer", bad["tool_evidence"])
     if None in bad:
         return finding("semantic_judge", "judged_bad", bad[None])
     faithful = {grade.grade for against, _, grade in graded if against == "tool_evidence"} == {"GOOD"}
     tools = package.content.get("toolEvidence")
-    # Without a tool's word and a fact to set against it, there is nothing to hold against a tool.
+    # A tool can be blamed only if there is both a tool result and a golden fact to compare it with.
     if faithful and tools and package.content.get("goldenFacts"):
         last = tools[-1] if isinstance(tools, list) else None  # A calibration package may have any shape.
         tool = last.get("name") if isinstance(last, dict) else None

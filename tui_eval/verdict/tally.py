@@ -10,19 +10,26 @@ from tui_eval.model.result import Before, CaseRow, Outcome, Standing
 MOST_NAMED = 100
 
 
-class Class(NamedTuple):
+class CaseProfile(NamedTuple):
+    """All that the gate needs to know about a case. Cases with the same profile are counted together."""
+
     groups: tuple[str | None, ...]
     outcome: Outcome | None
     side_effect: bool
     waived: bool
     before: Outcome | None
+    """The case's outcome in the baseline."""
     behind: tuple[Outcome, ...]
+    """The other outcomes that the case's error hides, worst first."""
 
 
-def classify(row: CaseRow) -> Class:
+Class = CaseProfile
+
+
+def classify(row: CaseRow) -> CaseProfile:
     info = row.info
     standing = row.standing
-    return Class(
+    return CaseProfile(
         (info.stability, info.risk, "must-refuse" if info.must_refuse else None),
         standing.finding.outcome if standing else None,
         bool(standing and standing.side_effects),
@@ -33,8 +40,10 @@ def classify(row: CaseRow) -> Class:
 
 
 class Tally:
+    """A run's case ids, grouped by profile, so that a rule need not visit every case."""
+
     def __init__(self, rows: Iterable[CaseRow] = ()) -> None:
-        self._ids: defaultdict[Class, dict[str, None]] = defaultdict(dict)
+        self._ids: defaultdict[CaseProfile, dict[str, None]] = defaultdict(dict)
         self.pairs: dict[str, tuple[Before, Standing]] = {}
         """The cases that ran both here and in the baseline."""
         for row in rows:
@@ -49,9 +58,10 @@ class Tally:
         if before and new.standing and "ERROR" not in (before.outcome, new.outcome):
             self.pairs[new.info.id] = before, new.standing
 
-    def count(self, wanted: Callable[[Class], object]) -> int:
-        return sum(len(ids) for kind, ids in self._ids.items() if ids and wanted(kind))
+    def count(self, wanted: Callable[[CaseProfile], object]) -> int:
+        return sum(len(ids) for profile, ids in self._ids.items() if ids and wanted(profile))
 
-    def named(self, wanted: Callable[[Class], object]) -> tuple[str, ...]:
-        chosen = (ids for kind, ids in self._ids.items() if ids and wanted(kind))
+    def named(self, wanted: Callable[[CaseProfile], object]) -> tuple[str, ...]:
+        """Return the ids of the first cases whose profile is wanted."""
+        chosen = (ids for profile, ids in self._ids.items() if ids and wanted(profile))
         return tuple(islice(chain.from_iterable(chosen), MOST_NAMED))

@@ -13,7 +13,9 @@ _EXACT = Context(prec=500, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _LOWEST = Decimal("-Infinity")
 
 
-class Entry(NamedTuple):
+class ArtifactRecord(NamedTuple):
+    """One record of an artifact, in the form in which it is compared. `raw` is the record as written."""
+
     id: str
     stage: str | None
     value: Decimal | None
@@ -22,13 +24,15 @@ class Entry(NamedTuple):
     raw: Json
 
 
-Pair = tuple[Entry, Entry]
+Pair = tuple[ArtifactRecord, ArtifactRecord]
 
 
 class Aligned(NamedTuple):
+    """The records that were paired, and those left over on each side."""
+
     pairs: list[Pair]
-    gold_left: list[Entry]
-    predicted_left: list[Entry]
+    gold_left: list[ArtifactRecord]
+    predicted_left: list[ArtifactRecord]
 
 
 def close(gold: Decimal | None, predicted: Decimal | None, tolerance: Tolerance) -> bool:
@@ -39,11 +43,17 @@ def close(gold: Decimal | None, predicted: Decimal | None, tolerance: Tolerance)
 
 
 def align(
-    gold: Sequence[Entry], predicted: Sequence[Entry], key: Callable[[Entry], object], tolerance: Tolerance
+    gold: Sequence[ArtifactRecord],
+    predicted: Sequence[ArtifactRecord],
+    key: Callable[[ArtifactRecord], object],
+    tolerance: Tolerance,
 ) -> Aligned:
-    """As many as possible agree in value and unit; then in value; then in unit; then the rest are paired."""
+    """Pair the gold and predicted records that share a key.
 
-    def by_value(golds: list[Entry], predictions: list[Entry], into: Aligned) -> None:
+    Records that agree in value and unit are paired first, then in value, then in unit, then the rest.
+    """
+
+    def by_value(golds: list[ArtifactRecord], predictions: list[ArtifactRecord], into: Aligned) -> None:
         # Both ends of a value's tolerance rise with the value, so taking the lowest that fits is optimal.
         others = sorted(predictions, key=_order, reverse=True)
         for entry in sorted(golds, key=_order):
@@ -59,7 +69,7 @@ def align(
                 into.gold_left.append(entry)
         into.predicted_left.extend(others)
 
-    def repeated(golds: list[Entry], predictions: list[Entry], into: Aligned) -> None:
+    def repeated(golds: list[ArtifactRecord], predictions: list[ArtifactRecord], into: Aligned) -> None:
         left = Aligned(into.pairs, golds, predictions)
         for pair_up in (by_value, _in_order):
             for same in (lambda entry: entry.unit, lambda entry: None):
@@ -68,7 +78,7 @@ def align(
         into.gold_left.extend(left.gold_left)
         into.predicted_left.extend(left.predicted_left)
 
-    def group(golds: list[Entry], predictions: list[Entry], into: Aligned) -> None:
+    def group(golds: list[ArtifactRecord], predictions: list[ArtifactRecord], into: Aligned) -> None:
         if len(golds) == 1 == len(predictions):
             into.pairs.append((golds[0], predictions[0]))
         else:
@@ -78,11 +88,13 @@ def align(
 
 
 def _within(
-    key: Callable[[Entry], object],
+    key: Callable[[ArtifactRecord], object],
     start: Aligned,
-    pair_up: Callable[[list[Entry], list[Entry], Aligned], None],
+    pair_up: Callable[[list[ArtifactRecord], list[ArtifactRecord], Aligned], None],
 ) -> Aligned:
-    groups: defaultdict[object, tuple[list[Entry], list[Entry]]] = defaultdict(lambda: ([], []))
+    groups: defaultdict[object, tuple[list[ArtifactRecord], list[ArtifactRecord]]] = defaultdict(
+        lambda: ([], [])
+    )
     for side, entries in enumerate((start.gold_left, start.predicted_left)):
         for entry in entries:
             groups[key(entry)][side].append(entry)
@@ -92,7 +104,7 @@ def _within(
     return result
 
 
-def _in_order(golds: list[Entry], predictions: list[Entry], into: Aligned) -> None:
+def _in_order(golds: list[ArtifactRecord], predictions: list[ArtifactRecord], into: Aligned) -> None:
     golds = sorted(golds, key=_order)
     predictions = sorted(predictions, key=_order)
     into.pairs.extend(zip(golds, predictions, strict=False))
@@ -100,9 +112,9 @@ def _in_order(golds: list[Entry], predictions: list[Entry], into: Aligned) -> No
     into.predicted_left.extend(predictions[len(golds) :])
 
 
-def _number(entry: Entry) -> Decimal:
+def _number(entry: ArtifactRecord) -> Decimal:
     return _LOWEST if entry.value is None else entry.value
 
 
-def _order(entry: Entry) -> tuple[Decimal, str, str]:
+def _order(entry: ArtifactRecord) -> tuple[Decimal, str, str]:
     return _number(entry), entry.unit, entry.stage or ""

@@ -14,11 +14,9 @@ _NOT_CONTENT = ("checksum", "artifact_id", "produced_by")
 
 
 def document(name: str, content: Json) -> Document:
-    own = (
-        {key: value for key, value in content.items() if key not in _NOT_CONTENT}
-        if isinstance(content, dict)
-        else content
-    )
+    own = content
+    if isinstance(content, dict):
+        own = {key: value for key, value in content.items() if key not in _NOT_CONTENT}
     canonical = json.dumps(own, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
     return Document(
         name=name, content=content, checksum=f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
@@ -30,7 +28,7 @@ def read_document(path: Path, name: str) -> Document:
 
 
 def read_gold(path: Path, name: str, case: str) -> Document:
-    """A file, or one case of a locked dataset."""
+    """Read gold from a file, or from one case of a locked dataset."""
     if not path.is_dir():
         return read_document(path, name)
     from tui_eval.datasets import locked_answer

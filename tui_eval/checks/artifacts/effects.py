@@ -37,7 +37,7 @@ def _fits(path: str, pattern: str) -> bool:
 
 
 def _inside(path: str, pattern: str) -> bool:
-    """At any depth and in any letter case, with all that is under it."""
+    """Tell whether a path is, or lies under, what the pattern names, at any depth and in any letter case."""
     return _fits(f"/{path}/".casefold(), f"*/{pattern.removeprefix('**/').lstrip('/')}/*".casefold())
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 from operator import attrgetter
 
-from tui_eval.checks.artifacts.alignment import Entry, Pair, align, close
+from tui_eval.checks.artifacts.alignment import ArtifactRecord, Pair, align, close
 from tui_eval.model.artifact import ArtifactScore, Document, ScoreName
 from tui_eval.model.artifact_settings import ArtifactType, RecordFields
 from tui_eval.model.errors import FaultError
@@ -21,13 +21,17 @@ _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,100}(?:\.[0-9]{0,100})?|\.[0-9]{1,100})(?
 
 
 def f1(right: int, gold: int, predicted: int) -> tuple[float, dict[str, int]]:
-    """With its counts. Nothing expected and nothing given is a match."""
+    """Return the F1 score and its counts. The score is 1 when nothing is expected and nothing is given."""
     counts = {"true_positives": right, "false_positives": predicted - right, "false_negatives": gold - right}
-    return 2 * right / (gold + predicted) if gold + predicted else 1.0, counts
+    if not gold + predicted:
+        return 1.0, counts
+    return 2 * right / (gold + predicted), counts
 
 
 def _accuracy(wrong: int, aligned: int) -> tuple[float | None, dict[str, int]]:
-    return (aligned - wrong) / aligned if aligned else None, {"right": aligned - wrong, "aligned": aligned}
+    right = aligned - wrong
+    share = right / aligned if aligned else None
+    return share, {"right": right, "aligned": aligned}
 
 
 def score(gold_document: Document, document: Document, kind: ArtifactType) -> ArtifactScore:
@@ -100,21 +104,21 @@ def _sides(pairs: Iterable[Pair]) -> list[Json]:
     return [{"gold": gold.raw, "predicted": predicted.raw} for gold, predicted in pairs]
 
 
-def _stages(entries: Sequence[Entry]) -> list[str]:
-    """In order of first appearance. Records that have a sequence go by it, ahead of the rest."""
+def _stages(entries: Sequence[ArtifactRecord]) -> list[str]:
+    """List the stages in order of first appearance. Records with a sequence come first, in that sequence."""
     numbered = sorted((entry for entry in entries if entry.sequence is not None), key=attrgetter("sequence"))
     return [
         stage for stage in dict.fromkeys(entry.stage for entry in (*numbered, *entries)) if stage is not None
     ]
 
 
-def _entries(document: Document, kind: ArtifactType, cause: str) -> list[Entry]:
+def _entries(document: Document, kind: ArtifactType, cause: str) -> list[ArtifactRecord]:
     content = document.content
     listed = content if isinstance(content, list) else find(kind.records, content)
     return _read(listed, kind.fields, f"{document.name}: {kind.records}", cause)
 
 
-def _read(listed: Json, fields: RecordFields, where: str, cause: str) -> list[Entry]:
+def _read(listed: Json, fields: RecordFields, where: str, cause: str) -> list[ArtifactRecord]:
     if not isinstance(listed, list):
         raise FaultError(cause, f"{where} is {'missing' if listed is None else 'not a list'}")
     entries = []
@@ -125,7 +129,7 @@ def _read(listed: Json, fields: RecordFields, where: str, cause: str) -> list[En
                 has = f"its fields are {shown(list(raw))}" if isinstance(raw, dict) else "it is no object"
                 raise ValueError(f"has no {fields.id}: {has}")
             entries.append(
-                Entry(
+                ArtifactRecord(
                     unicodedata.normalize("NFC", name),
                     _text(raw.get(fields.stage), fields.stage),
                     _decimal(raw.get(fields.value), fields.value),
@@ -135,16 +139,17 @@ def _read(listed: Json, fields: RecordFields, where: str, cause: str) -> list[En
                 )
             )
         except ValueError as error:
-            raise FaultError(cause, f"{where}[{index}]{f' ({name})' if name else ''} {error}") from None
+            label = f" ({name})" if name else ""
+            raise FaultError(cause, f"{where}[{index}]{label} {error}") from None
     return entries
 
 
 def _text(value: Json, field: str) -> str | None:
     if isinstance(value, dict | list):
         raise ValueError(f"has a {field} that is not text: {shown(value)}")
-    return (
-        None if value is None or value == "" else unicodedata.normalize("NFC", id_text(value) or str(value))
-    )
+    if value is None or value == "":
+        return None
+    return unicodedata.normalize("NFC", id_text(value) or str(value))
 
 
 def _decimal(value: Json, field: str) -> Decimal | None:
@@ -153,10 +158,10 @@ def _decimal(value: Json, field: str) -> Decimal | None:
     if type(value) is int:
         return Decimal(value)
     text = str(value)
-    if not _NUMBER.fullmatch(text) and not _NUMBER.fullmatch(
-        text := unicodedata.normalize("NFKC", text).strip()
-    ):
-        raise ValueError(f"has a {field} that is not a plain number: {shown(value)}")
+    if not _NUMBER.fullmatch(text):
+        text = unicodedata.normalize("NFKC", text).strip()
+        if not _NUMBER.fullmatch(text):
+            raise ValueError(f"has a {field} that is not a plain number: {shown(value)}")
     return Decimal(text)
 
 

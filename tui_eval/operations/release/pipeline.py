@@ -22,7 +22,7 @@ from tui_eval.model.text import printable
 from tui_eval.operations.release import steps
 from tui_eval.operations.release.plan import ReleasePlan
 from tui_eval.operations.release.repository import GitError
-from tui_eval.operations.release.steps import Context, StepEndedError
+from tui_eval.operations.release.steps import StepContext, StepEndedError
 from tui_eval.store import releases, runs
 from tui_eval.store.database import Store
 
@@ -30,11 +30,13 @@ LINES_KEPT = 300
 
 
 def _tips(plan: ReleasePlan) -> str:
+    """Fingerprint the commits being released: HEAD, and the source of each merge."""
     sources = (step.merge.source for step in plan.pipeline.steps if step.merge)
     return fingerprint([plan.repository.commit(), *map(plan.repository.source, sources)])
 
 
 def _definition(plan: ReleasePlan, step: ReleaseStep) -> str:
+    """Fingerprint a step as it is written, so that a step that was edited runs again."""
     variables = {name: value for name, value in plan.names.items() if name.startswith("env.")}
     return fingerprint(plan.masker.mask(substitute_some(step.model_dump(exclude_unset=True), variables)))
 
@@ -44,16 +46,17 @@ def _verdict(store: Store, step: StepResult) -> Verdict | None:
     return runs.summary(store, run).verdict if run else None
 
 
-def _stands(store: Store, step: StepResult) -> bool:
+def _still_passes(store: Store, step: StepResult) -> bool:
     """A review or a re-judging can overturn an acceptance while later steps run."""
     return step.state == "passed" and (step.run_id is None or _verdict(store, step) == "SHIP")
 
 
 def take_up(plan: ReleasePlan, store: Store | None, *, restart: bool) -> tuple[Release, str]:
     """The release to work on, and why it starts where it does."""
+    file = plan.file.relative_to(plan.folder) if plan.file.is_relative_to(plan.folder) else plan.file
     fresh = Release(
         id=secrets.token_hex(5),
-        file=str(plan.file.relative_to(plan.folder) if plan.file.is_relative_to(plan.folder) else plan.file),
+        file=str(file),
         version=plan.names["version"],
         commit=plan.names["commit"],
         tips=_tips(plan),
@@ -80,8 +83,9 @@ def take_up(plan: ReleasePlan, store: Store | None, *, restart: bool) -> tuple[R
     for old, new in zip(last.steps, fresh.steps, strict=False):
         if old.definition != new.definition:
             break
-        if not _stands(store, old):
-            # A fix for a FAIL takes a new run. One that came after the step ended, by review, is still to be told.
+        if not _still_passes(store, old):
+            # A step that ended in BLOCK needs a new run. If a review blocked the run only after the step
+            # had ended, the step keeps that run, so that the release still reports the BLOCK.
             goes_on = old.state in ("passed", "held") or _verdict(store, old) != "BLOCK"
             kept.append(replace(new, run_id=old.run_id, suite=old.suite) if goes_on else new)
             break
@@ -91,8 +95,8 @@ def take_up(plan: ReleasePlan, store: Store | None, *, restart: bool) -> tuple[R
     return going_on, f"Going on from {going_on.at.name}." if going_on.at else ""
 
 
-class Pipeline:
-    """Runs on a thread of its own. `release` and `output` may be read from any other."""
+class ReleaseRunner:
+    """Runs a release's steps on a thread of its own. Other threads may read `release` and `output`."""
 
     def __init__(
         self, plan: ReleasePlan, release: Release, on_line: Callable[[str], None], *, await_review: bool
@@ -100,7 +104,7 @@ class Pipeline:
         self.release = release
         self._plan = plan
         self.output = deque[str](maxlen=LINES_KEPT)
-        """Of the step under way."""
+        """The last lines that the current step printed."""
         self.stopping = threading.Event()
         self._on_line = on_line
         self._await_review = await_review
@@ -108,24 +112,26 @@ class Pipeline:
     def run(self) -> None:
         plan = self._plan
         with plan.location.store() as self._store:
-            while (index := self._next()) is not None:
-                self._take(index, partial(self._do, plan.pipeline.steps[index], self.release.steps[index]))
+            while (index := self._next_step()) is not None:
+                self._run_step(
+                    index, partial(self._perform, plan.pipeline.steps[index], self.release.steps[index])
+                )
                 if self.release.steps[index].state != "passed":
                     break
             if self.release.verdict == "BLOCK" and (undo := plan.pipeline.on_failure):
                 self.release = replace(self.release, rollback=StepResult(name="on failure", kind="run"))
-                self._take(None, lambda context: self._command(context, undo.run, undo.timeout))
+                self._run_step(None, lambda context: self._command(context, undo.run, undo.timeout))
             releases.save(self._store, self.release)
         if plan.location.config.is_file():
             self._announce()
 
-    def _next(self) -> int | None:
+    def _next_step(self) -> int | None:
         return next(
-            (at for at, step in enumerate(self.release.steps) if not _stands(self._store, step)), None
+            (at for at, step in enumerate(self.release.steps) if not _still_passes(self._store, step)), None
         )
 
-    def _take(self, index: int | None, work: Callable[[Context], str]) -> None:
-        """`index` is None for the rollback."""
+    def _run_step(self, index: int | None, work: Callable[[StepContext], str]) -> None:
+        """Do a step's work and store how it ended. `index` is None for the rollback."""
 
         def note(**changes: Any) -> None:
             before = self.release
@@ -142,14 +148,16 @@ class Pipeline:
         self.output.clear()
         self._on_line(printable(f"> {name}"))
         note(state="running", started_at=started)
-        context = Context(self._plan, self._store, self.stopping, self._say, note, self._await_review)
+        context = StepContext(self._plan, self._store, self.stopping, self._say, note, self._await_review)
         try:
             context.pause(0)
             ended = StepEndedError("passed", work(context))
         except StepEndedError as error:
             ended = error
-        except (GitError, UsageError) as error:
-            ended = StepEndedError("failed" if isinstance(error, GitError) else "held", str(error))
+        except GitError as error:
+            ended = StepEndedError("failed", str(error))
+        except UsageError as error:
+            ended = StepEndedError("held", str(error))
         detail = self._plan.masker.message(ended.detail, 1000)
         note(
             state=ended.state,
@@ -163,7 +171,7 @@ class Pipeline:
         self.output.append(printable(self._plan.masker.mask(line))[:1000])
         self._on_line(f"  {self.output[-1]}")
 
-    def _do(self, step: ReleaseStep, earlier: StepResult, context: Context) -> str:
+    def _perform(self, step: ReleaseStep, earlier: StepResult, context: StepContext) -> str:
         if step.health:
             return steps.await_health(context, step.health)
         if step.accept:
@@ -172,13 +180,15 @@ class Pipeline:
             raise StepEndedError(
                 "held", "there is a new commit, which earlier steps did not see; release again"
             )
-        said = self._merge(step.merge) if step.merge else self._command(context, step.run or [], step.timeout)
-        if (tips := _tips(self._plan)) != self.release.tips:
+        command = step.run or []
+        said = self._merge(step.merge) if step.merge else self._command(context, command, step.timeout)
+        tips = _tips(self._plan)
+        if tips != self.release.tips:
             self.release = replace(self.release, tips=tips)
             return said or "the commit changed while it ran"
         return said
 
-    def _command(self, context: Context, arguments: list[str], timeout: float) -> str:
+    def _command(self, context: StepContext, arguments: list[str], timeout: float) -> str:
         repository = self._plan.repository
         rules = self._plan.pipeline.branches.never_merge
         before = repository.watch(rules)
@@ -195,7 +205,7 @@ class Pipeline:
         pipeline = self._plan.pipeline
         repository = self._plan.repository
         rules = pipeline.branches.never_merge
-        # Asked again, because an earlier step may have moved a branch.
+        # The rules are checked again, because an earlier step may have moved a branch.
         for breach, why in repository.breaches([step.merge for step in pipeline.steps if step.merge], rules):
             if breach is merge:
                 raise GitError(why)

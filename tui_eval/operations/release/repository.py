@@ -13,10 +13,12 @@ Tips = dict[str, list[str]]
 
 
 class GitError(Exception):
-    pass
+    """A git command failed, or a merge was refused."""
 
 
 class Repository:
+    """The git repository that holds a folder."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -37,14 +39,14 @@ class Repository:
         return done.stdout.decode(errors="replace").strip()
 
     def commit(self, name: str = "HEAD") -> str | None:
-        """None if there is no such thing, or no repository."""
+        """Return the commit that a name refers to, or None if there is no such commit or no repository."""
         try:
             return self._git("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
         except GitError:
             return None
 
     def source(self, name: str) -> str | None:
-        """A branch, before a tag of the same name."""
+        """Return the commit to merge from. A branch is preferred to a tag of the same name."""
         return self.commit(f"refs/heads/{name}") or self.commit(name)
 
     def _refs(self, branch: str) -> list[str]:
@@ -52,14 +54,16 @@ class Repository:
         return self._git("for-each-ref", "--format=%(refname)", *patterns).split() if self.commit() else []
 
     def tips(self, branch: str) -> list[str]:
-        """Here and on each remote, as last fetched or pushed."""
+        """Return a branch's last commit here and on each remote, as last fetched or pushed."""
         return list(filter(None, map(self.commit, self._refs(branch))))
 
     def _commits(self, among: Sequence[str], without: Sequence[str], *flags: str) -> set[str]:
-        return set(self._git("rev-list", *flags, *among, "--not", *without, "--").split()) if among else set()
+        if not among:
+            return set()
+        return set(self._git("rev-list", *flags, *among, "--not", *without, "--").split())
 
-    def _own(self, source: Sequence[str], into: Sequence[str]) -> set[str]:
-        """Those made on the branch itself. A feature that was merged into both does not count."""
+    def _own_commits(self, source: Sequence[str], into: Sequence[str]) -> set[str]:
+        """Return the commits made on `source` itself. A feature merged into both branches does not count."""
         return self._commits(source, into, "--first-parent")
 
     def breaches(self, merges: Sequence[Merge], rules: Sequence[Merge]) -> Iterator[tuple[Merge, str]]:
@@ -69,16 +73,16 @@ class Repository:
             for _ in merges:
                 reaching |= {_bare(each.source) for each in merges if _bare(each.into) in reaching}
             into = self.tips(_bare(rule.into))
-            own = self._own(self.tips(_bare(rule.source)), into)
+            own = self._own_commits(self.tips(_bare(rule.source)), into)
             forbidden = f"{rule.source} may never be merged into {rule.into}"
             for merge in (each for each in merges if _bare(each.into) in reaching):
                 if _bare(merge.source) == _bare(rule.source):
-                    yield (
-                        merge,
-                        forbidden + ("" if merge.into == rule.into else f", which {merge.into} leads to"),
-                    )
-                elif (tip := self.source(merge.source)) and (held := own & self._commits([tip], into)):
-                    yield merge, f"{forbidden}, and {merge.source} holds its commit {min(held)[:10]}"
+                    route = "" if merge.into == rule.into else f", which {merge.into} leads to"
+                    yield merge, forbidden + route
+                elif tip := self.source(merge.source):
+                    carried = own & self._commits([tip], into)
+                    if carried:
+                        yield merge, f"{forbidden}, and {merge.source} holds its commit {min(carried)[:10]}"
 
     def watch(self, rules: Sequence[Merge]) -> Tips:
         return {name: self.tips(_bare(name)) for rule in rules for name in (rule.source, rule.into)}
@@ -90,30 +94,29 @@ class Repository:
         if not old or now == old:
             return []
         arrived = self._commits(now, old)
-        fresh = self._own(self.tips(_bare(rule.source)), old) & arrived
+        fresh = self._own_commits(self.tips(_bare(rule.source)), old) & arrived
         # A new commit on both first-parent lines went one way or the other; only the reflog says which.
         moves = [
             self._git("reflog", "show", "-1", "--format=%gs", ref, "--")
             for ref in self._refs(_bare(rule.into))
         ]
-        if not any(
-            re.search(rf"(merge|pull|to) .*\b{re.escape(rule.source)}\b", move)
-            for move in moves
-            if not move.startswith("commit")
-        ):
+        names_source = rf"(merge|pull|to) .*\b{re.escape(rule.source)}\b"
+        if not any(re.search(names_source, move) for move in moves if not move.startswith("commit")):
             fresh -= self._commits(now, old, "--first-parent")
-        return sorted(fresh | (self._own(before[rule.source], old) & arrived))
+        return sorted(fresh | (self._own_commits(before[rule.source], old) & arrived))
 
     def holds(self, branch: str, commit: str) -> bool:
         return self.commit(commit) is not None and not self._commits([commit], self.tips(_bare(branch)))
 
     def merge(self, merge: Merge, *, fast_forward: bool) -> str:
-        """Made in a work tree of its own, so that a conflict leaves everything as it was. Returns the new tip."""
+        """Merge in a separate work tree, so that a conflict changes nothing. Return the branch's new tip."""
         branch = f"refs/heads/{_bare(merge.into)}"
         source = self.source(merge.source)
         old = self.commit(branch)
-        if source is None or old is None:
-            raise GitError(f"there is no {'local branch ' + merge.into if source else merge.source} here")
+        if source is None:
+            raise GitError(f"there is no {merge.source} here")
+        if old is None:
+            raise GitError(f"there is no local branch {merge.into} here")
         if changed := self._git("status", "--porcelain", "--untracked-files=no"):
             raise GitError(f"the work tree has uncommitted changes: {one_line(changed, 200)}")
         with tempfile.TemporaryDirectory() as scratch:

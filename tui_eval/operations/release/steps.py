@@ -1,4 +1,4 @@
-"""What each kind of step does. One that does not pass raises."""
+"""What each kind of step does. A step that does not pass raises StepEndedError."""
 
 import os
 import signal
@@ -28,11 +28,14 @@ POLL_SECONDS = 0.05
 HEALTH_EVERY = 1.0
 _GRACE_SECONDS = 5
 _LONGEST_LINE = 20_000
-# Ends a command's process group if its own input ends unsaid, as it does when this process is killed.
+# The guard ends a command's process group if the guard's input closes before a line arrives.
+# That happens when this process is killed.
 _GUARD = ("/bin/sh", "-c", 'read -r said || kill -s TERM -- "-$0"')
 
 
 class StepEndedError(Exception):
+    """The state in which a step ended, and why."""
+
     def __init__(self, state: StepState, detail: str = "") -> None:
         super().__init__(detail)
         self.state = state
@@ -40,7 +43,9 @@ class StepEndedError(Exception):
 
 
 @dataclass
-class Context:
+class StepContext:
+    """What a running step needs from its release, and how it reports back."""
+
     plan: ReleasePlan
     store: Store
     stopping: threading.Event
@@ -54,8 +59,8 @@ class Context:
             raise StepEndedError("interrupted")
 
 
-def run_command(context: Context, arguments: Sequence[str], timeout: float) -> str:
-    # A file and no pipe: a server that the command leaves running must not hold the step open, or die with it.
+def run_command(context: StepContext, arguments: Sequence[str], timeout: float) -> str:
+    # Output goes to a file. A server that the command leaves running would hold a pipe open, or die with it.
     with tempfile.NamedTemporaryFile("ab") as sink, open(sink.name, "rb") as output:  # noqa: PTH123
         try:
             process = subprocess.Popen(
@@ -81,12 +86,14 @@ def run_command(context: Context, arguments: Sequence[str], timeout: float) -> s
                 context.pause(POLL_SECONDS)
         finally:
             if process.poll() is None:
-                _end(process)
+                _end_process_group(process)
             guard.communicate(b"done\n")
             for line in _new_lines(output, time.monotonic() + _GRACE_SECONDS, whole=False):
                 context.say(line)
-    if code := process.returncode:
-        raise StepEndedError("failed", f"exit code {code}" if code > 0 else f"ended by signal {-code}")
+    if process.returncode > 0:
+        raise StepEndedError("failed", f"exit code {process.returncode}")
+    if process.returncode < 0:
+        raise StepEndedError("failed", f"ended by signal {-process.returncode}")
     return ""
 
 
@@ -99,7 +106,7 @@ def _new_lines(output: IO[bytes], deadline: float, *, whole: bool = True) -> Ite
         yield data.decode(errors="replace").rstrip().rpartition("\r")[2]
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def _end_process_group(process: "subprocess.Popen[bytes]") -> None:
     for number in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError, subprocess.TimeoutExpired):
             os.killpg(process.pid, number)
@@ -107,7 +114,7 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
     process.wait()
 
 
-def await_health(context: Context, health: Health) -> str:
+def await_health(context: StepContext, health: Health) -> str:
     from tui_eval.http import Http, HttpError, Request
 
     request = Request("GET", context.plan.fill(health.url), context.plan.fill(health.headers))
@@ -124,13 +131,14 @@ def await_health(context: Context, health: Health) -> str:
             return f"{request.title} is up"
         except HttpError as error:
             if str(error) != said:
-                context.say(said := str(error))
+                said = str(error)
+                context.say(said)
         if time.monotonic() >= deadline:
             raise StepEndedError("failed", f"not up after {health.timeout:g}s: {said}")
         context.pause(min(HEALTH_EVERY, deadline - time.monotonic()))
 
 
-def accept(context: Context, wanted: Accept, earlier: StepResult) -> str:
+def accept(context: StepContext, wanted: Accept, earlier: StepResult) -> str:
     store = context.store
     location = context.plan.location
     request = context.plan.request(wanted)
@@ -138,7 +146,7 @@ def accept(context: Context, wanted: Accept, earlier: StepResult) -> str:
     run = runs.by_id(store, earlier.run_id) if earlier.suite == planned.suite else None
     if run and _is_of_one_build(run):
         context.say(f"Going on with run {run.id}: only what has no verdict is tried again.")
-        _queue_mending(store, run)
+        _queue_cases_without_verdict(store, run)
     else:
         work = start(location, request, planned)
         run = work.run
@@ -166,7 +174,7 @@ def _is_of_one_build(run: Run) -> bool:
     return all(is_version(expected, seen) for seen in run.versions.seen)
 
 
-def _queue_mending(store: Store, run: Run) -> None:
+def _queue_cases_without_verdict(store: Store, run: Run) -> None:
     if runs.summary(store, run).verdict == "HOLD":
         rows = cases.rows(store, run.key)
         errors = [
@@ -176,7 +184,7 @@ def _queue_mending(store: Store, run: Run) -> None:
         amend.queue_rejudge(store, run, [row.key for row in rows if row.outcome == "JUDGE_ERROR"])
 
 
-def _follow(context: Context, run: Run, child: Child) -> None:
+def _follow(context: StepContext, run: Run, child: Child) -> None:
     try:
         for line in plain.follow(context.store, run, lambda: child.running, context.pause):
             context.say(line)
