@@ -14,7 +14,7 @@ def disagreement(store: Store, limit: int = RUNS_BACK) -> dict[tuple[str, str], 
     """By rubric and metric over the latest runs, the most disputed first."""
     seen: defaultdict[tuple[str, str], dict[tuple[int, int], bool]] = defaultdict(dict)
     # A recheck holds copies of another run's grades.
-    for run in (each for each in runs.recent(store, limit) if not each.spec.recheck_of):
+    for run in (each for each in runs.recent(store, limit) if not each.spec.origin.replays):
         for case, history in cases.histories(store, run.key).items():
             for judgement in (event for event in history if isinstance(event, Judgement)):
                 for rubric, metrics in judgement.disagreed.items():

@@ -39,6 +39,7 @@ def merge(
 ) -> None:
     """Import exported runs, joining shards into one."""
     from tui_eval.cli.presenting import conclude, list_problems
+    from tui_eval.model.origin import MergeOrigin
     from tui_eval.operations import sharing
     from tui_eval.operations.announce import announce
     from tui_eval.operations.report import prepare_output, write_report
@@ -54,7 +55,7 @@ def merge(
         for run in merged:
             say(opening(store, run))
             list_problems(store, run)
-            if run.spec.sharding:
+            if isinstance(run.spec.origin, MergeOrigin):
                 announce(location, store, run)
             ended.append((conclude(store, run), run))
         code, worst = max(reversed(ended), key=lambda each: (each[0] == 1, each[0]))

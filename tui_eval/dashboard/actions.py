@@ -203,7 +203,7 @@ def _named(rows: Sequence[CaseRow]) -> str:
 
 
 def _resuming(run: Run) -> str:
-    if run.spec.queue or run.spec.recheck_of:
+    if not run.spec.origin.asks_agent:
         return "Its unfinished cases are scored from what is stored. The agent is not asked."
     return f"Its unfinished cases run against {run.spec.target}."
 

@@ -155,7 +155,7 @@ class RunView:
     @property
     def baseline_is_another_build(self) -> bool:
         """Only then does it tell what a rollback would do."""
-        if self.baseline is None or self.baseline.run.id == self.run.spec.recheck_of:
+        if self.baseline is None or self.baseline.run.id == self.run.spec.origin.replays:
             return False
         then = self.baseline.run.version
         now = self.run.version

@@ -21,7 +21,7 @@ def main(config: str, database: str, run_key: str, runner: str, batch: str | Non
         only = int(batch) if batch else None
         try:
             needs = dependencies_of(store, run, only)
-            stored = bool(run.spec.recheck_of)
+            stored = bool(run.spec.origin.replays)
             services = Services(
                 Workspace(Path(config)).with_stored_rubrics(runs.setup(store, run.key).rubrics),
                 run.spec.targets,

@@ -51,7 +51,7 @@ class JobWork:
         self._started = time.time()
         self._stages: dict[Stage, None] = {}
         self._wrote = bool(job.sending)
-        self._queued = bool(context.run.spec.queue)
+        self._queued = context.run.spec.origin.takes_submissions
         self._lost = self._queued and job.tries >= MAX_TRIES
         self._sources: Sequence[CaseDetail] = ()
         """The stored case that a recheck replays, then the same case in the recheck before this one."""
@@ -77,7 +77,7 @@ class JobWork:
 
     async def do(self, on_attempt: Callable[[Finding], None]) -> None:
         """Raises StoppedError if the job is left for later."""
-        if self._context.run.spec.recheck_of and not self._job.batch:
+        if self._context.run.spec.origin.replays and not self._job.batch:
             self._sources = await self._writer.commit(self._load_sources)
             self._reviews = standing_reviews(self._sources)
         if self._job.step == "judge" and self._lost:
@@ -236,7 +236,7 @@ class JobWork:
 
     def _load_sources(self, store: Store) -> list[CaseDetail]:
         spec = self._context.run.spec
-        sources = (runs.by_id(store, each) for each in dict.fromkeys((spec.recheck_of, spec.previous)))
+        sources = (runs.by_id(store, each) for each in dict.fromkeys((spec.origin.replays, spec.previous)))
         rows = [run and cases.find(store, run.key, self._scenario.id) for run in sources]
         assert rows[0], "a recheck is only made of stored cases"
         return [cases.detail(store, row.key, self._job.attempt) for row in rows if row]

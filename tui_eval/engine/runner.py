@@ -79,7 +79,9 @@ class Runner:
         self._wake = asyncio.Event()
         self._claimed = deque[jobs.Job]()
         self._ahead = (
-            self._concurrency if self._concurrency >= _CLAIM_AHEAD_FROM and not run.spec.queue else 0
+            self._concurrency
+            if self._concurrency >= _CLAIM_AHEAD_FROM and not run.spec.origin.judges_apart
+            else 0
         )
         self._reached = self._unreachable = 0
         self._tried = 0.0
@@ -159,7 +161,9 @@ class Runner:
                 if not more:
                     break
                 self._claimed.extend(claimed)
-            while self._may_go_on() and (run.spec.queue or self._active.total() < self._concurrency):
+            while self._may_go_on() and (
+                run.spec.origin.judges_apart or self._active.total() < self._concurrency
+            ):
                 workers.start_soon(self._do, self._begin())
             await self._wake.wait()
 
@@ -174,7 +178,7 @@ class Runner:
     def _free_slots(self) -> dict[jobs.Phase | None, int]:
         """A queue has as many for judging as for scoring. A run shares them between its steps."""
         busy: dict[jobs.Phase | None, int] = {None: self._active.total() + len(self._claimed) - self._ahead}
-        if self._context.run.spec.queue:
+        if self._context.run.spec.origin.judges_apart:
             busy = {step: self._active[step] + len(self._claimed) for step in get_args(jobs.Phase)}
         return {
             step: self._concurrency - count

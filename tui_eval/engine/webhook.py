@@ -20,10 +20,7 @@ LOOK_EVERY = 0.5
 
 
 def is_announced(run: Run, workspace: Workspace) -> bool:
-    """A shard, a recheck, a queue or one step of a release is no verdict on a build."""
-    spec = run.spec
-    partial = spec.recheck_of or spec.queue or spec.in_release or (spec.sharding and spec.sharding.index)
-    return workspace.config.webhook is not None and not partial
+    return workspace.config.webhook is not None and run.spec.origin.announced
 
 
 async def post(workspace: Workspace, text: str, body: dict[str, Json]) -> str | None:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from tui_eval.model.gate import Gate
 from tui_eval.model.manifest import PromptChange
+from tui_eval.model.origin import Origin, PlainOrigin
 from tui_eval.model.record import Record
 from tui_eval.model.result import Kind, Outcome
 from tui_eval.model.text import counted, money
@@ -12,22 +13,6 @@ from tui_eval.model.text import counted, money
 Verdict = Literal["SHIP", "HOLD", "BLOCK"]
 RunState = Literal["running", "paused", "stopping", "finished", "stopped", "died"]
 EXIT_CODES: dict[Verdict, int] = {"SHIP": 0, "BLOCK": 1, "HOLD": 3}
-
-
-class Sharding(Record, frozen=True, kw_only=True):
-    count: int
-    suite: str
-    """A fingerprint of all that the shards of one run must share."""
-    selection: str
-    """The filters, without the shard."""
-    index: int | None = None
-    """From 1. None for the run that joins them."""
-    joined: dict[int, str] = {}
-    """There, each shard's run."""
-
-    @property
-    def missing(self) -> list[int]:
-        return [] if self.index else [index for index in range(1, self.count + 1) if index not in self.joined]
 
 
 class RunSpec(Record, frozen=True, kw_only=True):
@@ -52,13 +37,8 @@ class RunSpec(Record, frozen=True, kw_only=True):
     dataset_versions: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     """The scenario files and folders that were named, from the workspace."""
-    queue: str | None = None
-    """The name of the queue that this run is. Its cases are added as they are submitted."""
     prompt_change: PromptChange | None = None
-    sharding: Sharding | None = None
-    in_release: bool = False
-    recheck_of: str | None = None
-    """The run whose stored traces stand in for the target."""
+    origin: Origin = PlainOrigin()
 
     @property
     def target(self) -> str:

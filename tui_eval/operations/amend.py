@@ -94,7 +94,7 @@ def queue_rejudge(store: Store, run: Run, keys: Sequence[int]) -> int:
 
 
 def rerun_obstacle(store: Store, case: int) -> str | None:
-    if runs.of_case(store, case).spec.recheck_of:
+    if runs.of_case(store, case).spec.origin.replays:
         return "a recheck has only stored traces; start a new run"
     return _BUSY if jobs.pending(store, case) else None
 

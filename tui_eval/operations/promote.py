@@ -33,7 +33,7 @@ def promote(location: Location, store: Store, run: Run, row: CaseRow, output: Pa
         raise UsageError(
             f"{one_line(row.info.id)} has no trace to make a scenario from.", "Run it again first."
         )
-    if run.spec.queue:
+    if run.spec.origin.takes_submissions:
         raise UsageError("A queued artifact has no scenario to copy.", "Write one with `input.artifact`.")
     slug = re.sub(r"[^\w-]+", "-", row.info.id).strip("-")[:80] or "case"
     names = (f"{slug}-regression" + (f"-{number}" if number > 1 else "") for number in itertools.count(1))

@@ -2,34 +2,62 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from tui_eval.model.run import Run
 from tui_eval.store import runs, transfer
 from tui_eval.store.database import Store
 
+_SECONDS_A_DAY = 86_400
+
 
 def prune(store: Store, keep: int, older_than_days: float, *, dry_run: bool) -> list[Run]:
-    """Returns the runs that go."""
+    """Returns the runs that are deleted, or that would be."""
     with store.writing():
-        every = runs.recent(store)
-        reviewed = transfer.reviewed_runs(store)
-        newer = Counter[str]()
-        shipped = set()
-        kept = set[str | None]()
-        for run in every:
-            lineage = runs.lineage_of(run.spec)
-            spec = run.spec
-            next_baseline = (
-                lineage not in shipped and not spec.recheck_of and runs.summary(store, run).verdict == "SHIP"
-            )
-            shipped.update([lineage] * next_baseline)
-            recent = newer[lineage] < keep or time.time() - run.updated_at < older_than_days * 86400
-            newer[lineage] += 1
-            if recent or next_baseline or run.live or run.key in reviewed or spec.queue or spec.prompt_change:
-                kept |= {run.id, spec.baseline, spec.golden_from, spec.recheck_of}
-        gone = [run for run in every if run.id not in kept]
+        newest_first = runs.recent(store)
+        needed = [
+            *_recent(newest_first, keep, older_than_days),
+            *_next_baselines(store, newest_first),
+            *_lasting(store, newest_first),
+        ]
+        kept = {run_id for run in needed for run_id in _with_its_sources(run)}
+        gone = [run for run in newest_first if run.id not in kept]
         if not dry_run:
             transfer.delete_runs(store, (run.key for run in gone))
     if gone and not dry_run:
         store.execute("VACUUM")
     return gone
+
+
+def _recent(newest_first: Sequence[Run], keep: int, days: float) -> Iterator[Run]:
+    """The last `keep` runs of each lineage, and every run that changed within `days`."""
+    newer = Counter[str]()
+    for run in newest_first:
+        lineage = runs.lineage_of(run.spec)
+        if newer[lineage] < keep or time.time() - run.updated_at < days * _SECONDS_A_DAY:
+            yield run
+        newer[lineage] += 1
+
+
+def _next_baselines(store: Store, newest_first: Sequence[Run]) -> Iterator[Run]:
+    """The latest run that shipped in each lineage."""
+    found = set()
+    for run in newest_first:
+        lineage = runs.lineage_of(run.spec)
+        if lineage in found or not run.spec.origin.can_be_baseline:
+            continue
+        if runs.summary(store, run).verdict == "SHIP":
+            found.add(lineage)
+            yield run
+
+
+def _lasting(store: Store, every: Sequence[Run]) -> Iterator[Run]:
+    """The runs that are kept whatever their age."""
+    reviewed = transfer.reviewed_runs(store)
+    for run in every:
+        if run.live or run.key in reviewed or run.spec.prompt_change or not run.spec.origin.can_be_pruned:
+            yield run
+
+
+def _with_its_sources(run: Run) -> set[str | None]:
+    return {run.id, run.spec.baseline, run.spec.golden_from, run.spec.origin.replays}

@@ -12,6 +12,7 @@ from tui_eval.engine.services import Dependencies, Services
 from tui_eval.model.artifact import EVALUATOR_VERSION, NO_TARGET, ArtifactEvidence, Document
 from tui_eval.model.artifact_settings import ArtifactType, Diagnosis, MinScores
 from tui_eval.model.errors import FaultError, UsageError
+from tui_eval.model.origin import QueueOrigin
 from tui_eval.model.record import Json, fingerprint
 from tui_eval.model.result import Attempt, CaseRow, Event, Evidence, Judgement
 from tui_eval.model.run import Run, RunSpec
@@ -35,7 +36,11 @@ def find_queue(store: Store, name: str) -> Run | None:
 
 def _spec(name: str) -> RunSpec:
     return RunSpec(
-        targets={"artifact": NO_TARGET}, selection=f"queue {name}", case_count=0, suite_count=0, queue=name
+        targets={"artifact": NO_TARGET},
+        selection=f"queue {name}",
+        case_count=0,
+        suite_count=0,
+        origin=QueueOrigin(name=name),
     )
 
 

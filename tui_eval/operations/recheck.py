@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tui_eval.engine.services import Services
 from tui_eval.model.errors import UsageError
+from tui_eval.model.origin import RecheckOrigin
 from tui_eval.model.result import Attempt
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted
@@ -21,16 +22,9 @@ from tui_eval.suite.scenarios import load_cases, scenario_files
 
 
 def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] = ()) -> Work:
-    if source.spec.queue:
-        raise UsageError(
-            f"Run {source.id} is a queue, which has no scenario files.", "Submit its artifacts again."
-        )
-    if source.spec.sharding and source.spec.sharding.index:
-        raise UsageError(
-            f"Run {source.id} is one shard.", "Merge the shards, and recheck the run that they make."
-        )
+    source.spec.origin.require_recheckable(source.id)
     # A recheck has only what its own scenarios let it replay, so the next one goes back to the real run.
-    original = runs.by_id(store, source.spec.recheck_of) or source
+    original = runs.by_id(store, source.spec.origin.replays) or source
     if live := next((run for run in (source, original) if run.live), None):
         raise UsageError(f"Run {live.id} is still going.", "Wait for it, or name an earlier run.")
     workspace = location.workspace()
@@ -64,9 +58,8 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         max_cost=None,
         golden_from=None,
         prompt_change=None,
-        sharding=spec.sharding if spec.sharding and spec.sharding.missing else None,
-        recheck_of=original.id,
-        baseline_trusted=spec.baseline_trusted and not spec.recheck_of,
+        origin=RecheckOrigin(of=original.id, inherited_gap=spec.origin.shard_gap),
+        baseline_trusted=spec.baseline_trusted and not spec.origin.replays,
     )
     # The gate still compares with what shipped, while the views show what the edit changed.
     new_cases, lapsed = for_the_gate(store, spec, new_cases, workspace)

@@ -16,9 +16,10 @@ from tui_eval.engine.services import Dependencies, Services, learn_secrets
 from tui_eval.model.artifact import ScoreName
 from tui_eval.model.errors import UsageError
 from tui_eval.model.manifest import PromptChange, Setup, Subject
+from tui_eval.model.origin import Origin, PlainOrigin, ShardOrigin, Split
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import CaseInfo
-from tui_eval.model.run import Run, RunSpec, Sharding
+from tui_eval.model.run import Run, RunSpec
 from tui_eval.model.text import counted, one_line
 from tui_eval.operations import amend
 from tui_eval.operations.baseline import for_the_gate, with_baseline
@@ -48,7 +49,7 @@ class RunRequest:
     subject: Subject = field(default_factory=Subject)
     skills: Path | None = None
     shard: tuple[int, int] | None = None
-    in_release: bool = False
+    origin: Origin = field(default_factory=PlainOrigin)
     prompt_change: PromptChange | None = None
 
 
@@ -106,7 +107,9 @@ def start(location: Location, request: RunRequest, planned: Plan | None = None) 
             suite = fingerprint([planned.suite, spec.repeat, spec.expect_version])
             spec = replace(
                 spec,
-                sharding=Sharding(count=count, suite=suite, selection=spec.selection, index=index),
+                origin=ShardOrigin(
+                    split=Split(count=count, suite=suite, selection=spec.selection), index=index
+                ),
                 selection=f"{spec.selection} --shard {index}/{count}".strip(),
                 case_count=len(new_cases),
             )
@@ -134,7 +137,7 @@ def resume(location: Location, store: Store, run: Run, max_cost: float | None = 
         location.workspace().with_stored_rubrics(runs.setup(store, run.key).rubrics),
         run.spec.targets,
         needs,
-        stored=bool(run.spec.recheck_of),
+        stored=bool(run.spec.origin.replays),
     )
     if max_cost is not None:
         _check_limits(services, max_cost, None)
@@ -247,7 +250,7 @@ def _spec(store: Store, request: RunRequest, selected: Selected, services: Servi
         ),
         no_judge=request.no_judge,
         max_cost=request.max_cost,
-        in_release=request.in_release,
+        origin=request.origin,
         prompt_change=request.prompt_change,
         expect_version=request.expect_version,
         golden_from=runs.resolve(store, request.golden_from).id if request.golden_from else None,

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from msgspec.structs import asdict, replace
 
 from tui_eval.model.errors import UsageError
-from tui_eval.model.run import Run, Sharding
+from tui_eval.model.origin import MergeOrigin, ShardOrigin
+from tui_eval.model.run import Run
 from tui_eval.model.text import counted
 from tui_eval.operations.baseline import baseline_figures, with_baseline
 from tui_eval.operations.location import Location
@@ -56,7 +57,7 @@ class _Shard(NamedTuple):
     file: Path
     source: Store
     run: Run
-    sharding: Sharding
+    origin: ShardOrigin
 
     @property
     def build(self) -> dict[str, object]:
@@ -78,8 +79,8 @@ def merge(location: Location, files: Sequence[Path], baseline: str | None) -> tu
                 raise UsageError(
                     f"{file} does not hold exactly one run.", "Make it with `tui-eval export RUN FILE`."
                 )
-            if (sharding := held[0].spec.sharding) and sharding.index:
-                _admit(_Shard(file, source, held[0], sharding), sharding.index, shards)
+            if isinstance(origin := held[0].spec.origin, ShardOrigin):
+                _admit(_Shard(file, source, held[0], origin), origin.index, shards)
             else:
                 whole.append((source, held[0]))
         if baseline and not shards:
@@ -97,7 +98,7 @@ def merge(location: Location, files: Sequence[Path], baseline: str | None) -> tu
 
 def _admit(shard: _Shard, index: int, shards: dict[int, _Shard]) -> None:
     for other in shards.values():
-        if (other.sharding.suite, other.sharding.count) != (shard.sharding.suite, shard.sharding.count):
+        if not other.origin.split.matches(shard.origin.split):
             what = f"{shard.file} is a shard of another suite than {other.file}."
             raise UsageError(
                 what, "Run every shard with the same files, filters, judges and number of shards."
@@ -122,8 +123,10 @@ def _join(store: Store, shards: dict[int, _Shard], baseline: str | None) -> tupl
     first = next(iter(shards.values()))
     ids = {index: shard.run.id for index, shard in shards.items()}
     if (run := _joined_so_far(store, first, ids)) is None:
-        sharding = replace(first.sharding, index=None)
-        spec = replace(first.run.spec, sharding=sharding, selection=sharding.selection, case_count=0)
+        split = first.origin.split
+        spec = replace(
+            first.run.spec, origin=MergeOrigin(split=split), selection=split.selection, case_count=0
+        )
         run = runs.create(
             store, with_baseline(store, spec, baseline), [], runs.setup(first.source, first.run.key)
         )
@@ -133,7 +136,7 @@ def _join(store: Store, shards: dict[int, _Shard], baseline: str | None) -> tupl
     ):
         what = f"Run {run.id} was joined without --baseline {baseline}, and keeps the baseline it has."
         raise UsageError(what, "Merge an export of the baseline, and all the shards, into a new --db.")
-    assert run.spec.sharding
+    assert isinstance(run.spec.origin, MergeOrigin)
     versions = transfer.versions_of([(store, run), *((each.source, each.run) for each in shards.values())])
     before = baseline_figures(store, run.spec)
     # Shards are dealt out in turn, so this restores the suite's order.
@@ -149,10 +152,10 @@ def _join(store: Store, shards: dict[int, _Shard], baseline: str | None) -> tupl
     if changed or versions != run.versions:
         for shard in shards.values():
             transfer.copy_judging(shard.source, shard.run, store, run)
-        sharding = replace(run.spec.sharding, joined=run.spec.sharding.joined | ids)
+        origin = replace(run.spec.origin, joined=run.spec.origin.joined | ids)
         runs.set_versions(store, run.key, versions)
         runs.set_spec(
-            store, run.key, replace(run.spec, sharding=sharding, case_count=len(cases.rows(store, run.key)))
+            store, run.key, replace(run.spec, origin=origin, case_count=len(cases.rows(store, run.key)))
         )
         runs.settle(store, run.key)
     return runs.get(store, run.key), diverged
@@ -161,13 +164,8 @@ def _join(store: Store, shards: dict[int, _Shard], baseline: str | None) -> tupl
 def _joined_so_far(store: Store, first: _Shard, ids: dict[int, str]) -> Run | None:
     """The run that these shards are in already, or else a recent one of the same build that lacks them."""
     for run in runs.recent(store):
-        known = run.spec.sharding
-        if (
-            known is None
-            or known.index
-            or run.spec.recheck_of
-            or (known.suite, known.count) != (first.sharding.suite, first.sharding.count)
-        ):
+        known = run.spec.origin
+        if not isinstance(known, MergeOrigin) or not known.split.matches(first.origin.split):
             continue
         if any(known.joined.get(index, run_id) != run_id for index, run_id in ids.items()):
             continue

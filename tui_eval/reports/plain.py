@@ -19,8 +19,8 @@ SYMBOLS: dict[Outcome, str] = {"PASS": "+", "FAIL": "x", "WARN": "?", "ERROR": "
 def opening(store: Store, run: Run) -> str:
     spec = run.spec
     parts = [f"run {run.id}", f"target {spec.target}", spec.scope or counted(spec.case_count, "case")]
-    if spec.recheck_of:
-        parts.append(f"recheck of {spec.recheck_of}")
+    if spec.origin.replays:
+        parts.append(f"{spec.origin.label} of {spec.origin.replays}")
     if spec.repeat > 1:
         parts.append(f"{spec.repeat} repeats")
     if spec.judges and not spec.no_judge:

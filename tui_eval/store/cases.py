@@ -121,7 +121,7 @@ def append(
         if isinstance(event, Attempt):
             if encoded_evidence:
                 add_evidence(store, case, event.number, encoded_evidence)
-            if event.usage and not run.spec.recheck_of:
+            if event.usage and run.spec.origin.asks_agent:
                 _spend(store, run.key, "", event.at, event.usage, unpriced=event.usage.cost is None)
         sql = "UPDATE cases SET standing = ?, revision = ? WHERE key = ?"
         store.execute(sql, decided and encode(decided), store.revise(run.key), case)

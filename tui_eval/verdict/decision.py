@@ -22,8 +22,8 @@ def decide(spec: RunSpec, versions: Versions, tally: Tally) -> Summary:
     if not counts["PASS"] and not rules:
         rules.append(Rule(name="evidence", verdict="HOLD", detail="no case passed"))
     rules += gate_rules(spec, tally)
-    if spec.sharding and (missing := spec.sharding.missing):
-        detail = f"shard {', '.join(map(str, missing[:20]))} of {spec.sharding.count} is missing"
+    if gap := spec.origin.shard_gap:
+        detail = f"shard {', '.join(map(str, gap.missing[:20]))} of {gap.count} is missing"
         rules.append(Rule(name="shards", verdict="HOLD", detail=detail))
     if spec.expect_version is not None:
         rules.append(_version_rule(spec.expect_version, versions))

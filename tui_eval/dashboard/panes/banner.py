@@ -30,7 +30,9 @@ _MORE = line(("F", "accent bold"), (" more", "muted"))
 
 def title_bar(view: RunView, crumbs: Sequence[str], width: int) -> Line:
     run = view.run
-    subject = ("recheck of " if run.spec.recheck_of else "") + symbols.targets(run)
+    subject = symbols.targets(run)
+    if label := run.spec.origin.label:
+        subject = f"{label} of {subject}"
     parts: list[Piece] = [(" tui-eval ", "accent solid"), (subject, "bold"), _named("run", run.id)]
     # Which parts give way, in order, and to what.
     savings: list[tuple[int, Piece]] = [(2, "")]
@@ -206,7 +208,7 @@ def notices(view: RunView, newer: Run | None, width: int) -> Iterator[Line]:
     texts = [(text, "warn") for text in view.warnings or ()]
     if run.state == "died":
         texts.insert(0, ("The runner died. Its results so far are safe; p resumes the run.", "fail bold"))
-    elif run.spec.queue and run.state == "stopped":
+    elif run.spec.origin.takes_submissions and run.state == "stopped":
         texts.insert(0, ("Jobs are waiting, and no worker is running. p scores them from here.", "warn"))
     elif run.state == "stopped":
         texts.insert(

@@ -47,7 +47,7 @@ def run_row(entry: Entry, role: str, width: int) -> Row:
         symbols.bar(parts, run.spec.case_count, 12),
         _percent(summary.pass_rate or 0),
         (str(cost), "muted"),
-        joined([scope, (state, "warn"), ("recheck" if run.spec.recheck_of else "", "muted")], " "),
+        joined([scope, (state, "warn"), (run.spec.origin.label, "muted")], " "),
     ]
     return Row(cells(*zip(columns, _widths(width), strict=True)), value=run.id)
 

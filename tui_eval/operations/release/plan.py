@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tui_eval.model.errors import UsageError
+from tui_eval.model.origin import ReleaseOrigin
 from tui_eval.model.pipeline import Accept, Pipeline
 from tui_eval.model.record import Json
 from tui_eval.model.settings import valid_url
@@ -58,7 +59,7 @@ class ReleasePlan:
             repeat=accept.repeat,
             baseline=accept.baseline,
             expect_version=expected,
-            in_release=True,
+            origin=ReleaseOrigin(),
         )
 
     def _tells_its_version(self, selection: Selection) -> bool:

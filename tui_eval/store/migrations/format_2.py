@@ -2,6 +2,8 @@
 
 from sqlite_utils import Database
 
+from tui_eval.store.migrations.format_2_origins import give_runs_an_origin
+
 
 def name_the_lineage(db: Database) -> None:
     db.execute("ALTER TABLE runs RENAME COLUMN series TO lineage")
@@ -9,4 +11,7 @@ def name_the_lineage(db: Database) -> None:
     db["runs"].create_index(["lineage", "created_at"], "runs_by_lineage")
 
 
-STEPS = (name_the_lineage,)
+STEPS = (
+    name_the_lineage,
+    give_runs_an_origin,
+)

@@ -1,0 +1,142 @@
+"""Where a run came from, and the rules that follow from that.
+
+To add an origin, subclass `OriginRules`, state the rules in which it differs, and add it to `Origin`.
+"""
+
+from typing import ClassVar
+
+from tui_eval.model.errors import UsageError
+from tui_eval.model.record import Record
+
+
+class ShardGap(Record, frozen=True, kw_only=True):
+    """The shards that a run lacks, and without which it cannot ship."""
+
+    missing: tuple[int, ...]
+    count: int
+
+
+class OriginRules(Record, frozen=True, kw_only=True, tag_field="kind"):
+    """The questions that every origin answers. The answers here are those of a plain run."""
+
+    label: ClassVar[str] = ""
+    """The word that views put beside the run, if its results could be mistaken for the agent's own."""
+    announced: ClassVar[bool] = True
+    """The run's verdict is a verdict on a build, so the webhook is told of it."""
+    asks_agent: ClassVar[bool] = True
+    """The run's attempts are sent to the target, so their tokens count as spend."""
+    can_be_baseline: ClassVar[bool] = True
+    """A later run may be measured against this one without naming it."""
+    can_be_pruned: ClassVar[bool] = True
+    takes_submissions: ClassVar[bool] = False
+    """Cases are submitted with their documents, for workers to take, and have no scenario files."""
+    max_tries: ClassVar[int | None] = None
+    """How often a job is tried after our own failure. With None, the failure stands or waits for `resume`."""
+    judges_apart: ClassVar[bool] = False
+    """Judging is claimed separately and has slots of its own, so that a slow judge holds up no attempt."""
+
+    @property
+    def replays(self) -> str | None:
+        """The id of the run whose stored traces stand in for the target."""
+        return None
+
+    @property
+    def shard_gap(self) -> ShardGap | None:
+        return None
+
+    def require_recheckable(self, run_id: str) -> None:
+        """Raises UsageError if today's scenario files cannot be applied to the run."""
+
+
+class PlainOrigin(OriginRules, frozen=True, kw_only=True, tag="plain"):
+    """A run that somebody started against the target."""
+
+
+class ReleaseOrigin(OriginRules, frozen=True, kw_only=True, tag="release"):
+    """A run that is one step of a release. The release announces its own result."""
+
+    announced = False
+
+
+class RecheckOrigin(OriginRules, frozen=True, kw_only=True, tag="recheck"):
+    """A run that applies today's scenario files to the stored traces of another."""
+
+    of: str
+    inherited_gap: ShardGap | None = None
+    """The shards that the other run lacked when it was rechecked."""
+
+    label = "recheck"
+    announced = False
+    asks_agent = False
+    can_be_baseline = False
+
+    @property
+    def replays(self) -> str:
+        return self.of
+
+    @property
+    def shard_gap(self) -> ShardGap | None:
+        return self.inherited_gap
+
+
+class QueueOrigin(OriginRules, frozen=True, kw_only=True, tag="queue"):
+    """A run that grows as artifacts are submitted. Nobody is there to resume it, so it retries by itself."""
+
+    name: str
+
+    announced = False
+    asks_agent = False
+    can_be_pruned = False
+    takes_submissions = True
+    max_tries = 3
+    judges_apart = True
+
+    def require_recheckable(self, run_id: str) -> None:
+        raise UsageError(
+            f"Run {run_id} is a queue, which has no scenario files.", "Submit its artifacts again."
+        )
+
+
+class Split(Record, frozen=True, kw_only=True):
+    """How a suite was dealt out to shards."""
+
+    count: int
+    suite: str
+    """A fingerprint of all that the shards of one run must share."""
+    selection: str
+    """The filters, without the shard."""
+
+    def matches(self, other: "Split") -> bool:
+        return (self.suite, self.count) == (other.suite, other.count)
+
+
+class ShardOrigin(OriginRules, frozen=True, kw_only=True, tag="shard"):
+    """A run of one share of a suite's cases."""
+
+    split: Split
+    index: int
+    """Counted from 1."""
+
+    announced = False
+
+    def require_recheckable(self, run_id: str) -> None:
+        raise UsageError(
+            f"Run {run_id} is one shard.", "Merge the shards, and recheck the run that they make."
+        )
+
+
+class MergeOrigin(OriginRules, frozen=True, kw_only=True, tag="merge"):
+    """The run that `merge` makes of a suite's shards."""
+
+    split: Split
+    joined: dict[int, str] = {}
+    """The id of each shard's run, by the shard's index."""
+
+    @property
+    def shard_gap(self) -> ShardGap | None:
+        count = self.split.count
+        missing = tuple(index for index in range(1, count + 1) if index not in self.joined)
+        return ShardGap(missing=missing, count=count) if missing else None
+
+
+Origin = PlainOrigin | ReleaseOrigin | RecheckOrigin | QueueOrigin | ShardOrigin | MergeOrigin
