@@ -1,13 +1,12 @@
 """The judging stage: an attempt's frozen packages to one judgement."""
 
-import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+import anyio
 from msgspec.structs import replace
 
 from tui_eval.model.causes import finding
@@ -28,8 +27,14 @@ def not_judged(attempt: int, series: int, cause: str, reason: str) -> Judgement:
 
 
 def panel_of(panel: "Panel", packages: Sequence[Package]) -> str:
-    deciding = [package for package in packages if package.required] or packages
+    """A fingerprint of the judges and rubrics that decide the outcome."""
+    deciding = (package for package in packages if _decides(package, packages))
     return fingerprint([panel.fingerprint(package.rubric) for package in deciding])
+
+
+def _decides(package: Package, packages: Sequence[Package]) -> bool:
+    """The required packages decide the outcome. If none is required, they all do."""
+    return package.required or not any(each.required for each in packages)
 
 
 async def judge_attempt(
@@ -49,18 +54,17 @@ async def judge_attempt(
         record(replace(call, attempt=attempt.number, series=series))
 
     async def rule(package: Package) -> Ruling:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(package.timeout):
-                return await panel.rule(package, keep, paid)
+        with anyio.move_on_after(package.timeout):
+            return await panel.rule(package, keep, paid)
         return Ruling(
             finding("semantic_judge", "judge_unavailable", f"no grades within {package.timeout:g}s")
         )
 
     rulings = [(package, await rule(package)) for package in packages]
-    deciding = [item for item in rulings if item[0].required] or rulings
-    findings = (allow_for_drift(ruling.finding, attempt.facts_moved) for _, ruling in deciding)
+    deciding = [ruling for package, ruling in rulings if _decides(package, packages)]
+    findings = (allow_for_drift(ruling.finding, attempt.facts_moved) for ruling in deciding)
     worst = min(findings, key=lambda found: WORST_FIRST.index(found.outcome))
-    totals = [call.total for _, ruling in deciding for call in ruling.calls]
+    calls = [call for ruling in deciding for call in ruling.calls]
     return Judgement(
         attempt=attempt.number,
         series=series,
@@ -68,28 +72,37 @@ async def judge_attempt(
         finding=replace(worst, reason=one_line(worst.reason, 500)),
         panel=panel_of(panel, packages),
         seconds=round(time.perf_counter() - started, 4),
-        points=_points([call for _, ruling in deciding for call in ruling.calls]),
+        points=_points(calls),
         disagreed=_disagreed((package.rubric, ruling.first) for package, ruling in rulings),
-        score=fmean(total or 0 for total in totals) if totals and None not in totals else None,
+        score=_score(calls),
     )
 
 
+def _score(calls: Sequence[JudgeCall]) -> float | None:
+    """The mean of the judges' totals, or None unless every judge gave one."""
+    totals = [call.total for call in calls if call.total is not None]
+    return fmean(totals) if totals and len(totals) == len(calls) else None
+
+
 def _points(calls: Sequence[JudgeCall]) -> dict[str, float]:
-    """Empty unless every judge graded, since half a panel would look like a change in the grades."""
+    """The mean points by metric. Empty unless every judge graded, since half a panel would look like a change."""
+    if not all(call.verdict for call in calls):
+        return {}
     given = defaultdict(list)
-    for call in calls if all(call.verdict for call in calls) else ():
+    for call in calls:
         for name, metric in call.metrics.items():
             given[name].append(POINTS[metric.grade])
     return {name: sum(points) / len(points) for name, points in given.items()}
 
 
 def _disagreed(first_rounds: Iterable[tuple[str, Sequence[JudgeCall]]]) -> dict[str, dict[str, bool]]:
-    """By rubric and metric, about any answer of the conversation."""
+    """By rubric and metric, whether the two judges differed about any answer of the conversation."""
     found: dict[str, dict[str, bool]] = {}
     for rubric, calls in first_rounds:
         if len(calls) > 1:
-            (first, second) = (call.metrics for call in calls)
+            first, second = (call.metrics for call in calls)
             metrics = found.setdefault(rubric, {})
             for name in filter(second.__contains__, first):
-                metrics[name] = metrics.get(name) or first[name].grade != second[name].grade
+                differ = first[name].grade != second[name].grade
+                metrics[name] = differ or metrics.get(name, False)
     return found

@@ -5,8 +5,8 @@ import signal
 import sqlite3
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import anyio
 
@@ -38,23 +38,22 @@ def _allow_many_connections() -> None:
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(
-            resource.RLIMIT_NOFILE, (max(soft, min(hard, _MOST_FILES) if hard > 0 else _MOST_FILES), hard)
-        )
+        unlimited = hard <= 0
+        wanted = _MOST_FILES if unlimited else min(hard, _MOST_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 async def _supervise(
     make_runner: Callable[[], Runner], on_interrupt: Callable[[], None], follow_stdin: bool
 ) -> bool:
     runner = make_runner()
+    # anyio cannot receive signals on Windows, and a signal handler cannot wait for its calls into the loop.
     loop = asyncio.get_running_loop()
     interrupted = False
 
-    def interrupt(number: int) -> None:
+    def interrupt(number: int | None) -> None:
         nonlocal interrupted
-        # A second Ctrl-C, or the SIGKILL that follows a SIGTERM, will not wait for a slow agent.
-        again = interrupted and number == signal.SIGINT
-        runner.stop(INTERRUPTED, grace=0 if again else TERMINATE_GRACE if number == signal.SIGTERM else None)
+        runner.stop(INTERRUPTED, grace=_grace(number, again=interrupted))
         if not interrupted:
             on_interrupt()
         interrupted = True
@@ -62,20 +61,34 @@ async def _supervise(
     def await_parent() -> None:
         with suppress(OSError, RuntimeError):
             sys.stdin.buffer.raw.read(1)  # type: ignore[union-attr]
-            loop.call_soon_threadsafe(interrupt, 0)
+            loop.call_soon_threadsafe(interrupt, None)
 
     if follow_stdin:
         threading.Thread(target=await_parent, daemon=True).start()
-    handled = [
-        number for number in _SIGNALS if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN
-    ]
-    previous = {
-        number: signal.signal(number, lambda number, _: loop.call_soon_threadsafe(interrupt, number))
-        for number in (handled if threading.current_thread() is threading.main_thread() else ())
-    }
-    try:
+    with _handling_signals(lambda number: loop.call_soon_threadsafe(interrupt, number)):
         await runner.work()
+    return interrupted
+
+
+def _grace(number: int | None, *, again: bool) -> float | None:
+    """The seconds that requests in flight are given after a signal. None lets them finish."""
+    if number == signal.SIGINT and again:
+        return 0
+    if number == signal.SIGTERM:  # The SIGKILL that follows will not wait for a slow agent.
+        return TERMINATE_GRACE
+    return None
+
+
+@contextmanager
+def _handling_signals(handle: Callable[[int], object]) -> Iterator[None]:
+    """Apart from SIGINT, a signal that is ignored stays ignored, as SIGHUP is under nohup."""
+    previous = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in _SIGNALS:
+            if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:
+                previous[number] = signal.signal(number, lambda number, _: handle(number))
+    try:
+        yield
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-    return interrupted

@@ -1,58 +1,38 @@
 """The claim loop. Starting a run, resuming it and re-judging are all this."""
 
-import asyncio
 import gc
-from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import get_args
 
 import anyio
 from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
-from tui_eval.checks.writes import write_turns
-from tui_eval.engine import webhook
+from tui_eval.engine import backlog, webhook
 from tui_eval.engine.attempt import StoppedError
-from tui_eval.engine.job import JobWork, RunnerContext
-from tui_eval.engine.services import Dependencies, Services
-from tui_eval.model.causes import CAUSES
-from tui_eval.model.errors import FaultError
+from tui_eval.engine.budget import Budget
+from tui_eval.engine.claim import RunnerContext
+from tui_eval.engine.job import JobWork
+from tui_eval.engine.outage import OutageWatch
+from tui_eval.engine.services import Services
+from tui_eval.engine.slots import Slots
+from tui_eval.engine.version import read_version
 from tui_eval.model.result import Finding, Standing
-from tui_eval.model.run import Run, Versions, is_version
+from tui_eval.model.run import Run
 from tui_eval.model.text import money
-from tui_eval.scenario.model import Scenario
 from tui_eval.store import jobs, runners, runs
 from tui_eval.store.database import Store
 from tui_eval.store.writer import Writer
 
 TICK_SECONDS = 0.1
-GIVE_UP_AFTER = 25
-"""Cases in a row that could not reach the target, after which the rest are left for `resume`."""
-_CLAIM_AHEAD_FROM = 32
-"""From this concurrency jobs are claimed before a slot is free, or cases would move in waves, a commit apart."""
+IDLE_TICK_SECONDS = 0.5
 INTERRUPTED = "interrupted"
-_TARGET_DOWN = ("timeout", "unreachable", "auth_failed", "evidence_unavailable", "client_error")
-
-
-def dependencies_of(store: Store, run: Run, batch: int | None) -> Dependencies:
-    needs = Dependencies(paths=run.spec.paths)
-    for step, text in jobs.waiting(store, run.key, batch):
-        scenario = Scenario.model_validate_json(text)
-        if step == "attempt":
-            needs.add_attempt(scenario, text)
-        if _judging(run, batch):
-            needs.add_judging(scenario)
-    return needs
-
-
-def _judging(run: Run, batch: int | None) -> bool:
-    """--no-judge holds for the run's own work, not for what is asked for later."""
-    return bool(batch) or not run.spec.no_judge
 
 
 class Runner:
+    """One process's work on a run. It claims jobs and does them, until none is left or it is stopped."""
+
     def __init__(
         self,
         store: Store,
@@ -66,25 +46,28 @@ class Runner:
         stay: bool = False,
     ) -> None:
         """Works on one batch of the run's jobs, or on all of them. With `stay` it then waits for more."""
-        self._concurrency = concurrency or run.spec.concurrency
-        self._stay = stay
+        spec = run.spec
         self._store = store
         self._batch = batch
-        self._active = Counter[jobs.Phase | None]()
+        self._stay = stay
+        self._concurrency = concurrency or spec.concurrency
+        self._slots = Slots(self._concurrency, judges_apart=spec.origin.judges_apart)
+        self._outage = OutageWatch(spec.case_count, spec.repeat)
+        # The limit holds for the run's own work, not for a batch that is asked for later.
+        self._budget = Budget(limit=None if batch else spec.max_cost, spent=runs.cost(store, run.key).known)
+        self._writer = Writer(store, self._slots.at_work)
         self._context = RunnerContext(
-            run, runner, services, Writer(store, self._active.total), on_result, judging=_judging(run, batch)
+            run,
+            runner,
+            services,
+            self._writer,
+            self._budget,
+            on_result,
+            judging=backlog.is_judged(run, batch),
         )
-        self._writer = self._context.writer
         self._scope = anyio.CancelScope()
-        self._wake = asyncio.Event()
-        self._claimed = deque[jobs.Job]()
-        self._ahead = (
-            self._concurrency
-            if self._concurrency >= _CLAIM_AHEAD_FROM and not run.spec.origin.judges_apart
-            else 0
-        )
-        self._reached = self._unreachable = 0
-        self._tried = 0.0
+        self._changed = anyio.Event()
+        """Set when the claim loop should look again."""
         self._paused = False
         self.stop_reason: str | None = None
 
@@ -97,172 +80,136 @@ class Runner:
 
     def _wind_down(self, reason: str) -> None:
         """Claim nothing more, but finish the cases that have started."""
-        self.stop_reason = self.stop_reason or reason
-        self._wake.set()
+        if self.stop_reason is None:
+            self.stop_reason = reason
+        self._changed.set()
 
     async def work(self) -> None:
-        store = self._store
-        run = self._context.run
-        workspace = self._context.services.workspace
-        # What is loaded by now stays for good, and cases leave few cycles behind.
-        gc.freeze()
-        gc.set_threshold(50_000 + 300 * self._concurrency, 20, 100)
-        self._context.spent = runs.cost(store, run.key).known
-        runners.retire_dead(store, run.key)
-        if panel := self._context.services.panel:
-            runs.note_judging(store, run.key, panel.describe(self._context.services.rubrics))
+        services = self._context.services
+        _collect_garbage_rarely(self._concurrency)
+        self._join_run()
         try:
             with self._scope:
-                await self._read_version(at_end=False)
-                await self._learn_writes()
-                async with anyio.create_task_group() as helpers:
-                    helpers.start_soon(self._writer.serve)
-                    helpers.start_soon(self._keep_in_touch)
-                    if webhook.is_announced(run, workspace):
-                        helpers.start_soon(
-                            webhook.tell_first_block, workspace, self._writer, self._context.run
-                        )
-                    async with anyio.create_task_group() as workers:
-                        await self._claim(workers)
-                    helpers.cancel_scope.cancel()
-                await self._writer.flush()
-                await self._read_version(at_end=True)
+                # Every runner asks, so that a resumed run cannot mix two builds unnoticed.
+                await self._check_version(at_end=False)
+                await backlog.mark_writes(self._store, self._context.run, services)
+                await self._do_jobs()
+                if self.stop_reason is None:
+                    await self._check_version(at_end=True)
         finally:
             with anyio.CancelScope(shield=True):
-                await self._context.services.aclose()
+                await services.aclose()
         await self._writer.flush()
+        self._leave_run()
+        await webhook.tell_verdict(services.workspace, self._store, self._context.run.key)
+
+    def _join_run(self) -> None:
+        run = self._context.run.key
+        services = self._context.services
+        runners.retire_dead(self._store, run)
+        if services.panel:
+            runs.note_judging(self._store, run, services.panel.describe(services.rubrics))
+
+    def _leave_run(self) -> None:
+        store = self._store
+        run = self._context.run.key
         with store.writing():
-            runners.retire(store, run.key, self._context.runner)
+            runners.retire(store, run, self._context.runner)
             if self.stop_reason:
-                runs.set_stop_reason(store, run.key, self.stop_reason)
-            runs.settle(store, run.key)
-        await webhook.tell_verdict(workspace, store, run.key)
+                runs.set_stop_reason(store, run, self.stop_reason)
+            runs.settle(store, run)
 
-    async def _claim(self, workers: TaskGroup) -> None:
+    async def _check_version(self, *, at_end: bool) -> None:
         run = self._context.run
-        runner = self._context.runner
+        reading = await read_version(run, self._context.services, at_end=at_end)
+        if reading is None:
+            return
+        if reading.refusal:
+            self._wind_down(reading.refusal)
+        self._context.run = replace(run, versions=reading.versions)
+        runs.set_versions(self._store, run.key, reading.versions)
 
-        def take(store: Store) -> tuple[list[jobs.Job], bool]:
-            # Counted now, since more jobs have ended while this waited for its commit.
-            free = {} if self.stop_reason or self._over_budget() else self._free_slots()
-            claimed = [
-                job
-                for step, count in free.items()
-                for job in jobs.claim(store, run.key, self._batch, runner, count, step)
-            ]
-            return claimed, bool(claimed) or self._stay or jobs.remain(store, run.key, self._batch)
+    async def _do_jobs(self) -> None:
+        run = self._context.run
+        workspace = self._context.services.workspace
+        async with anyio.create_task_group() as helpers:
+            helpers.start_soon(self._writer.serve)
+            helpers.start_soon(self._keep_in_touch)
+            if webhook.is_announced(run, workspace):
+                helpers.start_soon(webhook.tell_first_block, workspace, self._writer, run)
+            async with anyio.create_task_group() as workers:
+                await self._claim_jobs(workers)
+            helpers.cancel_scope.cancel()
+        await self._writer.flush()
 
+    async def _claim_jobs(self, workers: TaskGroup) -> None:
         while self.stop_reason is None:
-            self._wake.clear()
-            if self._over_budget():
-                self._wind_down(f"the cost limit of {money(run.spec.max_cost)} was reached")
-            elif self._free_slots():
-                claimed, more = await self._writer.commit(take)
-                if not more:
-                    break
-                self._claimed.extend(claimed)
-            while self._may_go_on() and (
-                run.spec.origin.judges_apart or self._active.total() < self._concurrency
-            ):
-                workers.start_soon(self._do, self._begin())
-            await self._wake.wait()
+            self._changed = anyio.Event()
+            if self._budget.exhausted:
+                self._wind_down(f"the cost limit of {money(self._budget.limit)} was reached")
+                return
+            if self._claimable():
+                claimed = await self._writer.commit(self._claim)
+                if claimed is None:
+                    return
+                self._slots.add(claimed)
+            while job := self._begin_next():
+                workers.start_soon(self._work_in_slot, job)
+            await self._changed.wait()
 
-    def _may_go_on(self) -> bool:
-        return bool(self._claimed) and not (self._paused or self.stop_reason or self._over_budget())
+    def _claim(self, store: Store) -> list[jobs.Job] | None:
+        """Claims a job for each free slot. Returns None once there is nothing left to wait for."""
+        run = self._context.run.key
+        claimed = []
+        # The slots are counted again, since more jobs have ended while this waited for its commit.
+        for phase, count in self._claimable().items():
+            claimed += jobs.claim(store, run, self._batch, self._context.runner, count, phase)
+        if claimed or self._stay or jobs.remain(store, run, self._batch):
+            return claimed
+        return None
 
-    def _begin(self) -> jobs.Job:
-        job = self._claimed.popleft()
-        self._active[job.step] += 1
-        return job
+    def _may_start_jobs(self) -> bool:
+        return not (self._paused or self.stop_reason or self._budget.exhausted)
 
-    def _free_slots(self) -> dict[jobs.Phase | None, int]:
-        """A queue has as many for judging as for scoring. A run shares them between its steps."""
-        busy: dict[jobs.Phase | None, int] = {None: self._active.total() + len(self._claimed) - self._ahead}
-        if self._context.run.spec.origin.judges_apart:
-            busy = {step: self._active[step] + len(self._claimed) for step in get_args(jobs.Phase)}
-        return {
-            step: self._concurrency - count
-            for step, count in busy.items()
-            if count < self._concurrency and not self._paused
-        }
+    def _claimable(self) -> dict[jobs.Phase | None, int]:
+        return self._slots.claimable() if self._may_start_jobs() else {}
 
-    def _over_budget(self) -> bool:
-        limit = self._context.run.spec.max_cost
-        return not self._batch and limit is not None and self._context.spent >= limit
+    def _begin_next(self) -> jobs.Job | None:
+        return self._slots.begin_next() if self._may_start_jobs() else None
 
-    async def _do(self, job: jobs.Job) -> None:
-        while True:
+    async def _work_in_slot(self, job: jobs.Job | None) -> None:
+        """Does the job, and then each job that is waiting when the slot comes free."""
+        while job:
             with suppress(StoppedError):
-                await JobWork(job, self._context).do(partial(self._watch_target, self._reached))
-            self._active[job.step] -= 1
-            self._wake.set()
-            if not self._may_go_on():
-                break
-            job = self._begin()
+                await JobWork(job, self._context).do(partial(self._watch_for_outage, self._outage.reached))
+            self._slots.end(job)
+            self._changed.set()
+            job = self._begin_next()
         self._writer.reconsider()
 
-    def _watch_target(self, reached_before: int, found: Finding) -> None:
-        """A case that failed while others got through says nothing about the target as a whole."""
-        self._tried += 1 / self._context.run.spec.repeat
-        cause = found.causes[0] if found.causes else None
-        if cause not in _TARGET_DOWN:
-            self._reached = self._reached + 1
-            self._unreachable = 0
-        elif self._reached == reached_before:
-            self._unreachable += 1
-        # The last few are tried regardless, so that a small suite always ends with a whole report.
-        left = self._context.run.spec.case_count - self._tried
-        if cause and self._unreachable >= GIVE_UP_AFTER and (left > GIVE_UP_AFTER or cause == "timeout"):
-            self._wind_down(f"{GIVE_UP_AFTER} cases in a row ended with: {CAUSES[cause].label.lower()}")
+    def _watch_for_outage(self, reached_at_start: int, found: Finding) -> None:
+        if reason := self._outage.note(found, reached_at_start):
+            self._wind_down(reason)
 
     async def _keep_in_touch(self) -> None:
-        def check_in(store: Store) -> runners.Command | None:
-            if store.value("SELECT count(*) FROM runners WHERE run = ?", self._context.run.key) > 1:
-                runners.retire_dead(store, self._context.run.key)
-            return runners.beat(store, self._context.runner)
-
+        """Shows that this runner is alive, and obeys a command to pause or cancel."""
         while True:
-            command = await self._writer.commit(check_in)
+            command = await self._writer.commit(self._check_in)
             self._paused = command == "pause"
             if command == "cancel":
                 self.stop("cancelled")
-            self._wake.set()
-            await anyio.sleep(
-                TICK_SECONDS * (5 if self._paused or (self._stay and not self._active.total()) else 1)
-            )
+            self._changed.set()
+            idle = self._paused or (self._stay and not self._slots.at_work())
+            await anyio.sleep(IDLE_TICK_SECONDS if idle else TICK_SECONDS)
 
-    async def _learn_writes(self) -> None:
-        """Writes run apart from reads, and a server's catalog may be what tells the two apart."""
-        services = self._context.services
+    def _check_in(self, store: Store) -> runners.Command | None:
         run = self._context.run.key
-        for kind in filter(services.has_catalog, services.targets):
-            with suppress(FaultError):  # Each case asks again, and reports it.
-                tools = (await services.config_for(kind))[0].tools
-                waiting = (Scenario.model_validate_json(text) for _, text in jobs.waiting(self._store, run))
-                writes = [(bool(write_turns(each, tools)), each.id) for each in waiting if each.kind == kind]
-                with self._store.writing():
-                    jobs.set_writes(self._store, run, writes)
+        if store.value("SELECT count(*) FROM runners WHERE run = ?", run) > 1:
+            runners.retire_dead(store, run)
+        return runners.beat(store, self._context.runner)
 
-    async def _read_version(self, *, at_end: bool) -> None:
-        """Whenever the agent is asked, so that a resumed run cannot mix two builds unnoticed."""
-        run = self._context.run
-        services = self._context.services
-        target = next((each for each in services.targets.values() if each.options.version), None)
-        if target is None or (at_end and self.stop_reason):
-            return
-        seen = run.versions.seen
-        error = None
-        try:
-            seen = tuple(dict.fromkeys((*seen, services.masker.message(await target.version(), 100))))
-        except FaultError as fault:
-            error = services.masker.message(fault.detail)
-        expected = run.spec.expect_version
-        if expected is not None and not at_end and (error or not is_version(expected, seen[-1])):
-            self._wind_down(
-                f"the version cannot be read: {error}" if error else f"the target is version {seen[-1]}"
-            )
-            # Nothing has run against this build, so it does not taint a later `resume`.
-            seen, error = run.versions.seen, error or f"the target is version {seen[-1]}"
-        versions = Versions(seen=seen, confirmed_at_end=at_end and error is None, error=error)
-        self._context.run = replace(run, versions=versions)
-        runs.set_versions(self._store, run.key, versions)
+
+def _collect_garbage_rarely(concurrency: int) -> None:
+    """What is loaded by now stays for good, and cases leave few cycles behind."""
+    gc.freeze()
+    gc.set_threshold(50_000 + 300 * concurrency, 20, 100)

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tui_eval.checks.writes import expected_tools, write_turns
-from tui_eval.engine.runner import dependencies_of
+from tui_eval.engine.backlog import dependencies_of, services_for
 from tui_eval.engine.sealing import Sealer
 from tui_eval.engine.services import Dependencies, Services, learn_secrets
 from tui_eval.model.artifact import ScoreName
@@ -133,12 +133,7 @@ def resume(location: Location, store: Store, run: Run, max_cost: float | None = 
     needs = dependencies_of(store, run, None)
     if run.spec.expect_version is not None and not run.versions.confirmed_at_end:
         needs.kinds.update(run.spec.targets)
-    services = Services(
-        location.workspace().with_stored_rubrics(runs.setup(store, run.key).rubrics),
-        run.spec.targets,
-        needs,
-        stored=bool(run.spec.origin.replays),
-    )
+    services = services_for(store, run, location.workspace(), needs)
     if max_cost is not None:
         _check_limits(services, max_cost, None)
         runs.set_spec(store, run.key, replace(run.spec, max_cost=max_cost))

@@ -1,0 +1,123 @@
+"""Writes a claimed job's progress and results to the store."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from tui_eval.engine.attempt import StoppedError
+from tui_eval.engine.budget import Budget
+from tui_eval.engine.services import Services
+from tui_eval.model.errors import innermost
+from tui_eval.model.grades import JudgeCall
+from tui_eval.model.result import Attempt, Event, Progress, Stage, Standing
+from tui_eval.model.run import Run
+from tui_eval.store import cases, jobs
+from tui_eval.store.database import Store
+from tui_eval.store.writer import Writer
+
+
+@dataclass
+class RunnerContext:
+    """What all of one runner's jobs share."""
+
+    run: Run
+    runner: int
+    services: Services
+    writer: Writer
+    budget: Budget
+    on_result: Callable[[str, Standing], None]
+    """Called with a case's id once its outcome is on disk."""
+    judging: bool = True
+    stopping: bool = False
+
+    def describe(self, error: BaseException) -> str:
+        """An unexpected exception as masked text."""
+        error = innermost(error)
+        return self.services.masker.message(f"{type(error).__name__}: {error}")
+
+
+class Claim:
+    """A runner's hold on one job, which supervises the job's attempt.
+
+    A result is stored only while the job is still this runner's, since a runner that seems dead loses its jobs.
+    """
+
+    def __init__(self, job: jobs.Job, case_id: str, context: RunnerContext) -> None:
+        self.job = job
+        self.wrote = bool(job.sending)
+        """A write may have been sent for this job."""
+        self._case_id = case_id
+        self._context = context
+        self._writer = context.writer
+        self._started = time.time()
+        self._stages: dict[Stage, None] = {}
+
+    @property
+    def stage(self) -> Stage:
+        """The furthest stage that the job has reached."""
+        return next(reversed(self._stages), "setup")
+
+    def continue_after(self, stages: Iterable[Stage]) -> None:
+        """Shows as done the stages that an earlier claim took the case through."""
+        self._stages = dict.fromkeys(stages)
+
+    def report(self, stage: Stage, note: str) -> None:
+        self._stages[stage] = None
+        progress = Progress(stage=stage, note=note, started_at=self._started, stages=tuple(self._stages))
+        run = self._context.run.key
+        case = self.job.case
+        self._writer.supersede(self.job.key, lambda store: cases.set_progress(store, run, case, progress))
+
+    def checkpoint(self) -> None:
+        if self._context.stopping:
+            raise StoppedError
+
+    async def before_write(self) -> None:
+        runner = self._context.runner
+        owned = await self._writer.commit(lambda store: jobs.mark_sending(store, self.job.key, runner))
+        if not owned:
+            raise StoppedError
+        self.wrote = True
+
+    async def move_to_judging(self, attempt: Attempt, evidence: str) -> bool:
+        """Stores an attempt whose judging is still to come. Returns whether the job is still this runner's."""
+        context = self._context
+
+        def move(store: Store) -> bool:
+            owned = jobs.move_to_judging(store, self.job.key, context.runner)
+            if owned:
+                cases.append(store, context.run, self.job.case, attempt, evidence)
+            return owned
+
+        return await self._writer.commit(move)
+
+    def keep_judge_call(self, call: JudgeCall) -> None:
+        run = self._context.run.key
+        self._context.budget.spend(call.usage)
+        self._writer.submit(lambda store: cases.add_judge_call(store, run, self.job.case, call))
+
+    def release(self, wait: float = 0) -> None:
+        """Gives the job up, for any runner to claim after `wait` seconds."""
+        context = self._context
+        self._writer.submit(
+            lambda store: jobs.release(store, context.run.key, self.job, context.runner, wait)
+        )
+
+    def finish(self, events: Sequence[Event], evidence: str | None = None) -> None:
+        """Stores the job's last events and deletes the job, in one transaction."""
+        context = self._context
+        job = self.job
+
+        def store_events(store: Store) -> Standing | None:
+            if not jobs.finish(store, context.run.key, job, context.runner):
+                return None
+            for event in events:
+                decided = cases.append(store, context.run, job.case, event, evidence)
+            repeats_remain = context.run.spec.repeat > 1 and jobs.pending(store, job.case)
+            return None if repeats_remain else decided
+
+        def tell(decided: Standing | None) -> None:
+            if decided:
+                context.on_result(self._case_id, decided)
+
+        self._writer.submit(store_events, tell)

@@ -1,0 +1,71 @@
+"""Gets a job's attempt its judgement: from the judges, or from the run that a recheck replays."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from tui_eval.engine.claim import Claim, RunnerContext
+from tui_eval.engine.judgement import judge_attempt, not_judged, panel_of
+from tui_eval.engine.recheck import reusable
+from tui_eval.model.grades import JudgeCall, Package
+from tui_eval.model.result import Attempt, CaseDetail, Judgement
+
+if TYPE_CHECKING:
+    from tui_eval.judging.panel import Panel
+
+
+class Judged(NamedTuple):
+    """The judgements that a job ends with."""
+
+    judgements: Sequence[Judgement]
+    reused_from: CaseDetail | None = None
+    """The stored case that they were copied from, if no judge was asked."""
+
+
+class JobJudging:
+    """The judging phase of one claimed job."""
+
+    def __init__(self, claim: Claim, context: RunnerContext, replayed: Sequence[CaseDetail]) -> None:
+        self._claim = claim
+        self._context = context
+        self._replayed = replayed
+        self._awaited: list[str] = []
+        """The judges that have yet to give their first verdict."""
+
+    async def judge(self, attempt: Attempt, packages: Sequence[Package], paid: Sequence[JudgeCall]) -> Judged:
+        """`paid` holds the calls that were made before an interruption, which are not made again."""
+        panel = self._context.services.panel
+        if panel is None or not self._context.judging:
+            return Judged([self._skipped(attempt)])
+        if self._replayed and not paid:
+            source, judgements, paid = reusable(self._replayed, packages, panel_of(panel, packages))
+            for call in paid:
+                self._claim.keep_judge_call(call)
+            if judgements:
+                return Judged(judgements, reused_from=source)
+        self._claim.checkpoint()
+        return Judged([await self._ask(panel, attempt, packages, paid)])
+
+    def _skipped(self, attempt: Attempt) -> Judgement:
+        by_worker = self._context.run.spec.origin.takes_submissions
+        reason = "the worker has no judges" if by_worker else "not judged, because of --no-judge"
+        return not_judged(attempt.number, self._claim.job.series, "judge_skipped", reason)
+
+    async def _ask(
+        self, panel: "Panel", attempt: Attempt, packages: Sequence[Package], paid: Sequence[JudgeCall]
+    ) -> Judgement:
+        series = self._claim.job.series
+        self._awaited = [judge.name for judge in panel.judges]
+        self._claim.report("semantic_judge", f"waiting for {' and '.join(self._awaited)}")
+        try:
+            return await judge_attempt(panel, attempt, series, packages, self._record, paid)
+        except Exception as error:  # Our own failure must not end the run, or count against the agent.
+            return not_judged(attempt.number, series, "internal_error", self._context.describe(error))
+
+    def _record(self, call: JudgeCall) -> None:
+        self._claim.keep_judge_call(call)
+        if call.judge not in self._awaited:
+            self._claim.report("semantic_judge", "judging again")
+        elif call.verdict:
+            self._awaited.remove(call.judge)
+            notes = [f"{call.judge} done", *(f"waiting for {name}" for name in self._awaited)]
+            self._claim.report("semantic_judge", ", ".join(notes))
