@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 from contextlib import aclosing
 from functools import partial
 
@@ -6,6 +7,7 @@ import pytest
 
 from tests.support.server import Raw
 from tui_eval.http import Http, HttpError, Request
+from tui_eval.model.paths import Condition, find
 from tui_eval.targets.endpoint_options import Stream
 from tui_eval.targets.sse import read_stream
 from tui_eval.targets.sse_parser import EventParser
@@ -32,6 +34,37 @@ def test_events_are_the_same_wherever_the_bytes_are_cut(sent, events):
         parser = EventParser()
         chunks = [raw[start : start + size] for start in range(0, len(raw), size)]
         assert [event for chunk in chunks for event in parser.feed(chunk)] == events
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        Stream().error,
+        Stream().until,
+        "done == `true`",
+        "a.done",
+        "!done",
+        "contains(keys(@), 'done')",
+        "*.done",
+    ],
+)
+def test_a_condition_is_not_misled_by_the_event_before(path):
+    events = [
+        {},
+        {"error": None},
+        {"error": "overloaded"},
+        {"type": "text"},
+        {"type": "error"},
+        {"data": "[DONE]"},
+        {"done": None},
+        {"done": 1},
+        {"done": True},
+        {"a": {"done": False}},
+        {"a": {"done": True}},
+    ]
+    for pair in itertools.product(events, repeat=2):
+        condition = Condition(path)
+        assert [condition.holds(event) for event in pair] == [bool(find(path, event)) for event in pair]
 
 
 def test_a_listener_hears_the_events_of_a_stream_that_never_finishes(server):

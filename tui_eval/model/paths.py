@@ -11,6 +11,10 @@ from jmespath.visitor import TreeInterpreter
 from tui_eval.model.record import Json
 
 _INTERPRETER = TreeInterpreter()  # `search` would make a new one each time.
+# These read an object only by the names in the path, unlike `@` and `*`.
+_NODES_BY_NAME = frozenset(
+    {"field", "subexpression", "literal", "comparator", "or_expression", "and_expression", "not_expression"}
+)
 
 
 @cache
@@ -32,15 +36,42 @@ def find(path: str, data: Json) -> Json:
         return None
 
 
+def _nodes(node: Json) -> Iterator[dict[str, Json]]:
+    if isinstance(node, dict):
+        yield node
+        for child in node["children"]:
+            yield from _nodes(child)
+
+
 @cache
 def names_in(path: str) -> tuple[str, ...]:
     """Every key that the path mentions, left to right."""
+    return tuple(node["value"] for node in _nodes(compile_path(path).parsed) if node["type"] == "field")
 
-    def walk(node: Json) -> Iterator[str]:
-        if isinstance(node, dict):
-            if node["type"] == "field":
-                yield node["value"]
-            for child in node["children"]:
-                yield from walk(child)
 
-    return tuple(walk(compile_path(path).parsed))
+class Condition:
+    """A path that is asked of many similar objects in a row, such as the events of a stream.
+
+    It is not evaluated for an object whose keys hold the same text as those of one that it was false of.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._keys = names_in(path)
+        self._only_reads_keys = all(
+            node["type"] in _NODES_BY_NAME for node in _nodes(compile_path(path).parsed)
+        )
+        self._false_of: list[Json] | None = None
+
+    def holds(self, data: dict[str, Json]) -> bool:
+        if not self._only_reads_keys:
+            return bool(find(self._path, data))
+        values = list(map(data.get, self._keys))
+        if values == self._false_of:
+            return False
+        if find(self._path, data):
+            return True
+        # Python takes 1 and true for equal, so only text and null are remembered.
+        if all(value is None or isinstance(value, str) for value in values):
+            self._false_of = values
+        return False

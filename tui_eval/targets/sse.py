@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import aclosing
 
 from tui_eval.http import HttpError, Reply, Request, Response, error_message, read_chunks, read_text
-from tui_eval.model.paths import find
+from tui_eval.model.paths import Condition, find
 from tui_eval.model.record import Json
 from tui_eval.model.values import json_or_text
 from tui_eval.targets.endpoint_options import Stream
@@ -38,14 +38,16 @@ async def read_stream(
         raise HttpError("bad_reply", f"{request.title} sent {kind}, not an event stream: {text}")
     events: list[dict[str, Json]] = []
     parser = EventParser()
+    failure = Condition(stream.error) if stream.error else None
+    end = Condition(stream.until)
     async with aclosing(read_chunks(response)) as chunks:
         async for chunk in chunks:
             for name, data in parser.feed(chunk):
                 event = _as_object(name, data)
-                if stream.error and find(stream.error, event):
+                if failure and failure.holds(event):
                     said = error_message(event) or event.get("data", "")
                     raise HttpError("http_error", f"{request.title} reported an error: {said}")
-                is_last = find(stream.until, event)
+                is_last = end.holds(event)
                 if data != "[DONE]" and (data or is_last):
                     events.append(event)
                     if on_event:
