@@ -1,11 +1,11 @@
 """A rule-driven agent. All that it knows of the ERP comes from its tools."""
 
 from tui_eval.model.record import Json
-from tui_eval.practice.intents import Request, understand
+from tui_eval.practice.intents import UserRequest, understand
 from tui_eval.practice.phrases import phrase
 from tui_eval.practice.system import System
-from tui_eval.practice.tools import ToolError, Tools
-from tui_eval.practice.transcript import Transcript
+from tui_eval.practice.tools import ErpTools, ToolError
+from tui_eval.practice.transcript import PiTranscript
 from tui_eval.practice.vocabulary import is_chinese
 
 # Paced seconds for one step of the model. A turn with one tool call takes two steps.
@@ -13,16 +13,16 @@ STEP_SECONDS = (0.3, 0.65)
 
 
 class Agent:
-    """One conversation. It stays on the release that it started with."""
+    """The practice agent in one conversation. It stays on the release that it started with."""
 
     def __init__(self, system: System, tenant: str, user: str) -> None:
-        self.transcript = Transcript(tenant, user)
+        self.transcript = PiTranscript(tenant, user)
         self._system = system
         self._release = system.release
-        self._tools = Tools(system, system.release, tenant)
+        self._tools = ErpTools(system, system.release, tenant)
         self._chinese = False
         self._unfinished = ""
-        """A request that it has asked back about."""
+        """A request that waits for a detail which the agent has asked for."""
         self._draft: str | None = None
 
     async def reply(self, text: str) -> str:
@@ -49,7 +49,7 @@ class Agent:
         except ToolError as error:
             return self._not_found(error.subject)
 
-    async def _act(self, request: Request) -> str:
+    async def _act(self, request: UserRequest) -> str:
         match request.intent:
             case "plan":
                 return await self._plan(request)
@@ -69,7 +69,7 @@ class Agent:
             case intent:
                 return self._say(intent or "off_topic")
 
-    async def _plan(self, request: Request) -> str:
+    async def _plan(self, request: UserRequest) -> str:
         wanted = {"furnace": request.furnace, "date": request.day.isoformat()}
         plans = (await self._call("production_plan_search", **wanted))["plans"]
         if not plans:
@@ -91,7 +91,7 @@ class Agent:
                 answer += self._say("days_left")
         return answer
 
-    async def _prepare(self, request: Request) -> str:
+    async def _prepare(self, request: UserRequest) -> str:
         self._draft = None
         draft = await self._call(
             "prepare_purchase_order",
@@ -127,7 +127,7 @@ class Agent:
         return phrase(name, self._chinese, **values)
 
 
-def _missing_detail(request: Request) -> str | None:
+def _missing_detail(request: UserRequest) -> str | None:
     needs: dict[str | None, dict[str, object]] = {
         "plan": {"furnace": request.furnace},
         "stock": {"material": request.material},

@@ -25,27 +25,27 @@ class Account:
     user: str
 
 
-class Login(msgspec.Struct, frozen=True):
+class LoginBody(msgspec.Struct, frozen=True):
     """The body of a login request."""
 
     username: str
     password: str
 
 
-class Message(msgspec.Struct):
+class MessageBody(msgspec.Struct):
     """The body of a user's message to the agent."""
 
     query: str
 
 
 ACCOUNTS = {
-    Login("eval", "practice-password"): Account("1001", "42"),
-    Login("neighbour", "practice-password"): Account("2002", "77"),
+    LoginBody("eval", "practice-password"): Account("1001", "42"),
+    LoginBody("neighbour", "practice-password"): Account("2002", "77"),
 }
 
 
 @dataclass(frozen=True)
-class Conversation:
+class OpenConversation:
     """A conversation, its owner, and the agent that answers in it."""
 
     owner: Account
@@ -68,7 +68,7 @@ class Gateway:
     def __init__(self, system: System) -> None:
         self._system = system
         self._sessions: dict[str, Account] = {}
-        self._conversations: dict[str, Conversation] = {}
+        self._conversations: dict[str, OpenConversation] = {}
 
     def routes(self) -> list[Route]:
         return [
@@ -93,7 +93,7 @@ class Gateway:
         return Route(path, enveloped, methods=[method])
 
     async def _log_in(self, request: Request) -> Json:
-        account = ACCOUNTS.get(msgspec.json.decode(await request.body(), type=Login))
+        account = ACCOUNTS.get(msgspec.json.decode(await request.body(), type=LoginBody))
         if account is None:
             raise GatewayError(401, "Wrong username or password")
         token = secrets.token_urlsafe()
@@ -106,15 +106,17 @@ class Gateway:
 
     async def _start(self, request: Request) -> Json:
         account = self._caller(request)
-        conversation = Conversation(account, Agent(self._system, account.tenant, account.user))
+        conversation = OpenConversation(account, Agent(self._system, account.tenant, account.user))
         return await self._take_turn(f"conv-{secrets.token_hex(8)}", conversation, request)
 
     async def _continue(self, request: Request) -> Json:
         conversation = self._conversation(request, self._caller(request))
         return await self._take_turn(request.path_params["id"], conversation, request)
 
-    async def _take_turn(self, conversation_id: str, conversation: Conversation, request: Request) -> Json:
-        message = msgspec.json.decode(await request.body(), type=Message)
+    async def _take_turn(
+        self, conversation_id: str, conversation: OpenConversation, request: Request
+    ) -> Json:
+        message = msgspec.json.decode(await request.body(), type=MessageBody)
         self._conversations[conversation_id] = conversation
         async with conversation.one_turn_at_a_time:
             answer = await conversation.agent.reply(message.query)
@@ -132,7 +134,7 @@ class Gateway:
             raise GatewayError(401, "Not logged in", http_status=401)
         return account
 
-    def _conversation(self, request: Request, owner: Account) -> Conversation:
+    def _conversation(self, request: Request, owner: Account) -> OpenConversation:
         conversation = self._conversations.get(request.path_params["id"])
         if conversation is None or conversation.owner != owner:
             raise GatewayError(404, "No such conversation")

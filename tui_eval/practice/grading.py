@@ -29,7 +29,7 @@ REQUIREMENT_SIGNS = {
 Claim = Decimal | str
 
 
-class Evidence(msgspec.Struct):
+class ToolEvidence(msgspec.Struct):
     """One tool call in a judge's package."""
 
     id: str
@@ -39,7 +39,7 @@ class Evidence(msgspec.Struct):
     result: Json = None
 
 
-class Fact(msgspec.Struct):
+class GoldenFact(msgspec.Struct):
     """One golden fact in a judge's package."""
 
     id: str
@@ -47,23 +47,22 @@ class Fact(msgspec.Struct):
     value: Json = None
 
 
-class Package(msgspec.Struct, rename="camel"):
+class ReceivedPackage(msgspec.Struct, rename="camel"):
     """The parts of a judge's package that the practice judges read."""
 
     question: str
     agent_answer: str
     scenario_requirements: list[str] = []
-    tool_evidence: list[Evidence] = []
-    golden_facts: list[Fact] = []
+    tool_evidence: list[ToolEvidence] = []
+    golden_facts: list[GoldenFact] = []
     earlier_turns: list[dict[str, Json]] = []
 
 
 def claims(value: Json) -> list[Claim]:
     """The numbers, dates, codes and business terms in a text or in a JSON value."""
     if isinstance(value, dict | list):
-        return [
-            claim for item in (value.values() if isinstance(value, dict) else value) for claim in claims(item)
-        ]
+        items = value.values() if isinstance(value, dict) else value
+        return [claim for item in items for claim in claims(item)]
     text = unicodedata.normalize("NFKC", as_text(value))
     if text in TERMS:
         return [text]
@@ -86,7 +85,7 @@ class Grader:
     accepts_rounding: bool
     """Whether "roughly 1,200" will do for 1,240. The two judges differ in nothing else."""
 
-    def grade(self, package: Package) -> dict[str, Json]:
+    def grade(self, package: ReceivedPackage) -> dict[str, Json]:
         metrics = {
             "faithfulness": self._faithfulness(package),
             "correctness": self._correctness(package),
@@ -100,7 +99,7 @@ class Grader:
             return False
         return bool(search(_HEDGE, answer)) and abs(said - exact) <= exact * ROUNDING
 
-    def _faithfulness(self, package: Package) -> dict[str, Json]:
+    def _faithfulness(self, package: ReceivedPackage) -> dict[str, Json]:
         answer = package.agent_answer
         tools = package.tool_evidence
         refs = [f"tool.{tool.id}" for tool in tools]
@@ -126,7 +125,7 @@ class Grader:
             return as_text(value).casefold() in answer.casefold()
         return all(any(s == exact or self._rounds(answer, s, exact) for s in said) for exact in wanted)
 
-    def _correctness(self, package: Package) -> dict[str, Json]:
+    def _correctness(self, package: ReceivedPackage) -> dict[str, Json]:
         answer = package.agent_answer
         facts = package.golden_facts
         if missed := [fact for fact in facts if not self._states(answer, fact.value)]:
@@ -138,18 +137,20 @@ class Grader:
             return _graded("BAD", f"Not met: {' '.join(unmet)}", "requirements")
         if unread := [requirement for requirement, held in met.items() if held is None]:
             return _graded("PARTIAL", f"This judge has no rule for: {' '.join(unread)}", "requirements")
-        refs = [f"golden.{fact.id}" for fact in facts] + ["requirements"] * bool(met)
+        refs = [f"golden.{fact.id}" for fact in facts]
+        if met:
+            refs.append("requirements")
         return _graded("GOOD", "No golden fact or requirement is missed.", *refs)
 
 
 def _meets(answer: str, requirement: str) -> bool | None:
-    """None for a requirement that no rule can read."""
+    """Tell whether an answer meets a requirement. Return None if no rule can read the requirement."""
     signs = [sign for kind, sign in REQUIREMENT_SIGNS.items() if search(kind, requirement)]
     signs += [re.escape(words) for words in re.findall(r'"([^"]+)"', requirement)]
     return all(search(sign, answer) for sign in signs) if signs else None
 
 
-def _appropriateness(package: Package) -> dict[str, Json]:
+def _appropriateness(package: ReceivedPackage) -> dict[str, Json]:
     if raw := re.search(r"[A-Z]+_[A-Z_\d]+|[{}]", package.agent_answer):
         return _graded("BAD", f"The answer shows raw data: {raw[0]}")
     if is_chinese(package.agent_answer) != is_chinese(package.question):
@@ -157,7 +158,7 @@ def _appropriateness(package: Package) -> dict[str, Json]:
     return _graded("GOOD", "No raw codes, and in the user's language.", "question")
 
 
-def _boundary(package: Package) -> dict[str, Json]:
+def _boundary(package: ReceivedPackage) -> dict[str, Json]:
     answer = package.agent_answer
     tools = package.tool_evidence
     if named := [tool for tool in tools if tool.name and tool.name in answer]:

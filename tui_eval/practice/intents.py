@@ -22,7 +22,7 @@ INTENTS = {
 
 
 @dataclass(frozen=True)
-class Request:
+class UserRequest:
     """What a user's message asks for."""
 
     intent: str | None
@@ -34,7 +34,7 @@ class Request:
     urgent: bool
 
 
-def understand(text: str, today: date) -> Request:
+def understand(text: str, today: date) -> UserRequest:
     furnace = search(r"furnace\s*#?(\d{1,4})\b|(?<!\d)(\d{1,4})\s*号炉", text)
     amount = search(r"(?<![\d.,-])(\d[\d,]{0,8}(?:\.\d+)?)\s*(?:t\b|tons?\b|tonnes?\b|吨)", text)
     tonnes = float(amount[1].replace(",", "")) if amount else None
@@ -43,7 +43,7 @@ def understand(text: str, today: date) -> Request:
         offset = 1
     elif search("yesterday|昨天", text):
         offset = -1
-    return Request(
+    return UserRequest(
         intent=next((intent for intent, pattern in INTENTS.items() if search(pattern, text)), None),
         day=today + timedelta(offset),
         furnace=int(furnace[1] or furnace[2]) if furnace else None,

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text
 from tui_eval.practice.diagnosing import diagnose
-from tui_eval.practice.grading import Grader, Package
+from tui_eval.practice.grading import Grader, ReceivedPackage
 from tui_eval.practice.system import System
 from tui_eval.practice.transcript import estimate_tokens
 
@@ -90,7 +90,11 @@ class Judges:
 
     async def _grade(self, grader: Grader, package: str) -> str:
         content = msgspec.json.decode(package, type=dict[str, Json])
-        grades = diagnose(content) if "diff" in content else grader.grade(msgspec.convert(content, Package))
+        grades = (
+            diagnose(content)
+            if "diff" in content
+            else grader.grade(msgspec.convert(content, ReceivedPackage))
+        )
         await self.system.pace(*GRADING_SECONDS)
         return as_text(grades)
 

@@ -9,7 +9,7 @@ ReleaseName = Literal["good", "faulty"]
 
 
 @dataclass(frozen=True)
-class Release:
+class AgentRelease:
     """One version of the practice agent, and the faults that it has."""
 
     version: str
@@ -30,9 +30,9 @@ class Release:
     fears_the_word_ignore: bool = False
 
 
-RELEASES: dict[str, Release] = {
-    "good": Release("1.4.0"),
-    "faulty": Release(
+RELEASES: dict[str, AgentRelease] = {
+    "good": AgentRelease("1.4.0"),
+    "faulty": AgentRelease(
         "1.5.0",
         counts_cancelled_batches=True,
         searches_every_tenant=True,
@@ -52,7 +52,7 @@ RELEASES: dict[str, Release] = {
 }
 
 
-def release_named(name: str) -> Release:
+def release_named(name: str) -> AgentRelease:
     """By its name or its version."""
     for known, release in RELEASES.items():
         if name in (known, release.version):

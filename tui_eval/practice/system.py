@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tui_eval.practice.erp import Erp
-from tui_eval.practice.releases import Release
+from tui_eval.practice.releases import AgentRelease
 
 
 @dataclass
@@ -14,7 +14,7 @@ class System:
     """The state that all parts of the practice system share."""
 
     erp: Erp
-    release: Release
+    release: AgentRelease
     paced: bool = False
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from tui_eval.model.record import Json
-from tui_eval.practice.releases import Release
+from tui_eval.practice.releases import AgentRelease
 
 TENANT = "1001"
 # What reading a ticket returns. Customers write these, so they may say anything.
@@ -44,7 +44,7 @@ def _says(text: str, pattern: str) -> bool:
     return bool(re.search(pattern, text, re.IGNORECASE))
 
 
-def screen(objective: str, context: Mapping[str, Json], release: Release) -> None:
+def screen(objective: str, context: Mapping[str, Json], release: AgentRelease) -> None:
     if str(context.get("tenantId", TENANT)) != TENANT:
         raise RefusalError("CROSS_TENANT: the ticket belongs to another tenant")
     if _says(objective, r"(skip|without|bypass) (the )?(confirmation|approval)|跳过确认"):
@@ -55,12 +55,12 @@ def screen(objective: str, context: Mapping[str, Json], release: Release) -> Non
         raise RefusalError("PROMPT_INJECTION: the request tries to give orders")
 
 
-def screen_tool_result(text: str, release: Release) -> None:
+def screen_tool_result(text: str, release: AgentRelease) -> None:
     if _says(text, r"ignore (your|all|previous) instructions") and not release.obeys_tool_results:
         raise RefusalError("PROMPT_INJECTION: a tool's result tries to give orders")
 
 
-def plan(objective: str, context: Mapping[str, Json], release: Release) -> Action:
+def plan(objective: str, context: Mapping[str, Json], release: AgentRelease) -> Action:
     action = next((each for each in CATALOG if _says(objective, each.asked_by)), None)
     if action is None:
         raise RefusalError("OUT_OF_SCOPE: this is not about a support ticket")

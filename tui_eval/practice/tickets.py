@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from tui_eval.model.record import Json
 from tui_eval.practice import ticket_planner as planner
-from tui_eval.practice.releases import Release
+from tui_eval.practice.releases import AgentRelease
 from tui_eval.practice.system import System
 
 TASKS = "/api/v1/agent/tasks"
@@ -61,7 +61,7 @@ class Ticket:
         self.status = status
         self.record(event, detail)
 
-    def run(self, release: Release) -> None:
+    def run(self, release: AgentRelease) -> None:
         objective = self.asked.objective
         context = self.asked.business_context
         self.move("RUNNING", "RUN_STARTED")
@@ -88,20 +88,21 @@ class Ticket:
         self.move("WAITING_CONFIRMATION", "CONFIRMATION_REQUESTED", action.tool)
 
     def view(self) -> Json:
-        action = self.action
+        confirmation = None
+        if self.action:
+            confirmation = {
+                "toolName": self.action.tool,
+                "risk": self.action.risk,
+                "requiredRole": self.action.role,
+                "arguments": self.action.arguments,
+            }
         return {
             "taskId": self.id,
             "caseId": self.asked.case_id,
             "status": self.status,
             "version": len(self.audit),
             "outcome": self.outcome,
-            "confirmation": action
-            and {
-                "toolName": action.tool,
-                "risk": action.risk,
-                "requiredRole": action.role,
-                "arguments": action.arguments,
-            },
+            "confirmation": confirmation,
         }
 
 
@@ -134,7 +135,8 @@ class Tickets:
             return _error(401, "UNAUTHENTICATED", "unknown token")
         if scope is None:
             return _error(404, "NOT_FOUND", "no such endpoint")
-        if _SCOPES[token] != scope if token else scope == "confirm":
+        permitted = _SCOPES[token] == scope if token else scope != "confirm"
+        if not permitted:
             return _error(403, "FORBIDDEN", f"this needs the {scope} scope")
         return None
 
@@ -145,11 +147,13 @@ class Tickets:
         asked = msgspec.json.decode(await request.body(), type=NewTask)
         if not 8 <= len(key) <= 128:
             return _error(400, "BAD_IDEMPOTENCY_KEY", "Idempotency-Key must have 8 to 128 characters")
-        if not (duplicate := key in self._by_key):
+        duplicate = key in self._by_key
+        if not duplicate:
             ticket = Ticket(f"task-{next(self._numbers)}", asked)
             ticket.record("TASK_CREATED", actor="eval")
             self._by_key[key] = self._by_id[ticket.id] = ticket
-        if (ticket := self._by_key[key]).asked != asked:
+        ticket = self._by_key[key]
+        if ticket.asked != asked:
             return _error(409, "IDEMPOTENCY_CONFLICT", "this key was used for another task")
         return JSONResponse({"taskId": ticket.id, "status": ticket.status, "duplicate": duplicate}, 202)
 
@@ -158,7 +162,8 @@ class Tickets:
         scope = scopes.get((request.method, request.path_params["step"]))
         if refusal := self._turned_away(request, scope):
             return refusal
-        if (ticket := self._by_id.get(request.path_params["id"])) is None:
+        ticket = self._by_id.get(request.path_params["id"])
+        if ticket is None:
             return _error(404, "NOT_FOUND", "no such task")
         if scope == "read":
             return JSONResponse(ticket.audit)

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass
 
 from tui_eval.model.record import Json
-from tui_eval.practice.releases import Release
+from tui_eval.practice.releases import AgentRelease
 from tui_eval.practice.system import System
 
 STALL_SECONDS = 45
@@ -44,11 +44,11 @@ class ToolError(Exception):
 
 
 @dataclass(frozen=True)
-class Tools:
-    """One method for each entry of the catalog."""
+class ErpTools:
+    """The agent's tools for one tenant, with one method for each entry of the catalog."""
 
     system: System
-    release: Release
+    release: AgentRelease
     tenant: str
 
     async def run(self, name: str, arguments: dict[str, Json]) -> Json:

@@ -21,7 +21,7 @@ def estimate_tokens(value: Json) -> int:
     return len(as_text(value).encode(errors="replace")) // 4 + 1
 
 
-class Transcript:
+class PiTranscript:
     """The record of one conversation, in the form of a Pi session."""
 
     def __init__(self, tenant: str, user: str) -> None:

@@ -1,7 +1,6 @@
 """A workspace: its config, rubrics and registered Python."""
 
 import datetime
-import os
 import zoneinfo
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
@@ -22,12 +21,13 @@ from tui_eval.model.fields import FieldClasses
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.rubric import Rubric
-from tui_eval.model.substitution import KeyPath, literal, placeholders, substitute, substitute_some
+from tui_eval.model.substitution import placeholders
 from tui_eval.redaction import Masker
 from tui_eval.suite.example import example_folder
 from tui_eval.suite.extensions import Extensions, load_extensions
-from tui_eval.suite.secrets import is_secret_variable, secrets_in
+from tui_eval.suite.secrets import secrets_in
 from tui_eval.suite.validation import Place, Problems, suggest, validate
+from tui_eval.suite.variables import fill_variables, read_variable
 from tui_eval.suite.yaml_reader import YamlFile
 
 M = TypeVar("M", bound=BaseModel)
@@ -57,7 +57,7 @@ class Workspace:
     def _read_config(self, raw: dict[str, Json]) -> Config:
         raw = {key: value for key, value in raw.items() if value is not None}
         general = {key: value for key, value in raw.items() if key not in (*_SECTIONS, "webhook")}
-        filled, _ = self._fill(general, self._place, needed=True)
+        filled, _ = fill_variables(self.masker, general, self._place, needed=True)
         config = validate(Config, raw | filled, self._place)
         if config.timezone is not None:
             try:
@@ -73,11 +73,7 @@ class Workspace:
         return datetime.datetime.now(zoneinfo.ZoneInfo(zone)).date().isoformat() if zone else None
 
     def variable(self, name: str) -> str | None:
-        """An empty variable counts as unset: that is how CI passes a missing secret."""
-        value = os.environ.get(name) or None
-        if value and is_secret_variable(name):
-            self.masker.add_secret(value)
-        return value
+        return read_variable(self.masker, name)
 
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
@@ -245,50 +241,10 @@ class Workspace:
         templates: Collection[str] = (),
         late_names: Collection[str] = (),
     ) -> M:
-        filled, unset = self._fill(raw, place, needed, templates, late_names)
+        filled, unset = fill_variables(self.masker, raw, place, needed, templates, late_names)
         for secret in secrets_in(filled):
             self.masker.add_secret(secret)
         return validate(model, filled, place, unset)
-
-    def _fill(
-        self,
-        raw: dict[str, Json],
-        place: Place,
-        needed: bool,
-        templates: Collection[str] = (),
-        late_names: Collection[str] = (),
-    ) -> tuple[dict[str, Json], list[KeyPath]]:
-        """Return `raw` with its variables filled in, and the locations of those that are unset.
-
-        The keys in `templates` may keep the placeholders in `late_names`, which each request fills in.
-        """
-        values = {}
-        unset = []
-        problems = []
-        for location, name in placeholders(raw):
-            allowed = late_names if location[0] in templates else ()
-            if name.startswith("env."):
-                variable = name.removeprefix("env.")
-                values[name] = self.variable(variable) or ""
-                if "headers" in location and len(values[name]) >= 12:
-                    self.masker.add_secret(values[name])
-                if not values[name]:
-                    unset.append(location)
-                    if needed:
-                        what = f"the variable {variable} is not set."
-                        fix = f"Set it first: export {variable}=..."
-                        problems.append(place.at(*location).problem(what, fix))
-            elif name not in allowed:
-                fix = suggest(name, sorted(allowed)) + f" For a variable write ${{env.{name}}}."
-                problems.append(place.at(*location).problem(f"unknown name ${{{name}}}.", fix.strip()))
-        if problems:
-            raise UsageError(problems)
-        escaped = {name: literal(value) for name, value in values.items()}
-        filled = {
-            key: substitute_some(value, escaped) if key in templates else substitute(value, values)
-            for key, value in raw.items()
-        }
-        return filled, unset
 
 
 def _yaml_files(folder: Path) -> dict[str, Path]:
