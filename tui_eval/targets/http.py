@@ -7,6 +7,7 @@ from pathlib import Path
 import anyio
 from msgspec.structs import replace
 
+from tui_eval.backoff import backoff
 from tui_eval.http import HttpError, Reply, Request
 from tui_eval.model.errors import FaultError
 from tui_eval.model.paths import find
@@ -145,7 +146,7 @@ class HttpConversation:
     async def _poll(self, transcript: Transcript, step: RequestTemplate) -> Trace:
         """The store is a mirror: it may lack the turn, or show a failed try and not yet its retry."""
         deadline = time.monotonic() + transcript.wait
-        pause = 0.02
+        tries = 0
 
         async def fetch() -> Trace:
             reply = await self._target.http.send(self._request(step), self._case.timeout, self._cookies)
@@ -167,8 +168,8 @@ class HttpConversation:
                 return replace(trace, turns=new)
             if late:
                 raise FaultError("evidence_unavailable", f"after {transcript.wait:g}s, {problem}")
-            await anyio.sleep(pause)
-            pause = min(pause * 2, 0.5)
+            tries += 1
+            await anyio.sleep(backoff(tries, first=0.02, longest=0.5))
 
     def _complete(self, turn: Turn, request: Request, data: Json) -> Turn:
         """What the reply says outside its transcript."""
