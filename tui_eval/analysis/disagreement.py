@@ -21,9 +21,5 @@ def disagreement(store: Store, limit: int = RUNS_BACK) -> dict[tuple[str, str], 
                     for metric, differed in metrics.items():
                         # An answer counts once, by its latest judging.
                         seen[rubric, metric][case, judgement.attempt] = differed
-    return dict(
-        sorted(
-            ((key, rate(list(answers.values()))) for key, answers in seen.items()),
-            key=lambda item: -(item[1].value or 0),
-        )
-    )
+    rates = {key: rate(answers.values()) for key, answers in seen.items()}
+    return dict(sorted(rates.items(), key=lambda item: -(item[1].value or 0)))

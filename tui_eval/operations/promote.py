@@ -21,7 +21,7 @@ from tui_eval.redaction import MARK, MASKED
 from tui_eval.store import cases
 from tui_eval.store.database import Store
 from tui_eval.suite.workspace import Workspace
-from tui_eval.suite.yaml_reader import NEEDS_QUOTES
+from tui_eval.suite.yaml_builder import NEEDS_QUOTES
 
 FOLDER = "scenarios/regressions"
 

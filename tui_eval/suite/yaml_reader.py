@@ -7,9 +7,7 @@ from tui_eval.files import look_alike_fix, read_text
 from tui_eval.model.errors import Problem, UsageError
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import KeyPath
-from tui_eval.suite.yaml_builder import NEEDS_QUOTES, DocumentBuilder
-
-__all__ = ["NEEDS_QUOTES", "YamlFile"]
+from tui_eval.suite.yaml_builder import DocumentBuilder
 
 
 class YamlFile:

@@ -4,7 +4,7 @@ from tui_eval.model.result import OUTCOMES, Outcome
 from tui_eval.model.run import Rule, RunSpec, Summary, Verdict, Versions, is_version
 from tui_eval.model.text import counted
 from tui_eval.verdict.gates import gate_rules, in_the_way
-from tui_eval.verdict.tally import Class, Tally
+from tui_eval.verdict.tally import CaseProfile, Tally
 
 _WORST_FIRST: tuple[Verdict, ...] = ("BLOCK", "HOLD", "SHIP")
 _OBSTACLES: dict[Outcome | None, tuple[Verdict, str]] = {
@@ -18,7 +18,8 @@ _OBSTACLES: dict[Outcome | None, tuple[Verdict, str]] = {
 
 def decide(spec: RunSpec, versions: Versions, tally: Tally) -> Summary:
     counts = {outcome: _count(outcome, tally) for outcome in OUTCOMES}
-    rules = [rule for outcome in _OBSTACLES if (rule := _obstacle(outcome, spec, tally))]
+    obstacles = (_obstacle(outcome, spec, tally) for outcome in _OBSTACLES)
+    rules = [rule for rule in obstacles if rule]
     if not counts["PASS"] and not rules:
         rules.append(Rule(name="evidence", verdict="HOLD", detail="no case passed"))
     rules += gate_rules(spec, tally)
@@ -39,14 +40,15 @@ def decide(spec: RunSpec, versions: Versions, tally: Tally) -> Summary:
 
 
 def _count(outcome: Outcome | None, tally: Tally) -> int:
-    return tally.count(lambda kind: kind.outcome == outcome)
+    return tally.count(lambda profile: profile.outcome == outcome)
 
 
 def _obstacle(outcome: Outcome | None, spec: RunSpec, tally: Tally) -> Rule | None:
-    def holds_it_up(kind: Class) -> bool:
-        return in_the_way(kind, spec.gate) == outcome
+    def holds_it_up(profile: CaseProfile) -> bool:
+        return in_the_way(profile, spec.gate) == outcome
 
-    if not (count := tally.count(holds_it_up)):
+    count = tally.count(holds_it_up)
+    if not count:
         return None
     verdict, what = _OBSTACLES[outcome]
     return Rule(
@@ -60,7 +62,8 @@ def _obstacle(outcome: Outcome | None, spec: RunSpec, tally: Tally) -> Rule | No
 
 
 def _version_rule(expected: str, versions: Versions) -> Rule:
-    if other := next((version for version in versions.seen if not is_version(expected, version)), None):
+    other = next((version for version in versions.seen if not is_version(expected, version)), None)
+    if other:
         return Rule(name="version", verdict="HOLD", detail=f"the target is version {other}, not {expected}")
     if not versions.confirmed_at_end:
         why = f": {versions.error}" if versions.error else ""

@@ -23,9 +23,6 @@ class CaseProfile(NamedTuple):
     """The other outcomes that the case's error hides, worst first."""
 
 
-Class = CaseProfile
-
-
 def classify(row: CaseRow) -> CaseProfile:
     info = row.info
     standing = row.standing

@@ -25,6 +25,8 @@ _SHORTEST_SECRET = 8
 
 @dataclass
 class ReleasePlan:
+    """A checked `release.yaml`, with its repository and the values of its placeholders."""
+
     location: Location
     file: Path
     folder: Path
@@ -46,9 +48,8 @@ class ReleasePlan:
             accept.layer,
         )
         expected = None
-        if accept.expect_version and (
-            "expect_version" in accept.model_fields_set or self._tells_its_version(selection)
-        ):
+        is_explicit = "expect_version" in accept.model_fields_set
+        if accept.expect_version and (is_explicit or self._tells_its_version(selection)):
             if self.names["version"] is None and "${version}" in accept.expect_version:
                 raise UsageError(
                     "Nothing says which version is being released.", "Give --expect-version, or `version`."
@@ -84,14 +85,12 @@ def read_plan(location: Location, file: Path | None, version: str | None) -> Rel
         if at[0] == "version" and version:
             continue
         if name not in names or (name == "commit" and not commit):
-            what = (
-                f"the variable {name[4:]} is not set."
-                if name.startswith("env.")
-                else f"${{{name}}} has no value."
-            )
-            fix = (
-                "Set it first." if name.startswith("env.") else suggest(name, ["commit", "version", "python"])
-            )
+            if name.startswith("env."):
+                what = f"the variable {name.removeprefix('env.')} is not set."
+                fix = "Set it first."
+            else:
+                what = f"${{{name}}} has no value."
+                fix = suggest(name, ["commit", "version", "python"])
             problems.found.append(place.at(*at).problem(what, fix))
         elif "merge" in at or "branches" in at:
             problems.found.append(place.at(*at).problem("a branch's name cannot vary.", "Write it out."))
@@ -108,7 +107,7 @@ def read_plan(location: Location, file: Path | None, version: str | None) -> Rel
 
 
 def _learn_secrets(planned: ReleasePlan, raw: Json) -> None:
-    """A command may print any variable that it inherits."""
+    """Teach the masker every secret in the environment, since a command may print any that it inherits."""
     named = [
         value for name, value in os.environ.items() if is_secret_variable(name) and not name.endswith("PWD")
     ]
@@ -117,7 +116,8 @@ def _learn_secrets(planned: ReleasePlan, raw: Json) -> None:
         *secrets_in(list(os.environ.values())),
         *secrets_in(planned.fill(raw.get("steps"))),
     ):
-        planned.masker.add_secret(secret if len(secret) >= _SHORTEST_SECRET else "")
+        if len(secret) >= _SHORTEST_SECRET:
+            planned.masker.add_secret(secret)
     if planned.location.config.is_file():
         workspace = planned.location.workspace()
         workspace.masker = planned.masker
@@ -153,7 +153,8 @@ def _check_steps(planned: ReleasePlan, top: Place, problems: Problems) -> None:
                         [place.problem("its url is not a URL.", "Start it with http:// or https://.")]
                     ) from None
             if step.accept:
-                plan(planned.location, request := planned.request(step.accept))
+                request = planned.request(step.accept)
+                plan(planned.location, request)
                 if request.expect_version is None and step.accept.expect_version:
                     planned.warnings.append(
                         f"{step.name} accepts any build, because its target has no `version`"
