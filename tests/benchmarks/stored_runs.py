@@ -4,7 +4,6 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-import msgspec
 from msgspec.structs import replace
 
 from tui_eval.operations.location import Location
@@ -12,6 +11,8 @@ from tui_eval.store import cases, runs
 
 _WITH_EVIDENCE = 200
 """Only the first cases of a copy can be opened in full; lists never read evidence."""
+_RESULT = "standing, outcome, blame, root_cause, agent_cost"
+_HISTORY = {"events": "type, body", "evidence": "attempt, packages, body", "judge_calls": "body"}
 
 
 @contextmanager
@@ -47,15 +48,15 @@ def copy_run(store, original, size, *, unfinished=0, baseline=None):
         runs.NewCase(replace(models[at % len(models)].info, id=case_id(at)), scenarios[at % len(models)])
         for at in range(size)
     ]
-    standings = [msgspec.json.encode(row.standing).decode() for row in models]
     with store.writing():
         run = runs.create(store, spec, new_cases)
         first = cases.find(store, run.key, case_id(0)).key
         done = [(first + at, at % len(models)) for at in range(size - unfinished)]
         store.connection.executemany(
-            "UPDATE cases SET standing = ? WHERE key = ?", ((standings[model], key) for key, model in done)
+            f"UPDATE cases SET ({_RESULT}) = (SELECT {_RESULT} FROM cases WHERE key = ?) WHERE key = ?",
+            ((models[model].key, key) for key, model in done),
         )
-        for table, columns in (("events", "body"), ("evidence", "attempt, body"), ("judge_calls", "body")):
+        for table, columns in _HISTORY.items():
             store.connection.executemany(
                 f"INSERT INTO {table} (case_key, {columns}) SELECT ?, {columns} FROM {table} WHERE case_key = ?",
                 ((key, models[model].key) for key, model in done[:_WITH_EVIDENCE]),

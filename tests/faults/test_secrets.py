@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.support.databases import database_bytes
 from tests.support.gateway import PASSWORD, STORE_TOKEN, TOKEN, said, used
 from tests.support.server import Raw, chat
 from tests.support.transcripts import call, reply
@@ -29,9 +30,9 @@ def all_that_is_kept(project, *results):
             ["promote", "latest", "c1"],
         )
     ]
-    files = [project.root / "x.db", *project.root.glob("scenarios/regressions/*")]
+    promoted = b"".join(file.read_bytes() for file in project.root.glob("scenarios/regressions/*"))
     text = "".join(each.out + each.err for each in (*results, *outputs))
-    return text.encode() + project.stored_bytes() + b"".join(file.read_bytes() for file in files)
+    return text.encode() + project.stored_bytes() + database_bytes(project.root / "x.db") + promoted
 
 
 @pytest.mark.parametrize("step", ["/unified/login", "/api/ai/conversations", "/ai/internal/store", "/a/"])

@@ -10,6 +10,7 @@ from unittest import mock
 
 import yaml
 
+from tests.support.databases import database_bytes
 from tests.support.tasks import golden_set
 from tui_eval.cli import main
 from tui_eval.store.database import Store
@@ -108,7 +109,7 @@ class Project:
         return Store(self.root / "data" / "results.db")
 
     def stored_bytes(self):
-        return b"".join(path.read_bytes() for path in (self.root / "data").glob("results.db*"))
+        return database_bytes(self.root / "data" / "results.db")
 
 
 def wait_until(condition):

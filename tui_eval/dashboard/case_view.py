@@ -72,7 +72,7 @@ class CaseView:
     @cached_property
     def past(self) -> list[tuple[Run, CaseRow]]:
         """In this run and comparable earlier ones, newest first."""
-        earlier = runs.earlier_in_lineage(self.store, self.run.spec, self.run.created_at, RUNS_BACK)
+        earlier = runs.earlier_in_lineage(self.store, self.run.spec, self.run, RUNS_BACK)
         found = ((run, cases.find(self.store, run.key, self.detail.row.info.id)) for run in earlier)
         return [(self.run, self.detail.row), *((run, row) for run, row in found if row)]
 

@@ -16,6 +16,7 @@ from tui_eval.model.snapshot import Snapshot
 from tui_eval.scenario.model import Scenario
 from tui_eval.store import cases, jobs, runs
 from tui_eval.store.database import Store, encode
+from tui_eval.store.evidence import submission
 
 FIRST_BACKOFF = 1.0
 
@@ -91,9 +92,9 @@ class JobWork:
         target = services.targets[self._scenario.kind]
         attempt = CaseAttempt(self._scenario, target, services, self._claim, key, frozen)
         if self._origin.takes_submissions and attempt.artifact:
-            stored = await self._writer.commit(lambda store: cases.evidence(store, job.case, 0))
-            assert stored.artifact, "a queued job is stored with its documents"
-            attempt.artifact.take_submitted(stored.artifact)
+            documents = await self._writer.commit(lambda store: submission(store, job.case))
+            assert documents, "a queued job is stored with its documents"
+            attempt.artifact.take_submitted(documents)
         return await attempt.run(job.attempt, job.repeat)
 
     def _unusable(self, found: Finding) -> tuple[Attempt, Evidence]:

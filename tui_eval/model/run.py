@@ -113,10 +113,17 @@ class Run(Record, frozen=True, kw_only=True):
     created_at: float
     updated_at: float
     """When a case last changed."""
+    finished_at: float | None = None
+    """When the run's own work ended. A later review, re-run or re-judging does not move it."""
     spec: RunSpec
     state: RunState
     versions: Versions = Versions()
     stop_reason: str | None = None
+
+    @property
+    def worked_until(self) -> float:
+        """The finish time, or the latest change of a run that has not finished."""
+        return self.updated_at if self.finished_at is None else self.finished_at
 
     @property
     def live(self) -> bool:

@@ -1,7 +1,6 @@
 """What a new run is measured against. It is copied in, so that the verdict depends on that run alone."""
 
 import datetime
-import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -18,9 +17,7 @@ if TYPE_CHECKING:
 
 def with_baseline(store: Store, spec: RunSpec, chosen: str | None = None) -> RunSpec:
     """By default the latest run that shipped, so that running a bad build twice hides nothing."""
-    earlier = [
-        run for run in runs.earlier_in_lineage(store, spec, time.time()) if run.spec.origin.can_be_baseline
-    ]
+    earlier = [run for run in runs.earlier_in_lineage(store, spec) if run.spec.origin.can_be_baseline]
     shipped = (run for run in earlier if runs.summary(store, run).verdict == "SHIP")
     trusted = runs.resolve(store, chosen) if chosen else next(shipped, None)
     previous = earlier[0].id if earlier else None

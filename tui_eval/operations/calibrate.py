@@ -20,7 +20,7 @@ from tui_eval.model.result import Review
 from tui_eval.model.run import Run
 from tui_eval.operations.location import Location
 from tui_eval.operations.report import write_text
-from tui_eval.store import calibrations, cases
+from tui_eval.store import calibrations, cases, evidence
 from tui_eval.store.database import Store
 from tui_eval.suite.calibration_sets import Labelled, read_calibration_set
 from tui_eval.suite.workspace import Workspace
@@ -118,7 +118,7 @@ def add_reviews(store: Store, run: Run, file: Path) -> int:
     for row in cases.rows(store, run.key):
         review = next((each for each in reversed(histories[row.key]) if isinstance(each, Review)), None)
         if review and review.grades and review.attempt:
-            package = cases.evidence(store, row.key, review.attempt).packages[-1]
+            package = evidence.of_attempt(store, row.key, review.attempt).packages[-1]
             item = Labelled(
                 id=f"{row.info.id}@{run.id}",
                 rubric=package.rubric,

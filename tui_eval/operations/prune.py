@@ -25,7 +25,7 @@ def prune(store: Store, keep: int, older_than_days: float, *, dry_run: bool) -> 
         if not dry_run:
             transfer.delete_runs(store, (run.key for run in gone))
     if gone and not dry_run:
-        store.execute("VACUUM")
+        store.free_space()
     return gone
 
 

@@ -14,7 +14,7 @@ from tui_eval.model.artifact_settings import ArtifactType, Diagnosis, MinScores
 from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.origin import QueueOrigin
 from tui_eval.model.record import Json, fingerprint
-from tui_eval.model.result import Attempt, CaseRow, Event, Evidence, Judgement
+from tui_eval.model.result import Attempt, CaseRow, Event, Judgement
 from tui_eval.model.run import Run, RunSpec
 from tui_eval.model.substitution import literal
 from tui_eval.model.text import one_line
@@ -22,16 +22,14 @@ from tui_eval.operations.location import Location
 from tui_eval.operations.run import new_case
 from tui_eval.operations.work import Work
 from tui_eval.scenario.model import Scenario
-from tui_eval.store import cases, jobs, runs
-from tui_eval.store.database import Store, encode
+from tui_eval.store import cases, evidence, jobs, runs
+from tui_eval.store.database import Store
 from tui_eval.suite.workspace import Workspace
 
 
 def find_queue(store: Store, name: str) -> Run | None:
     """The first to be stored here, since `merge` may bring another of that name."""
-    return min(
-        runs.earlier_in_lineage(store, _spec(name), float("inf")), key=lambda run: run.key, default=None
-    )
+    return min(runs.earlier_in_lineage(store, _spec(name)), key=lambda run: run.key, default=None)
 
 
 def _spec(name: str) -> RunSpec:
@@ -71,9 +69,10 @@ def submit(
     submitted = []
     with location.store(create=True) as store, store.writing():
         run = _open_queue(store, queue, workspace)
-        for case, evidence in prepared.values():
+        for case, documents in prepared.values():
             if not (known := cases.find(store, run.key, case.info.id) is not None):
-                cases.add_evidence(store, runs.add_cases(store, run.key, [case])[0], 0, evidence)
+                (key,) = runs.add_cases(store, run.key, [case])
+                evidence.add_submission(store, key, documents)
             submitted.append((case.info.id, known))
         count = run.spec.case_count + sum(not known for _, known in submitted)
         runs.set_spec(store, run.key, replace(run.spec, case_count=count, suite_count=count))
@@ -82,7 +81,7 @@ def submit(
 
 def _job(
     workspace: Workspace, task: str, gold: Document, predicted: Document, minimums: MinScores, diagnose: bool
-) -> tuple[runs.NewCase, str]:
+) -> tuple[runs.NewCase, ArtifactEvidence]:
     try:
         kind = type_of(gold, predicted, workspace.artifact_types)
     except FaultError:  # The job fails on it, where whoever watches the queue will see it.
@@ -114,8 +113,7 @@ def _job(
         for name, each in workspace.artifact_types.items()
     }
     documents = masker.mask(ArtifactEvidence(gold=gold, predicted=predicted))
-    evidence = Evidence(artifact=replace(documents, types=types))
-    return new_case(scenario, workspace, Sealer(workspace)), encode(evidence)
+    return new_case(scenario, workspace, Sealer(workspace)), replace(documents, types=types)
 
 
 def worker(location: Location, queue: str, concurrency: int | None, *, stay: bool) -> Work:

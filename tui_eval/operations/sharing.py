@@ -40,7 +40,7 @@ def _holds_only(file: Path, run: Run, store: Store) -> bool:
     """And nothing, such as a colleague's review, that `store` lacks."""
     if file.samefile(store.path):
         return False
-    with Store(file) as other:
+    with Store(file, upgrade_file=False) as other:
         found = runs.recent(other)
         if [each.id for each in found] != [run.id]:
             return False
@@ -71,7 +71,7 @@ def _build(store: Store, run: Run) -> dict[str, object]:
 def merge(location: Location, files: Sequence[Path], baseline: str | None) -> tuple[list[Run], list[str]]:
     """The runs that the files came to, and warnings. If any file is refused, nothing is changed."""
     with ExitStack() as stack:
-        found = [(file, stack.enter_context(Store(file))) for file in files]
+        found = [(file, stack.enter_context(Store(file, upgrade_file=False))) for file in files]
         shards = dict[int, _Shard]()
         whole = []
         for file, source in found:

@@ -6,35 +6,53 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from tui_eval.model.grades import JudgeCall
 from tui_eval.model.record import Json
-from tui_eval.model.result import Attempt, CaseDetail, CaseInfo, CaseRow, Event, Evidence, Progress, Standing
+from tui_eval.model.result import (
+    Attempt,
+    Before,
+    CaseDetail,
+    CaseInfo,
+    CaseRow,
+    Event,
+    Evidence,
+    Progress,
+    Standing,
+)
 from tui_eval.model.run import Run
 from tui_eval.model.trace import Usage
-from tui_eval.store.database import Store, encode
+from tui_eval.store import evidence
+from tui_eval.store.database import Store, encode, encode_or_null
 from tui_eval.verdict.outcome import standing
 
 _INFO = msgspec.json.Decoder(CaseInfo)
 _STANDING = msgspec.json.Decoder(Standing)
 _PROGRESS = msgspec.json.Decoder(Progress)
 _EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
-_EVIDENCE = msgspec.json.Decoder(Evidence)
+_BEFORE = msgspec.json.Decoder(Before)
 _JUDGE_CALL = msgspec.json.Decoder(JudgeCall)
-_ROW = "SELECT key, info, standing, progress, CASE WHEN unpriced THEN NULL ELSE judge_cost END FROM cases"
+_ROW = """SELECT cases.key, info, in_baseline, standing, progress, CASE WHEN unpriced THEN NULL ELSE judge_cost END
+    FROM cases JOIN scenarios ON scenarios.key = scenario"""
 
 
 def _rows(found: Iterable[Sequence[Any]]) -> list[CaseRow]:
     return [
         CaseRow(
             key=key,
-            info=_INFO.decode(info),
+            info=_info(info, in_baseline),
             standing=_STANDING.decode(decided) if decided else None,
             progress=_PROGRESS.decode(progress) if progress else None,
             judge_cost=cost,
         )
-        for key, info, decided, progress, cost in found
+        for key, info, in_baseline, decided, progress, cost in found
     ]
+
+
+def _info(shared: str, in_baseline: str | None) -> CaseInfo:
+    info = _INFO.decode(shared)
+    return replace(info, before=_BEFORE.decode(in_baseline)) if in_baseline else info
 
 
 def rows(store: Store, run: int) -> list[CaseRow]:
@@ -46,12 +64,12 @@ def changed_rows(store: Store, run: int, since: int) -> tuple[int, list[CaseRow]
     """The rows that changed after revision `since`, and the revision to ask with next."""
     with store.reading():
         revision = store.value("SELECT revision FROM runs WHERE key = ?", run) or since
-        found = store.execute(f"{_ROW} WHERE run = ? AND revision > ? ORDER BY +key", run, since)
+        found = store.execute(f"{_ROW} WHERE run = ? AND revision > ? ORDER BY +cases.key", run, since)
         return revision, _rows(found)
 
 
 def row(store: Store, case: int) -> CaseRow:
-    return _rows(store.execute(f"{_ROW} WHERE key = ?", case))[0]
+    return _rows(store.execute(f"{_ROW} WHERE cases.key = ?", case))[0]
 
 
 def find(store: Store, run: int, case_id: str) -> CaseRow | None:
@@ -60,7 +78,7 @@ def find(store: Store, run: int, case_id: str) -> CaseRow | None:
 
 def events(store: Store, case: int) -> list[Event]:
     found = store.execute("SELECT body FROM events WHERE case_key = ? ORDER BY key", case)
-    return [_EVENT.decode(body) for (body,) in found]
+    return [_EVENT.decode(store.compressor.decompress(body)) for (body,) in found]
 
 
 def histories(store: Store, run: int) -> dict[int, list[Event]]:
@@ -68,29 +86,18 @@ def histories(store: Store, run: int) -> dict[int, list[Event]]:
     sql = "SELECT case_key, body FROM cases JOIN events ON case_key = cases.key WHERE run = ? ORDER BY events.key"
     found = defaultdict(list)
     for case, body in store.execute(sql, run):
-        found[case].append(_EVENT.decode(body))
+        found[case].append(_EVENT.decode(store.compressor.decompress(body)))
     return found
 
 
 def judge_calls(store: Store, case: int) -> list[JudgeCall]:
     found = store.execute("SELECT body FROM judge_calls WHERE case_key = ? ORDER BY key", case)
-    return [_JUDGE_CALL.decode(body) for (body,) in found]
-
-
-def encoded_evidence(store: Store, case: int, attempt: int) -> str | None:
-    body: str | None = store.value(
-        "SELECT body FROM evidence WHERE case_key = ? AND attempt = ?", case, attempt
-    )
-    return body
-
-
-def evidence(store: Store, case: int, attempt: int) -> Evidence:
-    body = encoded_evidence(store, case, attempt)
-    return _EVIDENCE.decode(body) if body else Evidence()
+    return [_JUDGE_CALL.decode(store.compressor.decompress(body)) for (body,) in found]
 
 
 def scenario_text(store: Store, case: int) -> str:
-    return str(store.value("SELECT body FROM scenarios JOIN cases ON hash = scenario WHERE key = ?", case))
+    sql = "SELECT body FROM scenarios JOIN cases ON scenarios.key = scenario WHERE cases.key = ?"
+    return str(store.value(sql, case))
 
 
 def detail(store: Store, case: int, attempt: int | None = None) -> CaseDetail:
@@ -99,16 +106,25 @@ def detail(store: Store, case: int, attempt: int | None = None) -> CaseDetail:
         current = row(store, case)
         history = events(store, case)
         attempts = {event.number: event for event in history if isinstance(event, Attempt)}
-        number = attempt or (current.standing.attempt if current.standing else max(attempts, default=0))
+        number = attempt
+        if not number:
+            number = current.standing.attempt if current.standing else max(attempts, default=None)
         scenario: dict[str, Json] = msgspec.json.decode(scenario_text(store, case))
         return CaseDetail(
             row=current,
             scenario=scenario,
             events=tuple(history),
             judge_calls=tuple(judge_calls(store, case)),
-            attempt=attempts.get(number),
-            evidence=evidence(store, case, number),
+            attempt=attempts.get(number) if number else None,
+            evidence=_evidence_to_show(store, case, number),
         )
+
+
+def _evidence_to_show(store: Store, case: int, attempt: int | None) -> Evidence:
+    """Until it has an attempt, a case in a queue shows the documents that were submitted."""
+    if attempt is None:
+        return Evidence(artifact=evidence.submission(store, case))
+    return evidence.of_attempt(store, case, attempt)
 
 
 def append(
@@ -117,25 +133,37 @@ def append(
     """Adds to a case's history, and returns the outcome now in force."""
     with store.writing():
         decided = standing([*events(store, case), event], run.spec.repeat)
-        store.execute("INSERT INTO events (case_key, body) VALUES (?, ?)", case, encode(event))
+        store.execute(
+            "INSERT INTO events (case_key, type, body) VALUES (?, ?, ?)",
+            *(case, event.__struct_config__.tag, store.compressor.compress(encode(event))),
+        )
+        agent_cost = None
         if isinstance(event, Attempt):
             if encoded_evidence:
-                add_evidence(store, case, event.number, encoded_evidence)
+                evidence.add(store.connection, store.compressor, case, event.number, encoded_evidence)
             if event.usage and run.spec.origin.asks_agent:
-                _spend(store, run.key, "", event.at, event.usage, unpriced=event.usage.cost is None)
-        sql = "UPDATE cases SET standing = ?, revision = ? WHERE key = ?"
-        store.execute(sql, decided and encode(decided), store.revise(run.key), case)
+                agent_cost = event.usage.cost
+                _spend(store, run.key, "", event.at, event.usage, unpriced=agent_cost is None)
+        store.execute(
+            """UPDATE cases SET agent_cost = coalesce(agent_cost + ?1, agent_cost, ?1), standing = ?2,
+            outcome = ?3, blame = ?4, root_cause = ?5, revision = ?6 WHERE key = ?7""",
+            *(agent_cost, encode_or_null(decided), *_outcome_columns(decided), store.revise(run.key), case),
+        )
         return decided
 
 
-def add_evidence(store: Store, case: int, attempt: int, encoded: str) -> None:
-    """Attempt 0 holds what was submitted to a queue."""
-    store.execute("INSERT INTO evidence (case_key, attempt, body) VALUES (?, ?, ?)", case, attempt, encoded)
+def _outcome_columns(decided: Standing | None) -> tuple[str | None, str | None, str | None]:
+    """The outcome, the blame and the likeliest root cause."""
+    if decided is None:
+        return None, None, None
+    finding = decided.finding
+    return finding.outcome, finding.blame, next(iter(finding.causes), None)
 
 
 def add_judge_call(store: Store, run: int, case: int, call: JudgeCall) -> None:
     cost = call.usage.cost if call.usage else None
-    store.execute("INSERT INTO judge_calls (case_key, body) VALUES (?, ?)", case, encode(call))
+    compressed = store.compressor.compress(encode(call))
+    store.execute("INSERT INTO judge_calls (case_key, body) VALUES (?, ?)", case, compressed)
     if call.reused:
         return
     # A request that got no reply was not billed, so it leaves the total known.
@@ -150,7 +178,7 @@ def add_judge_call(store: Store, run: int, case: int, call: JudgeCall) -> None:
 
 def set_progress(store: Store, run: int, case: int, progress: Progress | None) -> None:
     sql = "UPDATE cases SET progress = ?, revision = ? WHERE key = ?"
-    store.execute(sql, progress and encode(progress), store.revise(run), case)
+    store.execute(sql, encode_or_null(progress), store.revise(run), case)
 
 
 def _spend(store: Store, run: int, judge: str, at: float, usage: Usage, unpriced: bool) -> None:

@@ -3,26 +3,39 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from tui_eval.model.errors import UsageError
-from tui_eval.store.schema import APPLICATION_ID, FORMAT, STATEMENTS
+from tui_eval.store import schema
+from tui_eval.store.compression import Compressor
+from tui_eval.store.schema import APPLICATION_ID, FORMAT
 
 _LOCK_WAIT_SECONDS = 120
+_INCREMENTAL_VACUUM = 2
+_PAGES_FREED_AT_ONCE = 1000
 
 
 def encode(value: object) -> str:
     return msgspec.json.encode(value, enc_hook=float).decode()
 
 
-class Store:
-    """One connection. Use it from one thread at a time."""
+def encode_or_null(value: object) -> str | None:
+    return None if value is None else encode(value)
 
-    def __init__(self, path: Path, *, create: bool = False) -> None:
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+
+
+class Store:
+    """One connection to a results database. Use it from one thread at a time."""
+
+    def __init__(self, path: Path, *, create: bool = False, upgrade_file: bool = True) -> None:
+        """Without `upgrade_file`, a file in an older format stays as it is, and a temporary copy is read."""
         self.path = path.resolve()
         self._revisions: dict[int, int] = {}
         try:
@@ -34,10 +47,9 @@ class Store:
                 raise UsageError(
                     f"There are no results at {path}.", "Start a run, or name the file with --db."
                 )
-            self.connection = sqlite3.connect(
-                self.path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            self._prepare()
+            self.connection = _connect(self.path)
+            self._prepare(upgrade_file)
+            self.compressor = Compressor(self.connection)
         except (OSError, sqlite3.Error) as error:
             raise UsageError(f"{path} cannot be used: {error}.", "Name another file with --db.") from None
 
@@ -93,24 +105,54 @@ class Store:
             self._revisions[run] = self.value("SELECT revision FROM runs WHERE key = ?", run)
         return self._revisions[run]
 
-    def _prepare(self) -> None:
+    def free_space(self) -> None:
+        """Gives the space of deleted rows back to the disk, in steps between which others can write."""
+        if self.value("PRAGMA auto_vacuum") != _INCREMENTAL_VACUUM:
+            # A file that was made in format 1 must be rewritten once before it can shrink in steps.
+            self.execute("PRAGMA auto_vacuum = INCREMENTAL")
+            self.execute("VACUUM")
+        for _ in range(0, self.value("PRAGMA freelist_count"), _PAGES_FREED_AT_ONCE):
+            # As a script, since `execute` would stop after the first page.
+            self.connection.executescript(f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})")
+
+    def _prepare(self, upgrade_file: bool) -> None:
         with self.reading():
             version = self._checked_version()
-        self.execute("PRAGMA foreign_keys = ON")
+        if version < FORMAT and not upgrade_file:
+            self._switch_to_a_copy()
         self.execute("PRAGMA synchronous = FULL")
-        if version == FORMAT:
-            return
+        # Deleted rows are blanked in the pages that stay, and `free_space` removes the other pages.
+        self.execute("PRAGMA secure_delete = FAST")
+        if version < FORMAT:
+            self._bring_up_to_date()
+        # Only now, since a migration that drops a table must not delete the rows that refer to it.
+        self.execute("PRAGMA foreign_keys = ON")
+
+    def _switch_to_a_copy(self) -> None:
+        with closing(self.connection) as original:
+            # SQLite keeps a database that has no name in a temporary file, and deletes it on closing.
+            self.connection = _connect("")
+            original.backup(self.connection)
+
+    def _bring_up_to_date(self) -> None:
+        # This takes effect in a new file only, and only before the journal mode is set.
+        self.execute("PRAGMA auto_vacuum = INCREMENTAL")
         self._use_wal()
         with self.writing():
-            if version := self._checked_version():
+            version = self._checked_version()
+            if version == FORMAT:  # Another process got there first.
+                return
+            if version:
                 from tui_eval.store.migrations import upgrade
 
                 upgrade(self.connection, version, FORMAT)
             else:
-                for statement in STATEMENTS:
-                    self.execute(statement)
+                schema.create(self.connection)
             self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             self.execute(f"PRAGMA user_version = {FORMAT}")
+        # The upgrade stands even if the disk has no room for this. The next prune tries again.
+        with suppress(sqlite3.OperationalError):
+            self.free_space()
 
     def _use_wal(self) -> None:
         """SQLite does not wait for the lock here, and two processes may be creating the file."""

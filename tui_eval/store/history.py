@@ -7,6 +7,8 @@ from tui_eval.store.database import Store
 
 
 class CaseCost(NamedTuple):
+    """What one case spent on the judges and on the agent."""
+
     key: int
     id: str
     judges: float | None
@@ -17,9 +19,7 @@ class CaseCost(NamedTuple):
 
 def outcomes(store: Store, run: int) -> dict[str, Outcome | None]:
     """By case id."""
-    return dict(
-        store.execute("SELECT id, json_extract(standing, '$.finding.outcome') FROM cases WHERE run = ?", run)
-    )
+    return dict(store.execute("SELECT id, outcome FROM cases WHERE run = ?", run))
 
 
 def jobs_left(store: Store, run: int) -> int:
@@ -28,8 +28,6 @@ def jobs_left(store: Store, run: int) -> int:
 
 def costliest_cases(store: Store, run: int, limit: int) -> list[CaseCost]:
     """Over all of a case's attempts and judgings, the dearest first."""
-    sql = """SELECT * FROM (SELECT key, id, judge_cost,
-            (SELECT sum(json_extract(body, '$.usage.cost')) FROM events WHERE case_key = cases.key) AS agent, unpriced
-            FROM cases WHERE run = ?)
-        ORDER BY coalesce(judge_cost, 0) + coalesce(agent, 0) DESC, key LIMIT ?"""
+    sql = """SELECT key, id, judge_cost, agent_cost, unpriced FROM cases WHERE run = ?
+        ORDER BY coalesce(judge_cost, 0) + coalesce(agent_cost, 0) DESC, key LIMIT ?"""
     return [CaseCost(*row) for row in store.execute(sql, run, limit)]

@@ -12,6 +12,8 @@ Phase = Literal["attempt", "judge"]
 
 
 class Job(NamedTuple):
+    """A claimed piece of work on one case."""
+
     key: int
     case: int
     step: Phase
@@ -25,6 +27,8 @@ class Job(NamedTuple):
 
 
 class NewJob(NamedTuple):
+    """A piece of work that is about to be queued."""
+
     case: int
     step: Phase
     attempt: int
@@ -61,7 +65,7 @@ def waiting(store: Store, run: int, batch: int | None = None) -> Iterable[tuple[
     """Each distinct step and scenario that is still to be done."""
     sql = """SELECT step, body FROM scenarios JOIN (
         SELECT DISTINCT step, scenario FROM jobs JOIN cases ON cases.key = case_key
-        WHERE jobs.run = ?1 AND (?2 IS NULL OR batch = ?2)) ON hash = scenario"""
+        WHERE jobs.run = ?1 AND (?2 IS NULL OR batch = ?2)) ON scenarios.key = scenario"""
     return store.execute(sql, run, batch)
 
 
@@ -78,7 +82,7 @@ def claim(
     """Writes come last and run alone, so that they disturb no read and no other write."""
     at_agent = "SELECT 1 FROM jobs WHERE run = ? AND owner > 0 AND step = 'attempt' AND writes >= ?"
     free = """SELECT jobs.key, case_key, step, attempt, repeat, series, sending, tries, batch, body
-        FROM jobs JOIN cases ON cases.key = case_key JOIN scenarios ON hash = scenario
+        FROM jobs JOIN cases ON cases.key = case_key JOIN scenarios ON scenarios.key = scenario
         WHERE jobs.run = ?1 AND owner IS NULL AND writes = ?2 AND (?3 IS NULL OR batch = ?3) AND not_before <= ?4
         AND (step = 'judge' OR NOT ?5) AND step = coalesce(?7, step) ORDER BY jobs.key LIMIT ?6"""
     writing = bool(store.value(at_agent, run, 1))
@@ -119,6 +123,8 @@ def finish(store: Store, run: int, job: Job, runner: int) -> bool:
     if not store.execute("DELETE FROM jobs WHERE key = ? AND owner = ?", job.key, runner).rowcount:
         return False
     cases.set_progress(store, run, job.case, None)
+    if job.batch == 0 and not remain(store, run, batch=0):
+        store.execute("UPDATE runs SET finished_at = ? WHERE key = ?", time.time(), run)
     return True
 
 

@@ -1,5 +1,6 @@
 """Runs: creating them, finding them, and their verdict and spend."""
 
+import math
 import secrets
 import time
 from collections.abc import Iterable, Sequence
@@ -14,16 +15,19 @@ from tui_eval.model.record import fingerprint
 from tui_eval.model.result import CaseInfo, CaseRow
 from tui_eval.model.run import Cost, Run, RunSpec, RunState, Spend, Summary, Versions
 from tui_eval.store import cases, jobs, runners
-from tui_eval.store.database import Store, encode
+from tui_eval.store.compression import content_hash
+from tui_eval.store.database import Store, encode, encode_or_null
 from tui_eval.verdict.decision import decide
 from tui_eval.verdict.tally import Tally
 
-_RUN = """SELECT key, id, created_at, updated_at, spec, versions, stop_reason,
+_RUN = """SELECT key, id, created_at, updated_at, finished_at, spec, versions, stop_reason,
     EXISTS (SELECT 1 FROM runners WHERE run = runs.key), EXISTS (SELECT 1 FROM jobs WHERE run = runs.key) FROM runs"""
-_NEWEST_FIRST = "ORDER BY created_at DESC, key DESC"
+_NEWEST_FIRST = "ORDER BY position DESC, key DESC"
 
 
 class NewCase(NamedTuple):
+    """A case that is about to be added to a run."""
+
     info: CaseInfo
     scenario: str
     """As JSON."""
@@ -36,28 +40,27 @@ def lineage_of(spec: RunSpec) -> str:
 
 
 def create(store: Store, spec: RunSpec, new_cases: Sequence[NewCase], made_with: Setup | None = None) -> Run:
+    sql = """INSERT INTO runs (id, position, created_at, updated_at, target, lineage, spec, setup)
+        VALUES (?1, max(?2, (SELECT coalesce(max(position), 0) + 0.001 FROM runs)), ?2, ?2, ?3, ?4, ?5, ?6)"""
+    setup_text = encode(made_with or Setup())
     with store.writing():
-        sql = "INSERT INTO runs (id, created_at, updated_at, lineage, spec) VALUES (?1, ?2, ?2, ?3, ?4)"
-        key = (
-            store.execute(sql, secrets.token_hex(5), time.time(), lineage_of(spec), encode(spec)).lastrowid
-            or 0
-        )
-        set_setup(store, key, made_with or Setup())
+        run_id = secrets.token_hex(5)
+        store.execute(sql, run_id, time.time(), spec.target, lineage_of(spec), encode(spec), setup_text)
+        key = store.value("SELECT last_insert_rowid()")
         add_cases(store, key, new_cases, spec.repeat)
         return get(store, key)
 
 
 def add_cases(store: Store, run: int, new_cases: Sequence[NewCase], repeats: int = 1) -> list[int]:
-    """With the run's own copy of each scenario, and a job for each repeat. Returns their keys."""
-    hashes = [fingerprint(case.scenario) for case in new_cases]
-    bodies = zip(hashes, (case.scenario for case in new_cases), strict=True)
-    store.connection.executemany("INSERT OR IGNORE INTO scenarios VALUES (?, ?)", bodies)
+    """Adds each case with its scenario and a job for each repeat. Returns the keys of the cases."""
+    hashes = _share_scenarios(store, new_cases)
     last = store.value("SELECT coalesce(max(key), 0) FROM cases")
     revision = store.revise(run)
     store.connection.executemany(
-        "INSERT INTO cases (run, id, scenario, info, revision) VALUES (?, ?, ?, ?, ?)",
+        """INSERT INTO cases (run, id, scenario, in_baseline, revision)
+        VALUES (?, ?, (SELECT key FROM scenarios WHERE hash = ?), ?, ?)""",
         (
-            (run, case.info.id, hashed, encode(case.info), revision)
+            (run, case.info.id, hashed, encode_or_null(case.info.before), revision)
             for case, hashed in zip(new_cases, hashes, strict=True)
         ),
     )
@@ -66,35 +69,61 @@ def add_cases(store: Store, run: int, new_cases: Sequence[NewCase], repeats: int
         jobs.NewJob(key, "attempt", number, repeat, writes=case.info.writes)
         for repeat in range(1, repeats + 1)
         for key, case in zip(keys, new_cases, strict=True)
-        for number in [number for number, of in case.attempts if of == repeat] or [repeat]
+        for number in _attempt_numbers(case, repeat)
     )
     jobs.add(store, run, 0, work)
+    if keys and repeats:
+        store.execute("UPDATE runs SET finished_at = NULL WHERE key = ?", run)
     return keys
 
 
+def _attempt_numbers(case: NewCase, repeat: int) -> list[int]:
+    listed = [number for number, its_repeat in case.attempts if its_repeat == repeat]
+    return listed or [repeat]
+
+
+def _share_scenarios(store: Store, new_cases: Sequence[NewCase]) -> list[str]:
+    """Stores the scenarios that no other run has stored. Returns the hash of each case's scenario."""
+    rows = []
+    for case in new_cases:
+        # The baseline's figures differ from run to run, so they stay with the case.
+        info = encode(replace(case.info, before=None))
+        rows.append((content_hash(info + case.scenario), info, case.scenario))
+    store.connection.executemany("INSERT OR IGNORE INTO scenarios (hash, info, body) VALUES (?, ?, ?)", rows)
+    return [hashed for hashed, _, _ in rows]
+
+
 def _runs(store: Store, found: Iterable[Sequence[Any]]) -> list[Run]:
-    return [
-        Run(
-            key=key,
-            id=run_id,
-            created_at=created_at,
-            updated_at=updated_at,
-            spec=msgspec.json.decode(spec, type=RunSpec),
-            versions=msgspec.json.decode(versions, type=Versions),
-            stop_reason=stop_reason if has_jobs and not has_runners else None,
-            state=_state(runners.of_run(store, key) if has_runners else [], has_jobs),
-        )
-        for key, run_id, created_at, updated_at, spec, versions, stop_reason, has_runners, has_jobs in list(
-            found
-        )
-    ]
+    return [_run(store, row) for row in list(found)]
+
+
+def _run(store: Store, row: Sequence[Any]) -> Run:
+    key, run_id, created_at, updated_at, finished_at, spec, versions, stop_reason, has_runners, has_jobs = row
+    at_work = runners.of_run(store, key) if has_runners else []
+    return Run(
+        key=key,
+        id=run_id,
+        created_at=created_at,
+        updated_at=updated_at,
+        finished_at=finished_at,
+        spec=msgspec.json.decode(spec, type=RunSpec),
+        versions=msgspec.json.decode(versions, type=Versions),
+        stop_reason=stop_reason if has_jobs and not has_runners else None,
+        state=_state(at_work, has_jobs),
+    )
 
 
 def _state(at_work: Sequence[runners.RunnerRow], has_jobs: bool) -> RunState:
     commands = {runner.command for runner in at_work if runner.alive}
+    if None in commands:
+        return "running"
+    if "pause" in commands:
+        return "paused"
     if commands:
-        return "running" if None in commands else "paused" if "pause" in commands else "stopping"
-    return "finished" if not has_jobs else "died" if at_work else "stopped"
+        return "stopping"
+    if not has_jobs:
+        return "finished"
+    return "died" if at_work else "stopped"
 
 
 def get(store: Store, key: int) -> Run:
@@ -114,10 +143,13 @@ def recent(store: Store, limit: int = -1) -> list[Run]:
     return _runs(store, store.execute(f"{_RUN} {_NEWEST_FIRST} LIMIT ?", limit))
 
 
-def earlier_in_lineage(store: Store, spec: RunSpec, before: float, limit: int = -1) -> list[Run]:
-    """Runs with the same target and selection, newest first."""
-    sql = f"{_RUN} WHERE lineage = ? AND created_at < ? {_NEWEST_FIRST} LIMIT ?"
-    return _runs(store, store.execute(sql, lineage_of(spec), before, limit))
+def earlier_in_lineage(store: Store, spec: RunSpec, before: Run | None = None, limit: int = -1) -> list[Run]:
+    """Runs with the same target and selection, newest first. By default they are all that are stored."""
+    bound = (math.inf, 0)
+    if before:
+        bound = (store.value("SELECT position FROM runs WHERE key = ?", before.key), before.key)
+    sql = f"{_RUN} WHERE lineage = ? AND (position, key) < (?, ?) {_NEWEST_FIRST} LIMIT ?"
+    return _runs(store, store.execute(sql, lineage_of(spec), *bound, limit))
 
 
 def resolve(store: Store, reference: str) -> Run:

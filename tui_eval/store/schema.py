@@ -1,14 +1,23 @@
 """The database format of today. A change to it needs a migration, which `store.migrations` holds."""
 
+import sqlite3
+
+from tui_eval.store.compression import add_dictionary
+
 APPLICATION_ID = 0x54554945
 FORMAT = 2
 
+# Every BLOB is JSON that `store.compression` has compressed.
 _TABLES = """
 CREATE TABLE runs (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
+    position REAL NOT NULL,            -- orders runs: the start time, or later if the clock has gone back
     created_at REAL NOT NULL,
     updated_at REAL NOT NULL,
+    finished_at REAL,                  -- the end of the run's own work, which later requests do not move
+    target TEXT NOT NULL,
+    build TEXT AS (coalesce(json_extract(versions, '$.seen[0]'), json_extract(setup, '$.subject.commit'))),
     lineage TEXT NOT NULL,             -- the target and selection: what makes runs comparable
     spec TEXT NOT NULL,
     setup TEXT NOT NULL DEFAULT '{}',
@@ -19,44 +28,73 @@ CREATE TABLE runs (
     revision INTEGER NOT NULL DEFAULT 1,
     summary TEXT                       -- derived; null once anything has changed
 );
-CREATE INDEX runs_by_lineage ON runs (lineage, created_at);
+CREATE INDEX runs_in_order ON runs (position);
+CREATE INDEX runs_by_lineage ON runs (lineage, position);
+CREATE INDEX runs_by_build ON runs (build);
 
-CREATE TABLE scenarios (hash TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE dictionary (body TEXT NOT NULL);
+
+CREATE TABLE scenarios (
+    key INTEGER PRIMARY KEY,
+    hash TEXT NOT NULL UNIQUE,         -- of info and body, which runs share
+    info TEXT NOT NULL,                -- what lists show
+    body TEXT NOT NULL
+);
 
 CREATE TABLE cases (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
     id TEXT NOT NULL,
-    scenario TEXT NOT NULL,
-    info TEXT NOT NULL,
+    scenario INTEGER NOT NULL REFERENCES scenarios,
+    in_baseline TEXT,                     -- its figures there, if the gate compares with them
     revision INTEGER NOT NULL DEFAULT 1,  -- views fetch only the rows that changed
-    standing TEXT,                        -- derived from events
-    progress TEXT,
+    standing TEXT,                        -- derived from events, like the next four
+    outcome TEXT,
+    blame TEXT,
+    root_cause TEXT,
+    agent_cost REAL,
     judge_cost REAL,
-    unpriced INTEGER NOT NULL DEFAULT 0,
+    unpriced INTEGER NOT NULL DEFAULT 0,  -- judge calls that judge_cost does not cover
+    progress TEXT,
     UNIQUE (run, id)
 );
 CREATE INDEX cases_by_revision ON cases (run, revision);
+CREATE INDEX cases_by_scenario ON cases (scenario);
 
 CREATE TABLE events (
     key INTEGER PRIMARY KEY,
     case_key INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
-    body TEXT NOT NULL
+    type TEXT NOT NULL,                -- attempt, judgement or review
+    body BLOB NOT NULL
 );
 CREATE INDEX events_by_case ON events (case_key);
+CREATE INDEX reviews_by_case ON events (case_key) WHERE type = 'review';
+
+CREATE TABLE packages (
+    key INTEGER PRIMARY KEY,
+    hash TEXT NOT NULL UNIQUE,
+    body BLOB NOT NULL                 -- all the judge packages of one attempt, which runs share
+);
 
 CREATE TABLE evidence (
     key INTEGER PRIMARY KEY,
     case_key INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
     attempt INTEGER NOT NULL,
-    body TEXT NOT NULL,
+    packages INTEGER REFERENCES packages,
+    body BLOB NOT NULL,
     UNIQUE (case_key, attempt)
+);
+CREATE INDEX evidence_by_packages ON evidence (packages);
+
+CREATE TABLE submissions (
+    case_key INTEGER PRIMARY KEY REFERENCES cases ON DELETE CASCADE,
+    body BLOB NOT NULL
 );
 
 CREATE TABLE judge_calls (
     key INTEGER PRIMARY KEY,
     case_key INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
-    body TEXT NOT NULL
+    body BLOB NOT NULL
 );
 CREATE INDEX judge_calls_by_case ON judge_calls (case_key);
 
@@ -105,8 +143,20 @@ CREATE INDEX jobs_to_claim ON jobs (run, owner, writes);
 CREATE INDEX jobs_by_case ON jobs (case_key)
 """
 
+_APPEND_ONLY = """CREATE TRIGGER {table}_append_only BEFORE UPDATE ON {table}
+BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"""
 
-_APPEND_ONLY = (
-    "CREATE TRIGGER {0}_append_only BEFORE UPDATE ON {0} BEGIN SELECT RAISE(ABORT, '{0} is append-only'); END"
-)
-STATEMENTS = [*_TABLES.split(";\n"), *map(_APPEND_ONLY.format, ("events", "evidence", "judge_calls"))]
+_FREE_WITH_LAST_USER = """CREATE TRIGGER free_{shared} AFTER DELETE ON {user}
+WHEN NOT EXISTS (SELECT 1 FROM {user} WHERE {column} = old.{column})
+BEGIN DELETE FROM {shared} WHERE key = old.{column}; END"""
+
+
+def create(connection: sqlite3.Connection) -> None:
+    """Makes the tables, within the caller's transaction."""
+    for statement in _TABLES.split(";\n"):
+        connection.execute(statement)
+    for table in ("dictionary", "scenarios", "events", "packages", "evidence", "submissions", "judge_calls"):
+        connection.execute(_APPEND_ONLY.format(table=table))
+    connection.execute(_FREE_WITH_LAST_USER.format(shared="scenarios", user="cases", column="scenario"))
+    connection.execute(_FREE_WITH_LAST_USER.format(shared="packages", user="evidence", column="packages"))
+    add_dictionary(connection)

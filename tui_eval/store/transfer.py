@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from tui_eval.model.result import Attempt, CaseRow
+from tui_eval.model.result import Attempt, CaseRow, Event
 from tui_eval.model.run import Run, Versions
-from tui_eval.store import cases, runs
+from tui_eval.store import cases, evidence, jobs, runs
 from tui_eval.store.database import Store
 
 _JOB = "batch, step, attempt, repeat, series, writes, sending"
+_FINISH_TIME_OF_CASE = "SELECT finished_at FROM runs JOIN cases ON run = runs.key WHERE cases.key = ?"
 
 
 def copy_run(source: Store, run: Run, store: Store) -> tuple[Run, int]:
@@ -15,9 +16,9 @@ def copy_run(source: Store, run: Run, store: Store) -> tuple[Run, int]:
     with store.writing():
         if (copy := runs.by_id(store, run.id)) is None:
             copy = runs.create(store, run.spec, [], runs.setup(source, run.key))
-            store.execute(
-                "UPDATE runs SET id = ?, created_at = ? WHERE key = ?", run.id, run.created_at, copy.key
-            )
+            position = source.value("SELECT position FROM runs WHERE key = ?", run.key)
+            sql = "UPDATE runs SET id = ?, position = ?, created_at = ? WHERE key = ?"
+            store.execute(sql, run.id, position, run.created_at, copy.key)
         versions = versions_of([(store, copy), (source, run)])
         changed, diverged = copy_cases(((source, row) for row in cases.rows(source, run.key)), store, copy)
         if changed or versions != copy.versions:
@@ -33,12 +34,16 @@ def copy_run(source: Store, run: Run, store: Store) -> tuple[Run, int]:
 
 def versions_of(parts: Sequence[tuple[Store, Run]]) -> Versions:
     """Of the run that they make together. Confirmed if each attempt is in a part that is."""
-    sql = """SELECT json_extract(body, '$.at') FROM cases JOIN events ON case_key = cases.key
-        WHERE run = ? AND json_extract(body, '$.type') = 'attempt'"""
 
     def attempts(*, confirmed: bool) -> set[float]:
-        chosen = ((store, run) for store, run in parts if run.versions.confirmed_at_end == confirmed)
-        return {at for store, run in chosen for (at,) in store.execute(sql, run.key)}
+        return {
+            event.at
+            for store, run in parts
+            if run.versions.confirmed_at_end == confirmed
+            for history in cases.histories(store, run.key).values()
+            for event in history
+            if isinstance(event, Attempt)
+        }
 
     read = [run.versions for _, run in parts]
     confirmed = any(each.confirmed_at_end for each in read) and (
@@ -61,45 +66,60 @@ def copy_judging(source: Store, run: Run, store: Store, copy: Run) -> None:
 
 def copy_cases(rows: Iterable[tuple[Store, CaseRow]], store: Store, run: Run) -> tuple[int, int]:
     """Adds what each case has beyond what is here. Returns how many changed, and how many had diverged."""
-    changed = diverged = 0
+    changed = 0
+    diverged = 0
+    finish_times = {run.finished_at}
     for source, row in rows:
         known = cases.find(store, run.key, row.info.id)
-        new = runs.NewCase(row.info, cases.scenario_text(source, row.key))
-        key = known.key if known else runs.add_cases(store, run.key, [new], repeats=0)[0]
+        key = known.key if known else _add_case(source, row, store, run)
         ours = cases.events(store, key)
         theirs = cases.events(source, row.key)
         if ours[: len(theirs)] != theirs[: len(ours)]:
             diverged += 1
         elif len(theirs) > len(ours) or not known:
             changed += 1
-            if not known and (submitted := cases.encoded_evidence(source, row.key, 0)):
-                cases.add_evidence(store, key, 0, submitted)
-            for event in theirs[len(ours) :]:
-                evidence = (
-                    cases.encoded_evidence(source, row.key, event.number)
-                    if isinstance(event, Attempt)
-                    else None
-                )
-                cases.append(store, run, key, event, evidence)
-            paid = cases.judge_calls(store, key)
-            for call in (call for call in cases.judge_calls(source, row.key) if call not in paid):
-                cases.add_judge_call(store, run.key, key, call)
-            store.execute("DELETE FROM jobs WHERE case_key = ?", key)
-            for job in source.execute(f"SELECT {_JOB} FROM jobs WHERE case_key = ? ORDER BY key", row.key):
-                store.execute(
-                    f"INSERT INTO jobs (run, case_key, {_JOB}) VALUES (?, ?{', ?' * len(job)})",
-                    run.key,
-                    key,
-                    *job,
-                )
+            _copy_history(source, row.key, theirs[len(ours) :], store, run, key)
+            _copy_jobs(source, row.key, store, run, key)
+            finish_times.add(source.value(_FINISH_TIME_OF_CASE, row.key))
+    finished_at = max((at for at in finish_times if at is not None), default=None)
+    if jobs.remain(store, run.key, batch=0):
+        finished_at = None
+    store.execute("UPDATE runs SET finished_at = ? WHERE key = ?", finished_at, run.key)
     return changed, diverged
 
 
+def _add_case(source: Store, row: CaseRow, store: Store, run: Run) -> int:
+    new_case = runs.NewCase(row.info, cases.scenario_text(source, row.key))
+    (key,) = runs.add_cases(store, run.key, [new_case], repeats=0)
+    if documents := evidence.submission(source, row.key):
+        evidence.add_submission(store, key, documents)
+    return key
+
+
+def _copy_history(
+    source: Store, source_case: int, new_events: Sequence[Event], store: Store, run: Run, case: int
+) -> None:
+    for event in new_events:
+        encoded = evidence.as_json(source, source_case, event.number) if isinstance(event, Attempt) else None
+        cases.append(store, run, case, event, encoded)
+    paid = cases.judge_calls(store, case)
+    for call in cases.judge_calls(source, source_case):
+        if call not in paid:
+            cases.add_judge_call(store, run.key, case, call)
+
+
+def _copy_jobs(source: Store, source_case: int, store: Store, run: Run, case: int) -> None:
+    store.execute("DELETE FROM jobs WHERE case_key = ?", case)
+    for job in source.execute(f"SELECT {_JOB} FROM jobs WHERE case_key = ? ORDER BY key", source_case):
+        sql = f"INSERT INTO jobs (run, case_key, {_JOB}) VALUES (?, ?{', ?' * len(job)})"
+        store.execute(sql, run.key, case, *job)
+
+
 def reviewed_runs(store: Store) -> set[int]:
-    sql = """SELECT DISTINCT run FROM events JOIN cases ON cases.key = case_key WHERE body LIKE '{"type":"review"%'"""
+    sql = "SELECT DISTINCT run FROM cases WHERE key IN (SELECT case_key FROM events WHERE type = 'review')"
     return {run for (run,) in store.execute(sql)}
 
 
 def delete_runs(store: Store, keys: Iterable[int]) -> None:
+    """The schema's triggers delete each shared scenario and package along with its last user."""
     store.connection.executemany("DELETE FROM runs WHERE key = ?", ((key,) for key in keys))
-    store.execute("DELETE FROM scenarios WHERE hash NOT IN (SELECT scenario FROM cases)")

@@ -59,7 +59,7 @@ def _status(view: RunView) -> Line:
     spent = str(view.cost) + (f" of ${run.spec.max_cost:g}" if run.spec.max_cost is not None else "")
     spent = f"cost {spent}" if spent == "unknown" else spent
     if run.state == "finished":
-        return joined([(f"finished {symbols.clock(run.updated_at, '%b %d %H:%M')}", "muted"), spent], "  ")
+        return joined([(f"finished {symbols.clock(run.worked_until, '%b %d %H:%M')}", "muted"), spent], "  ")
     if not run.live:
         return joined([("RUNNER DIED" if run.state == "died" else "STOPPED", "fail bold"), spent], "  ")
     state = ("● LIVE", "accent bold") if run.state == "running" else (run.state.upper(), "warn bold")
