@@ -7,7 +7,8 @@ from typing import Literal
 
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Trace
-from tui_eval.traces.builder import TraceBuilder, TraceError
+from tui_eval.traces.builder import TraceBuilder
+from tui_eval.traces.content import TraceError
 
 Format = Literal["pi", "openai", "responses", "anthropic", "ag_ui", "otel"]
 """Each names a module here with `read(data, builder)`."""

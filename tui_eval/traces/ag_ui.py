@@ -1,120 +1,95 @@
 """AG-UI events. Each run is a turn."""
 
-from dataclasses import dataclass, field
-
 from tui_eval.model.record import Json
-from tui_eval.traces.builder import TraceBuilder, listed, text_of
-
-
-@dataclass
-class _Call:
-    id: str
-    name: str
-    arguments: list[str] = field(default_factory=list)
-    results: list[Json] = field(default_factory=list)
-    error: str | None = None
-
-
-class _Run:
-    """Arguments and text arrive in pieces, so a run is gathered before it is told to the builder."""
-
-    def __init__(self, user: str = "") -> None:
-        self.user = user
-        self.calls: list[_Call] = []
-        self.strays: list[Json] = []
-        self.texts: dict[Json, list[str]] = {}
-        self._roles: dict[Json, str] = {}
-        self._message: Json = None
-
-    def _call(self, call_id: Json) -> _Call | None:
-        return next((call for call in reversed(self.calls) if call_id in (None, call.id)), None)
-
-    def add(self, event: Json) -> None:
-        kind = event["type"]
-        call = self._call(event.get("toolCallId"))
-        if kind == "TOOL_CALL_START" or (kind == "TOOL_CALL_CHUNK" and (call is None or call.results)):
-            self.calls.append(call := _Call(event["toolCallId"], event["toolCallName"]))
-            # What was said before a call is narration.
-            self.texts.clear()
-        if kind in ("TOOL_CALL_ARGS", "TOOL_CALL_CHUNK") and call:
-            call.arguments.append(event.get("delta") or "")
-        elif kind == "TOOL_CALL_RESULT":
-            # Calls that share an id are answered in their order.
-            call = next(
-                (each for each in self.calls if call and each.id == call.id and not each.results), call
-            )
-            (call.results if call else self.strays).append(event.get("content") if call else event)
-        elif kind.startswith("TEXT_MESSAGE_"):
-            self._message = event.get("messageId") or self._message
-            role = self._roles.setdefault(self._message, event.get("role") or "assistant")
-            if event.get("delta") and role == "assistant":
-                self.texts.setdefault(self._message, []).append(event["delta"])
-        elif kind == "MESSAGES_SNAPSHOT":
-            self._snapshot(event["messages"])
-
-    def _snapshot(self, messages: list[Json]) -> None:
-        """It may be the only place where a call, its result or its error shows."""
-        asked = max(
-            (index for index, message in enumerate(messages) if message["role"] == "user"), default=-1
-        )
-        if asked >= 0:
-            self.user = self.user or text_of(messages[asked].get("content"))
-        said = ""
-        streamed_calls = len(self.calls)
-        for message in messages[asked + 1 :]:
-            for each in message.get("toolCalls") or []:
-                if not self._call(each["id"]):
-                    self.calls.append(
-                        _Call(each["id"], each["function"]["name"], [each["function"]["arguments"]])
-                    )
-            if message["role"] == "tool" and (call := self._call(message["toolCallId"])):
-                call.results = call.results or [message.get("content")]
-                call.error = message.get("error")
-            elif message["role"] == "assistant":
-                said = "" if message.get("toolCalls") else text_of(message.get("content"))
-                self._message = message.get("id")
-        # Some servers keep a run's calls and its answer in one message, and then the streamed text stands.
-        if said or len(self.calls) > streamed_calls:
-            self.texts = {self._message: [said]} if said else {}
-
-    def close(self, last: Json, builder: TraceBuilder) -> None:
-        builder.user(self.user)
-        for call in self.calls:
-            builder.call(call.id, call.name, "".join(call.arguments))
-            for result in call.results:
-                builder.result(call.id, result or call.error, True if call.error else None)
-        for stray in self.strays:
-            builder.result(stray.get("toolCallId"), stray.get("content"), None)
-        outcome = last.get("outcome") or "success"
-        outcome = outcome["type"] if isinstance(outcome, dict) else outcome
-        if last.get("type") == "RUN_ERROR":
-            builder.turn.end("provider_error", error=str(last.get("message")))
-        elif last.get("type") != "RUN_FINISHED":
-            builder.turn.end("unfinished", error="the events end without RUN_FINISHED")
-        elif outcome != "success":
-            builder.turn.end(
-                "aborted" if outcome == "cancelled" else "unfinished", error=f"its outcome is {outcome}"
-            )
-        else:
-            builder.turn.end("finished", "".join(next(reversed(self.texts.values()), [])))
+from tui_eval.traces.ag_ui_run import AgentRun, StreamedCall, StreamedReply
+from tui_eval.traces.builder import TraceBuilder
+from tui_eval.traces.content import listed, text_of
+from tui_eval.traces.drafts import CallDraft, ReplyDraft
 
 
 def read(data: Json, builder: TraceBuilder) -> None:
-    run: _Run | None = None
+    run: AgentRun | None = None
     for event in listed(data, "events"):
         if event["type"] == "RUN_STARTED":
             if run:
-                run.close({}, builder)
-            asked = [
-                each for each in (event.get("input") or {}).get("messages", []) if each["role"] == "user"
-            ]
-            run = _Run(text_of(asked[-1].get("content")) if asked else "")
+                _close(run, {}, builder)
+            run = AgentRun(_question(event))
             builder.conversation_id = event.get("threadId")
         elif event["type"] in ("RUN_FINISHED", "RUN_ERROR"):
-            (run or _Run()).close(event, builder)
+            _close(run or AgentRun(), event, builder)
             run = None
         elif run or not builder.turns:
-            run = run or _Run()
+            run = run or AgentRun()
             run.add(event)
     if run:
-        run.close({}, builder)
+        _close(run, {}, builder)
+
+
+def tell_reply(streamed: StreamedReply, builder: TraceBuilder) -> ReplyDraft:
+    reply = builder.reply(streamed.agent)
+    reply.texts.append("".join(streamed.text))
+    reply.thoughts.append("".join(streamed.thinking))
+    reply.start = streamed.start
+    reply.end = streamed.end
+    return reply
+
+
+def tell_call(streamed: StreamedCall, reply: ReplyDraft | None, builder: TraceBuilder) -> CallDraft:
+    call = builder.call(streamed.id, streamed.name, "".join(streamed.arguments), requested_by=reply)
+    call.agent = streamed.agent or call.agent
+    call.start = streamed.start
+    call.end = streamed.end
+    if streamed.results:
+        builder.answer(call, streamed.results[0] or streamed.error, True if streamed.error else None)
+        for extra in streamed.results[1:]:
+            builder.add_extra_result(call, extra or streamed.error)
+    return call
+
+
+def _question(started: Json) -> str:
+    messages = (started.get("input") or {}).get("messages", [])
+    asked = [message for message in messages if message["role"] == "user"]
+    return text_of(asked[-1].get("content")) if asked else ""
+
+
+def _close(run: AgentRun, last: Json, builder: TraceBuilder) -> None:
+    builder.user(run.user)
+    # These come first, because they may answer calls that an earlier run left pending.
+    for stray in run.strays:
+        builder.result(stray.get("toolCallId"), stray.get("content"), None)
+    replies: dict[StreamedReply | None, ReplyDraft] = {}
+    calls: dict[StreamedCall, CallDraft] = {}
+    drafts: list[ReplyDraft | CallDraft] = []
+    for step in run.steps:
+        if isinstance(step, StreamedReply):
+            replies[step] = tell_reply(step, builder)
+            drafts.append(replies[step])
+        else:
+            calls[step] = tell_call(step, replies.get(step.requested_by), builder)
+            drafts.append(calls[step])
+    for streamed, call in calls.items():
+        position = streamed.answered_after
+        call.answered_after = None if position is None else drafts[position]
+    _end(run, last, builder)
+
+
+def _end(run: AgentRun, last: Json, builder: TraceBuilder) -> None:
+    turn = builder.turn
+    outcome = last.get("outcome") or "success"
+    if not isinstance(outcome, dict):
+        outcome = {"type": outcome}
+    if last.get("type") == "RUN_ERROR":
+        turn.end("provider_error", error=str(last.get("message")))
+    elif last.get("type") != "RUN_FINISHED":
+        turn.end("unfinished", error="the events end without RUN_FINISHED")
+        turn.gap = "missing_end"
+    elif outcome["type"] == "success":
+        turn.end("finished", run.answer)
+    elif outcome["type"] == "cancelled":
+        turn.end("aborted", error="its outcome is cancelled")
+    else:
+        turn.end("unfinished", error=f"its outcome is {outcome['type']}")
+        held = [interrupt.get("toolCallId") for interrupt in outcome.get("interrupts") or []]
+        for call in turn.calls:
+            if call.status == "incomplete" and call.call_id in held:
+                call.status = "pending"

@@ -1,15 +1,9 @@
 """Anthropic Messages blocks."""
 
 from tui_eval.model.record import Json
-from tui_eval.traces.builder import (
-    STOP_REASONS,
-    TraceBuilder,
-    allow_for_lone_message,
-    listed,
-    refuse_other_formats,
-    role_of,
-    text_of,
-)
+from tui_eval.traces.builder import TraceBuilder
+from tui_eval.traces.content import STOP_REASONS, listed, optional_text, paragraphs, refuse_other_formats, role_of, text_of
+from tui_eval.traces.drafts import ReplyDraft
 from tui_eval.traces.usage import read_usage
 
 
@@ -27,26 +21,41 @@ def read(data: Json, builder: TraceBuilder) -> None:
                     _result(block, builder)
             else:
                 builder.user(text_of(blocks))
-    allow_for_lone_message(data, builder)
+    builder.allow_for_lone_message(data)
     # Where the messages have their own usage, that around them is their sum.
     if isinstance(data, dict) and "messages" in data and not any(turn.usage for turn in builder.turns):
         read_usage(data, builder)
 
 
 def _assistant(message: Json, blocks: list[Json], builder: TraceBuilder) -> None:
+    reply = builder.reply()
     said: list[Json] = []
+    has_had_result = False
     for block in blocks:
-        said.append(block)
-        if block["type"].endswith("tool_use"):
-            builder.call(block["id"], block["name"], block.get("input", {}))
-            said = []
-        elif block["type"].endswith("tool_result"):
+        if block["type"].endswith("tool_result"):
             _result(block, builder)
+            has_had_result = True
+            continue
+        if has_had_result:
+            # The provider ran a tool and asked the model again, all within this message.
+            reply = builder.reply()
+            has_had_result = False
+        reply.thoughts += paragraphs([block], "thinking")
+        if block["type"].endswith("tool_use"):
+            builder.call(block["id"], block["name"], block.get("input", {}), requested_by=reply)
+            said = []
+        elif text := text_of([block]):
+            # Citations split one text into several blocks.
+            if said and reply.texts:
+                reply.texts[-1] += text
+            else:
+                reply.texts.append(text)
+            said.append(block)
     waiting = any(block["type"] == "tool_use" for block in blocks)
     ending = STOP_REASONS.get(message.get("stop_reason"), "unfinished" if waiting else "finished")
     builder.turn.end(ending, None if ending == "unfinished" else text_of(said))
     builder.turn.model_calls += 1
-    read_usage(message, builder)
+    read_usage(message, builder, reply)
 
 
 def _result(block: Json, builder: TraceBuilder) -> None:

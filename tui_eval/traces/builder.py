@@ -1,95 +1,19 @@
-"""What every reader shares: splitting into turns, and pairing results with calls."""
+"""What every reader shares: splitting into turns, ordering steps, and pairing results with calls."""
 
-import math
 import re
-from dataclasses import dataclass, field
-
-from msgspec.structs import replace
 
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text
-from tui_eval.model.trace import Ending, Identity, ToolExecution, ToolStatus, Trace, Turn, Usage
-from tui_eval.model.values import json_or_text, shown
-
-STOP_REASONS: dict[str, Ending] = {
-    "length": "truncated",
-    "max_tokens": "truncated",
-    "max_output_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    "content_filter": "provider_error",
-    "error": "provider_error",
-    "abort": "aborted",
-    "pause_turn": "unfinished",
-}
-"""The providers' words for a reply that is not a whole answer."""
-
-
-class TraceError(Exception):
-    """The data is not a transcript in the format it was said to be in."""
-
-
-def _text_or_none(value: Json) -> str | None:
-    """A trace with another type in a text field could be stored, but not read again."""
-    return None if value is None else as_text(value)
-
-
-def tool_name(name: Json) -> str:
-    if not isinstance(name, str):
-        raise TraceError("a tool call has no name")
-    return name
-
-
-@dataclass
-class _Call:
-    execution: ToolExecution
-    asked_in: tuple[int, int]
-    """The turn, and the model's reply within it."""
-    nested: list[ToolExecution] = field(default_factory=list)
-
-
-@dataclass
-class TurnDraft:
-    user: str
-    answer: str | None = None
-    ending: Ending = "unfinished"
-    error: str | None = None
-    calls: list[_Call] = field(default_factory=list)
-    orphans: list[ToolExecution] = field(default_factory=list)
-    abandoned: list[ToolExecution] = field(default_factory=list)
-    calls_observed: bool = True
-    model_calls: int = 0
-    usage: Usage | None = None
-    seconds: float | None = None
-
-    def end(self, ending: Ending, answer: str | None = None, error: str | None = None) -> None:
-        self.ending = ending
-        self.answer = answer
-        self.error = error
-
-    def spend(self, usage: Usage) -> None:
-        for amount in (usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cost or 0):
-            if isinstance(amount, bool) or not 0 <= amount < 10**12:
-                raise TraceError(f"{shown(amount)} cannot be a token count or a cost")
-        self.usage = self.usage + usage if self.usage else usage
-
-    def build(self) -> Turn:
-        return Turn(
-            user=as_text(self.user),
-            answer=_text_or_none(self.answer),
-            ending=self.ending,
-            error=_text_or_none(self.error),
-            tool_executions=tuple(each for call in self.calls for each in call.nested or [call.execution]),
-            wrappers=tuple(call.execution for call in self.calls if call.nested),
-            abandoned=tuple(self.abandoned),
-            orphan_results=tuple(self.orphans),
-            calls_observed=self.calls_observed,
-            model_calls=self.model_calls or None,
-            usage=self.usage,
-            seconds=self.seconds if math.isfinite(self.seconds or 0) else None,
-        )
+from tui_eval.model.trace import Identity, ToolStatus, Trace
+from tui_eval.model.values import json_or_text
+from tui_eval.traces.content import content_value, text_of, tool_name
+from tui_eval.traces.drafts import CallDraft, ReplyDraft, TurnDraft, text_or_none
+from tui_eval.traces.framework_results import is_denial, receiving_agent
 
 
 class TraceBuilder:
+    """The builder of one trace. A reader tells it what happened, in order."""
+
     def __init__(self, error_pattern: re.Pattern[str] | None = None) -> None:
         self.turns: list[TurnDraft] = []
         self.contexts: list[Identity] = []
@@ -97,7 +21,7 @@ class TraceBuilder:
         self.model: str | None = None
         self.tool_catalog_hash: str | None = None
         self._error_pattern = error_pattern
-        self._by_id: dict[str, list[_Call]] = {}
+        self._by_id: dict[str, list[CallDraft]] = {}
 
     @property
     def turn(self) -> TurnDraft:
@@ -109,141 +33,126 @@ class TraceBuilder:
     def user(self, text: str) -> None:
         self.turns.append(TurnDraft(text))
 
-    def call(self, call_id: Json, name: str, arguments: Json, *, observed: bool = True) -> None:
-        if isinstance(arguments, str):
-            parsed = json_or_text(arguments) if arguments.strip() else {}
-            arguments = parsed if isinstance(parsed, dict) else arguments
-        turn = self.turn
-        call = _Call(
-            ToolExecution(
-                call_id=str(call_id or ""),
-                name=tool_name(name),
-                status="incomplete",
-                arguments=arguments,
-                arguments_observed=observed,
-            ),
-            (len(self.turns), turn.model_calls),
-        )
-        turn.calls.append(call)
-        self._by_id.setdefault(call.execution.call_id, []).append(call)
+    def reply(self, agent: str | None = None) -> ReplyDraft:
+        """Begin a model reply. The reader fills in what it said and cost."""
+        reply = ReplyDraft(agent=agent or self.turn.agent)
+        self.turn.steps.append(reply)
+        return reply
 
-    def result(
+    def call(
         self,
         call_id: Json,
-        content: Json,
-        failed: bool | None,
+        name: Json,
+        arguments: Json,
         *,
-        name: str | None = None,
         observed: bool = True,
-        nested: list[ToolExecution] | None = None,
-    ) -> None:
-        """`failed` is None where the format has no error flag."""
-        status = self._status(content, failed, observed)
-        result = content_value(content)
-        calls = self._by_id.get(str(call_id or ""), [])
-        if not call_id:  # Local models' chat formats have none, and go by name or by order.
-            calls = [call for call in self.turn.calls if name in (None, call.execution.name)]
-        # Real transcripts reuse ids, so an id alone does not identify a call.
-        if unanswered := [call for call in calls if call.execution.status == "incomplete"]:
-            # The calls of one reply are answered in their order.
-            waiting = next(call for call in unanswered if call.asked_in == unanswered[-1].asked_in)
-            waiting.execution = replace(
-                waiting.execution, status=status, result=result, result_observed=observed
-            )
-            waiting.nested = nested or []
-        elif calls and any(call is calls[-1] for call in self.turn.calls):
-            last = calls[-1]
-            last.execution = replace(last.execution, extra_results=(*last.execution.extra_results, result))
-        else:
-            orphan = ToolExecution(
-                call_id=str(call_id or ""), name=tool_name(name or ""), status=status, result=result
-            )
-            self.turn.orphans.append(orphan)
+        requested_by: ReplyDraft | None = None,
+    ) -> CallDraft:
+        turn = self.turn
+        call = CallDraft(
+            call_id=str(call_id or ""),
+            name=tool_name(name),
+            arguments=_parsed_arguments(arguments),
+            arguments_observed=observed,
+            requested_by=requested_by,
+            agent=requested_by.agent if requested_by else turn.agent,
+            asked_in=(len(self.turns), turn.model_calls),
+        )
+        turn.steps.append(call)
+        self._by_id.setdefault(call.call_id, []).append(call)
+        return call
 
-    def _status(self, content: Json, failed: bool | None, observed: bool) -> ToolStatus:
-        if not failed and self._error_pattern and observed:
-            failed = bool(self._error_pattern.search(text_of(content) or as_text(content)))
-        return "unknown" if failed is None else "error" if failed else "success"
+    def result(
+        self, call_id: Json, content: Json, failed: bool | None, *, name: str | None = None, observed: bool = True
+    ) -> CallDraft | None:
+        """Give a result to the call that waits for it, and return that call.
+
+        `failed` is None where the format has no error flag.
+        """
+        call_id = str(call_id or "")
+        if call_id:
+            calls = self._by_id.get(call_id, [])
+        else:  # Local models' chat formats have no ids, and go by name or by order.
+            calls = [call for call in self.turn.calls if name in (None, call.name)]
+        if waiting := self._waiting(calls):
+            self.answer(waiting, content, failed, observed=observed)
+            return waiting
+        if calls and self._in_this_turn(calls[-1]):
+            self.add_extra_result(calls[-1], content)
+            return None
+        result = content_value(content)
+        status = self._status(content, failed, observed)
+        self.turn.steps.append(CallDraft(call_id, tool_name(name or ""), status, result=result, role="orphan"))
+        return None
+
+    def answer(self, call: CallDraft, content: Json, failed: bool | None, *, observed: bool = True) -> None:
+        """Give a result to a call that the reader has already paired it with."""
+        turn = self.turn
+        call.result = content_value(content)
+        call.result_observed = observed
+        call.status = "denied" if is_denial(call.result) else self._status(content, failed, observed)
+        call.answered_after = turn.steps[-1] if turn.steps else call
+        if agent := receiving_agent(call.name, call.arguments, call.result):
+            call.handoff = True
+            turn.agent = agent
+
+    def add_extra_result(self, call: CallDraft, content: Json) -> None:
+        """Keep a further result of a call. If the call had been denied, it has run after all."""
+        if call.status == "denied":
+            self.answer(call, content, None)
+        else:
+            call.extra_results += (content_value(content),)
+
+    def resume(self, pending: CallDraft) -> CallDraft:
+        """The call that takes the decision on a pending one. An earlier turn keeps the pause that ended it."""
+        if self._in_this_turn(pending):
+            pending.status = "incomplete"
+            return pending
+        call = self.call(pending.call_id, pending.name, pending.arguments, observed=pending.arguments_observed)
+        call.agent = pending.agent
+        return call
+
+    def allow_for_lone_message(self, data: Json) -> None:
+        """A model's last message shows nothing of the tools that ran before it."""
+        if isinstance(data, dict) and data.get("role") == "assistant" and "messages" not in data:
+            self.turn.calls_observed = bool(self.turn.calls)
 
     def build(self) -> Trace:
+        for number, step in enumerate(step for turn in self.turns for step in turn.every_step()):
+            step.number = number
         context = self.contexts[-1] if self.contexts else None
         return Trace(
             turns=tuple(turn.build() for turn in self.turns),
             caller_context=context,
             earlier_contexts=tuple(dict.fromkeys(each for each in self.contexts if each != context)),
-            conversation_id=_text_or_none(self.conversation_id),
-            model=_text_or_none(self.model),
+            conversation_id=text_or_none(self.conversation_id),
+            model=text_or_none(self.model),
             tool_catalog_hash=self.tool_catalog_hash,
         )
 
+    def _waiting(self, calls: list[CallDraft]) -> CallDraft | None:
+        """Real transcripts reuse ids, so an id alone does not identify a call."""
+        if unanswered := [call for call in calls if call.status == "incomplete"]:
+            # The calls of one reply are answered in their order.
+            return next(call for call in unanswered if call.asked_in == unanswered[-1].asked_in)
+        if calls and calls[-1].status == "pending":
+            return self.resume(calls[-1])
+        return None
 
-_TEXT_BLOCKS = ("text", "input_text", "output_text")
+    def _in_this_turn(self, call: CallDraft) -> bool:
+        return call.asked_in[0] == len(self.turns)
 
-
-def _texts(content: Json) -> list[str]:
-    if isinstance(content, str):
-        return [content]
-    blocks = content if isinstance(content, list) else []
-    return [
-        block["text"]
-        for block in blocks
-        if isinstance(block, dict)
-        and block.get("type") in _TEXT_BLOCKS
-        and isinstance(block.get("text"), str)
-    ]
-
-
-def text_of(content: Json) -> str:
-    """The text of a string or of a list of content blocks."""
-    return "".join(_texts(content))
+    def _status(self, content: Json, failed: bool | None, observed: bool) -> ToolStatus:
+        if not failed and self._error_pattern and observed:
+            failed = bool(self._error_pattern.search(text_of(content) or as_text(content)))
+        if failed is None:
+            return "unknown"
+        return "error" if failed else "success"
 
 
-def content_value(content: Json) -> Json:
-    """A tool's result as data: its text parsed where that is JSON, and a list for several blocks."""
-    parts = [json_or_text(text) for text in _texts(content)]
-    return parts[0] if len(parts) == 1 else parts or content
-
-
-def listed(data: Json, *keys: str) -> list[Json]:
-    """A transcript's items, whether it is a bare list or an object that has one under a known key."""
-    if isinstance(data, dict):
-        data = next((data[key] for key in keys if isinstance(data.get(key), list)), [data])
-    if not isinstance(data, list) or not all(isinstance(item, dict) for item in data):
-        raise TraceError("not a transcript: expected a list of objects")
-    return data
-
-
-def allow_for_lone_message(data: Json, builder: TraceBuilder) -> None:
-    """A model's last message shows nothing of the tools that ran before it."""
-    if isinstance(data, dict) and data.get("role") == "assistant" and "messages" not in data:
-        builder.turn.calls_observed = bool(builder.turn.calls)
-
-
-def role_of(message: Json, *known: str) -> str:
-    """Passing over a message with an unknown role would lose its calls or its answer."""
-    if (role := message["role"]) not in (*known, "user", "assistant", "system", "developer"):
-        raise TraceError(f"a message has the unknown role {shown(role)}; check it, and `format`")
-    return str(role)
-
-
-_CALL_SIGNS = {
-    "tool_calls": "openai",
-    "function_call": "openai",
-    "tool_use": "anthropic",
-    "toolCall": "pi",
-    "toolCalls": "AG-UI",
-    "tool-call": "AI SDK",
-    "toolInvocations": "AI SDK",
-}
-
-
-def refuse_other_formats(message: Json, format: str) -> None:
-    """Another format's calls would be missed, and "no tool was called" would pass."""
-    content = message.get("content")
-    blocks = [] if isinstance(content, str | None) else content
-    in_parts = message.get("parts") and not content
-    if in_parts or not all(isinstance(block, dict) and "type" in block for block in blocks):
-        raise TraceError(f"a message has content that is not in the {format} format; check `format`")
-    signs: list[Json] = [*filter(message.get, message), *(block["type"] for block in blocks)]
-    if other := next((_CALL_SIGNS[sign] for sign in signs if _CALL_SIGNS.get(sign, format) != format), None):
-        raise TraceError(f"its tool calls are in the {other} format; check `format`")
+def _parsed_arguments(arguments: Json) -> Json:
+    """Text is kept as it was sent unless it holds a JSON object."""
+    if not isinstance(arguments, str):
+        return arguments
+    parsed = json_or_text(arguments) if arguments.strip() else {}
+    return parsed if isinstance(parsed, dict) else arguments

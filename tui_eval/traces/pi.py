@@ -1,9 +1,14 @@
 """Pi session entries."""
 
+from dataclasses import replace
+from datetime import datetime
+
 from tui_eval.model.record import Json, fingerprint
-from tui_eval.model.trace import Ending, Identity, ToolExecution, ToolStatus, Usage
+from tui_eval.model.trace import Ending, Identity, ToolStatus, Usage
 from tui_eval.model.values import id_text, json_or_text
-from tui_eval.traces.builder import TraceBuilder, listed, text_of, tool_name
+from tui_eval.traces.builder import TraceBuilder
+from tui_eval.traces.content import listed, paragraphs, seconds_from, text_of, tool_name
+from tui_eval.traces.drafts import CallDraft, ReplyDraft
 
 _ENDINGS: dict[str, Ending] = {
     "stop": "finished",
@@ -53,12 +58,15 @@ def _active_branch(entries: list[Json]) -> set[int]:
 
 
 class _Branch:
+    """The reader of the entries on one branch of a session."""
+
     def __init__(self, builder: TraceBuilder) -> None:
         self.builder = builder
         self.tools: dict[str, Json] = {}
         self._asked_at: Json = None
         # The calls of a failed message never ran. They are dropped if the runtime tries again.
         self._failed_calls: list[Json] = []
+        self._reply: ReplyDraft | None = None
 
     def add(self, entry: Json) -> None:
         message = entry["message"] if entry["type"] == "message" else {}
@@ -68,7 +76,7 @@ class _Branch:
                 self.builder.user(text_of(message.get("content")))
                 self._asked_at = message.get("timestamp")
             case "assistant":
-                self._assistant(message)
+                self._assistant(message, entry.get("timestamp"))
             case "toolResult":
                 self._result(message)
             case "system":
@@ -82,6 +90,8 @@ class _Branch:
         usage = _usage(message.get("usage") or entry.get("usage") or {})
         if usage.total_tokens and self.builder.turns:
             self.builder.turn.spend(usage)
+            if self._reply and message.get("role") == "assistant":
+                self._reply.usage = usage
 
     def close_turn(self) -> None:
         calls = self._failed_calls
@@ -90,18 +100,25 @@ class _Branch:
 
     def absorb(self, left: "_Branch") -> "_Branch":
         """Take what ran on an abandoned branch into the current turn; returns an empty branch."""
-        for turn in left.builder.build().turns:
-            self.builder.turn.abandoned += [*turn.wrappers, *turn.tool_executions, *turn.orphan_results]
-            self.builder.turn.calls_observed &= turn.calls_observed
+        current = self.builder.turn
+        for turn in left.builder.turns:
+            for step in turn.every_step():
+                if isinstance(step, CallDraft):
+                    # The branch's replies are left behind, so nothing may point at them.
+                    current.steps.append(
+                        replace(step, role="abandoned", nested=[], requested_by=None, answered_after=None)
+                    )
+            current.calls_observed &= turn.calls_observed
+            current.gap = current.gap or turn.gap
             if turn.usage:
-                self.builder.turn.spend(turn.usage)
+                current.spend(turn.usage)
         return _Branch(TraceBuilder())
 
     def _call(self, blocks: list[Json]) -> None:
         for block in blocks:
-            self.builder.call(block.get("id"), block["name"], block.get("arguments", {}))
+            self.builder.call(block.get("id"), block["name"], block.get("arguments", {}), requested_by=self._reply)
 
-    def _assistant(self, message: Json) -> None:
+    def _assistant(self, message: Json, saved_at: Json) -> None:
         turn = self.builder.turn
         content = message.get("content") or []
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
@@ -110,11 +127,16 @@ class _Branch:
         # Some providers say `stop` beside a call, and Pi runs it and goes on.
         ending = "unfinished" if calls and stop == "stop" else _ENDINGS.get(stop, "unfinished")
         failed = stop in ("error", "aborted")
+        spoken = text_of([block for block in blocks if not _is_commentary(block)])
+        self._reply = self.builder.reply()
+        self._reply.texts += [text_of([block for block in blocks if _is_commentary(block)]), spoken]
+        self._reply.thoughts += paragraphs(blocks, "thinking")
+        self._reply.start = seconds_from(message.get("timestamp"))
+        self._reply.end = _reply_end(message, saved_at)
         self._failed_calls = calls if failed else []
         self._call([] if failed else calls)
         has_answer = ending in ("finished", "truncated")
-        answer = text_of([block for block in blocks if not _is_commentary(block)]) if has_answer else None
-        turn.end(ending, answer, message.get("errorMessage"))
+        turn.end(ending, spoken if has_answer else None, message.get("errorMessage"))
         turn.model_calls += 1
         if self._asked_at and message.get("timestamp") and "durationMs" in message:
             turn.seconds = (message["timestamp"] + message["durationMs"] - self._asked_at) / 1000
@@ -125,25 +147,44 @@ class _Branch:
         if any(block.get("id") == call_id for block in self._failed_calls):
             self.close_turn()
         inner = message.get("nestedCalls") or {}
-        nested = [
-            ToolExecution(
-                call_id=str(call.get("id", "")),
-                name=tool_name(call["name"]),
-                status=_NESTED_STATUS.get(call.get("status"), "incomplete"),
-                arguments=call.get("arguments"),
-                arguments_observed="arguments" in call,
-                result=call.get("error"),
-                result_observed=False,
-                wrapper_id=str(call_id),
-            )
-            for call in inner.get("calls", [])
-        ]
         failed = bool(message.get("isError"))
-        self.builder.result(
-            call_id, message.get("content"), failed, name=message.get("toolName"), nested=nested
-        )
+        call = self.builder.result(call_id, message.get("content"), failed, name=message.get("toolName"))
+        if call:
+            call.nested = [_nested_call(given, call) for given in inner.get("calls", [])]
+            call.end = seconds_from(message.get("timestamp"))
+            duration = seconds_from(message.get("durationMs"))
+            if call.end is not None and duration is not None:
+                call.start = round(call.end - duration, 6)
         if inner.get("complete") is False:
             self.builder.turn.calls_observed = False
+            self.builder.turn.gap = "missing_items"
+
+
+def _nested_call(given: Json, wrapper: CallDraft) -> CallDraft:
+    return CallDraft(
+        call_id=str(given.get("id", "")),
+        name=tool_name(given["name"]),
+        status=_NESTED_STATUS.get(given.get("status"), "incomplete"),
+        arguments=given.get("arguments"),
+        arguments_observed="arguments" in given,
+        result=given.get("error"),
+        result_observed=False,
+        wrapper_id=wrapper.call_id,
+        agent=wrapper.agent,
+    )
+
+
+def _reply_end(message: Json, saved_at: Json) -> float | None:
+    """Older releases give no duration, but an entry is saved when its reply ends."""
+    start = seconds_from(message.get("timestamp"))
+    duration = seconds_from(message.get("durationMs"))
+    if start is not None and duration is not None:
+        return round(start + duration, 6)
+    try:
+        saved = datetime.fromisoformat(saved_at)
+    except (TypeError, ValueError):
+        return None
+    return saved.timestamp() if saved.tzinfo else None
 
 
 def _is_commentary(block: Json) -> bool:

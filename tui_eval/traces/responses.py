@@ -1,62 +1,118 @@
 """OpenAI Responses items."""
 
 from tui_eval.model.record import Json
-from tui_eval.traces.builder import TraceBuilder, listed, refuse_other_formats, role_of, text_of
+from tui_eval.traces.builder import TraceBuilder
+from tui_eval.traces.content import listed, paragraphs, refuse_other_formats, role_of, text_of
+from tui_eval.traces.drafts import CallDraft, ReplyDraft
 from tui_eval.traces.usage import read_usage
 
 
 def read(data: Json, builder: TraceBuilder) -> None:
-    if not (isinstance(data, dict) and ("output" in data or "input" in data) and "type" not in data):
+    items = _ItemReader(builder)
+    is_response = isinstance(data, dict) and ("output" in data or "input" in data) and "type" not in data
+    if not is_response:
         for item in listed(data, "items", "data"):
-            _item(item, builder)
+            items.add(item)
         return
     given = data.get("input") or []
     if isinstance(given, str):
         given = [{"role": "user", "content": given}]
     for item in [*given, *(data.get("output") or [])]:
-        _item(item, builder)
+        items.add(item)
     reason = (data.get("incomplete_details") or {}).get("reason")
+    status = data.get("status", "completed")
     if reason == "max_output_tokens":
         builder.turn.end("truncated", builder.turn.answer or "")
-    elif (status := data.get("status", "completed")) != "completed":
-        builder.turn.end(
-            "provider_error", error=str((data.get("error") or {}).get("message") or reason or status)
-        )
+    elif status != "completed":
+        said = (data.get("error") or {}).get("message") or reason or status
+        builder.turn.end("provider_error", error=str(said))
     read_usage(data, builder)
 
 
-def _item(item: Json, builder: TraceBuilder) -> None:
-    kind = item.get("type", "message")
-    if kind == "message":
-        _message(item, builder)
-    elif kind in ("function_call", "custom_tool_call"):
-        builder.call(item["call_id"], item["name"], item.get("arguments", item.get("input", "")))
-    elif kind.endswith("_call_output"):
-        builder.result(item["call_id"], item.get("output"), None)
-    elif kind.endswith("_call"):
-        _hosted_call(kind, item, builder)
-    if kind.endswith("_call"):
-        builder.turn.end("unfinished")
+class _ItemReader:
+    """The reader of a list of items. A model's items form one reply until something answers it."""
 
+    def __init__(self, builder: TraceBuilder) -> None:
+        self._builder = builder
+        self._open_reply: ReplyDraft | None = None
+        self._approval_requests: dict[str, CallDraft] = {}
 
-def _message(item: Json, builder: TraceBuilder) -> None:
-    refuse_other_formats(item, "responses")
-    if (role := role_of(item)) == "user":
-        builder.user(text_of(item["content"]))
-    elif role == "assistant" and item.get("phase") != "commentary":
-        refusals = (part.get("refusal", "") for part in item["content"] if isinstance(part, dict))
-        answer = text_of(item["content"]) or "".join(refusals)
-        builder.turn.end("truncated" if item.get("status") == "incomplete" else "finished", answer)
+    def add(self, item: Json) -> None:
+        builder = self._builder
+        kind = item.get("type", "message")
+        if kind == "message":
+            self._message(item)
+        elif kind == "reasoning":
+            thoughts = paragraphs(item.get("content"), "text") or paragraphs(item.get("summary"), "text")
+            self._reply().thoughts += thoughts
+        elif kind in ("function_call", "custom_tool_call"):
+            arguments = item.get("arguments", item.get("input", ""))
+            builder.call(item["call_id"], item["name"], arguments, requested_by=self._reply())
+        elif kind.endswith("_call_output"):
+            builder.result(item["call_id"], item.get("output"), None)
+            self._open_reply = None
+        elif kind.endswith("_call"):
+            self._hosted_call(kind, item)
+        elif kind == "mcp_approval_request":
+            call = builder.call(item["id"], item["name"], item.get("arguments", ""), requested_by=self._reply())
+            call.status = "pending"
+            self._approval_requests[call.call_id] = call
+        elif kind == "mcp_approval_response":
+            self._decision(item)
+        elif kind == "item_reference":
+            builder.turn.gap = "missing_items"
+        if kind.endswith("_call"):
+            builder.turn.end("unfinished")
 
+    def _reply(self) -> ReplyDraft:
+        if self._open_reply is None:
+            self._open_reply = self._builder.reply()
+        return self._open_reply
 
-def _hosted_call(kind: str, item: Json, builder: TraceBuilder) -> None:
-    """One that the provider ran, such as an MCP tool or a web search. Its result is in the same item."""
-    call_id = item.get("call_id") or item.get("id")
-    arguments = item.get("arguments", item.get("action"))
-    builder.call(
-        call_id, item.get("name") or kind.removesuffix("_call"), arguments, observed=arguments is not None
-    )
-    if not item.get("call_id") and item.get("status") not in ("in_progress", "calling", "incomplete"):
-        failed = bool(item.get("error")) or item.get("status") == "failed"
-        result = item.get("error") or item.get("output")
-        builder.result(call_id, result, failed, observed=kind == "mcp_call" or result is not None)
+    def _message(self, item: Json) -> None:
+        refuse_other_formats(item, "responses")
+        role = role_of(item)
+        if role == "user":
+            self._builder.user(text_of(item["content"]))
+            self._open_reply = None
+        elif role == "assistant":
+            text = text_of(item["content"]) or "".join(paragraphs(item["content"], "refusal"))
+            self._reply().texts.append(text)
+            if item.get("phase") != "commentary":
+                self._builder.turn.end("truncated" if item.get("status") == "incomplete" else "finished", text)
+
+    def _decision(self, item: Json) -> None:
+        self._open_reply = None
+        request_id = item["approval_request_id"]
+        if request_id not in self._approval_requests:
+            return
+        call = self._builder.resume(self._approval_requests.pop(request_id))
+        if item["approve"]:
+            self._approval_requests[request_id] = call
+        else:
+            call.status = "denied"
+            call.result = item.get("reason")
+        self._builder.turn.end("unfinished")
+
+    def _hosted_call(self, kind: str, item: Json) -> None:
+        """A call that the provider ran, such as an MCP tool or a web search. It holds its own result.
+
+        The items do not show which of these were requested together.
+        """
+        builder = self._builder
+        self._open_reply = None
+        arguments = item.get("arguments", item.get("action"))
+        call = builder.call(
+            item.get("call_id") or item.get("id"),
+            item.get("name") or kind.removesuffix("_call"),
+            arguments,
+            observed=arguments is not None,
+        )
+        request = self._approval_requests.pop(item.get("approval_request_id"), None)
+        if request and request in builder.turn.steps:
+            call.requested_by = request.requested_by
+            builder.turn.steps.remove(request)
+        if not item.get("call_id") and item.get("status") not in ("in_progress", "calling", "incomplete"):
+            failed = bool(item.get("error")) or item.get("status") == "failed"
+            result = item.get("error") or item.get("output")
+            builder.answer(call, result, failed, observed=kind == "mcp_call" or result is not None)

@@ -3,6 +3,7 @@
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Usage
 from tui_eval.traces.builder import TraceBuilder
+from tui_eval.traces.drafts import ReplyDraft
 
 
 def provider_usage(counts: Json) -> Usage | None:
@@ -13,7 +14,8 @@ def provider_usage(counts: Json) -> Usage | None:
         return None
     details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}
     # OpenAI counts cached tokens inside the input; Anthropic counts them beside it. A proxy may give both.
-    cache_read, cache_write = (counts.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
+    cache_read = counts.get("cache_read_input_tokens") or 0
+    cache_write = counts.get("cache_creation_input_tokens") or 0
     return Usage(
         input_tokens=int(read if "prompt_tokens" in counts else read + cache_read + cache_write),
         output_tokens=int(counts.get("completion_tokens", counts.get("output_tokens")) or 0),
@@ -21,11 +23,13 @@ def provider_usage(counts: Json) -> Usage | None:
     )
 
 
-def read_usage(wrapper: Json, builder: TraceBuilder) -> None:
-    """From the object around a transcript, if it has one."""
+def read_usage(wrapper: Json, builder: TraceBuilder, reply: ReplyDraft | None = None) -> None:
+    """Read the usage of the object around a transcript, or of the message that holds `reply`."""
     if isinstance(wrapper, dict) and builder.turns:
         # Servers that do not count fill in zeros, and that is not a measurement.
         if (usage := provider_usage(wrapper.get("usage"))) and usage.total_tokens:
             builder.turn.spend(usage)
+            if reply:
+                reply.usage = usage
         if isinstance(wrapper.get("model"), str):
             builder.model = wrapper["model"]
