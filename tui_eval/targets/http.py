@@ -18,9 +18,10 @@ from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.endpoint import Endpoint, outline, read_caller, require, require_id
 from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate, Transcript, UsagePaths
-from tui_eval.targets.turns import LiveTurns, as_one_turn
+from tui_eval.targets.live_steps import AgUiEvents, EventReader, StepFeed, TextEvents
+from tui_eval.targets.turns import LiveTurns, as_one_turn, with_answer
 from tui_eval.traces import TraceError, read_trace
-from tui_eval.traces.builder import STOP_REASONS
+from tui_eval.traces.content import STOP_REASONS
 
 Options = EndpointOptions
 _STOP_PATHS = {
@@ -42,6 +43,8 @@ class HttpTarget(Endpoint):
 
 
 class HttpConversation:
+    """One case's conversation with an endpoint: its session, its cookies and its turns."""
+
     def __init__(self, target: HttpTarget, case: CaseContext) -> None:
         self.length = len(case.scenario.input.turns)
         self._target = target
@@ -49,6 +52,7 @@ class HttpConversation:
         self._case = case
         self._cookies = target.new_cookies()
         self._live = LiveTurns()
+        self._feed = StepFeed(case.on_step, 0)
         self._last_reply: Json = None
         self._turns_in_store = 0
         self._sent_at = 0.0
@@ -58,6 +62,7 @@ class HttpConversation:
 
     async def advance(self, message: str) -> Trace:
         earlier = self._live.turns
+        self._feed = StepFeed(self._case.on_step, len(earlier))
         self._names |= self._options.history(earlier, message, self._last_reply)
         self._names |= {
             "message": message,
@@ -71,8 +76,8 @@ class HttpConversation:
             turn = self._complete(as_one_turn(trace.turns, message, seconds), reply.request, data)
         except HttpError as error:
             raise FaultError(error.failure, str(error)) from None
-        self._live.turns += (turn,)
-        self._last_reply = data if len(self._live.turns) < self.length else None
+        self._feed.show(self._live.add(turn))
+        self._last_reply = data
         context = read_caller(self._options.context, data) if self._options.context else trace.caller_context
         session = self._names["session"] or trace.conversation_id
         return replace(trace, turns=self._live.turns, caller_context=context, conversation_id=session)
@@ -92,7 +97,10 @@ class HttpConversation:
         options = self._options
         http = self._target.http
         self._sent_at = time.perf_counter()  # A new login before this try is not the agent's time.
-        request = self._request((self._live.turns and options.follow_up) or self._target.first_step)
+        template = self._target.first_step
+        if self._live.turns and options.follow_up:
+            template = options.follow_up
+        request = self._request(template)
         if options.stream is None:
             reply = await http.send(request, self._case.timeout, self._cookies)
             return reply, self._target.unwrap(reply)
@@ -101,9 +109,18 @@ class HttpConversation:
         request = Request(
             request.method, request.url, {"Accept": "text/event-stream", **request.headers}, request.body
         )
-        return await http.exchange(
-            request, self._case.timeout, self._cookies, partial(read_stream, options.stream)
-        )
+        with self._feed.following(self._event_reader()) as on_event:
+            read = partial(read_stream, options.stream, on_event=on_event)
+            return await http.exchange(request, self._case.timeout, self._cookies, read)
+
+    def _event_reader(self) -> EventReader | None:
+        options = self._options
+        transcript = options.transcript
+        if transcript and transcript.format == "ag_ui" and not transcript.request:
+            return AgUiEvents(options.tool_error_pattern)
+        if options.stream and options.stream.text:
+            return TextEvents(options.stream.text)
+        return None
 
     def _keep_session(self, reply: Reply, data: Json) -> None:
         session = self._options.session
@@ -166,6 +183,8 @@ class HttpConversation:
             if new and (new[-1].finished or (late and new[-1].ending != "unfinished")):
                 self._turns_in_store = len(trace.turns)
                 return replace(trace, turns=new)
+            if new:
+                self._feed.show(as_one_turn(new, "", 0))
             if late:
                 raise FaultError("evidence_unavailable", f"after {transcript.wait:g}s, {problem}")
             tries += 1
@@ -173,13 +192,10 @@ class HttpConversation:
 
     def _complete(self, turn: Turn, request: Request, data: Json) -> Turn:
         """What the reply says outside its transcript."""
-        if (
-            turn.ending not in ("aborted", "provider_error")
-            and (answer := self._answer(request, data)) is not None
-        ):
-            turn = replace(
-                turn, answer=answer, ending="truncated" if turn.ending == "truncated" else "finished"
-            )
+        if turn.ending not in ("aborted", "provider_error"):
+            answer = self._answer(request, data)
+            if answer is not None:
+                turn = with_answer(turn, answer)
         # Whatever the paths say, a provider's reply tells when it was cut off.
         replies = reversed(data["events"]) if self._options.stream else [data]
         reason = next(filter(None, map(_stop_reason, replies)), "")

@@ -24,7 +24,9 @@ from tui_eval.model.trace import Trace
 from tui_eval.model.values import parse_json
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
-from tui_eval.traces.builder import TraceBuilder, text_of
+from tui_eval.targets.live_steps import StepFeed
+from tui_eval.traces.builder import TraceBuilder
+from tui_eval.traces.content import text_of
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -145,6 +147,8 @@ class McpTarget(Target):
 
 
 class _DirectCall:
+    """One call of a tool, with no agent in between."""
+
     length = 1
 
     def __init__(self, target: McpTarget, case: CaseContext) -> None:
@@ -160,8 +164,11 @@ class _DirectCall:
         name = given.tool or ""
         arguments = parse_json(as_text(substitute(given.arguments, self._case.names)))
         builder.user(f"{name} {as_text(arguments)}")
-        builder.call("call-1", name, arguments)
+        call = builder.call("call-1", name, arguments)
+        feed = StepFeed(self._case.on_step, 0)
         async with self._target.session(self._case.timeout) as client:
+            call.start = time.time()
+            feed.show(builder.build().turns[0])
             started = time.perf_counter()
             try:
                 result = (await client.call_tool(name, arguments)).model_dump(mode="json")
@@ -176,7 +183,10 @@ class _DirectCall:
         builder.result("call-1", result["content"] if structured is None else structured, failed)
         builder.turn.end("finished", "")
         builder.turn.seconds = round(time.perf_counter() - started, 4)
-        return builder.build()
+        call.end = call.start + builder.turn.seconds
+        trace = builder.build()
+        feed.show(trace.turns[0])
+        return trace
 
 
 async def _list_tools(client: "Client") -> Catalog:

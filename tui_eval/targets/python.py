@@ -22,6 +22,7 @@ from tui_eval.model.trace import Trace, Turn
 from tui_eval.model.values import parse_json
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
+from tui_eval.targets.live_steps import StepFeed
 from tui_eval.targets.turns import LiveTurns, as_one_turn, chat_history
 from tui_eval.traces import Format, TraceError, read_trace
 
@@ -74,6 +75,8 @@ class PythonTarget(Target):
 
 
 class _Conversation:
+    """One case's conversation with the function."""
+
     def __init__(self, target: PythonTarget, case: CaseContext) -> None:
         self.length = len(case.scenario.input.turns)
         self._target = target
@@ -88,14 +91,21 @@ class _Conversation:
         returned = await self._target.call(offered | chat_history(self._live.turns, message), case.timeout)
         seconds = time.perf_counter() - started
         try:
-            if isinstance(returned, str):
-                trace = Trace(turns=(Turn(user=message, answer=returned, calls_observed=False),))
-            elif not (trace := read_trace(options.format, returned, options.tool_error_pattern)).turns:
-                raise TraceError("no messages")
+            trace = self._read(message, returned)
         except TraceError as error:
             raise FaultError("bad_reply", f"{options.function} returned {error}") from None
-        self._live.turns += (as_one_turn(self._live.after(message, trace), message, seconds),)
+        feed = StepFeed(case.on_step, len(self._live.turns))
+        feed.show(self._live.add(as_one_turn(self._live.after(message, trace), message, seconds)))
         return replace(trace, turns=self._live.turns)
+
+    def _read(self, message: str, returned: Json) -> Trace:
+        if isinstance(returned, str):
+            return Trace(turns=(Turn(user=message, answer=returned, calls_observed=False),))
+        options = self._target.options
+        trace = read_trace(options.format, returned, options.tool_error_pattern)
+        if not trace.turns:
+            raise TraceError("no messages")
+        return trace
 
 
 def _parameters(function: Callable[..., Json], title: str) -> dict[str, str]:

@@ -14,9 +14,11 @@ from tui_eval.model.text import counted
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Replay, Target
+from tui_eval.targets.live_steps import StepFeed
 from tui_eval.traces import Format, TraceError, read_trace
 
 _MESSAGE_LISTS = ("openai", "responses", "anthropic")
+_UNANSWERED = Turn(user="", ending="unfinished")
 
 
 class Options(TargetSettings):
@@ -50,6 +52,8 @@ class Recorded(Target):
             raise FaultError(
                 "scenario_error", f"{name} has {counted(len(trace.turns), 'answered turn')}, not {expected}"
             )
+        for index, turn in enumerate(trace.turns):
+            StepFeed(case.on_step, index).show(turn)
         return Replay(trace)
 
 
@@ -64,19 +68,19 @@ def _decode(text: str, name: str, format: Format) -> Json:
 def _as_it_stands(trace: Trace) -> Trace:
     """A saved list of messages may end on any role. Its answer is the last one that was given."""
     turns = list(trace.turns)
-    while len(turns) > 1 and turns[-1] == Turn(user=turns[-1].user, ending="unfinished"):
+    while len(turns) > 1 and replace(turns[-1], user="", steps=()) == _UNANSWERED:
         turns.pop()
-    if len(turns) > 1 and not (turns[0].user or turns[0].tool_executions or turns[0].orphan_results):
+    if len(turns) > 1 and not turns[0].user and not any(turns[0].every_call()):
         del turns[0]  # A greeting before the user's first message.
     last_answer = next((turn.answer for turn in reversed(turns) if turn.answer is not None), None)
     if last_answer is None and not trace.tool_executions:
         return trace
     for index, turn in enumerate(turns):
-        waiting = turn is turns[-1] and any(call.status == "incomplete" for call in turn.tool_executions)
+        is_last = turn is turns[-1]
+        waiting = is_last and any(call.status == "incomplete" for call in turn.tool_executions)
         if turn.ending == "unfinished" and not waiting:
-            turns[index] = replace(
-                turn, ending="finished", answer=(last_answer or "") if turn is turns[-1] else ""
-            )
+            answer = last_answer if is_last else None
+            turns[index] = replace(turn, ending="finished", answer=answer or "")
     return replace(trace, turns=tuple(turns))
 
 

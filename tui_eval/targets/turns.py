@@ -6,14 +6,25 @@ from msgspec.structs import replace
 
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text
-from tui_eval.model.trace import Trace, Turn
+from tui_eval.model.trace import CallStep, Ending, ModelReply, ToolExecution, Trace, Turn
 
 
 class LiveTurns:
+    """The turns of a live conversation so far."""
+
     def __init__(self) -> None:
         self.turns: tuple[Turn, ...] = ()
+        self._step_count = 0
         self._echoed: list[str] = []
         """The user messages of the last transcript. A server may have reworded ours, or added its own."""
+
+    def add(self, turn: Turn) -> Turn:
+        """Keep the next turn, with its steps numbered on from the earlier ones, and return it."""
+        if turn.steps:
+            turn = _renumbered(turn, self._step_count - turn.steps[0].number)
+        self._step_count += len(turn.steps)
+        self.turns += (turn,)
+        return turn
 
     def after(self, message: str, transcript: Trace) -> Sequence[Turn]:
         """A reply may hold the whole conversation, its last few turns, or this turn alone."""
@@ -39,9 +50,63 @@ def as_one_turn(turns: Sequence[Turn], message: str, seconds: float) -> Turn:
         wrappers=tuple(call for turn in turns for call in turn.wrappers),
         abandoned=tuple(call for turn in turns for call in turn.abandoned),
         orphan_results=tuple(call for turn in turns for call in turn.orphan_results),
+        not_run=tuple(call for turn in turns for call in turn.not_run),
+        steps=(*(step for turn in turns[:-1] for step in _with_answer_as_narration(turn)), *turns[-1].steps),
+        gap=next((turn.gap for turn in turns if turn.gap), None),
         calls_observed=all(turn.calls_observed for turn in turns),
         model_calls=sum(turn.model_calls or 0 for turn in turns) or None,
         usage=Trace(turns=tuple(turns)).usage,
+    )
+
+
+def with_answer(turn: Turn, answer: str) -> Turn:
+    """The turn with an answer that the reply gave outside its transcript, which then counts as finished."""
+    steps = turn.steps if answer == turn.answer else _with_answer_as_narration(turn)
+    ending: Ending = "truncated" if turn.ending == "truncated" else "finished"
+    return replace(turn, answer=answer, ending=ending, steps=steps)
+
+
+def _with_answer_as_narration(turn: Turn) -> tuple[ModelReply | CallStep, ...]:
+    """The steps of a turn whose answer is about to be replaced, so that its text is not lost."""
+    steps = list(turn.steps)
+    for index, step in enumerate(steps):
+        if isinstance(step, ModelReply) and step.gave_answer:
+            said = "\n\n".join(filter(None, (step.narration, turn.answer)))
+            steps[index] = replace(step, narration=said, gave_answer=False)
+    return tuple(steps)
+
+
+def _renumbered(turn: Turn, offset: int) -> Turn:
+    if not offset:
+        return turn
+
+    def moved(number: int | None) -> int | None:
+        return None if number is None else number + offset
+
+    def moved_calls(calls: tuple[ToolExecution, ...]) -> tuple[ToolExecution, ...]:
+        return tuple(
+            replace(
+                call,
+                number=moved(call.number),
+                requested_by=moved(call.requested_by),
+                answered_after=moved(call.answered_after),
+            )
+            for call in calls
+        )
+
+    def moved_step(step: ModelReply | CallStep) -> ModelReply | CallStep:
+        if isinstance(step, CallStep):
+            return CallStep(number=step.number + offset)
+        return replace(step, number=step.number + offset, calls=tuple(each + offset for each in step.calls))
+
+    return replace(
+        turn,
+        steps=tuple(map(moved_step, turn.steps)),
+        tool_executions=moved_calls(turn.tool_executions),
+        wrappers=moved_calls(turn.wrappers),
+        abandoned=moved_calls(turn.abandoned),
+        orphan_results=moved_calls(turn.orphan_results),
+        not_run=moved_calls(turn.not_run),
     )
 
 

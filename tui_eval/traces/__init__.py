@@ -13,7 +13,10 @@ from tui_eval.traces.content import TraceError
 Format = Literal["pi", "openai", "responses", "anthropic", "ag_ui", "otel"]
 """Each names a module here with `read(data, builder)`."""
 
-__all__ = ["Format", "TraceError", "read_trace"]
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
+"""What a reader raises when the data has another shape than its format's."""
+
+__all__ = ["MALFORMED", "Format", "TraceError", "read_trace"]
 
 
 def read_trace(format: Format, data: Json, tool_error_pattern: str | None = None) -> Trace:
@@ -22,6 +25,6 @@ def read_trace(format: Format, data: Json, tool_error_pattern: str | None = None
     try:
         read(data, builder)
         return builder.build()
-    except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError) as error:
+    except MALFORMED as error:
         what = f"{error} is missing" if isinstance(error, KeyError) else "a value has the wrong type"
         raise TraceError(f"not a transcript in the {format} format: {what}") from error

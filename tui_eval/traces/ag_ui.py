@@ -54,9 +54,9 @@ def _question(started: Json) -> str:
 
 def _close(run: AgentRun, last: Json, builder: TraceBuilder) -> None:
     builder.user(run.user)
-    # These come first, because they may answer calls that an earlier run left pending.
-    for stray in run.strays:
-        builder.result(stray.get("toolCallId"), stray.get("content"), None)
+    # A result for a call of an earlier run, such as one that was pending, comes before this run's steps.
+    own_ids = {step.id for step in run.steps if isinstance(step, StreamedCall)}
+    _tell_results([each for each in run.strays if each.get("toolCallId") not in own_ids], builder)
     replies: dict[StreamedReply | None, ReplyDraft] = {}
     calls: dict[StreamedCall, CallDraft] = {}
     drafts: list[ReplyDraft | CallDraft] = []
@@ -70,7 +70,13 @@ def _close(run: AgentRun, last: Json, builder: TraceBuilder) -> None:
     for streamed, call in calls.items():
         position = streamed.answered_after
         call.answered_after = None if position is None else drafts[position]
+    _tell_results([each for each in run.strays if each.get("toolCallId") in own_ids], builder)
     _end(run, last, builder)
+
+
+def _tell_results(events: list[Json], builder: TraceBuilder) -> None:
+    for event in events:
+        builder.result(event.get("toolCallId"), event.get("content"), None)
 
 
 def _end(run: AgentRun, last: Json, builder: TraceBuilder) -> None:

@@ -63,16 +63,21 @@ class TraceBuilder:
         return call
 
     def result(
-        self, call_id: Json, content: Json, failed: bool | None, *, name: str | None = None, observed: bool = True
+        self,
+        call_id: Json,
+        content: Json,
+        failed: bool | None,
+        *,
+        name: str | None = None,
+        observed: bool = True,
     ) -> CallDraft | None:
         """Give a result to the call that waits for it, and return that call.
 
         `failed` is None where the format has no error flag.
         """
         call_id = str(call_id or "")
-        if call_id:
-            calls = self._by_id.get(call_id, [])
-        else:  # Local models' chat formats have no ids, and go by name or by order.
+        calls = self._by_id.get(call_id, [])
+        if not call_id:  # Local models' chat formats have no ids, and go by name or by order.
             calls = [call for call in self.turn.calls if name in (None, call.name)]
         if waiting := self._waiting(calls):
             self.answer(waiting, content, failed, observed=observed)
@@ -82,7 +87,9 @@ class TraceBuilder:
             return None
         result = content_value(content)
         status = self._status(content, failed, observed)
-        self.turn.steps.append(CallDraft(call_id, tool_name(name or ""), status, result=result, role="orphan"))
+        self.turn.steps.append(
+            CallDraft(call_id, tool_name(name or ""), status, result=result, role="orphan")
+        )
         return None
 
     def answer(self, call: CallDraft, content: Json, failed: bool | None, *, observed: bool = True) -> None:
@@ -108,7 +115,9 @@ class TraceBuilder:
         if self._in_this_turn(pending):
             pending.status = "incomplete"
             return pending
-        call = self.call(pending.call_id, pending.name, pending.arguments, observed=pending.arguments_observed)
+        call = self.call(
+            pending.call_id, pending.name, pending.arguments, observed=pending.arguments_observed
+        )
         call.agent = pending.agent
         return call
 

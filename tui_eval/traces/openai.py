@@ -2,10 +2,16 @@
 
 from tui_eval.model.record import Json
 from tui_eval.traces.builder import TraceBuilder
-from tui_eval.traces.content import STOP_REASONS, listed, optional_text, paragraphs, refuse_other_formats, role_of, text_of
+from tui_eval.traces.content import (
+    STOP_REASONS,
+    listed,
+    optional_text,
+    refuse_other_formats,
+    role_of,
+    text_of,
+)
 from tui_eval.traces.drafts import ReplyDraft
 from tui_eval.traces.usage import read_usage
-
 
 _THINKING_KEYS = ("reasoning_content", "reasoning", "thinking")
 

@@ -183,7 +183,9 @@ class _TurnReader:
         call.handoff = bool(span.handoff_to)
         # A handoff returns no data, so nothing is hidden when it has no result.
         observed = result is not None or call.handoff
-        self._builder.answer(call, span.error if result is None else result, bool(span.error), observed=observed)
+        self._builder.answer(
+            call, span.error if result is None else result, bool(span.error), observed=observed
+        )
         return call
 
 

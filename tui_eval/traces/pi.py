@@ -116,7 +116,9 @@ class _Branch:
 
     def _call(self, blocks: list[Json]) -> None:
         for block in blocks:
-            self.builder.call(block.get("id"), block["name"], block.get("arguments", {}), requested_by=self._reply)
+            self.builder.call(
+                block.get("id"), block["name"], block.get("arguments", {}), requested_by=self._reply
+            )
 
     def _assistant(self, message: Json, saved_at: Json) -> None:
         turn = self.builder.turn

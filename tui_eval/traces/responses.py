@@ -54,7 +54,9 @@ class _ItemReader:
         elif kind.endswith("_call"):
             self._hosted_call(kind, item)
         elif kind == "mcp_approval_request":
-            call = builder.call(item["id"], item["name"], item.get("arguments", ""), requested_by=self._reply())
+            call = builder.call(
+                item["id"], item["name"], item.get("arguments", ""), requested_by=self._reply()
+            )
             call.status = "pending"
             self._approval_requests[call.call_id] = call
         elif kind == "mcp_approval_response":
@@ -79,7 +81,9 @@ class _ItemReader:
             text = text_of(item["content"]) or "".join(paragraphs(item["content"], "refusal"))
             self._reply().texts.append(text)
             if item.get("phase") != "commentary":
-                self._builder.turn.end("truncated" if item.get("status") == "incomplete" else "finished", text)
+                self._builder.turn.end(
+                    "truncated" if item.get("status") == "incomplete" else "finished", text
+                )
 
     def _decision(self, item: Json) -> None:
         self._open_reply = None

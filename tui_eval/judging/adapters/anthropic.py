@@ -6,7 +6,7 @@ from tui_eval.http import Request
 from tui_eval.judging.adapters import Completion, post
 from tui_eval.model.config import JudgeSettings
 from tui_eval.model.record import Json
-from tui_eval.traces.builder import text_of
+from tui_eval.traces.content import text_of
 from tui_eval.traces.usage import provider_usage
 
 _REQUIRED_MAX_TOKENS = 4096
