@@ -57,6 +57,7 @@ async def _tell(workspace: Workspace, event: str, run: Run, summary: Summary) ->
 
 
 async def tell_verdict(workspace: Workspace, store: Store, key: int) -> None:
+    """Sends the verdict of a run that has ended, unless it is the verdict that was last sent."""
     run = runs.get(store, key)
     if is_announced(run, workspace) and not run.live:
         summary = runs.summary(store, run)
@@ -65,7 +66,7 @@ async def tell_verdict(workspace: Workspace, store: Store, key: int) -> None:
 
 
 async def tell_first_block(workspace: Workspace, writer: Writer, run: Run) -> None:
-    """Follows a run as it goes, and returns once it is blocked."""
+    """Follows a run as it goes, and sends word as soon as it is blocked with cases still to finish."""
     tally = Tally()
     revision = 0
     known = dict[int, CaseRow]()
@@ -79,7 +80,8 @@ async def tell_first_block(workspace: Workspace, writer: Writer, run: Run) -> No
             known[row.key] = row
         return decide(run.spec, run.versions, tally)
 
-    if (await writer.commit(look)).verdict == "BLOCK":
+    blocked_before_we_joined = (await writer.commit(look)).verdict == "BLOCK"
+    if blocked_before_we_joined:
         return
     while (summary := await writer.commit(look)).verdict != "BLOCK":
         await anyio.sleep(LOOK_EVERY)

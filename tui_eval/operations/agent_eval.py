@@ -1,4 +1,4 @@
-"""Runs a task golden set that has no workspace, by making it a passing one."""
+"""Runs a task golden set that has no workspace, in a temporary one."""
 
 import json
 import os
@@ -30,13 +30,17 @@ def task_workspace(
         )
     for step, file in token_files.items():
         if file:
-            if len(words := read_text(file, str(file)).split()) != 1:
-                raise UsageError(
-                    [Problem("does not hold one token.", "Put the token in it, alone.", str(file))]
-                )
-            os.environ[variable := f"TUI_EVAL_{step.upper()}_TOKEN"] = words[0]
+            variable = f"TUI_EVAL_{step.upper()}_TOKEN"
+            os.environ[variable] = _read_token(file)
             target[f"{step}_token"] = f"${{env.{variable}}}"
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, CONFIG_NAME)
         config.write_text(json.dumps({"targets": {"tasks": target}}, ensure_ascii=False), encoding="utf-8")
         yield Location.of(config, database)
+
+
+def _read_token(file: Path) -> str:
+    words = read_text(file, str(file)).split()
+    if len(words) != 1:
+        raise UsageError([Problem("does not hold one token.", "Put the token in it, alone.", str(file))])
+    return words[0]

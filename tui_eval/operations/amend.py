@@ -47,13 +47,10 @@ def rejudge_obstacle(store: Store, case: int) -> str | None:
     if attempts_to_judge(history):
         return None
     standing = cases.row(store, case).standing
-    if (
-        standing
-        and standing.finding.outcome == "FAIL"
-        and standing.finding.stage == "deterministic_assertion"
-    ):
+    found = standing.finding if standing else None
+    if found and found.outcome == "FAIL" and found.stage == "deterministic_assertion":
         return "a check failed, and judges cannot overrule a check"
-    if standing and standing.finding.outcome == "ERROR":
+    if found and found.outcome == "ERROR":
         return "there is no answer to judge; run the case again"
     return "its scenario asks for no judge"
 
@@ -64,21 +61,23 @@ class Rejudging:
 
     cases: list[int]
     calls: int
-    """One round; a split adds another."""
+    """The judge calls of one round. Judges who split are asked once more."""
     cost: float | None
-    """From what these cases' judging cost before."""
+    """An estimate, from what judging these cases cost before."""
 
 
 def plan_rejudge(store: Store, run: Run, keys: Sequence[int]) -> Rejudging:
     able = [key for key in keys if rejudge_obstacle(store, key) is None]
+    judges = len(run.spec.judges) or 2  # A run that had none is judged by today's, usually a pair.
     calls = 0
     costs = []
     for key in able:
         answers = cases.row(store, key).info.judged_answers
-        calls += len(attempts_to_judge(cases.events(store, key))) * answers * (len(run.spec.judges) or 2)
+        calls += len(attempts_to_judge(cases.events(store, key))) * answers * judges
         costs += [call.usage.cost for call in cases.judge_calls(store, key) if call.usage]
     known = [cost for cost in costs if cost is not None]
-    return Rejudging(able, calls, calls * fmean(known) if known and len(known) == len(costs) else None)
+    all_priced = bool(costs) and len(known) == len(costs)
+    return Rejudging(able, calls, calls * fmean(known) if all_priced else None)
 
 
 def queue_rejudge(store: Store, run: Run, keys: Sequence[int]) -> int:
@@ -112,7 +111,8 @@ def queue_rerun(store: Store, run: Run, keys: Sequence[int]) -> int:
         batch = jobs.new_batch(store, run.key)
         work = []
         for key in keys:
-            attempts = {e.number: e for e in cases.events(store, key) if isinstance(e, Attempt)}
+            history = cases.events(store, key)
+            attempts = {event.number: event for event in history if isinstance(event, Attempt)}
             row = cases.row(store, key)
             if row.standing and not jobs.pending(store, key):
                 repeat = attempts[row.standing.attempt].repeat
@@ -161,21 +161,15 @@ def review(
         if unknown := [metric for metric in grades or () if metric not in metrics]:
             fix = f"Its metrics are {', '.join(metrics)}." if metrics else "No judge grades this case."
             raise UsageError(f"There is no metric {unknown[0]} to grade.", fix)
-        name = one_line(author or current_user(), 100)
-        why = one_line(reason, 2000)
-        decided = cases.append(
-            store,
-            run,
-            case.key,
-            Review(
-                at=time.time(),
-                author=name,
-                verdict=verdict,
-                reason=why,
-                grades=dict(grades or {}),
-                attempt=detail.attempt.number if detail.attempt else None,
-            ),
+        given = Review(
+            at=time.time(),
+            author=one_line(author or current_user(), 100),
+            verdict=verdict,
+            reason=one_line(reason, 2000),
+            grades=dict(grades or {}),
+            attempt=detail.attempt.number if detail.attempt else None,
         )
+        decided = cases.append(store, run, case.key, given)
         runs.settle(store, run.key)
         return decided
 

@@ -18,12 +18,11 @@ from tui_eval.reports.artifact import ArtifactReport, artifact_report
 
 
 def minimums(given: Sequence[str]) -> MinScores:
+    if not given:
+        return {}
+    pairs = (each.partition("=") for each in given)
     try:
-        return (
-            TypeAdapter(MinScores).validate_python(dict(each.partition("=")[::2] for each in given))
-            if given
-            else {}
-        )
+        return TypeAdapter(MinScores).validate_python({name: least for name, _, least in pairs})
     except ValidationError as error:
         raise UsageError(
             f"--min: {error.errors()[0]['msg']}.", "Write it like --min record_f1=0.9."
@@ -38,7 +37,7 @@ def score_files(
     tolerance: dict[str, str],
     least: MinScores,
 ) -> tuple[ArtifactReport, list[str]]:
-    """Also each minimum that is not met. `tolerance` holds what the flags say in place of the config."""
+    """Returns the report and each minimum that is not met. `tolerance` overrides the config's."""
     workspace = location.workspace() if location.config.is_file() else None
     types = workspace.artifact_types if workspace else {}
     keys = workspace.sensitive_keys if workspace else frozenset(map(field_key, ALWAYS_SENSITIVE))

@@ -66,9 +66,11 @@ def write_workspace(folder: Path, url: str) -> list[tuple[Path, bool]]:
         for name in ("scenarios", "golden", "rubrics", "data", ".schemas"):
             (folder / name).mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
-            written.append((path := folder / name, not path.exists()))
-            if not path.exists():
+            path = folder / name
+            is_new = not path.exists()
+            if is_new:
                 path.write_text(text, encoding="utf-8")
+            written.append((path, is_new))
     except OSError as error:
         raise UsageError(
             f"{error.filename} cannot be written: {error.strerror}.", "Choose another folder."

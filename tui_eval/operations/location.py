@@ -14,6 +14,8 @@ CONFIG_NAME = "tui-eval.yaml"
 
 @dataclass(frozen=True)
 class Location:
+    """The paths of a workspace's config and of its database."""
+
     config: Path
     database: Path
 
@@ -24,7 +26,7 @@ class Location:
         return cls(config, database or config.parent / "data" / "results.db")
 
     def workspace(self) -> "Workspace":
-        """Read anew each time. Looking at results needs none, and is spared the imports."""
+        """Reads the workspace anew. A command that only shows results is spared its imports."""
         from tui_eval.suite.workspace import Workspace
 
         return Workspace(self.config)

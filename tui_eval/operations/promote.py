@@ -35,11 +35,7 @@ def promote(location: Location, store: Store, run: Run, row: CaseRow, output: Pa
         )
     if run.spec.origin.takes_submissions:
         raise UsageError("A queued artifact has no scenario to copy.", "Write one with `input.artifact`.")
-    slug = re.sub(r"[^\w-]+", "-", row.info.id).strip("-")[:80] or "case"
-    names = (f"{slug}-regression" + (f"-{number}" if number > 1 else "") for number in itertools.count(1))
-    path = output or next(
-        path for name in names if not (path := workspace.root / FOLDER / f"{name}.yaml").exists()
-    )
+    path = output or _unused_path(workspace.root / FOLDER, row.info.id)
     scenario = _redacted(_scenario(detail, path.stem, workspace), detail, workspace)
     notes = (f"# {line}\n" for note in _notes(detail, run, scenario) for line in textwrap.wrap(note, 108))
     try:
@@ -55,7 +51,19 @@ def promote(location: Location, store: Store, run: Run, row: CaseRow, output: Pa
     return path
 
 
+def _unused_path(folder: Path, case_id: str) -> Path:
+    slug = re.sub(r"[^\w-]+", "-", case_id).strip("-")[:80] or "case"
+    path = folder / f"{slug}-regression.yaml"
+    number = 1
+    while path.exists():
+        number += 1
+        path = folder / f"{slug}-regression-{number}.yaml"
+    return path
+
+
 class _Dumper(yaml.SafeDumper):
+    """A YAML writer that quotes the text which our own reader would take for something else."""
+
     def represent_str(self, data: str) -> yaml.ScalarNode:
         return self.represent_scalar(
             "tag:yaml.org,2002:str", data, '"' if NEEDS_QUOTES.fullmatch(data) else None
@@ -98,14 +106,16 @@ def _redacted(scenario: dict[str, Json], detail: CaseDetail, workspace: Workspac
     turns = detail.evidence.trace.turns if detail.evidence.trace else ()
     # A value that only a tool showed to be sensitive is masked in the stored question, and nowhere in the file.
     for spec, turn in zip(scenario["input"].get("turns", []), turns, strict=False):
-        pieces = map(re.escape, MASKED.split(turn.user))
-        if MARK in turn.user and (
-            found := re.fullmatch("(.+)".join(pieces), spec.get("user", ""), re.DOTALL)
-        ):
-            for value in found.groups():
-                masker.add_secret("" if "${" in value else value)
-        elif MARK in turn.user and "user" in spec:
+        if MARK not in turn.user or "user" not in spec:
+            continue
+        unmasked_parts = map(re.escape, MASKED.split(turn.user))
+        found = re.fullmatch("(.+)".join(unmasked_parts), spec["user"], re.DOTALL)
+        if found is None:
             spec["user"] = literal(turn.user)
+            continue
+        for value in found.groups():
+            if "${" not in value:
+                masker.add_secret(value)
     return masker.mask(scenario)
 
 
@@ -116,12 +126,15 @@ def _notes(detail: CaseDetail, run: Run, scenario: dict[str, Json]) -> Iterator[
     found = standing.finding
     labels = "; ".join(CAUSES[code].label for code in found.causes)
     yield f"From case {one_line(detail.row.info.id)} of run {run.id}: {found.outcome}. {labels}"
-    yield f"Why: {one_line(found.reason, 500)}" if found.reason else ""
+    if found.reason:
+        yield f"Why: {one_line(found.reason, 500)}"
     for call in trace.tool_executions[:20]:
         yield f"It called: {one_line(call.name)} {shown(call.arguments, 200)} ({call.status})"
     if trace.task:
-        yield f"It ended {trace.task.state}, after: {one_line(', '.join(event.type for event in trace.task.audit), 500)}"
-    yield f"It answered: {one_line(trace.answer_text, 500)}" if trace.answer_text else ""
+        events = ", ".join(event.type for event in trace.task.audit)
+        yield f"It ended {trace.task.state}, after: {one_line(events, 500)}"
+    if trace.answer_text:
+        yield f"It answered: {one_line(trace.answer_text, 500)}"
     yield "To finish: make `expects` say what should have happened."
     if MARK in str(scenario):
         yield f"Put test data in place of each {MARK}...]."

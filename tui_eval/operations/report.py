@@ -23,14 +23,15 @@ def write_report(store: Store, run: int, format: Format, output: Path | None) ->
 
 
 def prepare_output(output: Path | None) -> None:
-    """Before a run, so that a wrong path costs nothing."""
+    """Checks the path and makes its folder. Call it before a run, so that a wrong path costs nothing."""
+    if output is None:
+        return
     try:
-        if output and output.is_dir():
+        if output.is_dir():
             raise UsageError(f"{output} is a folder.", "Name a file.")
-        if output and output.is_file() and _is_database(output):
+        if output.is_file() and _is_database(output):
             raise UsageError(f"{output} is a database.", "Name another file.")
-        if output:
-            output.parent.mkdir(parents=True, exist_ok=True)
+        output.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"{output} cannot be written: {error.strerror}.", "Choose another path.") from None
 
@@ -46,19 +47,28 @@ def write_text(pieces: Iterable[str], output: Path | None) -> None:
         return
     prepare_output(output)
     try:
-        # Written beside it first, so that a failure part way leaves the old file whole.
-        plain = not output.exists() or (output.is_file() and not output.is_symlink())
-        draft = output.with_name(f".{output.name}.{os.getpid()}") if plain else output
-        try:
-            with draft.open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(pieces)
-            if plain:
-                draft.replace(output)
-        finally:
-            if plain:
-                draft.unlink(missing_ok=True)
+        link_or_device = output.exists() and (output.is_symlink() or not output.is_file())
+        if link_or_device:
+            _write(pieces, output)
+        else:
+            _replace(pieces, output)
     except OSError as error:
         raise UsageError(f"{output} cannot be written: {error.strerror}.", "Choose another path.") from None
+
+
+def _replace(pieces: Iterable[str], path: Path) -> None:
+    """Writes beside the file first, so that a failure part way leaves the old file whole."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        _write(pieces, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _write(pieces: Iterable[str], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(pieces)
 
 
 def write_json(value: object, output: Path | None) -> None:

@@ -22,6 +22,8 @@ def matches(case_id: str, globs: Sequence[str]) -> bool:
 
 @dataclass(frozen=True)
 class Selected:
+    """The cases that a selection chose, and the target for each kind of them."""
+
     cases: "list[LoadedCase]"
     suite_count: int
     targets: dict[Kind, str]
@@ -32,7 +34,7 @@ class Selected:
 
 @dataclass(frozen=True)
 class Selection:
-    """Within one filter any value selects; a case must pass every filter."""
+    """The filters that choose a run's cases. A case must match some value of every filter that is given."""
 
     paths: Sequence[Path] = ()
     target: str | None = None
@@ -47,7 +49,8 @@ class Selection:
         loaded = load_cases(workspace, files)
         whole = scenario_files(workspace) if (workspace.root / "scenarios").is_dir() else []
         # Files outside scenarios/ are a suite of their own.
-        others = sorted(set(whole) - set(files)) if not set(whole).isdisjoint(files) else []
+        in_suite = not set(whole).isdisjoint(files)
+        others = sorted(set(whole) - set(files)) if in_suite else []
         chosen = [case for case in loaded if self._wants(case)]
         targets = self._targets(workspace, chosen)
         chosen = [case for case in chosen if case.scenario.kind in targets]
@@ -55,24 +58,22 @@ class Selection:
             sorted(workspace.name_of(path.resolve() if path.exists() else path) for path in self.paths)
         )
         description = self._describe(paths if files != whole else ())
+        if not loaded:
+            raise UsageError("There is no case.", "Add a scenario file to scenarios/.")
         if not chosen:
-            filters = " ".join(filter(None, (description, self.target and f"--target {self.target}")))
-            what = (
-                f"No case is selected by {filters}, of {counted(len(loaded), 'case')}."
-                if loaded
-                else "There is no case."
-            )
-            raise UsageError(what, "Check the filters." if loaded else "Add a scenario file to scenarios/.")
+            filters = f"{description} --target {self.target}".strip() if self.target else description
+            what = f"No case is selected by {filters}, of {counted(len(loaded), 'case')}."
+            raise UsageError(what, "Check the filters.")
         return Selected(
             chosen,
             len(loaded) + count_cases(workspace, others),
             targets,
             description,
             paths,
-            self._idle(loaded),
+            self._idle_filters(loaded),
         )
 
-    def _idle(self, loaded: "Sequence[LoadedCase]") -> list[str]:
+    def _idle_filters(self, loaded: "Sequence[LoadedCase]") -> list[str]:
         """Beside one that matches, a mistyped filter would leave its cases out unnoticed."""
         alone = [
             *(Selection(cases=[each]) for each in self.cases),
@@ -99,14 +100,12 @@ class Selection:
         for kind, case in {case.scenario.kind: case for case in reversed(chosen)}.items():
             if kind == "artifact":
                 continue
-            if name := next(
-                (name for name in workspace.config.targets if workspace.target_kind(name) == kind), None
-            ):
-                targets[kind] = name
-            else:
-                raise UsageError(
-                    [case.place.problem(f"no target can run a {kind}.", "Add one under `targets`.")]
-                )
+            able = (name for name in workspace.config.targets if workspace.target_kind(name) == kind)
+            name = next(able, None)
+            if name is None:
+                problem = case.place.problem(f"no target can run a {kind}.", "Add one under `targets`.")
+                raise UsageError([problem])
+            targets[kind] = name
         order = list(workspace.config.targets)
         targets = dict(sorted(targets.items(), key=lambda item: order.index(item[1])))
         if any(case.scenario.kind == "artifact" for case in chosen):

@@ -1,5 +1,6 @@
 """Finds out what a new run is made with: its evaluator, and the versions of what it tests."""
 
+import codecs
 import os
 import subprocess
 from collections.abc import Iterable, Iterator
@@ -48,16 +49,13 @@ def setup_of(services: Services, subject: Subject, rubrics: Iterable[str]) -> Se
 
 
 def files_fingerprint(root: Path, files: Iterable[Path]) -> str:
-    """Of their names and content, whatever their line ends."""
-    return fingerprint(
-        {
-            file.relative_to(root).as_posix(): file.read_bytes()
-            .removeprefix(b"\xef\xbb\xbf")
-            .replace(b"\r\n", b"\n")
-            for file in files
-            if file.is_file()
-        }
-    )
+    """A hash of the files' names and content that ignores line ends and byte order marks."""
+    contents = {}
+    for file in files:
+        if file.is_file():
+            content = file.read_bytes().removeprefix(codecs.BOM_UTF8)
+            contents[file.relative_to(root).as_posix()] = content.replace(b"\r\n", b"\n")
+    return fingerprint(contents)
 
 
 def _files_under(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -74,24 +72,43 @@ def find_subject(workspace: Workspace, stated: Subject, skills: Path | None, mod
     """What flags leave open comes from CI variables, git and the target's settings. Traces add to it later."""
     if skills and not skills.exists():
         raise UsageError(f"There is no {skills}.", "Give --skills the file or folder of the agent's skills.")
-    root = next(
-        (folder for folder in (workspace.root, *workspace.root.parents) if (folder / ".git").exists()), None
-    )
-    commits = {"flag": stated.commit, **{name: os.environ.get(name) for name in COMMIT_VARIABLES}}
-    if root and not any(commits.values()):
-        commits["git"] = _git(root, "rev-parse", "--verify", "HEAD")
-    source = next((name for name, commit in commits.items() if commit), None)
-    changes = _git(root, "diff", "--no-ext-diff", "--no-color", "HEAD") if root else None
-    locks = [file for name in _LOCK_FILES if (file := (root or workspace.root) / name).is_file()]
+    folders = (workspace.root, *workspace.root.parents)
+    repository = next((folder for folder in folders if (folder / ".git").exists()), None)
+    commit, source = _commit(stated.commit, repository)
     return replace(
         stated,
-        commit=commits.get(source or ""),
+        commit=commit,
         commit_from=source,
         model=stated.model or model,
         skills=files_fingerprint(skills, _files_under(skills)) if skills else None,
-        work_tree=None if changes is None else fingerprint(changes) if changes else "clean",
-        lock_file=files_fingerprint(locks[0].parent, locks) if locks else None,
+        work_tree=_work_tree(repository) if repository else None,
+        lock_file=_lock_files(repository or workspace.root),
     )
+
+
+def _commit(stated: str | None, repository: Path | None) -> tuple[str, str] | tuple[None, None]:
+    """The commit under test, and where it was found."""
+    if stated:
+        return stated, "flag"
+    for name in COMMIT_VARIABLES:
+        if commit := os.environ.get(name):
+            return commit, name
+    if repository and (commit := _git(repository, "rev-parse", "--verify", "HEAD")):
+        return commit, "git"
+    return None, None
+
+
+def _work_tree(repository: Path) -> str | None:
+    """A fingerprint of the uncommitted changes, or "clean". None if git cannot tell."""
+    changes = _git(repository, "diff", "--no-ext-diff", "--no-color", "HEAD")
+    if changes is None:
+        return None
+    return fingerprint(changes) if changes else "clean"
+
+
+def _lock_files(folder: Path) -> str | None:
+    found = [folder / name for name in _LOCK_FILES if (folder / name).is_file()]
+    return files_fingerprint(folder, found) if found else None
 
 
 def _git(root: Path, *arguments: str) -> str | None:

@@ -63,13 +63,9 @@ class Child:
     def __init__(self, store: Store, location: Location, run: Run, batch: int | None = None) -> None:
         self.run_key = run.key
         runner = runners.register(store, run.key)
-        arguments = [
-            location.config.resolve(),
-            store.path,
-            run.key,
-            runner,
-            *([] if batch is None else [batch]),
-        ]
+        arguments = [location.config.resolve(), store.path, run.key, runner]
+        if batch is not None:
+            arguments.append(batch)
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the child
         self._process = subprocess.Popen(
             # -P keeps the current folder's files from standing in for modules.
@@ -87,8 +83,9 @@ class Child:
 
     @property
     def failure(self) -> str | None:
-        """Its last words, if it ended badly."""
-        if not (code := self._process.poll()):
+        """The last line that the process printed, if it ended badly."""
+        code = self._process.poll()
+        if not code:
             return None
         self._errors.seek(0)
         lines = self._errors.read().decode(errors="replace").strip().splitlines()
@@ -100,7 +97,7 @@ class Child:
             self._process.stdin.close()
 
     def wait(self) -> None:
-        """Until requests in flight have finished; Ctrl-C abandons them."""
+        """Waits until requests in flight have finished. Ctrl-C abandons them."""
         with suppress(KeyboardInterrupt):
             self._process.wait()
         self._process.kill()
