@@ -61,6 +61,7 @@ def disagreement(
 ) -> None:
     """Show how often the judges differ, by metric."""
     from tui_eval.analysis import disagreement as analysis
+    from tui_eval.presentation.judges import NO_PAIRED_GRADES
     from tui_eval.reports.comparing import disagreement_rows
     from tui_eval.reports.plain import table
 
@@ -69,7 +70,7 @@ def disagreement(
     if rows:
         say("\n".join(table(["RUBRIC", "METRIC", "DIFFER", "ANSWERS"], rows)))
     else:
-        say("No answer has two judges' grades.")
+        say(NO_PAIRED_GRADES)
 
 
 @app.command()

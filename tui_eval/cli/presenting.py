@@ -11,8 +11,8 @@ from tui_eval.model.run import EXIT_CODES, Run
 from tui_eval.model.text import one_line
 from tui_eval.operations.location import Location
 from tui_eval.operations.report import write_report
+from tui_eval.presentation.baseline import baseline_outcomes
 from tui_eval.reports import plain
-from tui_eval.reports.building import baseline_outcomes
 from tui_eval.store import runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import change_since

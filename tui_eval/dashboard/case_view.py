@@ -9,6 +9,8 @@ from tui_eval.model.result import Attempt, CaseDetail, CaseRow, Finding, Judgeme
 from tui_eval.model.run import Run
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.presentation.baseline import Baseline
+from tui_eval.presentation.cases import trace_of
+from tui_eval.presentation.judges import blind_spots
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.outcome import standing
@@ -46,8 +48,12 @@ class CaseView:
         return finding_of(attempt, self.detail) if attempt else None
 
     @property
+    def trace(self) -> Trace | None:
+        return trace_of(self.detail)
+
+    @property
     def turns(self) -> Sequence[Turn]:
-        return self.detail.evidence.trace.turns if self.detail.evidence.trace else ()
+        return self.trace.turns if self.trace else ()
 
     @property
     def judge_calls(self) -> list[JudgeCall]:
@@ -64,10 +70,10 @@ class CaseView:
     @cached_property
     def before(self) -> "CaseView | None":
         """The same case in the baseline."""
-        row = self.baseline and cases.find(self.store, self.baseline.run.key, self.detail.row.info.id)
-        if self.baseline is None or row is None:
+        if self.baseline is None:
             return None
-        return CaseView(self.store, self.baseline.run, cases.detail(self.store, row.key))
+        row = cases.find(self.store, self.baseline.run.key, self.detail.row.info.id)
+        return CaseView(self.store, self.baseline.run, cases.detail(self.store, row.key)) if row else None
 
     @cached_property
     def past(self) -> list[tuple[Run, CaseRow]]:
@@ -88,14 +94,8 @@ def finding_of(attempt: Attempt, detail: CaseDetail) -> Finding | None:
     return alone.finding if alone else None
 
 
-def blind_spots(calls: Sequence[JudgeCall], trace: Trace | None) -> list[str]:
-    """A model tends to miss the mistakes that it would make itself."""
-
-    def bare(model: str) -> str:
-        return model.rpartition("/")[2].casefold()
-
-    models = list({call.judge: bare(call.model) for call in calls}.values())
-    warnings = [f"Both judges are {models[0]}"] if len(set(models)) < len(models) else []
-    if trace and trace.model and bare(trace.model) in models:
-        warnings.append(f"The agent and a judge are both {bare(trace.model)}")
-    return [f"{warning}, so they share blind spots." for warning in warnings]
+def judge_warnings(calls: Sequence[JudgeCall], trace: Trace | None) -> list[str]:
+    """The blind spots of the judges that made these calls, as sentences."""
+    models = {call.judge: call.model for call in calls}
+    warnings = blind_spots(models.values(), [trace.model] if trace else [])
+    return [f"{warning[0].upper()}{warning[1:]}." for warning in warnings]

@@ -23,6 +23,8 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 @dataclass
 class Page:
+    """The rows of a pane while they are being written, at one width."""
+
     width: int
     settings: dict[str, Any] = field(default_factory=dict)
     """What the reader has folded, unfolded or chosen."""
@@ -177,11 +179,10 @@ def brief(value: Json, limit: int = 200) -> str:
 
 
 def scalar(value: Json) -> Span:
-    return brief(value), "text" if isinstance(value, str) else "muted" if value in (
-        None,
-        [],
-        {},
-    ) else "judge_error"
+    if isinstance(value, str):
+        return brief(value), "text"
+    empty = value in (None, [], {})
+    return brief(value), "muted" if empty else "judge_error"
 
 
 def pairs(values: Json, limit: int = 200) -> str:

@@ -13,7 +13,8 @@ from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.themed_app import ThemedApp
 from tui_eval.dashboard.widgets import Lines, Pane
 from tui_eval.model.release import StepResult
-from tui_eval.model.text import duration, one_line
+from tui_eval.model.text import one_line
+from tui_eval.presentation.numbers import took
 
 if TYPE_CHECKING:
     from tui_eval.operations.release.pipeline import ReleaseRunner
@@ -123,13 +124,13 @@ class ReleaseDashboard(ThemedApp[str]):
                 if step.seconds is not None or not step.started_at
                 else time.time() - step.started_at
             )
-            took = "" if seconds is None else duration(seconds)
+            time_taken = "" if seconds is None else took(seconds)
             state = "not run" if step.state == "waiting" and not self._working() else step.state
             columns = (
                 ((f"{mark} {state}", style), 13),
                 (step.name, 22),
                 ((step.kind, "muted"), 6),
-                (took, -6),
+                (time_taken, -6),
             )
             rows.append(Row(cells(*columns, ((step.detail, "muted"), max(width - 55, 0)))))
         return rows

@@ -6,20 +6,18 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from tui_eval.dashboard.case_view import blind_spots
-from tui_eval.dashboard.symbols import verdict_of
-from tui_eval.model.causes import CAUSES
-from tui_eval.model.result import WORST_FIRST, CaseRow
+from tui_eval.dashboard.case_view import judge_warnings
+from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run
 from tui_eval.presentation.baseline import Baseline
+from tui_eval.presentation.cases import Rank, rank, remarks
+from tui_eval.presentation.runs import verdict_so_far
 from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import Change
 from tui_eval.verdict.decision import decide
 from tui_eval.verdict.gates import allowed
 from tui_eval.verdict.tally import Tally, classify
-
-_CAUSE_ORDER = {code: order for order, code in enumerate(CAUSES)}
 
 
 def keep(ordered: list[Any], item: Any, wanted: bool) -> None:
@@ -63,7 +61,7 @@ class RunView:
         self.groups: dict[str, list[int]] = {}
         """Problems by their likeliest cause."""
         self.regressions = self.known_failures = self.held_back = 0
-        self._ranked: list[tuple[Any, ...]] = []
+        self._ranked: list[tuple[Rank, int]] = []
         for position, row in enumerate(self.rows):
             self._count(position, row, 1)
         self.narrow(self.query, self.problems_only)
@@ -129,13 +127,7 @@ class RunView:
         cause = found.causes[0]
         self.regressions += step * (moved == "regressed")
         self.known_failures += step * (moved == "still failing")
-        gravity = (
-            self.excused(row),
-            WORST_FIRST.index(found.outcome),
-            row.info.stability,
-            moved != "regressed",
-        )
-        keep(self._ranked, (*gravity, _CAUSE_ORDER[cause], position), step > 0)
+        keep(self._ranked, (rank(self.run, row, moved), position), step > 0)
         keep(self.problems, position, step > 0)
         keep(self.groups.setdefault(cause, []), position, step > 0)
 
@@ -146,7 +138,7 @@ class RunView:
             judged = next((row for row in fresh if row.standing and row.standing.score is not None), None)
             if judged:
                 detail = cases.detail(self.store, judged.key)
-                self.warnings = blind_spots(detail.judge_calls, detail.evidence.trace)
+                self.warnings = judge_warnings(detail.judge_calls, detail.evidence.trace)
 
     def excused(self, row: CaseRow) -> bool:
         """Whether the gate allows this problem."""
@@ -163,7 +155,7 @@ class RunView:
 
     @property
     def verdict(self) -> str:
-        return verdict_of(self.run, self.summary)
+        return verdict_so_far(self.run, self.summary)
 
     @property
     def worst(self) -> int | None:
@@ -214,8 +206,10 @@ class RunView:
         if standing:
             found = standing.finding
             text += f" is:{found.outcome} {self.change(row) or ''} {found.reason}"
-            text += f" fault:{found.blame} cause:{found.causes[0]} {found.tool or ''}" if found.causes else ""
-            text += " flaky" * standing.flaky + " reviewed" * standing.reviewed + " held" * standing.held_back
+            if found.causes:
+                text += f" fault:{found.blame} cause:{found.causes[0]} {found.tool or ''}"
+            # Only "held" of "write held back", or a filter on "write" would match it.
+            text += " " + " ".join(remarks(standing)).replace("write held back", "held")
         text = text.casefold()
         return all(word[1:] not in text if word[0] == "!" and word[1:] else word in text for word in words)
 

@@ -5,25 +5,22 @@ from collections.abc import Sequence
 
 from tui_eval.dashboard.lines import Line, Span, joined, line
 from tui_eval.model.result import STAGES, CaseRow, Stage, Standing
-from tui_eval.model.run import Run, Summary
-from tui_eval.model.text import duration
+from tui_eval.model.run import Run
+from tui_eval.presentation.cases import MARKS, remarks
 from tui_eval.verdict.change import Change
 
-_LOOKS = {
-    "PASS": ("✓", "pass"),
-    "FAIL": ("✗", "fail"),
-    "WARN": ("?", "warn"),
-    "ERROR": ("!", "error"),
-    "JUDGE_ERROR": ("~", "judge_error"),
-    "SHIP": ("✓", "pass"),
-    "BLOCK": ("✗", "fail"),
-    "HOLD": ("!", "warn"),
-    "RUNNING": ("●", "accent"),
+_COLOURS = {
+    "PASS": "pass",
+    "FAIL": "fail",
+    "WARN": "warn",
+    "ERROR": "error",
+    "JUDGE_ERROR": "judge_error",
+    "SHIP": "pass",
+    "BLOCK": "fail",
+    "HOLD": "warn",
+    "RUNNING": "accent",
 }
 GRADE_STYLES = {"GOOD": "pass", "PARTIAL": "warn", "BAD": "fail"}
-STAGE_NAMES: dict[Stage, str] = dict(
-    zip(STAGES, ("Setup", "Golden", "Agent", "Checks", "Judges", "Verdict"), strict=True)
-)
 _CHANGES: dict[Change | None, Span] = {
     "regressed": ("REGRESSED", "fail"),
     "fixed": ("fixed", "pass"),
@@ -36,11 +33,11 @@ BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
 def colour(outcome: str | None) -> str:
-    return _LOOKS[outcome][1] if outcome else "faint"
+    return _COLOURS[outcome] if outcome else "faint"
 
 
 def symbol(outcome: str | None) -> Span:
-    return _LOOKS[outcome] if outcome else ("·", "faint")
+    return (MARKS[outcome], _COLOURS[outcome]) if outcome else ("·", "faint")
 
 
 def badge(outcome: str | None) -> Span:
@@ -51,11 +48,6 @@ def badge(outcome: str | None) -> Span:
 
 def pill(outcome: str) -> Span:
     return f" {badge(outcome)[0]} ", f"{colour(outcome)} solid"
-
-
-def verdict_of(run: Run, summary: Summary) -> str:
-    undecided = run.live and summary.unfinished and summary.verdict != "BLOCK"
-    return "RUNNING" if undecided else summary.verdict
 
 
 def targets(run: Run) -> str:
@@ -70,20 +62,17 @@ def spinner() -> str:
 def state_of(row: CaseRow, live: bool) -> Span:
     if row.progress and live:
         return f"{spinner()} running", "accent bold"
-    return badge(row.outcome) if row.outcome else ("· queued" if live else "· not run", "faint")
+    if row.outcome:
+        return badge(row.outcome)
+    return "· queued" if live else "· not run", "faint"
 
 
 def changed(change: Change | None) -> Span:
     return _CHANGES.get(change, ("", ""))
 
 
-def remarks(standing: Standing | None) -> Line:
-    flags = (
-        ("flaky", standing and standing.flaky),
-        ("reviewed", standing and standing.reviewed),
-        ("write held back", standing and standing.held_back),
-    )
-    return joined(((f"[{name}]", "warn") for name, applies in flags if applies), " ")
+def remark_tags(standing: Standing | None) -> Line:
+    return joined(((f"[{remark}]", "warn") for remark in remarks(standing)), " ")
 
 
 def stage_marks(row: CaseRow, live: bool) -> list[Span]:
@@ -101,10 +90,6 @@ def stage_marks(row: CaseRow, live: bool) -> list[Span]:
         if found.outcome != "PASS":
             marks[found.stage] = (symbol(found.outcome)[0], f"{colour(found.outcome)} bold")
     return [marks.get(stage, rest) for stage in STAGES]
-
-
-def took(seconds: float) -> str:
-    return f"{seconds * 1000:.0f}ms" if seconds < 0.9995 else duration(seconds)
 
 
 def clock(at: float, pattern: str = "%H:%M:%S") -> str:

@@ -19,8 +19,11 @@ told_to_go = threading.Event()
 """Set by SIGTERM or a hang-up, after which no other dashboard should open."""
 
 
-class _Forgiving(io.FileIO):
-    """A terminal that has hung up fails every write, and Textual would wait for ever on the thread that died of it."""
+class _TerminalFile(io.FileIO):
+    """The terminal as a file whose writes never fail.
+
+    After a hang-up every write would fail, and Textual would wait for ever on the thread that died of it.
+    """
 
     def write(self, data: Any) -> int:
         try:
@@ -30,6 +33,8 @@ class _Forgiving(io.FileIO):
 
 
 class ThemedApp(App[T], inherit_bindings=False):
+    """A Textual application in our themes, which ends cleanly on SIGTERM or a hang-up."""
+
     TITLE = "tui-eval"
     CSS_PATH = "dashboard.tcss"
     ALLOW_SELECT = False
@@ -41,11 +46,15 @@ class ThemedApp(App[T], inherit_bindings=False):
         self.animation_level = "none"
         for each in theme.THEMES:
             self.register_theme(each)
-        light = os.environ.get("TUI_EVAL_THEME") == "light"
-        self.theme = theme.NO_COLOUR if self.no_color else theme.LIGHT if light else theme.DARK
+        if self.no_color:
+            self.theme = theme.NO_COLOUR
+        elif os.environ.get("TUI_EVAL_THEME") == "light":
+            self.theme = theme.LIGHT
+        else:
+            self.theme = theme.DARK
 
     def on_this_terminal(self) -> T | None:
-        output = io.TextIOWrapper(io.BufferedWriter(_Forgiving(2, "w", closefd=False)), "utf-8", "replace")
+        output = io.TextIOWrapper(io.BufferedWriter(_TerminalFile(2, "w", closefd=False)), "utf-8", "replace")
         original, sys.__stderr__ = sys.__stderr__, output  # type: ignore[misc]
         try:
             return self.run()

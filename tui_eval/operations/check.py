@@ -11,6 +11,7 @@ from tui_eval.model.errors import FaultError, Problem, UsageError
 from tui_eval.model.grades import Package
 from tui_eval.model.text import counted, duration
 from tui_eval.model.values import shown
+from tui_eval.presentation.judges import blind_spots
 from tui_eval.scenario.model import Scenario
 from tui_eval.suite.scenarios import LoadedCase, load_cases, scenario_files
 from tui_eval.suite.validation import Problems
@@ -68,8 +69,8 @@ def _warnings(workspace: Workspace, cases: list[LoadedCase]) -> Iterator[Problem
     if judged and not workspace.config.judges:
         yield judged.place.problem("asks for judges, but none is configured.", "Add one under `judges`.")
     models = [str(judge.get("model")) for judge in workspace.config.judges.values()]
-    if len(set(models)) < len(models):
-        yield Problem(f"both judges are {models[0]}, so they share blind spots.", "Use two different models.")
+    for warning in blind_spots(models):
+        yield Problem(f"{warning}.", "Use two different models.")
     ids = {case.scenario.id for case in cases}
     for waiver in workspace.config.gate.waivers:
         if waiver.case not in ids:

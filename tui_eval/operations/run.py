@@ -1,7 +1,7 @@
 """Starting a run, resuming one, and judging one again."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -27,6 +27,7 @@ from tui_eval.operations.location import Location
 from tui_eval.operations.selection import Selected, Selection
 from tui_eval.operations.setup import find_subject, setup_of
 from tui_eval.operations.work import Work
+from tui_eval.presentation.judges import blind_spots
 from tui_eval.redaction import MARK
 from tui_eval.scenario.model import Scenario
 from tui_eval.store import cases, runs
@@ -116,7 +117,7 @@ def start(location: Location, request: RunRequest, planned: Plan | None = None) 
         spec = with_baseline(store, spec, request.baseline)
         new_cases, lapsed = for_the_gate(store, spec, new_cases, services.workspace)
         run = runs.create(store, spec, new_cases, made_with)
-    return Work(location, run, services, warnings=(*selected.warnings, *blind_spots(services), *lapsed))
+    return Work(location, run, services, warnings=(*selected.warnings, *_judge_warnings(services), *lapsed))
 
 
 def read_shard(text: str | None) -> tuple[int, int] | None:
@@ -148,7 +149,9 @@ def rejudge(location: Location, store: Store, run: Run, keys: Sequence[int]) -> 
     services = Services(
         location.workspace().with_stored_rubrics(runs.setup(store, run.key).rubrics), {}, needs
     )
-    return Work(location, run, services, amend.queue_rejudge(store, run, keys), tuple(blind_spots(services)))
+    return Work(
+        location, run, services, amend.queue_rejudge(store, run, keys), tuple(_judge_warnings(services))
+    )
 
 
 def prepare_cases(
@@ -266,11 +269,7 @@ def _check_limits(services: Services, max_cost: float | None, expect_version: st
         )
 
 
-def blind_spots(services: Services) -> Iterator[str]:
-    """A model tends to miss the mistakes that it would make itself."""
-    models = [judge.options.model for judge in (services.panel.judges if services.panel else [])]
-    if len(set(models)) < len(models):
-        yield f"both judges are {models[0]}, so they share blind spots"
-    for target in services.targets.values():
-        if target.options.model in models:
-            yield f"the agent and a judge are both {target.options.model}, so they share blind spots"
+def _judge_warnings(services: Services) -> list[str]:
+    judges = services.panel.judges if services.panel else []
+    agents = [target.options.model for target in services.targets.values()]
+    return blind_spots([judge.options.model for judge in judges], agents)

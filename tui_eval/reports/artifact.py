@@ -8,6 +8,8 @@ from tui_eval.model.record import Json
 
 
 class ArtifactReport(msgspec.Struct, frozen=True, kw_only=True):
+    """An artifact's scores against its gold, and the records that differ."""
+
     evaluator: str
     artifact: str
     checksum: str

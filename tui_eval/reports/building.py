@@ -1,30 +1,31 @@
 """Builds the report from a stored run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from typing import Literal
 
 import msgspec
 
 from tui_eval.analysis.comparison import compare
-from tui_eval.analysis.figures import measured
 from tui_eval.analysis.manifest import manifest
+from tui_eval.analysis.measuring import measured
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.grades import JudgeCall, MetricGrade
 from tui_eval.model.manifest import Subject
 from tui_eval.model.record import Json
 from tui_eval.model.result import (
-    WORST_FIRST,
     Attempt,
     CaseDetail,
     CaseRow,
     CheckResult,
     Judgement,
-    Outcome,
     Review,
 )
 from tui_eval.model.run import Run
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.trace import ToolExecution, Trace, Usage
+from tui_eval.presentation.baseline import baseline_outcomes
+from tui_eval.presentation.cases import rank, trace_of
 from tui_eval.reports.artifact import artifact_report
 from tui_eval.reports.model import (
     Caller,
@@ -47,7 +48,7 @@ from tui_eval.reports.model import (
     TraceReport,
     TurnReport,
 )
-from tui_eval.store import cases, history, runs
+from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import Change, change_since
 from tui_eval.verdict.figures import run_figures
@@ -90,11 +91,6 @@ def _prompt_change(store: Store, run: Run) -> PromptChangeReport | None:
     )
 
 
-def baseline_outcomes(store: Store, run: Run) -> dict[str, Outcome | None] | None:
-    baseline = runs.by_id(store, run.spec.baseline)
-    return history.outcomes(store, baseline.key) if baseline else None
-
-
 def case_reports(store: Store, run: Run) -> Iterator[CaseReport]:
     before = baseline_outcomes(store, run)
     subject = runs.setup(store, run.key).subject
@@ -104,18 +100,25 @@ def case_reports(store: Store, run: Run) -> Iterator[CaseReport]:
         )
 
 
-def problem_reports(store: Store, run: Run) -> Iterator[CaseReport]:
-    """Regressions first, then by outcome. A pass counts only if a write was held back."""
+def ranked_rows(store: Store, run: Run) -> list[tuple[CaseRow, Change | None]]:
+    """Every case with its change against the baseline, worst first."""
     before = baseline_outcomes(store, run)
+    changes = [(row, change_since(before, row.info.id, row.outcome)) for row in cases.rows(store, run.key)]
+    return sorted(changes, key=lambda each: rank(run, *each))
+
+
+def is_problem(row: CaseRow) -> bool:
+    """A pass counts only if a write was held back."""
+    return row.standing is not None and (row.outcome != "PASS" or row.standing.held_back)
+
+
+def reports_of(
+    store: Store, run: Run, chosen: Iterable[tuple[CaseRow, Change | None]]
+) -> Iterator[tuple[CaseRow, CaseReport]]:
+    """Each of these rows with its report, whose evidence is read only when it is reached."""
     subject = runs.setup(store, run.key).subject
-    ranked = [
-        (changed != "regressed", WORST_FIRST.index(row.standing.finding.outcome), row.key, changed)
-        for row in cases.rows(store, run.key)
-        if row.standing and (row.outcome != "PASS" or row.standing.held_back)
-        for changed in [change_since(before, row.info.id, row.outcome)]
-    ]
-    for _, _, key, changed in sorted(ranked):
-        yield _case(cases.detail(store, key), run, subject, changed)
+    for row, changed in chosen:
+        yield row, _case(cases.detail(store, row.key), run, subject, changed)
 
 
 def timestamp(seconds: float) -> str:
@@ -127,7 +130,7 @@ def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None
     evidence = detail.evidence
     standing = detail.row.standing
     found = standing.finding if standing else None
-    trace = evidence.trace
+    trace = trace_of(detail)
     scored = evidence.artifact
     snapshots = [_golden(snapshot) for snapshot in evidence.snapshots]
     before_asking = sorted(
@@ -202,17 +205,22 @@ def _trace(trace: Trace) -> TraceReport:
     )
 
 
-def _deterministic(checks: Sequence[CheckResult], attempt: Attempt | None) -> Deterministic:
+def _verdict_of_checks(
+    checks: Sequence[CheckResult], attempt: Attempt | None
+) -> Literal["PASS", "FAIL", "ERROR"] | None:
     statuses = {check.status for check in checks}
-    passed = attempt is not None and attempt.finding.outcome == "PASS"
+    if "failed" in statuses:
+        return "FAIL"
+    if "error" in statuses:
+        return "ERROR"
+    if attempt and attempt.finding.outcome == "PASS":
+        return "PASS"
+    return None
+
+
+def _deterministic(checks: Sequence[CheckResult], attempt: Attempt | None) -> Deterministic:
     return Deterministic(
-        verdict="FAIL"
-        if "failed" in statuses
-        else "ERROR"
-        if "error" in statuses
-        else "PASS"
-        if passed
-        else None,
+        verdict=_verdict_of_checks(checks, attempt),
         checks=[
             CheckReport(
                 name=check.name,

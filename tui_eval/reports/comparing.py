@@ -7,6 +7,7 @@ from tui_eval.analysis.comparison import Comparison, Delta, compare
 from tui_eval.model.record import Json
 from tui_eval.model.text import counted, money, one_line
 from tui_eval.model.values import shown
+from tui_eval.presentation.judges import disagreement_cells
 from tui_eval.reports.plain import table, when
 from tui_eval.store import runs
 from tui_eval.store.database import Store
@@ -16,8 +17,14 @@ DELTA_HEADER = ("METRIC", "CASES", "BASE", "CANDIDATE", "DELTA", "95% INTERVAL",
 _MOST_NAMED = 30
 
 
+def _number_format(metric: str) -> str:
+    if metric == "pass_rate":
+        return "z.1%"
+    return "z.5f" if metric.endswith("cost") else "z.3f"
+
+
 def delta_row(name: str, each: Delta) -> list[str]:
-    pattern = "z.1%" if name == "pass_rate" else "z.5f" if name.endswith("cost") else "z.3f"
+    pattern = _number_format(name)
     return [
         "latency (s)" if name == "latency" else name,
         f"{each.cases:,}",
@@ -31,7 +38,9 @@ def delta_row(name: str, each: Delta) -> list[str]:
 
 
 def stated(value: Json) -> str:
-    return "unknown" if value is None else one_line(value, 60) if isinstance(value, str) else shown(value, 60)
+    if value is None:
+        return "unknown"
+    return one_line(value, 60) if isinstance(value, str) else shown(value, 60)
 
 
 def comparison_lines(compared: Comparison) -> Iterator[str]:
@@ -70,7 +79,7 @@ def ledger_lines(store: Store, limit: int | None) -> Iterator[str]:
 
 
 def disagreement_rows(rates: Mapping[tuple[str, str], Rate]) -> list[list[str]]:
-    return [[*key, f"{rate.value or 0:.1%}", f"{rate.count:,} of {rate.of:,}"] for key, rate in rates.items()]
+    return [[*key, *disagreement_cells(rate)] for key, rate in rates.items()]
 
 
 def calibration_lines(now: Calibration, before: Calibration | None) -> Iterator[str]:
@@ -84,13 +93,15 @@ def calibration_lines(now: Calibration, before: Calibration | None) -> Iterator[
 
 
 def _accuracy_lines(name: str, now: Accuracy, before: Accuracy | None) -> Iterator[str]:
+    def one(accuracy: Accuracy, field: str, metric: str | None) -> str:
+        value = getattr(accuracy, field)
+        if metric is None:
+            return str(value)
+        return "-" if value.get(metric) is None else f"{value[metric]:.2f}"
+
     def both(field: str, metric: str | None = None) -> str:
-        values = [getattr(each, field) for each in (now, before) if each]
-        texts = [
-            str(value) if metric is None else "-" if value.get(metric) is None else f"{value[metric]:.2f}"
-            for value in values
-        ]
-        return texts[0] + "".join(f" ({text})" for text in texts[1:])
+        text = one(now, field, metric)
+        return f"{text} ({one(before, field, metric)})" if before else text
 
     yield (
         f"\n{one_line(name)}: false passes {both('false_pass')} of {now.should_fail}, "

@@ -5,25 +5,27 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
-from itertools import chain, islice
+from itertools import chain
 
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tui_eval.analysis.figures import COLUMNS, groupings, rule_figures
 from tui_eval.model.artifact import DIAGNOSIS
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.record import Json, fingerprint
-from tui_eval.model.result import WORST_FIRST, CaseRow
 from tui_eval.model.run import Run
-from tui_eval.model.text import counted, duration, money, one_line, printable
-from tui_eval.reports.building import baseline_outcomes, case_reports, problem_reports, run_report
+from tui_eval.model.text import counted, money, one_line, printable
+from tui_eval.presentation.baseline import baseline_name
+from tui_eval.presentation.cases import MARKS, STAGE_NAMES, causes_in_order, ending_in_words, remarks
+from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, worst_groups
+from tui_eval.presentation.numbers import took
+from tui_eval.presentation.runs import scoped_verdict
+from tui_eval.reports.building import is_problem, ranked_rows, reports_of, run_report
 from tui_eval.reports.comparing import DELTA_HEADER, delta_row
-from tui_eval.reports.model import CaseReport, JudgeReport
-from tui_eval.store import cases, runs
+from tui_eval.reports.model import JudgeReport
+from tui_eval.store import runs
 from tui_eval.store.database import Store
-from tui_eval.verdict.change import change_since
 
 MOST_OPENED = 500
 MOST_LISTED = 10_000
@@ -37,9 +39,9 @@ _MOST_FIELDS = 8
 
 def render(store: Store, run: Run) -> Iterator[str]:
     report = run_report(store, run)
-    rows = cases.rows(store, run.key)
-    before = baseline_outcomes(store, run)
-    changes = {row.info.id: change_since(before, row.info.id, row.outcome) for row in rows}
+    ranked = ranked_rows(store, run)
+    rows = [row for row, _ in ranked]
+    changes = {row.info.id: changed for row, changed in ranked}
     findings = [row.standing.finding for row in rows if row.standing and row.outcome != "PASS"]
     style = files("tui_eval.reports").joinpath("templates/report.css").read_text(encoding="utf-8")
     templates = _templates()
@@ -48,45 +50,37 @@ def render(store: Store, run: Run) -> Iterator[str]:
 
     def opened() -> Iterator[Markup]:
         room = ROOM
-        for case in islice(_problems_first(store, run), MOST_OPENED):
-            row = unopened.pop(case.case_id)
-            yield (page := Markup(one_case.render(case=case, question=row.info.question)))
-            if (room := room - len(page)) < 0:
+        # A pass whose write was held back goes before the unfinished cases and the other passes.
+        problems_first = sorted(ranked, key=lambda each: not is_problem(each[0]))
+        for row, case in reports_of(store, run, problems_first[:MOST_OPENED]):
+            del unopened[row.info.id]
+            page = Markup(one_case.render(case=case, row=row))
+            yield page
+            room -= len(page)
+            if room < 0:
                 return
-
-    def rest() -> list[CaseRow]:
-        order = (*WORST_FIRST[:-1], None, "PASS")
-        return sorted(
-            unopened.values(), key=lambda row: (changes[row.info.id] != "regressed", order.index(row.outcome))
-        )
 
     yield from templates.get_template("report.html").generate(
         run=run,
         report=report,
+        verdict=scoped_verdict(run, report.verdict),
+        baseline=baseline_name(store, run) or report.baseline,
         cost=str(runs.cost(store, run.key)),
         style=Markup(style),
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         changes=changes,
         changed=Counter(changes.values()),
         blames=Counter(found.blame for found in findings if found.blame).most_common(),
-        causes=Counter(found.causes[0] for found in findings if found.causes).most_common(),
-        problems=islice(problem_reports(store, run), _MOST_PROBLEMS),
+        causes=causes_in_order(Counter(found.causes[0] for found in findings if found.causes)),
+        problems=list(filter(is_problem, rows))[:_MOST_PROBLEMS],
         problem_count=len(findings),
         most_problems=_MOST_PROBLEMS,
         columns=[column for column in COLUMNS if column.read(report.figures.overall)],
         groupings=groupings(report.figures),
         opened=opened(),
-        rest=rest,
+        unopened=unopened,
         most_listed=MOST_LISTED,
     )
-
-
-def _problems_first(store: Store, run: Run) -> Iterator[CaseReport]:
-    seen = set()
-    for case in chain(problem_reports(store, run), case_reports(store, run)):
-        if case.case_id not in seen:
-            seen.add(case.case_id)
-            yield case
 
 
 def _templates() -> Environment:
@@ -98,7 +92,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    wording = (as_json, counted, duration, money, one_line, rule_figures)
+    wording = (as_json, counted, ending_in_words, money, one_line, remarks, rule_figures, took, worst_groups)
     templates.filters |= {
         each.__name__: each for each in (*wording, anchor, fields_of, grades_differ, rounds)
     }
@@ -106,6 +100,8 @@ def _templates() -> Environment:
         "CAUSES": CAUSES,
         "DELTA_HEADER": DELTA_HEADER,
         "DIAGNOSIS": DIAGNOSIS,
+        "MARKS": MARKS,
+        "STAGE_NAMES": STAGE_NAMES,
         "delta_row": delta_row,
     }
     return templates

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from tui_eval.model.result import OUTCOMES, CaseRow, Outcome
 from tui_eval.model.run import Rule, Run
 from tui_eval.model.text import counted, one_line
+from tui_eval.presentation.runs import scoped_verdict
 from tui_eval.reports.building import case_reports, run_report
 from tui_eval.reports.model import CaseReport, RunReport
 from tui_eval.store import cases
@@ -44,7 +45,7 @@ def render(store: Store, run: Run) -> Iterator[str]:
         "skipped": counts["skipped"],
         "time": f"{sum(row.standing.seconds for row in rows if row.standing):.3f}",
     }
-    headline = f"tui-eval: {report.verdict}{f' ({run.spec.scope})' if run.spec.scope else ''}"
+    headline = f"tui-eval: {scoped_verdict(run, report.verdict)}"
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     yield _opening("testsuites", name=headline, **totals)
     yield _opening("testsuite", name=f"tui-eval {report.target}", timestamp=report.created_at, **totals)
@@ -107,7 +108,8 @@ def _case(case: CaseReport, mark: _Mark | None) -> Element:
         "Write": "held back" if case.write_held_back else None,
         "Against baseline": case.change,
         "Question": case.trace.turns[-1].user if case.trace and case.trace.turns else None,
-        "Answer": case.trace and case.trace.answer_text,
+        "Answer": case.trace.answer_text if case.trace else None,
+        "Artifact": case.artifact.artifact if case.artifact else None,
     }
     lines = [
         *(f"{name}: {value}" for name, value in facts.items() if value),

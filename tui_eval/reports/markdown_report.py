@@ -1,17 +1,18 @@
-"""The report as Markdown that fits a pull-request comment: the verdict, regressions and blame first."""
+"""The report as Markdown that fits a pull-request comment: the verdict and the worst problems first."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
-from tui_eval.analysis.figures import COLUMNS, groupings, rule_figures
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, one_line
-from tui_eval.reports.building import problem_reports, run_report
+from tui_eval.presentation.baseline import baseline_name
+from tui_eval.presentation.cases import causes_in_order, remarks
+from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, worst_groups
+from tui_eval.presentation.runs import counts_in_words, scoped_verdict
+from tui_eval.reports.building import is_problem, ranked_rows, reports_of, run_report
 from tui_eval.reports.comparing import DELTA_HEADER, delta_row
 from tui_eval.reports.model import RunReport
-from tui_eval.reports.plain import counts_in_words
 from tui_eval.store import runs
 from tui_eval.store.database import Store
 
@@ -46,7 +47,7 @@ def render(store: Store, run: Run, room: int = MAX_CHARACTERS) -> Iterator[str]:
 
 def _sections(store: Store, run: Run) -> Iterator[str]:
     report = run_report(store, run)
-    yield f"# {report.verdict}{f' ({run.spec.scope})' if run.spec.scope else ''}\n\n"
+    yield f"# {scoped_verdict(run, report.verdict)}\n\n"
     if report.reasons:
         yield f"{text('; '.join(report.reasons), 1000)}.\n\n"
     facts = {
@@ -54,7 +55,7 @@ def _sections(store: Store, run: Run) -> Iterator[str]:
         "target": report.target,
         "version": run.version,
         "dataset": ", ".join(report.dataset_versions),
-        "baseline": report.baseline,
+        "baseline": baseline_name(store, run) or report.baseline,
         "judges": ", ".join(run.spec.judges),
         "cost": str(runs.cost(store, run.key)),
     }
@@ -80,27 +81,24 @@ def _sections(store: Store, run: Run) -> Iterator[str]:
 
 
 def _problems(store: Store, run: Run, report: RunReport) -> Iterator[str]:
-    if not (problems := list(islice(problem_reports(store, run), _MOST_PROBLEMS))):
+    problems = [(row, changed) for row, changed in ranked_rows(store, run) if is_problem(row)]
+    if not problems:
         return
     yield "\n## Problems\n"
     rows = []
-    for case in problems:
+    for row, case in reports_of(store, run, problems[:_MOST_PROBLEMS]):
         failed = [check.detail for check in case.deterministic.checks if check.status == "failed"]
-        notes = [
-            case.outcome,
-            "flaky" * case.flaky,
-            "reviewed" * case.reviewed,
-            "write held back" * case.write_held_back,
-        ]
+        outcome = ", ".join([str(case.outcome), *remarks(row.standing)])
         causes = ", ".join(cause.code for cause in case.root_causes)
         why = "; ".join(dict.fromkeys([case.reason or "", *failed]))
-        rows.append([case.case_id, ", ".join(filter(None, notes)), case.change, case.blame, causes, why])
+        rows.append([case.case_id, outcome, case.change, case.blame, causes, why])
     yield from table(["Case", "Outcome", "Against baseline", "Blame", "Root cause", "Why"], rows)
     if (hidden := sum(report.counts.values()) - report.counts["PASS"] - len(rows)) > 0:
         yield f"\nAnd {counted(hidden, 'more case')}.\n"
     yield "\n"
-    for code, group in report.figures.by_root_cause.items():
-        yield f"- {counted(group.cases, 'case')}, `{code}`: {CAUSES[code].label}. {CAUSES[code].next_step}\n"
+    counts = {code: group.cases for code, group in report.figures.by_root_cause.items()}
+    for code, count in causes_in_order(counts):
+        yield f"- {counted(count, 'case')}, `{code}`: {CAUSES[code].label}. {CAUSES[code].next_step}\n"
 
 
 def _figures(report: RunReport) -> Iterator[str]:
@@ -109,7 +107,7 @@ def _figures(report: RunReport) -> Iterator[str]:
     yield "\n## Figures\n"
     yield from table(["Figure", "Value"], ([column.title, column.read(overall)] for column in measured))
     for title, groups in groupings(report.figures).items():
-        worst_first = sorted(groups.items(), key=lambda item: item[1].pass_rate.value or 0)[:_MOST_GROUPS]
+        worst_first = worst_groups(groups, _MOST_GROUPS)
         some = f" (the worst {len(worst_first)} of {len(groups):,})" if len(groups) > _MOST_GROUPS else ""
         yield f"\n<details><summary>By {title}{some}</summary>\n"
         rows = ([name, *(column.read(group) for column in measured)] for name, group in worst_first)

@@ -23,16 +23,20 @@ from tui_eval.verdict.figures import RunFigures
 
 
 class Part(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
-    pass
+    """A part of the report, whose field names are written in camel case."""
 
 
 class RootCause(Part, frozen=True, kw_only=True):
+    """Why a case did not pass, and what to do about it."""
+
     code: str
     label: str
     next_step: str
 
 
 class ToolCall(Part, frozen=True, kw_only=True):
+    """A call of a tool, with its result."""
+
     call_id: str
     name: str
     arguments: Json
@@ -41,6 +45,8 @@ class ToolCall(Part, frozen=True, kw_only=True):
 
 
 class TurnReport(Part, frozen=True, kw_only=True):
+    """One message to the agent, and what came of it."""
+
     user: str
     answer: str | None
     ending: str
@@ -48,11 +54,15 @@ class TurnReport(Part, frozen=True, kw_only=True):
 
 
 class Caller(Part, frozen=True, kw_only=True):
+    """The tenant and user that the agent acted for."""
+
     tenant_id: str | None
     user_id: str | None
 
 
 class Tokens(Part, frozen=True, kw_only=True):
+    """The tokens that were used, and their cost."""
+
     input_tokens: int
     output_tokens: int
     cached_tokens: int
@@ -61,6 +71,8 @@ class Tokens(Part, frozen=True, kw_only=True):
 
 
 class TraceReport(Part, frozen=True, kw_only=True):
+    """What the agent did in a case."""
+
     answer_text: str | None
     caller_context: Caller | None
     tool_executions: list[ToolCall]
@@ -70,6 +82,8 @@ class TraceReport(Part, frozen=True, kw_only=True):
 
 
 class CheckReport(Part, frozen=True, kw_only=True):
+    """The result of one check."""
+
     name: str
     passed: bool | None
     status: str
@@ -80,11 +94,15 @@ class CheckReport(Part, frozen=True, kw_only=True):
 
 
 class Deterministic(Part, frozen=True, kw_only=True):
+    """A case's checks, and their verdict without the judges."""
+
     verdict: Literal["PASS", "FAIL", "ERROR"] | None
     checks: list[CheckReport]
 
 
 class GoldenReport(Part, frozen=True, kw_only=True):
+    """The golden facts that were read at one moment."""
+
     snapshot_id: str
     source: str
     query_ref: str | None
@@ -98,6 +116,8 @@ class GoldenReport(Part, frozen=True, kw_only=True):
 
 
 class GradeReport(Part, frozen=True, kw_only=True):
+    """A judge's grade for one metric."""
+
     grade: str
     reason: str
     evidence_refs: Sequence[str]
@@ -105,6 +125,8 @@ class GradeReport(Part, frozen=True, kw_only=True):
 
 
 class JudgeReport(Part, frozen=True, kw_only=True):
+    """One reply of one judge."""
+
     judge: str
     label: str | None
     round: int
@@ -128,6 +150,8 @@ class JudgeReport(Part, frozen=True, kw_only=True):
 
 
 class Score(Part, frozen=True, kw_only=True):
+    """A number that code or the judges gave a case."""
+
     name: str
     value: float | None
     authoritative: bool
@@ -135,6 +159,8 @@ class Score(Part, frozen=True, kw_only=True):
 
 
 class CaseVersions(Part, frozen=True, kw_only=True):
+    """The versions of the agent and the judges' prompt that a case ran with."""
+
     agent_commit: str | None
     agent_model: str | None
     tool_catalog_hash: str | None
@@ -143,6 +169,8 @@ class CaseVersions(Part, frozen=True, kw_only=True):
 
 
 class HistoryEntry(Part, frozen=True, kw_only=True):
+    """An attempt, a judgement or a review of a case."""
+
     kind: Literal["attempt", "judgement", "review"]
     at: str
     outcome: Outcome
@@ -152,6 +180,8 @@ class HistoryEntry(Part, frozen=True, kw_only=True):
 
 
 class CaseReport(Part, frozen=True, kw_only=True):
+    """A case's outcome, with the evidence of the attempt that decided it."""
+
     case_id: str
     stability: str
     layer: str
@@ -180,17 +210,23 @@ class CaseReport(Part, frozen=True, kw_only=True):
 
 
 class Scope(Part, frozen=True, kw_only=True):
+    """How much of the suite a run covers."""
+
     selected: int
     total: int
     selection: str
 
 
 class CostReport(Part, frozen=True, kw_only=True):
+    """What the judges and the agent cost in a run."""
+
     judges: float | None
     agent: float | None
 
 
 class PromptChangeReport(Part, frozen=True, kw_only=True):
+    """A prompt change that a run tried, and its effect against the baseline."""
+
     constraint: str
     why: str
     affects: Sequence[str]
@@ -199,6 +235,8 @@ class PromptChangeReport(Part, frozen=True, kw_only=True):
 
 
 class RunReport(Part, frozen=True, kw_only=True):
+    """A run's verdict, figures and cases."""
+
     schema_version: Literal["1"] = "1"
     run_id: str
     verdict: Verdict

@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import OUTCOMES, Outcome, Standing
 from tui_eval.model.run import Run, Summary
-from tui_eval.model.text import counted, duration, one_line
+from tui_eval.model.text import counted, one_line
+from tui_eval.presentation.baseline import baseline_name, baseline_outcomes
+from tui_eval.presentation.cases import causes_in_order, remarks
+from tui_eval.presentation.numbers import took
+from tui_eval.presentation.runs import counts_in_words, scoped_verdict, verdict_so_far
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
-from tui_eval.store.history import outcomes
 from tui_eval.verdict.change import Change, change_since
 
-SYMBOLS: dict[Outcome, str] = {"PASS": "+", "FAIL": "x", "WARN": "?", "ERROR": "!", "JUDGE_ERROR": "~"}
+_ASCII_MARKS: dict[Outcome, str] = {"PASS": "+", "FAIL": "x", "WARN": "?", "ERROR": "!", "JUDGE_ERROR": "~"}
 
 
 def opening(store: Store, run: Run) -> str:
@@ -25,11 +28,8 @@ def opening(store: Store, run: Run) -> str:
         parts.append(f"{spec.repeat} repeats")
     if spec.judges and not spec.no_judge:
         parts.append(f"judges {', '.join(spec.judges)}")
-    if baseline := runs.by_id(store, spec.baseline):
-        parts.append(
-            f"baseline {baseline.id}"
-            + ("" if runs.summary(store, baseline).verdict == "SHIP" else " (not shipped)")
-        )
+    if baseline := baseline_name(store, run):
+        parts.append(f"baseline {baseline}")
     return one_line(" | ".join(parts), 400)
 
 
@@ -39,10 +39,10 @@ def result_line(case_id: str, standing: Standing, changed: Change | None) -> str
     if found.outcome == "PASS" and not standing.held_back:
         return None
     notes = [f"blame: {found.blame}"] if found.blame else []
-    notes += [changed] if changed in ("regressed", "still failing") else []
-    notes += ["flaky"] if standing.flaky else []
-    notes += ["write held back"] if standing.held_back else []
-    line = f"{SYMBOLS[found.outcome]} {found.outcome:<5} {one_line(case_id)} [{', '.join(notes)}]"
+    if changed in ("regressed", "still failing"):
+        notes.append(changed)
+    notes += remarks(standing)
+    line = f"{_ASCII_MARKS[found.outcome]} {found.outcome:<5} {one_line(case_id)} [{', '.join(notes)}]"
     return f"{line} {one_line(found.reason, 500)}".rstrip()
 
 
@@ -50,8 +50,7 @@ def follow(
     store: Store, run: Run, going: Callable[[], bool], pause: Callable[[float], None]
 ) -> Iterator[str]:
     """Each problem of a run that another process works on, as it becomes known."""
-    baseline = runs.by_id(store, run.spec.baseline)
-    before = outcomes(store, baseline.key) if baseline else None
+    before = baseline_outcomes(store, run)
     shown = dict[int, Standing]()
     revision = 0
     while True:
@@ -69,11 +68,6 @@ def follow(
         pause(0.1)
 
 
-def counts_in_words(summary: Summary) -> str:
-    counts = (*summary.counts.items(), ("unfinished", summary.unfinished))
-    return ", ".join(f"{count:,} {name}" for name, count in counts if count)
-
-
 def closing(store: Store, run: Run, began: float | None = None) -> Iterator[str]:
     """With how long the work took, if the caller began it."""
     rows = cases.rows(store, run.key)
@@ -83,18 +77,17 @@ def closing(store: Store, run: Run, began: float | None = None) -> Iterator[str]
     )
     if causes:
         yield ""
-    for code, count in causes.most_common():
+    for code, count in causes_in_order(causes):
         yield f"{counted(count, 'case')}: {CAUSES[code].label} ({code}). {CAUSES[code].next_step}"
     held_back = sum(bool(row.standing and row.standing.held_back) for row in rows)
+    totals = [counts_in_words(summary)]
+    if held_back:
+        totals.append(f"write held back in {counted(held_back, 'case')}")
+    if began and began < run.updated_at:
+        totals.append(took(run.updated_at - began))
+    totals.append(f"cost {runs.cost(store, run.key)}")
     yield ""
-    yield " | ".join(
-        [
-            counts_in_words(summary),
-            *([f"write held back in {counted(held_back, 'case')}"] if held_back else []),
-            *([duration(run.updated_at - began)] if began and began < run.updated_at else []),
-            f"cost {runs.cost(store, run.key)}",
-        ]
-    )
+    yield " | ".join(totals)
     if error := runs.webhook_error(store, run.key):
         yield f"The webhook failed: {error}"
     if run.spec.prompt_change:
@@ -107,9 +100,8 @@ def closing(store: Store, run: Run, began: float | None = None) -> Iterator[str]
 
 
 def verdict_line(run: Run, summary: Summary) -> str:
-    scope = f" ({run.spec.scope})" if run.spec.scope else ""
     reasons = f": {one_line('; '.join(summary.reasons), 1000)}" if summary.reasons else ""
-    return f"{summary.verdict}{scope}{reasons}"
+    return scoped_verdict(run, summary.verdict) + reasons
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -137,7 +129,7 @@ def history(store: Store, limit: int) -> Iterator[str]:
                 when(run.created_at),
                 run.spec.target,
                 run.version or "-",
-                summary.verdict,
+                verdict_so_far(run, summary),
                 run.spec.scope or f"{run.spec.case_count:,}",
                 *(str(summary.counts[outcome]) for outcome in OUTCOMES),
                 str(runs.cost(store, run.key)),

@@ -7,7 +7,7 @@ import msgspec
 
 from tui_eval.model.record import Json
 from tui_eval.model.release import Release, StepResult
-from tui_eval.model.text import duration
+from tui_eval.presentation.numbers import took
 from tui_eval.reports import markdown_report, plain
 from tui_eval.reports.building import case_reports, run_report
 from tui_eval.store import runs
@@ -21,7 +21,7 @@ def _rows(release: Release) -> list[list[str]]:
         [
             step.name,
             step.state,
-            "" if step.seconds is None else duration(step.seconds),
+            "" if step.seconds is None else took(step.seconds),
             step.run_id or "",
             step.detail,
         ]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from tui_eval.model.run import Run, Spend
 from tui_eval.model.text import money
+from tui_eval.presentation.cost import total_spent
 from tui_eval.reports.plain import table
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
@@ -17,12 +18,6 @@ def grouped(items: Sequence[Spend], key: Callable[[Spend], str]) -> dict[str, li
     for item in items:
         groups[key(item)].append(item)
     return groups
-
-
-def cost_text(items: Sequence[Spend]) -> str:
-    if all(item.judge is None and item.unpriced == item.calls for item in items):
-        return "unknown" if items else money(0)
-    return str(runs.total_cost(items))
 
 
 def render(store: Store, run: Run | None, limit: int | None) -> Iterator[str]:
@@ -42,14 +37,14 @@ def render(store: Store, run: Run | None, limit: int | None) -> Iterator[str]:
         )
         yield from table(["CASE", "JUDGES"], [[case_id, money(cost)] for cost, case_id in priced[:limit]])
         yield from _more(len(priced) - len(priced[:limit]))
-    yield f"Total: {cost_text(items)}"
+    yield f"Total: {total_spent(items)}"
 
 
 def _row(name: str, items: Sequence[Spend]) -> list[str]:
     sums = (
         sum(getattr(item, field) for item in items) for field in ("calls", "input_tokens", "output_tokens")
     )
-    return [name, *(f"{amount:,}" for amount in sums), cost_text(items)]
+    return [name, *(f"{amount:,}" for amount in sums), total_spent(items)]
 
 
 def _more(hidden: int) -> list[str]:

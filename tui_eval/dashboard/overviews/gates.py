@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from tui_eval.analysis.figures import COLUMNS, groupings, measured, rule_figures
+from tui_eval.analysis.measuring import measured
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.lines import cells, line, restyled, width_of
 from tui_eval.dashboard.page import Page
 from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run, Summary
+from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, worst_groups
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.figures import Figures, RunFigures, run_figures
@@ -73,7 +74,7 @@ def _fill(summary: Summary, named: Mapping[str, CaseRow], figures: RunFigures, p
 
 
 def _table(page: Page, by: str, groups: Mapping[str, Figures]) -> None:
-    worst_first = sorted(groups.items(), key=lambda item: item[1].pass_rate.value or 0)[:_MOST_GROUPS]
+    worst_first = worst_groups(groups, _MOST_GROUPS)
     columns = [column for column in COLUMNS if any(column.read(group) for _, group in worst_first)]
     page.heading(
         f"By {by}", f"the worst {_MOST_GROUPS} of {len(groups):,}" if len(groups) > _MOST_GROUPS else ""

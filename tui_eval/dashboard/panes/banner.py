@@ -9,6 +9,7 @@ from tui_eval.dashboard.run_view import RunView
 from tui_eval.model.result import OUTCOMES, Finding
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, duration, one_line
+from tui_eval.presentation.numbers import took
 from tui_eval.verdict.figures import rank
 
 NARROW = 98
@@ -17,7 +18,7 @@ _CHANGES = {
     "still failing": ("did not pass before either", "warn"),
     "new": ("is new", ""),
 }
-_ENDINGS = {
+_OUTCOME_VERBS = {
     "FAIL": "failed",
     "WARN": "needs a review",
     "ERROR": "could not run",
@@ -65,14 +66,14 @@ def _status(view: RunView) -> Line:
     state = ("● LIVE", "accent bold") if run.state == "running" else (run.state.upper(), "warn bold")
     left = view.seconds_left
     quiet = now - run.updated_at
-    pace = f"~{_whole(left)} left" if left else ""
+    pace = f"~{_whole_seconds(left)} left" if left else ""
     if quiet > _QUIET_SECONDS:
-        pace = f"last event {_whole(quiet)} ago"
-    elapsed = _whole(now - run.created_at) if view.summary.unfinished else ""
+        pace = f"last event {_whole_seconds(quiet)} ago"
+    elapsed = _whole_seconds(now - run.created_at) if view.summary.unfinished else ""
     return joined([state, elapsed, (pace, "muted"), spent], "  ")
 
 
-def _whole(seconds: float) -> str:
+def _whole_seconds(seconds: float) -> str:
     return f"{max(seconds, 1):.0f}s" if seconds < 10 else duration(seconds)
 
 
@@ -127,8 +128,8 @@ def _story(view: RunView) -> tuple[Line, Line, str]:
         text = "Nothing blocks the release so far" if view.verdict == "RUNNING" else view.summary.reasons[0]
         return line((f"{text[0].upper()}{text[1:]}.", "bold")), (), ""
     found = row.standing.finding
-    what = _CHANGES.get(view.change(row) or "", (_ENDINGS[found.outcome], ""))
-    what = (f"is new and {_ENDINGS[found.outcome]}", "") if what[0] == "is new" else what
+    what = _CHANGES.get(view.change(row) or "", (_OUTCOME_VERBS[found.outcome], ""))
+    what = (f"is new and {_OUTCOME_VERBS[found.outcome]}", "") if what[0] == "is new" else what
     headline = line((f"{row.info.stability} ", "muted"), clip((row.info.id, "bold"), 40), " ", what, ".")
     return headline, line(("Likely fault: ", "muted"), fault(found)), one_line(found.reason, 300)
 
@@ -195,8 +196,8 @@ def _latency(view: RunView, size: int) -> Line:
         [
             ("agent", "muted"),
             (spark, "accent"),
-            _named("p50", symbols.took(p50)),
-            _named("p95", symbols.took(p95)),
+            _named("p50", took(p50)),
+            _named("p95", took(p95)),
         ],
         " ",
     )

@@ -8,8 +8,10 @@ from tui_eval.dashboard.page import LABEL, Page
 from tui_eval.dashboard.panes.banner import fault
 from tui_eval.dashboard.run_view import RunView
 from tui_eval.model.causes import CAUSES
-from tui_eval.model.result import WORST_FIRST, CaseRow
+from tui_eval.model.result import CaseRow, Progress
 from tui_eval.model.text import counted
+from tui_eval.presentation.cases import STAGE_NAMES, causes_in_order
+from tui_eval.presentation.numbers import took
 
 _NARROW = 94
 
@@ -20,8 +22,11 @@ def _widths(view: RunView, width: int) -> list[int]:
     if width < _NARROW:
         return [width - outcome - 38, 3, outcome, 7, 0, 11, -6, 0]
     blame = 11 if view.summary.counts["ERROR"] or view.summary.counts["JUDGE_ERROR"] else 8
-    fixed = [min(max(view.id_width + 2 * bool(view.marked), 8), width // 4), 3, outcome, 11, 0, blame, -5]
-    fixed[4] = (13 if view.known_failures else 10) if view.baseline else 0
+    name = min(max(view.id_width + 2 * bool(view.marked), 8), width // 4)
+    change = 0
+    if view.baseline:
+        change = 13 if view.known_failures else 10
+    fixed = [name, 3, outcome, 11, change, blame, -5]
     return [*fixed, width - sum(abs(size) + 2 for size in fixed if size)]
 
 
@@ -44,53 +49,64 @@ def case_row(view: RunView, position: int, width: int) -> Row:
     row = view.rows[position]
     live = view.run.live
     working = row.progress if live else None
-    standing = row.standing
-    found = standing.finding if standing else None
-    problem = found is not None and found.outcome != "PASS"
-    stages: Piece = joined(symbols.stage_marks(row, live), " ")
-    if width < _NARROW:
-        stage = working.stage if working else found.stage if found and problem else None
-        stages = (symbols.STAGE_NAMES[stage].lower(), "accent" if working else "muted") if stage else ""
-    seconds = max(0, time.time() - working.started_at) if working else standing.seconds if standing else None
-    name = (row.info.id, "bold" if problem or working else "" if standing else "muted")
+    found = row.standing.finding if row.standing else None
+    stages = _stage_name(row, working) if width < _NARROW else joined(symbols.stage_marks(row, live), " ")
     columns: list[Piece] = [
-        line(("◆ ", "warn"), (row.info.id, "warn bold")) if position in view.marked else name,
+        _name(row, working, marked=position in view.marked),
         (row.info.stability, "muted"),
         symbols.state_of(row, live),
         stages,
         symbols.changed(view.change(row)),
         (found.blame or "", symbols.colour(found.outcome)) if found else "",
-        ("" if seconds is None else symbols.took(seconds), "muted"),
+        (_time(row, working), "muted"),
         _why(view, row) or (row.info.question, "faint"),
     ]
     return Row(cells(*zip(columns, _widths(view, width), strict=True)))
 
 
+def _name(row: CaseRow, working: Progress | None, *, marked: bool) -> Piece:
+    if marked:
+        return line(("◆ ", "warn"), (row.info.id, "warn bold"))
+    if working or row.outcome not in ("PASS", None):
+        return row.info.id, "bold"
+    return row.info.id, "" if row.standing else "muted"
+
+
+def _stage_name(row: CaseRow, working: Progress | None) -> Piece:
+    """The stage that is at work, or the one that went wrong."""
+    if working:
+        return STAGE_NAMES[working.stage].lower(), "accent"
+    if row.standing and row.outcome != "PASS":
+        return STAGE_NAMES[row.standing.finding.stage].lower(), "muted"
+    return ""
+
+
+def _time(row: CaseRow, working: Progress | None) -> str:
+    if working:
+        return took(max(0, time.time() - working.started_at))
+    return took(row.standing.seconds) if row.standing else ""
+
+
 def _why(view: RunView, row: CaseRow) -> Line:
     if row.progress and view.run.live:
-        return line((row.progress.note or symbols.STAGE_NAMES[row.progress.stage].lower(), "accent"))
+        return line((row.progress.note or STAGE_NAMES[row.progress.stage].lower(), "accent"))
     if row.standing is None:
         return ()
     allowed = ("[allowed]", "pass") if row.outcome != "PASS" and view.excused(row) else ""
-    return joined([allowed, symbols.remarks(row.standing), row.standing.finding.reason], " ")
+    return joined([allowed, symbols.remark_tags(row.standing), row.standing.finding.reason], " ")
 
 
 def legend() -> Line:
-    return joined(
-        (line((name[0], "muted bold"), (name[1:], "faint")) for name in symbols.STAGE_NAMES.values()), " "
-    )
+    return joined((line((name[0], "muted bold"), (name[1:], "faint")) for name in STAGE_NAMES.values()), " ")
 
 
 def root_causes(view: RunView, width: int) -> list[Row]:
-    """The gravest first, then the commonest."""
-    order = {code: (WORST_FIRST.index(cause.outcome), at) for at, (code, cause) in enumerate(CAUSES.items())}
-    codes = [code for code, members in view.groups.items() if members]
-    codes.sort(key=lambda code: (order[code][0], -len(view.groups[code]), order[code][1]))
-    size = max((len(counted(len(view.groups[code]), "case")) for code in codes), default=0)
+    causes = causes_in_order({code: len(members) for code, members in view.groups.items()})
+    size = max((len(counted(members, "case")) for _, members in causes), default=0)
     rows = []
-    for code in codes:
+    for code, members in causes:
         cause = CAUSES[code]
-        count = counted(len(view.groups[code]), "case")
+        count = counted(members, "case")
         mark, style = symbols.symbol(cause.outcome)
         text = line((f"{mark} {count:<{size}}  ", style), cause.label)
         rows.append(Row(spread(text, (cause.blame, "muted"), width), id=code))

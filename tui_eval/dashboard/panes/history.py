@@ -8,9 +8,13 @@ from tui_eval.dashboard.lines import Line, Piece, Row, beside, cells, joined, li
 from tui_eval.model.result import OUTCOMES
 from tui_eval.model.run import Cost, Run, Summary
 from tui_eval.model.text import money
+from tui_eval.presentation.numbers import percent
+from tui_eval.presentation.runs import verdict_so_far
 
 
 class Entry(NamedTuple):
+    """A run in the history, with its summary and its cost."""
+
     run: Run
     summary: Summary
     cost: Cost
@@ -20,7 +24,9 @@ def _widths(width: int) -> list[int]:
     """Run, role, started, target, version, verdict, bar, pass rate, cost, remarks."""
     if width < 94:
         return [10, 8, 12, 0, 7, 9, 0, -4, 0, width - 62]
-    return [10, 8, 12, 11, 7, 9, 12 if width > 110 else 0, -4, -8, width - (99 if width > 110 else 85)]
+    if width <= 117:
+        return [10, 8, 12, 11, 7, 9, 0, -4, -8, width - 85]
+    return [10, 8, 12, 11, 7, 9, 12, -4, -17, width - 108]
 
 
 def header(width: int) -> Line:
@@ -43,18 +49,13 @@ def run_row(entry: Entry, role: str, width: int) -> Row:
         (symbols.clock(run.created_at, "%b %d %H:%M"), "muted"),
         symbols.targets(run),
         run.version or "",
-        symbols.badge(symbols.verdict_of(run, summary)),
+        symbols.badge(verdict_so_far(run, summary)),
         symbols.bar(parts, run.spec.case_count, 12),
-        _percent(summary.pass_rate or 0),
+        percent(summary.pass_rate or 0, 0),
         (str(cost), "muted"),
         joined([scope, (state, "warn"), (run.spec.origin.label, "muted")], " "),
     ]
     return Row(cells(*zip(columns, _widths(width), strict=True)), value=run.id)
-
-
-def _percent(share: float) -> str:
-    """Rounded down, so that 100% means every case."""
-    return f"{int(share * 100 + 1e-9)}%"
 
 
 def trends(entries: Sequence[Entry], chosen: Run, width: int, height: int) -> list[Row]:
@@ -66,7 +67,7 @@ def trends(entries: Sequence[Entry], chosen: Run, width: int, height: int) -> li
     first = max(0, min(at - room // 2, len(entries) - room))
     entries = entries[first : first + room]
     at = at - first
-    verdicts = [symbols.verdict_of(entry.run, entry.summary) for entry in entries]
+    verdicts = [verdict_so_far(entry.run, entry.summary) for entry in entries]
     rates = [
         (entry.summary.pass_rate or 0, symbols.colour(verdict))
         for entry, verdict in zip(entries, verdicts, strict=True)
@@ -80,7 +81,7 @@ def trends(entries: Sequence[Entry], chosen: Run, width: int, height: int) -> li
     pointer = line(" " * (9 + at * step), ("↑".center(step - 1), "bold"))
     tall = max(1, height - 3)
     left = [
-        line(("Pass rate  ", "muted"), (_percent(rates[at][0]), "bold")),
+        line(("Pass rate  ", "muted"), (percent(rates[at][0], 0), "bold")),
         *_chart(rates, 1, "100%", step, tall),
         marks,
         pointer,
@@ -97,9 +98,10 @@ def trends(entries: Sequence[Entry], chosen: Run, width: int, height: int) -> li
 def _chart(
     values: Sequence[tuple[float, str]], top: float, top_label: str, step: int, height: int
 ) -> list[Line]:
+    labels = {0: "0", height - 1: top_label}
     lines = []
     for level in reversed(range(height)):
-        label = top_label if level == height - 1 else "" if level else "0"
+        label = labels.get(level, "")
         eighths = ((round(8 * height * value / (top or 1)) - 8 * level, style) for value, style in values)
         bars = ((symbols.BLOCKS[max(0, min(8, part))] * (step - 1) + " ", style) for part, style in eighths)
         lines.append(line((f"{label:>7} ", "muted"), ("│", "frame"), *bars))

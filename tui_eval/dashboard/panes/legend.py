@@ -3,6 +3,7 @@
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.lines import fit, joined
 from tui_eval.dashboard.page import Page
+from tui_eval.presentation.cases import STAGE_NAMES
 
 _OUTCOMES = {
     "PASS": "Everything asked for held",
@@ -17,7 +18,7 @@ def legend(page: Page) -> None:
     page.heading("Symbols")
     for outcome, meaning in _OUTCOMES.items():
         page.hanging(fit(symbols.badge(outcome), 15), meaning)
-    page.hanging(fit("S G A C J V", 15), joined(symbols.STAGE_NAMES.values(), ", "))
+    page.hanging(fit("S G A C J V", 15), joined(STAGE_NAMES.values(), ", "))
     page.hanging(
         fit(joined([("●", "pass"), ("◐", "accent"), ("- ·", "faint")], " "), 15),
         "A stage that is done, at work, skipped, still to come",

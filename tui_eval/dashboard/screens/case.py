@@ -17,6 +17,7 @@ from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.tabs import Tab, opening_tab, tabs_of
 from tui_eval.dashboard.widgets import Lines
 from tui_eval.model.result import CaseRow
+from tui_eval.presentation.cases import STAGE_NAMES
 from tui_eval.store import cases
 
 
@@ -119,7 +120,7 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
         if found is None:
             return line(working or symbols.state_of(row, self.view.run.live))
         return joined(
-            [symbols.badge(found.outcome), symbols.remarks(row.standing), working or found.reason], "  "
+            [symbols.badge(found.outcome), symbols.remark_tags(row.standing), working or found.reason], "  "
         )
 
     def _subtitle(self) -> Line:
@@ -153,8 +154,7 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
         if self.narrow:
             return spread(joined(self._tab_labels(), " "), joined(marks, " "), width)
         names = (
-            line(mark, (f" {name}", "muted"))
-            for mark, name in zip(marks, symbols.STAGE_NAMES.values(), strict=True)
+            line(mark, (f" {name}", "muted")) for mark, name in zip(marks, STAGE_NAMES.values(), strict=True)
         )
         labels = joined(self._tab_labels(), " ")
         stages = joined(names, "  ")

@@ -10,6 +10,7 @@ from tui_eval.dashboard.page import Page, brief
 from tui_eval.dashboard.tabs.common import DIFFERS, nothing_yet
 from tui_eval.model.artifact import ArtifactScore
 from tui_eval.model.record import Json
+from tui_eval.model.result import CheckResult
 
 _FIRST_ROWS = 100
 _MORE_ROWS = 500
@@ -64,7 +65,7 @@ def _scores(page: Page, case: CaseView, score: ArtifactScore) -> None:
     page.heading("Scores", "from code; no judge can change them")
     for name, value in score.summary.items():
         check = checks.get(f"artifact.{name}")
-        style = "fail" if check and check.cause else "pass" if value == 1 or check else "warn"
+        style = _score_style(value, check)
         counts = ", ".join(
             f"{_COUNTED.get(what, what)} {count:,}" for what, count in score.counts[name].items()
         )
@@ -79,13 +80,21 @@ def _scores(page: Page, case: CaseView, score: ArtifactScore) -> None:
         )
 
 
+def _score_style(value: float | None, check: CheckResult | None) -> str:
+    if check:
+        return "fail" if check.cause else "pass"
+    return "pass" if value == 1 else "warn"
+
+
 def _rows(score: ArtifactScore) -> Iterator[tuple[str, Json, Json]]:
     for kind, items in score.diff.items():
         for item in items:
             if kind in (*_WRONG_FIELD, "stage_sequence", "digest_mismatches"):
                 yield kind, item["gold"], item["predicted"]
+            elif kind in _IN_GOLD_ALONE:
+                yield kind, item, None
             else:
-                yield (kind, item, None) if kind in _IN_GOLD_ALONE else (kind, None, item)
+                yield kind, None, item
     yield from (("", gold, predicted) for gold, predicted in score.matched)
 
 

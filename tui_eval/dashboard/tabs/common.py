@@ -12,8 +12,9 @@ DIFFERS: Span = ("!=", "fail bold")
 
 def exchange(page: Page, case: CaseView, turn: int | None = None) -> None:
     """The question and answer of a turn, by default the last."""
-    if not case.turns or case.detail.row.info.kind == "artifact":
-        page.said("asked", "Asked", case.detail.row.info.question)
+    if not case.turns:
+        info = case.detail.row.info
+        page.said("asked", "Artifact" if info.kind == "artifact" else "Asked", info.question)
         return
     number = min(turn or len(case.turns), len(case.turns))
     if len(case.turns) > 1:

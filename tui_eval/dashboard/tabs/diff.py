@@ -16,6 +16,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.text import counted, money, one_line
 from tui_eval.model.trace import ToolExecution
 from tui_eval.model.values import same_value
+from tui_eval.presentation.numbers import took
 from tui_eval.verdict.change import change
 
 # A Chinese character counts as a word.
@@ -73,10 +74,10 @@ def _overview(page: Page, now: CaseView, then: CaseView, title: str) -> None:
 
 def _figures(case: CaseView) -> dict[str, str]:
     attempt = case.detail.attempt
-    seconds = attempt and attempt.seconds.get("agent_runtime")
-    usage = attempt and attempt.usage
+    seconds = attempt.seconds.get("agent_runtime") if attempt else None
+    usage = attempt.usage if attempt else None
     return {
-        "Agent time": symbols.took(seconds) if seconds else "",
+        "Agent time": took(seconds) if seconds else "",
         "Agent cost": f"{money(usage.cost)}, {usage.total_tokens:,} tokens" if usage else "",
         "Judge cost": money(case.detail.row.judge_cost) if case.detail.judge_calls else "",
     }

@@ -12,14 +12,18 @@ from tui_eval.model.snapshot import Fact, Snapshot
 from tui_eval.model.text import one_line
 from tui_eval.model.values import same_value
 
-_CAUSES = {"golden_mismatch", "read_back_mismatch", "faithful_but_incorrect", "golden_drift"}
+_CLAIMED_CAUSES = {"golden_mismatch", "read_back_mismatch", "faithful_but_incorrect", "golden_drift"}
+_SIGNS: dict[bool | None, Piece] = {True: DIFFERS, False: ("=", "pass"), None: ""}
+"""By whether the two sides differ. None means that there is no other side."""
 _MOST_FACTS = 200
 _MOST_VALUES = 5_000
 
 
 def claims(case: CaseView) -> bool:
     return bool(
-        case.detail.evidence.snapshots and case.finding and _CAUSES.intersection(case.finding.causes[:1])
+        case.detail.evidence.snapshots
+        and case.finding
+        and _CLAIMED_CAUSES.intersection(case.finding.causes[:1])
     )
 
 
@@ -95,20 +99,21 @@ def _fact(
     elif fact.field in said:
         tool, values = said[fact.field]
         differs = not any(same_value(fact.value, value) for value in (*values, values))
-        other = values[0] if len(values) == 1 else values if differs else fact.value
+        all_found = values[0] if len(values) == 1 else values
+        other = all_found if differs or len(values) == 1 else fact.value
         by_name = True
         source = f"by name, {tool}"
     style = "fail bold" if differs else ""
     columns: tuple[Piece, ...] = (
         (fact.field, "bold" if differs else ""),
         (brief(fact.value), "pass bold" if differs else ""),
-        DIFFERS if differs else "" if differs is None else ("=", "pass"),
+        _SIGNS[differs],
         ("-", "faint") if differs is None else (brief(other), style),
         (source, "muted"),
     )
-    both = {"golden": fact.value} | (
-        {} if differs is None else {"expected" if snapshot.read_back else "tool": other}
-    )
+    both = {"golden": fact.value}
+    if differs is not None:
+        both["expected" if snapshot.read_back else "tool"] = other
     opened = page.settings.get(id, False)
     page.add(
         cells(*zip(columns, widths, strict=True)),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tui_eval.dashboard import symbols
-from tui_eval.dashboard.case_view import CaseView, blind_spots
+from tui_eval.dashboard.case_view import CaseView, judge_warnings
 from tui_eval.dashboard.lines import Line, beside, cells, clip, fit, joined, line, wrap
 from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.tabs.common import DIFFERS, exchange, nothing_yet, reviews
@@ -12,6 +12,7 @@ from tui_eval.model.grades import JudgeCall, MetricGrade, Package
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import Judgement
 from tui_eval.model.text import money, one_line
+from tui_eval.presentation.numbers import took
 from tui_eval.verdict.scoring import POINTS, split
 
 Round = tuple[int, int]
@@ -35,9 +36,11 @@ def fill(page: Page, case: CaseView) -> None:
         page.note(_why_not_judged(case))
         reviews(page, case)
         return
-    chosen: Round = page.settings.get("round") if page.settings.get("round") in rounds else max(rounds)  # type: ignore[assignment]
+    chosen: Round = page.settings.get("round", max(rounds))
+    if chosen not in rounds:
+        chosen = max(rounds)
     calls = last_words(case, rounds[chosen])
-    for warning in blind_spots(calls, case.detail.evidence.trace):
+    for warning in judge_warnings(calls, case.trace):
         page.labelled("Warning", (warning, "warn"))
     if not package.required:
         page.labelled("Optional", ("These judges only diagnose; the checks decide the outcome.", "muted"))
@@ -122,7 +125,7 @@ def _grades(page: Page, calls: Sequence[JudgeCall]) -> str | None:
     heads = [
         [
             line((call.title, "bold")),
-            joined([_verdict(call), (f"{call.model} · {symbols.took(call.seconds)}", "muted")], "  "),
+            joined([_verdict(call), (f"{call.model} · {took(call.seconds)}", "muted")], "  "),
         ]
         for call in calls
     ]
@@ -213,7 +216,6 @@ def _rounds(
     for (series, number), calls in rounds.items():
         latest = last_words(case, calls)
         ruling = rulings.get(series)
-        kind = "second round" if number > 1 else "first" if series == 1 else "re-judged"
         result = line(("split", "muted")) if split(latest) else ()
         if ruling and (series, number + 1) not in rounds:
             label = CAUSES[ruling.causes[0]].label if ruling.causes else ""
@@ -221,7 +223,7 @@ def _rounds(
         row = cells(
             (("●", "accent") if (series, number) == chosen else ("○", "muted"), 1),
             ((symbols.clock(calls[0].at), "muted"), 8),
-            (kind, 12),
+            (_round_name(series, number), 12),
             *((_verdict(each), 12) for each in latest),
         )
         page.add(row, "  ", result, id=f"round {series}.{number}", on_enter=("round", (series, number)))
@@ -229,6 +231,12 @@ def _rounds(
         page.add((f"{symbols.spinner()} {progress.note}", "accent"), stop=False)
     if not reviews(page, case):
         page.labelled("Review", ("none yet; v records one", "muted"), stop=False)
+
+
+def _round_name(series: int, number: int) -> str:
+    if number > 1:
+        return "second round"
+    return "first" if series == 1 else "re-judged"
 
 
 def _raw_output(page: Page, calls: Sequence[JudgeCall]) -> None:

@@ -9,6 +9,8 @@ from tui_eval.dashboard.tabs.common import exchange, nothing_yet, reviews
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import STAGES, CheckResult, Judgement
 from tui_eval.model.text import money, one_line
+from tui_eval.presentation.cases import STAGE_NAMES
+from tui_eval.presentation.numbers import took
 
 _STATUSES: dict[str, Span] = {
     "failed": ("✗", "fail bold"),
@@ -39,7 +41,7 @@ def _cause(page: Page, case: CaseView) -> None:
         page.said("reason", "Evidence", found.reason)
         page.labelled(
             "Fault",
-            line(fault(found), (f"  likely; found at the {symbols.STAGE_NAMES[found.stage]} stage", "muted")),
+            line(fault(found), (f"  likely; found at the {STAGE_NAMES[found.stage]} stage", "muted")),
         )
         page.labelled("Next", CAUSES[found.causes[0]].next_step)
     if case.detail.row.standing and case.detail.row.standing.flaky:
@@ -113,12 +115,10 @@ def _times(page: Page, case: CaseView) -> None:
         if isinstance(event, Judgement) and attempt and event.attempt == attempt.number and event.seconds:
             seconds["semantic_judge"] = event.seconds
     total = sum(seconds.values())
-    page.heading("Time", symbols.took(total))
+    page.heading("Time", took(total))
     for stage in filter(seconds.__contains__, STAGES):
         bar = symbols.bar([(seconds[stage], "accent")], total, 30)
-        page.labelled(
-            symbols.STAGE_NAMES[stage], line(fit(symbols.took(seconds[stage]), 6, right=True), "  ", bar)
-        )
+        page.labelled(STAGE_NAMES[stage], line(fit(took(seconds[stage]), 6, right=True), "  ", bar))
 
 
 def _versions(page: Page, case: CaseView) -> None:

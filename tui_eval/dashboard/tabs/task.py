@@ -43,17 +43,12 @@ def _beside_expected(page: Page, case: CaseView, task: Task) -> None:
 
     def row(name: str, expected: Json, actual: Json, *, quoted: bool = False) -> None:
         differs = (quoted or expected is not None) and not same_value(expected, actual)
-        shown: list[Piece] = [
-            ("-", "muted")
-            if value is _ABSENT or (value is None and not quoted)
-            else brief(value)
-            if quoted
-            else str(value)
-            for value in (expected, actual)
-        ]
-        if differs and isinstance(shown[1], str):
-            shown[1] = (shown[1], "fail bold")
-        columns = (DIFFERS if differs else "", 2), ((name, "muted"), 18), (shown[0], size), (shown[1], size)
+        columns = (
+            (DIFFERS if differs else "", 2),
+            ((name, "muted"), 18),
+            (_value(expected, "", quoted=quoted), size),
+            (_value(actual, "fail bold" if differs else "", quoted=quoted), size),
+        )
         page.add(cells(*columns), id=name, start=differs, value=None if actual is _ABSENT else actual)
 
     page.heading("State and confirmation", task.id)
@@ -76,6 +71,12 @@ def _beside_expected(page: Page, case: CaseView, task: Task) -> None:
         row(f"  {key}", expected.get(key, _ABSENT), given.get(key, _ABSENT), quoted=True)
 
 
+def _value(value: Json, style: str, *, quoted: bool) -> Piece:
+    if value is _ABSENT or (value is None and not quoted):
+        return "-", "muted"
+    return brief(value) if quoted else str(value), style
+
+
 def _timeline(page: Page, case: CaseView, task: Task) -> None:
     failed = [
         check for check in case.detail.evidence.checks if check.cause and not check.name.startswith("task.")
@@ -94,7 +95,7 @@ def _timeline(page: Page, case: CaseView, task: Task) -> None:
             ((event.type, "fail bold" if bad else "bold"), 26),
             ((event.actor or "", "muted"), 0 if page.narrow else 14),
         )
-        detail = (
-            event.detail if isinstance(event.detail, str) else brief(event.detail) if event.detail else ""
-        )
+        detail = event.detail or ""
+        if not isinstance(detail, str):
+            detail = brief(detail)
         page.text(f"event {event.sequence}", line(lead, "  "), detail, start=bad)

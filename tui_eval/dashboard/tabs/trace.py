@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from tui_eval.dashboard import symbols
 from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.lines import Span, beside, fit, joined, line
 from tui_eval.dashboard.page import LABEL, Page, brief, pairs
@@ -10,14 +9,10 @@ from tui_eval.dashboard.tabs.common import answer, exchange, nothing_yet
 from tui_eval.model.result import CheckResult
 from tui_eval.model.text import counted, one_line
 from tui_eval.model.trace import ToolExecution, Turn, names_tool
+from tui_eval.presentation.cases import ending_in_words
+from tui_eval.presentation.numbers import took
 
 _ORPHAN = "RESULT WITHOUT A CALL"
-_ENDINGS = {
-    "truncated": "The answer was cut off at the length limit",
-    "aborted": "The turn was aborted",
-    "provider_error": "The turn ended in a provider error",
-    "unfinished": "The turn never finished",
-}
 
 
 def shows_a_fault(case: CaseView) -> bool:
@@ -55,7 +50,7 @@ def _turn(page: Page, case: CaseView, number: int, turn: Turn, wrong: list[Check
     facts = [
         counted(len(turn.tool_executions), "call"),
         f"{turn.usage.total_tokens:,} tokens" if turn.usage else "",
-        symbols.took(turn.seconds) if turn.seconds else "",
+        took(turn.seconds) if turn.seconds else "",
     ]
     page.heading(f"Turn {number}", " · ".join(filter(None, facts)))
     page.said(f"asked {number}", "Asked", turn.user)
@@ -79,8 +74,8 @@ def _turn(page: Page, case: CaseView, number: int, turn: Turn, wrong: list[Check
     if not turn.calls_observed:
         page.labelled("", ("This target may hide calls, so there may have been others.", "warn"))
     answer(page, case, number, start=bool(case.excerpts(number)))
-    if not turn.finished or turn.ending == "truncated":
-        said = _ENDINGS[turn.ending] + (f": {turn.error}" if turn.error else ".")
+    if ending := ending_in_words(turn.ending):
+        said = ending + (f": {turn.error}" if turn.error else ".")
         page.said(f"ending {number}", "", f"! {said}", "error bold", start=True)
     for index, check in enumerate(objections.get(-1, [])):
         page.said(f"objection {number}.{index}", "", f"✗ {check.detail}", "fail", start=True)
@@ -103,6 +98,14 @@ def _faults(call: ToolExecution, role: str) -> list[str]:
     return [name for name, applies in faults.items() if applies]
 
 
+def _mark(call: ToolExecution, *, bad: bool) -> Span:
+    if bad:
+        return "✗", "fail bold"
+    if call.status == "success":
+        return "✓", "pass"
+    return "·", "muted"
+
+
 def _call(
     page: Page,
     id: str,
@@ -115,7 +118,7 @@ def _call(
 ) -> None:
     faults = _faults(call, role)
     bad = bool(faults or objections)
-    mark: Span = ("✗", "fail bold") if bad else ("✓", "pass") if call.status == "success" else ("·", "muted")
+    mark = _mark(call, bad=bad)
     labels = [(f" {fault} ", "fail solid") for fault in faults]
     title = joined(
         [mark, (one_line(call.name, 60), "bold"), *labels, (role if role != _ORPHAN else "", "muted")], " "

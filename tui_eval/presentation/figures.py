@@ -1,21 +1,16 @@
-"""A stored run's figures, and how they are put in words."""
+"""A run's figures and its gates' rules, in words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from tui_eval.model.run import Rule
-from tui_eval.store import cases
-from tui_eval.store.database import Store
-from tui_eval.verdict.figures import Figures, Measured, Rate, RunFigures
-from tui_eval.verdict.outcome import trials
-
-
-def measured(store: Store, run: int) -> list[Measured]:
-    histories = cases.histories(store, run)
-    return [Measured(row, trials(histories[row.key])) for row in cases.rows(store, run)]
+from tui_eval.presentation.numbers import percent, took
+from tui_eval.verdict.figures import Figures, Rate, RunFigures
 
 
 class Column(NamedTuple):
+    """One figure of a run or of a group of its cases, with its long and short titles."""
+
     title: str
     short: str
     read: Callable[[Figures], str | None]
@@ -23,16 +18,20 @@ class Column(NamedTuple):
 
 
 def _rate(rate: Rate) -> str | None:
-    return None if rate.value is None else f"{rate.value:.1%} ({rate.count:,}/{rate.of:,})"
+    return None if rate.value is None else f"{percent(rate.value)} ({rate.count:,}/{rate.of:,})"
 
 
-def _number(value: float | None, unit: str = "") -> str | None:
-    return None if value is None else f"{round(value, 3 if unit else 2):,g}{unit}"
+def _number(value: float | None) -> str | None:
+    return None if value is None else f"{round(value, 2):,g}"
+
+
+def _latency(seconds: float | None) -> str | None:
+    return None if seconds is None else took(seconds)
 
 
 def _pass_k(figures: Figures) -> str | None:
     most = max(figures.pass_k, default=0)
-    return f"{figures.pass_k[most]:.1%} (k={most})" if most else None
+    return f"{percent(figures.pass_k[most])} (k={most})" if most else None
 
 
 COLUMNS = (
@@ -41,8 +40,8 @@ COLUMNS = (
     Column("Argument failure rate", "BAD ARGS", lambda each: _rate(each.argument_failure_rate)),
     Column("Unexpected side effects", "EFFECTS", lambda each: f"{each.side_effects:,}"),
     Column("Mean steps", "STEPS", lambda each: _number(each.mean_steps)),
-    Column("p95 latency", "P95", lambda each: _number(each.p95_seconds, "s")),
-    Column("p50 latency", "P50", lambda each: _number(each.p50_seconds, "s")),
+    Column("p95 latency", "P95", lambda each: _latency(each.p95_seconds)),
+    Column("p50 latency", "P50", lambda each: _latency(each.p50_seconds)),
     Column("pass^k", "PASS^K", _pass_k),
     Column("Path stability", "STABLE", lambda each: _rate(each.path_stability)),
     Column("Refusal precision", "REF PREC", lambda each: _rate(each.refusal_precision)),
@@ -65,11 +64,18 @@ def groupings(figures: RunFigures) -> dict[str, dict[str, Figures]]:
     return {title: groups for title, groups in named.items() if groups}
 
 
+def worst_groups(groups: Mapping[str, Figures], limit: int) -> list[tuple[str, Figures]]:
+    """The groups with the lowest pass rates, lowest first."""
+    return sorted(groups.items(), key=lambda item: item[1].pass_rate.value or 0)[:limit]
+
+
 def rule_figures(rule: Rule) -> tuple[str, str]:
-    """Its figure and its threshold."""
+    """The rule's figure and its threshold, both empty if it has none."""
     if rule.figure is None or rule.threshold is None:
         return "", ""
     if rule.unit == "rate":
-        return f"{rule.figure:.1%}", f"at least {rule.threshold:.1%}"
-    unit = "s" if rule.unit == "seconds" else ""
-    return _number(rule.figure, unit) or "", f"at most {_number(rule.threshold, unit)}"
+        return percent(rule.figure), f"at least {percent(rule.threshold)}"
+    if rule.unit == "seconds":
+        # More exact than `took`, so that a figure just over its limit does not look equal to it.
+        return f"{round(rule.figure, 3):,g}s", f"at most {round(rule.threshold, 3):,g}s"
+    return _number(rule.figure) or "", f"at most {_number(rule.threshold)}"

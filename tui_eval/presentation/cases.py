@@ -1,0 +1,88 @@
+"""The words and marks for a case, and the order in which problems are shown."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from tui_eval.model.causes import CAUSES
+from tui_eval.model.result import STAGES, WORST_FIRST, CaseDetail, CaseRow, Stage, Standing
+from tui_eval.model.run import Run
+from tui_eval.model.trace import Trace
+from tui_eval.verdict.change import Change
+from tui_eval.verdict.gates import allowed
+from tui_eval.verdict.tally import classify
+
+MARKS = {
+    "PASS": "✓",
+    "FAIL": "✗",
+    "WARN": "?",
+    "ERROR": "!",
+    "JUDGE_ERROR": "~",
+    "SHIP": "✓",
+    "BLOCK": "✗",
+    "HOLD": "!",
+    "RUNNING": "●",
+}
+"""For each outcome and verdict, so that colour is never needed."""
+STAGE_NAMES: dict[Stage, str] = dict(
+    zip(STAGES, ("Setup", "Golden", "Agent", "Checks", "Judges", "Verdict"), strict=True)
+)
+_ENDINGS = {
+    "truncated": "The answer was cut off at the length limit",
+    "aborted": "The turn was aborted",
+    "provider_error": "The turn ended in a provider error",
+    "unfinished": "The turn never finished",
+}
+_CAUSE_ORDER = {code: order for order, code in enumerate(CAUSES)}
+
+
+def ending_in_words(ending: str) -> str | None:
+    """None for a turn that ended as it should."""
+    return _ENDINGS.get(ending)
+
+
+def remarks(standing: Standing | None) -> list[str]:
+    """What a reader must know beside the outcome."""
+    if standing is None:
+        return []
+    applies = {"flaky": standing.flaky, "reviewed": standing.reviewed, "write held back": standing.held_back}
+    return [remark for remark in applies if applies[remark]]
+
+
+def trace_of(detail: CaseDetail) -> Trace | None:
+    """An artifact has no trace, although runs in database format 1 stored an empty turn for it."""
+    return None if detail.row.info.kind == "artifact" else detail.evidence.trace
+
+
+class Rank(NamedTuple):
+    """A sort key that puts the worst case first."""
+
+    excused: bool
+    outcome: int
+    stability: str
+    seen_before: bool
+    cause: int
+
+
+def rank(run: Run, row: CaseRow, change: Change | None) -> Rank:
+    """Problems come first, then those that the gate allows, unfinished cases and passes."""
+    if row.standing is None:
+        return Rank(True, WORST_FIRST.index("PASS"), "", True, 0)
+    found = row.standing.finding
+    if found.outcome == "PASS":
+        return Rank(True, len(WORST_FIRST), "", True, 0)
+    return Rank(
+        excused=allowed(classify(row), run.spec.gate),
+        outcome=WORST_FIRST.index(found.outcome),
+        stability=row.info.stability,
+        seen_before=change != "regressed",
+        cause=_CAUSE_ORDER[found.causes[0]],
+    )
+
+
+def causes_in_order(counts: Mapping[str, int]) -> list[tuple[str, int]]:
+    """Root causes with their numbers of cases: those with the gravest outcome first, then the commonest."""
+
+    def order(code: str) -> tuple[int, int, int]:
+        return WORST_FIRST.index(CAUSES[code].outcome), -counts[code], _CAUSE_ORDER[code]
+
+    return [(code, counts[code]) for code in sorted(counts, key=order) if counts[code]]

@@ -1,0 +1,19 @@
+"""A whole run in words."""
+
+from tui_eval.model.run import Run, Summary
+
+
+def scoped_verdict(run: Run, verdict: str) -> str:
+    """A verdict on part of the suite always says so."""
+    return f"{verdict} ({run.spec.scope})" if run.spec.scope else verdict
+
+
+def counts_in_words(summary: Summary) -> str:
+    counts = (*summary.counts.items(), ("unfinished", summary.unfinished))
+    return ", ".join(f"{count:,} {name}" for name, count in counts if count)
+
+
+def verdict_so_far(run: Run, summary: Summary) -> str:
+    """RUNNING while cases remain and nothing blocks yet, and otherwise the verdict."""
+    undecided = run.live and summary.unfinished and summary.verdict != "BLOCK"
+    return "RUNNING" if undecided else summary.verdict
