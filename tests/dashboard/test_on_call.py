@@ -78,8 +78,7 @@ def test_the_banner_and_the_figures_agree_on_latency(dashboard, demo):
     screen = dashboard(demo)
     banner = screen.line("p95").split()[-1]
     figure = screen.press("F").shows("p95 latency").line("p95 latency").split()[-2]
-    seconds = float(banner[:-2]) / 1000 if banner.endswith("ms") else float(banner[:-1])
-    assert seconds == pytest.approx(float(figure[:-1]), abs=0.002 if seconds < 1 else 0.06)
+    assert banner == figure
 
 
 def test_a_run_that_is_pruned_while_open_gives_way_to_the_latest(dashboard, project, gateway):

@@ -99,7 +99,7 @@ class Cost(Record, frozen=True, kw_only=True):
     known: float = 0
     """All the spend that has a price."""
     unpriced: int = 0
-    """Judge calls that have none."""
+    """The calls of the judges and the agent that have none."""
 
     def __str__(self) -> str:
         if not self.unpriced:

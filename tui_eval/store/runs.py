@@ -261,7 +261,7 @@ def total_cost(items: Sequence[Spend]) -> Cost:
         judges=total(judges),
         agent=total([item for item in items if item.judge is None]),
         known=round(sum(item.cost for item in items), 9),
-        unpriced=sum(item.unpriced for item in judges),
+        unpriced=sum(item.unpriced for item in items),
     )
 
 
