@@ -154,7 +154,7 @@ class _TurnReader:
         """A handoff's tool may have a name of its own, and then only its result ties it to the span."""
         if not span.handoff_to:
             return False
-        return content_value(self._results().get(request.id)) == {"assistant": span.handoff_to}
+        return bool(content_value(self._results().get(request.id)) == {"assistant": span.handoff_to})
 
     def _tool(self, span: Span) -> CallDraft:
         call_id = span.first("gen_ai.tool.call.id", "tool.id")

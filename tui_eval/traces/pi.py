@@ -129,9 +129,10 @@ class _Branch:
         # Some providers say `stop` beside a call, and Pi runs it and goes on.
         ending = "unfinished" if calls and stop == "stop" else _ENDINGS.get(stop, "unfinished")
         failed = stop in ("error", "aborted")
-        spoken = text_of([block for block in blocks if not _is_commentary(block)])
+        commentary = [block for block in blocks if _is_commentary(block)]
+        spoken = text_of([block for block in blocks if block not in commentary])
         self._reply = self.builder.reply()
-        self._reply.texts += [text_of([block for block in blocks if _is_commentary(block)]), spoken]
+        self._reply.texts += [text_of(commentary), spoken]
         self._reply.thoughts += paragraphs(blocks, "thinking")
         self._reply.start = seconds_from(message.get("timestamp"))
         self._reply.end = _reply_end(message, saved_at)
