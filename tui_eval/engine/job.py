@@ -11,7 +11,7 @@ from tui_eval.engine.judgement import not_judged
 from tui_eval.engine.recheck import Recheck, standing_reviews
 from tui_eval.model.causes import finding
 from tui_eval.model.grades import JudgeCall, Package
-from tui_eval.model.result import Attempt, CaseDetail, Evidence, Finding, Review
+from tui_eval.model.result import Attempt, CaseDetail, Event, Evidence, Finding
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.scenario.model import Scenario
 from tui_eval.store import cases, jobs, runs
@@ -129,7 +129,7 @@ class JobWork:
         judged = await judging.judge(attempt, packages, paid)
         self._claim.finish([*judged.judgements, *self._carried_reviews(judged.reused_from)])
 
-    def _carried_reviews(self, unchanged: CaseDetail | None = None) -> Sequence[Review]:
+    def _carried_reviews(self, unchanged: CaseDetail | None = None) -> Sequence[Event]:
         """The reviews of the replayed case that hold for its recheck too."""
         return standing_reviews(self._replayed, unchanged=unchanged) if self._replayed else ()
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def with_baseline(store: Store, spec: RunSpec, chosen: str | None = None) -> RunSpec:
-    """By default the latest run that shipped, so that running a bad build twice hides nothing."""
+    """The default baseline is the latest run that shipped, so that running a bad build twice hides nothing."""
     earlier = [run for run in runs.earlier_in_lineage(store, spec) if run.spec.origin.can_be_baseline]
     shipped = (run for run in earlier if runs.summary(store, run).verdict == "SHIP")
     trusted = runs.resolve(store, chosen) if chosen else next(shipped, None)
@@ -27,14 +27,17 @@ def with_baseline(store: Store, spec: RunSpec, chosen: str | None = None) -> Run
 
 
 def baseline_figures(store: Store, spec: RunSpec) -> dict[str, Before]:
-    baseline = (
-        runs.by_id(store, spec.baseline) if spec.gate.needs_baseline and spec.baseline_trusted else None
-    )
+    """Each case's figures in the baseline, if the gate compares with one and it can be trusted."""
+    if not (spec.gate.needs_baseline and spec.baseline_trusted):
+        return {}
+    baseline = runs.by_id(store, spec.baseline)
+    if baseline is None:
+        return {}
     return {
         row.info.id: Before(
             outcome=row.outcome, agent_seconds=row.standing.agent_seconds, steps=row.standing.steps
         )
-        for row in (cases.rows(store, baseline.key) if baseline else ())
+        for row in cases.rows(store, baseline.key)
         if row.standing
     }
 

@@ -29,7 +29,7 @@ from tui_eval.suite.workspace import Workspace
 def calibrate(
     location: Location, file: Path, concurrency: int | None, on_progress: Callable[[int, int], None]
 ) -> tuple[Calibration, Calibration | None]:
-    """This calibration, and the one before it on a set of that name."""
+    """Returns this calibration, and the one before it on a set of that name."""
     workspace = location.workspace()
     labelled = read_calibration_set(file, workspace)
     panel = open_panel(workspace)
@@ -37,9 +37,8 @@ def calibrate(
         calls: list[JudgeCall] = []
         rulings = anyio.run(_judge_all, workspace, panel, labelled, concurrency, calls.append, on_progress)
         name = workspace.name_of(file.resolve())
-        calibration = _summed_up(
-            name, workspace, panel, [(item, rulings[item.id]) for item in labelled], calls
-        )
+        results = [(item, rulings[item.id]) for item in labelled]
+        calibration = _summed_up(name, workspace, panel, results, calls)
         previous = calibrations.latest(store, name)
         calibrations.add(store, name, calibration)
     return calibration, msgspec.json.decode(previous, type=Calibration) if previous else None
