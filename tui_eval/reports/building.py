@@ -23,12 +23,10 @@ from tui_eval.model.result import (
 )
 from tui_eval.model.run import Run
 from tui_eval.model.snapshot import Snapshot
-from tui_eval.model.trace import ToolExecution, Trace, Usage
 from tui_eval.presentation.baseline import baseline_outcomes
 from tui_eval.presentation.cases import rank, trace_of
 from tui_eval.reports.artifact import artifact_report
 from tui_eval.reports.model import (
-    Caller,
     CaseReport,
     CaseVersions,
     CheckReport,
@@ -43,11 +41,8 @@ from tui_eval.reports.model import (
     RunReport,
     Scope,
     Score,
-    Tokens,
-    ToolCall,
-    TraceReport,
-    TurnReport,
 )
+from tui_eval.reports.trace import tokens_report, trace_report
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import Change, change_since
@@ -156,7 +151,7 @@ def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None
         write_held_back=bool(standing and standing.held_back),
         seconds=standing.seconds if standing else None,
         judge_cost=row.judge_cost,
-        trace=_trace(trace) if trace else None,
+        trace=trace_report(trace) if trace else None,
         deterministic=_deterministic(evidence.checks, detail.attempt),
         golden=before_asking[-1] if before_asking else None,
         snapshots=snapshots,
@@ -174,34 +169,6 @@ def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None
             judge_prompt_version=detail.judge_calls[-1].prompt_version if detail.judge_calls else None,
         ),
         history=[_history(event) for event in detail.events],
-    )
-
-
-def _tokens(usage: Usage | None) -> Tokens | None:
-    return Tokens(**msgspec.structs.asdict(usage), total_tokens=usage.total_tokens) if usage else None
-
-
-def _call(call: ToolExecution) -> ToolCall:
-    return ToolCall(
-        call_id=call.call_id, name=call.name, arguments=call.arguments, result=call.result, status=call.status
-    )
-
-
-def _trace(trace: Trace) -> TraceReport:
-    return TraceReport(
-        answer_text=trace.answer_text,
-        caller_context=Caller(**msgspec.structs.asdict(trace.caller_context))
-        if trace.caller_context
-        else None,
-        tool_executions=[_call(call) for call in trace.tool_executions],
-        turns=[
-            TurnReport(
-                user=turn.user, answer=turn.answer, ending=turn.ending, call_count=len(turn.tool_executions)
-            )
-            for turn in trace.turns
-        ],
-        usage=_tokens(trace.usage),
-        task=trace.task,
     )
 
 
@@ -247,7 +214,7 @@ def _grade(grade: MetricGrade) -> GradeReport:
 def _judge(call: JudgeCall) -> JudgeReport:
     fields = {name: getattr(call, name) for name in JudgeReport.__struct_fields__}
     converted: dict[str, Json] = {
-        "usage": _tokens(call.usage),
+        "usage": tokens_report(call.usage),
         "metrics": {name: _grade(grade) for name, grade in call.metrics.items()},
     }
     return JudgeReport(**fields | converted)

@@ -16,7 +16,7 @@ from tui_eval.model.result import (
 )
 from tui_eval.model.run import Rule, RunState, Verdict
 from tui_eval.model.snapshot import Fact
-from tui_eval.model.trace import Task, ToolStatus
+from tui_eval.model.trace import CallRole, Task, ToolStatus
 from tui_eval.reports.artifact import ArtifactReport
 from tui_eval.verdict.change import Change
 from tui_eval.verdict.figures import RunFigures
@@ -44,22 +44,6 @@ class ToolCall(Part, frozen=True, kw_only=True):
     status: ToolStatus
 
 
-class TurnReport(Part, frozen=True, kw_only=True):
-    """One message to the agent, and what came of it."""
-
-    user: str
-    answer: str | None
-    ending: str
-    call_count: int
-
-
-class Caller(Part, frozen=True, kw_only=True):
-    """The tenant and user that the agent acted for."""
-
-    tenant_id: str | None
-    user_id: str | None
-
-
 class Tokens(Part, frozen=True, kw_only=True):
     """The tokens that were used, and their cost."""
 
@@ -68,6 +52,58 @@ class Tokens(Part, frozen=True, kw_only=True):
     cached_tokens: int
     total_tokens: int
     cost: float | None
+
+
+class ReplyStepReport(Part, frozen=True, kw_only=True, tag="reply", tag_field="kind"):
+    """One reply of a model. Times are seconds since 1970."""
+
+    number: int
+    narration: str | None
+    thinking: str | None
+    gave_answer: bool
+    requested_steps: list[int]
+    usage: Tokens | None
+    agent: str | None
+    start: float | None
+    end: float | None
+
+
+class CallStepReport(Part, frozen=True, kw_only=True, tag="call", tag_field="kind"):
+    """One call of a tool. Times are seconds since 1970.
+
+    A call that counts is in the trace's `toolExecutions`, at `toolExecutionIndex`. Any other is in `uncountedCall`.
+    """
+
+    number: int | None
+    name: str
+    status: ToolStatus
+    role: CallRole
+    handoff: bool
+    requested_by_step: int | None
+    answered_after_step: int | None
+    agent: str | None
+    start: float | None
+    end: float | None
+    tool_execution_index: int | None
+    uncounted_call: ToolCall | None
+
+
+class TurnReport(Part, frozen=True, kw_only=True):
+    """One message to the agent, and what came of it."""
+
+    user: str
+    answer: str | None
+    ending: str
+    call_count: int
+    complete: bool
+    steps: list[ReplyStepReport | CallStepReport]
+
+
+class Caller(Part, frozen=True, kw_only=True):
+    """The tenant and user that the agent acted for."""
+
+    tenant_id: str | None
+    user_id: str | None
 
 
 class TraceReport(Part, frozen=True, kw_only=True):
