@@ -75,7 +75,8 @@ def check(
     import anyio
 
     from tui_eval.model.text import counted, printable
-    from tui_eval.operations.check import probe, validate
+    from tui_eval.operations.check import validate
+    from tui_eval.operations.probe import probe
 
     workspace = locate(context, config, db).workspace()
     checked = validate(workspace)

@@ -119,7 +119,7 @@ def resume(
 ) -> None:
     """Finish an interrupted run."""
     from tui_eval.cli.presenting import carry_out
-    from tui_eval.operations import run as operation
+    from tui_eval.operations import resume as operation
     from tui_eval.operations.report import prepare_output
     from tui_eval.store import runs
 
@@ -147,7 +147,7 @@ def rejudge(
     from tui_eval.cli.presenting import carry_out, conclude
     from tui_eval.model.text import counted, money
     from tui_eval.operations import amend
-    from tui_eval.operations import run as operation
+    from tui_eval.operations import resume as operation
     from tui_eval.operations.report import prepare_output
     from tui_eval.store import runs
 

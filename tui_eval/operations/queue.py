@@ -19,7 +19,7 @@ from tui_eval.model.run import Run, RunSpec
 from tui_eval.model.substitution import literal
 from tui_eval.model.text import one_line
 from tui_eval.operations.location import Location
-from tui_eval.operations.run import new_case
+from tui_eval.operations.new_cases import new_case
 from tui_eval.operations.work import Work
 from tui_eval.scenario.model import Scenario
 from tui_eval.store import cases, evidence, jobs, runs
@@ -28,7 +28,7 @@ from tui_eval.suite.workspace import Workspace
 
 
 def find_queue(store: Store, name: str) -> Run | None:
-    """The first to be stored here, since `merge` may bring another of that name."""
+    """Finds the first queue of that name to be stored here, since `merge` may bring another."""
     return min(runs.earlier_in_lineage(store, _spec(name)), key=lambda run: run.key, default=None)
 
 
@@ -64,13 +64,15 @@ def submit(
     only_gold = None if gold.is_dir() else read_document(gold, str(gold))
     for file in files:
         name = one_line(task or file.stem, 180)
-        documents = only_gold or read_gold(gold, str(gold), name), read_document(file, str(file))
-        prepared[file] = _job(workspace, name, *documents, minimums, diagnose)
+        its_gold = only_gold or read_gold(gold, str(gold), name)
+        predicted = read_document(file, str(file))
+        prepared[file] = _job(workspace, name, its_gold, predicted, minimums, diagnose)
     submitted = []
     with location.store(create=True) as store, store.writing():
         run = _open_queue(store, queue, workspace)
         for case, documents in prepared.values():
-            if not (known := cases.find(store, run.key, case.info.id) is not None):
+            known = cases.find(store, run.key, case.info.id) is not None
+            if not known:
                 (key,) = runs.add_cases(store, run.key, [case])
                 evidence.add_submission(store, key, documents)
             submitted.append((case.info.id, known))
@@ -86,18 +88,19 @@ def _job(
         kind = type_of(gold, predicted, workspace.artifact_types)
     except FaultError:  # The job fails on it, where whoever watches the queue will see it.
         kind = ArtifactType()
-    if diagnosis := kind.diagnose or (Diagnosis() if diagnose else None):
+    diagnosis = kind.diagnose
+    if diagnosis is None and diagnose:
+        diagnosis = Diagnosis()
+    if diagnosis:
         workspace.rubric(diagnosis.rubric)
-    # A wrong checksum is part of the key, so that the corrected artifact is a new job.
-    declared = predicted.content.get("checksum") if isinstance(predicted.content, dict) else None
-    wrong = declared if str(declared).lower().removeprefix("sha256:") != predicted.checksum[7:] else None
     rules = [
         EVALUATOR_VERSION,
         kind.model_dump(mode="json", exclude={"diagnose"}),
         list(workspace.artifact_types),
         minimums,
     ]
-    key = fingerprint([predicted.checksum, wrong, gold.checksum, rules])
+    # A wrong checksum is part of the key, so that the corrected artifact is a new job.
+    key = fingerprint([predicted.checksum, _wrong_checksum(predicted), gold.checksum, rules])
     expects = {"gold": literal(gold.name), "min_scores": minimums, "diagnose": diagnosis}
     scenario = Scenario.model_validate(
         {
@@ -114,6 +117,13 @@ def _job(
     }
     documents = masker.mask(ArtifactEvidence(gold=gold, predicted=predicted))
     return new_case(scenario, workspace, Sealer(workspace)), replace(documents, types=types)
+
+
+def _wrong_checksum(document: Document) -> Json:
+    """The checksum that the document declares, if that is not its real one."""
+    declared = document.content.get("checksum") if isinstance(document.content, dict) else None
+    is_right = str(declared).lower().removeprefix("sha256:") == document.checksum.removeprefix("sha256:")
+    return None if is_right else declared
 
 
 def worker(location: Location, queue: str, concurrency: int | None, *, stay: bool) -> Work:
@@ -144,15 +154,29 @@ def statuses(store: Store, run: Run, task: str | None) -> Iterator[dict[str, Jso
 def _status(row: CaseRow, history: Sequence[Event], job: tuple[jobs.Phase, bool] | None) -> dict[str, Json]:
     attempt = next((event for event in reversed(history) if isinstance(event, Attempt)), None)
     judgement = next((event for event in reversed(history) if isinstance(event, Judgement)), None)
-    under_way = {job[0]: "running" if job[1] else "pending"} if job else {}
     scores = attempt.measures.scores if attempt else {}
-    judged = "failed" if judgement and judgement.finding.outcome == "JUDGE_ERROR" else "completed"
-    unjudged = "pending" if attempt is None and row.info.judged_answers else "disabled"
+    by_phase = {
+        "attempt": "completed" if scores else "failed",
+        "judge": _judge_status(row, attempt, judgement),
+    }
+    if job:
+        phase, claimed = job
+        by_phase[phase] = "running" if claimed else "pending"
+    reason = row.standing.finding.reason if row.standing else None
     return {
         "job": row.info.id,
-        "status": under_way.get("attempt", "completed" if scores else "failed"),
-        "judge_status": under_way.get("judge", judged if judgement else unjudged),
+        "status": by_phase["attempt"],
+        "judge_status": by_phase["judge"],
         "outcome": row.outcome,
         "summary": scores or None,
-        "reason": (row.standing and row.standing.finding.reason) or None,
+        "reason": reason or None,
     }
+
+
+def _judge_status(row: CaseRow, attempt: Attempt | None, judgement: Judgement | None) -> str:
+    """The state of a case's judging, when no judging job is waiting."""
+    if judgement:
+        return "failed" if judgement.finding.outcome == "JUDGE_ERROR" else "completed"
+    if attempt is None and row.info.judged_answers:
+        return "pending"
+    return "disabled"

@@ -1,6 +1,6 @@
 """Applies today's scenario files to a run's stored traces, as a new run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from tui_eval.model.run import Run
 from tui_eval.model.text import counted
 from tui_eval.operations.baseline import for_the_gate
 from tui_eval.operations.location import Location
-from tui_eval.operations.run import prepare_cases
+from tui_eval.operations.new_cases import prepare_cases
 from tui_eval.operations.selection import matches
 from tui_eval.operations.setup import setup_of
 from tui_eval.operations.work import Work
@@ -22,11 +22,7 @@ from tui_eval.suite.scenarios import load_cases, scenario_files
 
 
 def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] = ()) -> Work:
-    source.spec.origin.require_recheckable(source.id)
-    # A recheck has only what its own scenarios let it replay, so the next one goes back to the real run.
-    original = runs.by_id(store, source.spec.origin.replays) or source
-    if live := next((run for run in (source, original) if run.live), None):
-        raise UsageError(f"Run {live.id} is still going.", "Wait for it, or name an earlier run.")
+    original = _original_of(store, source)
     workspace = location.workspace()
     spec = original.spec
     today = load_cases(workspace, scenario_files(workspace, [workspace.root / path for path in spec.paths]))
@@ -37,14 +33,10 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         raise UsageError(
             f"None of today's cases is selected from run {source.id}.", "Check the run and --case."
         )
-    needs, new_cases = prepare_cases(
-        workspace, chosen, spec.paths, judging=any(_was_judged(store, run) for run in (source, original))
-    )
+    judging = _was_judged(store, source) or _was_judged(store, original)
+    needs, new_cases = prepare_cases(workspace, chosen, spec.paths, judging=judging)
     services = Services(workspace, spec.targets, needs, stored=True)
-    new_cases = [
-        new._replace(info=replace(new.info, writes=False), attempts=_attempts(store, stored[new.info.id].key))
-        for new in new_cases
-    ]
+    new_cases = [_replaying(store, new, stored[new.info.id].key) for new in new_cases]
     gone = len(stored) - len(both)
     added = 0 if spec.selection else len(today) - len(both)
     spec = replace(
@@ -70,15 +62,32 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
     with store.writing():
         run = runs.create(store, spec, new_cases, made_with)
         runs.set_versions(store, run.key, original.versions)
-    left_out = ((gone, "no scenario any more"), (added, "no stored trace"))
-    warnings = tuple(f"left out, with {why}: {counted(count, 'case')}" for count, why in left_out if count)
-    return Work(location, runs.get(store, run.key), services, warnings=(*warnings, *lapsed))
+    return Work(location, runs.get(store, run.key), services, warnings=(*_left_out(gone, added), *lapsed))
+
+
+def _original_of(store: Store, source: Run) -> Run:
+    """The run that asked the agent. A recheck holds only what its own scenarios let it replay."""
+    source.spec.origin.require_recheckable(source.id)
+    original = runs.by_id(store, source.spec.origin.replays) or source
+    for run in (source, original):
+        if run.live:
+            raise UsageError(f"Run {run.id} is still going.", "Wait for it, or name an earlier run.")
+    return original
+
+
+def _left_out(gone: int, added: int) -> Iterator[str]:
+    if gone:
+        yield f"left out, with no scenario any more: {counted(gone, 'case')}"
+    if added:
+        yield f"left out, with no stored trace: {counted(added, 'case')}"
 
 
 def _was_judged(store: Store, run: Run) -> bool:
     return not run.spec.no_judge or any(item.judge for item in runs.spend(store, run.key))
 
 
-def _attempts(store: Store, case: int) -> list[tuple[int, int]]:
-    """All of them, so that a failure followed by a pass stays a failure."""
-    return [(each.number, each.repeat) for each in cases.events(store, case) if isinstance(each, Attempt)]
+def _replaying(store: Store, new: runs.NewCase, stored_case: int) -> runs.NewCase:
+    """Every stored attempt is replayed, so that a failure followed by a pass stays a failure."""
+    events = cases.events(store, stored_case)
+    attempts = [(each.number, each.repeat) for each in events if isinstance(each, Attempt)]
+    return new._replace(info=replace(new.info, writes=False), attempts=attempts)

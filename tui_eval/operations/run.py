@@ -1,44 +1,36 @@
-"""Starting a run, resuming one, and judging one again."""
+"""Plans a new run, and stores it with its jobs."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from tui_eval.checks.writes import expected_tools, write_turns
-from tui_eval.engine.backlog import dependencies_of, services_for
-from tui_eval.engine.sealing import Sealer
-from tui_eval.engine.services import Dependencies, Services, learn_secrets
-from tui_eval.model.artifact import ScoreName
+from tui_eval.engine.services import Services
 from tui_eval.model.errors import UsageError
 from tui_eval.model.manifest import PromptChange, Setup, Subject
 from tui_eval.model.origin import Origin, PlainOrigin, ShardOrigin, Split
 from tui_eval.model.record import fingerprint
-from tui_eval.model.result import CaseInfo
-from tui_eval.model.run import Run, RunSpec
-from tui_eval.model.text import counted, one_line
-from tui_eval.operations import amend
+from tui_eval.model.run import RunSpec
+from tui_eval.model.text import counted
 from tui_eval.operations.baseline import for_the_gate, with_baseline
 from tui_eval.operations.location import Location
+from tui_eval.operations.new_cases import prepare_cases
+from tui_eval.operations.preflight import check_affects, check_limits, judge_warnings
 from tui_eval.operations.selection import Selected, Selection
 from tui_eval.operations.setup import find_subject, setup_of
 from tui_eval.operations.work import Work
-from tui_eval.presentation.judges import blind_spots
-from tui_eval.redaction import MARK
-from tui_eval.scenario.model import Scenario
-from tui_eval.store import cases, runs
+from tui_eval.store import runs
 from tui_eval.store.database import Store
-from tui_eval.suite.scenarios import LoadedCase
-from tui_eval.suite.validation import Problems, suggest
-from tui_eval.suite.workspace import Workspace
+from tui_eval.suite.validation import Problems
 
 
 @dataclass(frozen=True)
 class RunRequest:
+    """What a user asks of a new run. What is left out comes from the workspace."""
+
     selection: Selection = field(default_factory=Selection)
     concurrency: int | None = None
     repeat: int = 1
@@ -50,6 +42,7 @@ class RunRequest:
     subject: Subject = field(default_factory=Subject)
     skills: Path | None = None
     shard: tuple[int, int] | None = None
+    """The shard's index and the number of shards. It makes the run's origin a shard."""
     origin: Origin = field(default_factory=PlainOrigin)
     prompt_change: PromptChange | None = None
 
@@ -82,13 +75,12 @@ def plan(location: Location, request: RunRequest) -> Plan:
 
     needs, new_cases = prepare_cases(workspace, selected.cases, selected.paths, judging=not request.no_judge)
     services = Services(workspace, selected.targets, needs)
-    _check_limits(services, request.max_cost, request.expect_version)
-    model = next(filter(None, (target.options.model for target in services.targets.values())), None)
-    subject = find_subject(workspace, request.subject, request.skills, model)
-    made_with = setup_of(
-        services, subject, {name for case in selected.cases for name in case.scenario.rubrics}
-    )
-    _check_affects(request.prompt_change, made_with)
+    check_limits(services, request.max_cost, request.expect_version)
+    models = (target.options.model for target in services.targets.values() if target.options.model)
+    subject = find_subject(workspace, request.subject, request.skills, next(models, None))
+    rubrics = {name for case in selected.cases for name in case.scenario.rubrics}
+    made_with = setup_of(services, subject, rubrics)
+    check_affects(request.prompt_change, made_with)
     return Plan(selected, new_cases, services, made_with)
 
 
@@ -103,21 +95,25 @@ def start(location: Location, request: RunRequest, planned: Plan | None = None) 
     with location.store(create=True) as store:
         spec = _spec(store, request, selected, services)
         if request.shard:
-            index, count = request.shard
-            new_cases = new_cases[index - 1 :: count]
-            suite = fingerprint([planned.suite, spec.repeat, spec.expect_version])
-            spec = replace(
-                spec,
-                origin=ShardOrigin(
-                    split=Split(count=count, suite=suite, selection=spec.selection), index=index
-                ),
-                selection=f"{spec.selection} --shard {index}/{count}".strip(),
-                case_count=len(new_cases),
-            )
+            spec, new_cases = _one_shard(planned, spec, *request.shard)
         spec = with_baseline(store, spec, request.baseline)
         new_cases, lapsed = for_the_gate(store, spec, new_cases, services.workspace)
         run = runs.create(store, spec, new_cases, made_with)
-    return Work(location, run, services, warnings=(*selected.warnings, *_judge_warnings(services), *lapsed))
+    return Work(location, run, services, warnings=(*selected.warnings, *judge_warnings(services), *lapsed))
+
+
+def _one_shard(planned: Plan, whole: RunSpec, index: int, count: int) -> tuple[RunSpec, list[runs.NewCase]]:
+    """Deals the cases out in turn, and returns this shard's spec and share."""
+    share = planned.new_cases[index - 1 :: count]
+    suite = fingerprint([planned.suite, whole.repeat, whole.expect_version])
+    split = Split(count=count, suite=suite, selection=whole.selection)
+    spec = replace(
+        whole,
+        origin=ShardOrigin(split=split, index=index),
+        selection=f"{whole.selection} --shard {index}/{count}".strip(),
+        case_count=len(share),
+    )
+    return spec, share
 
 
 def read_shard(text: str | None) -> tuple[int, int] | None:
@@ -127,104 +123,6 @@ def read_shard(text: str | None) -> tuple[int, int] | None:
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise UsageError(f"There is no shard {text}.", "Write I/N, counting from 1, such as 2/4.")
     return int(found[1]), int(found[2])
-
-
-def resume(location: Location, store: Store, run: Run, max_cost: float | None = None) -> Work:
-    """With the run's own stored scenarios, and today's targets and judges."""
-    needs = dependencies_of(store, run, None)
-    if run.spec.expect_version is not None and not run.versions.confirmed_at_end:
-        needs.kinds.update(run.spec.targets)
-    services = services_for(store, run, location.workspace(), needs)
-    if max_cost is not None:
-        _check_limits(services, max_cost, None)
-        runs.set_spec(store, run.key, replace(run.spec, max_cost=max_cost))
-    return Work(location, runs.get(store, run.key), services)
-
-
-def rejudge(location: Location, store: Store, run: Run, keys: Sequence[int]) -> Work:
-    """With today's judges and rubrics, and without the agent."""
-    needs = Dependencies()
-    for key in keys:
-        needs.add_judging(Scenario.model_validate_json(cases.scenario_text(store, key)))
-    services = Services(
-        location.workspace().with_stored_rubrics(runs.setup(store, run.key).rubrics), {}, needs
-    )
-    return Work(
-        location, run, services, amend.queue_rejudge(store, run, keys), tuple(_judge_warnings(services))
-    )
-
-
-def prepare_cases(
-    workspace: Workspace, chosen: Sequence[LoadedCase], paths: Sequence[str], *, judging: bool
-) -> tuple[Dependencies, list[runs.NewCase]]:
-    learn_secrets(workspace)
-    needs = Dependencies(paths=paths)
-    new_cases = []
-    unset = []
-    sealer = Sealer(workspace)
-    for case in chosen:
-        new_cases.append(new := new_case(case.scenario, workspace, sealer))
-        needs.add_attempt(case.scenario, new.scenario)
-        if judging:
-            needs.add_judging(case.scenario)
-        for name in case.variables:
-            if not workspace.variable(name):
-                unset.append(case.place.problem(f"the variable {name} is not set.", "Set it first."))
-    if unset:
-        raise UsageError(unset)
-    return needs, new_cases
-
-
-def new_case(scenario: Scenario, workspace: Workspace, sealer: Sealer) -> runs.NewCase:
-    if MARK in (text := sealer.seal(scenario)):
-        scenario = Scenario.model_validate_json(text)
-    given = scenario.input
-    task = scenario.expects.task if scenario.expects else None
-    info = CaseInfo(
-        id=scenario.id,
-        kind=scenario.kind,
-        question=one_line(
-            given.task.objective
-            if given.task
-            else given.recording or given.tool or given.artifact or given.turns[0].user
-        ),
-        stability=scenario.stability,
-        layer=scenario.layer,
-        risk=scenario.risk or (task.risk if task else None),
-        tags=tuple(scenario.tags),
-        writes=bool(write_turns(scenario, workspace.config.tools)),
-        tools=tuple(
-            dict.fromkeys(
-                [given.tool]
-                if given.tool
-                else (tool for part in scenario.parts for tool in expected_tools(part.expects))
-            )
-        ),
-        definition=_definition(text),
-        must_refuse=scenario.must_refuse or bool(task and task.state == "REJECTED"),
-        judged_answers=len(scenario.rubrics),
-    )
-    return runs.NewCase(info, text)
-
-
-def _definition(text: str) -> str:
-    """Facts are the oracle's: a case whose facts were edited is still the same case."""
-    scenario = msgspec.json.decode(text)
-    for part in (scenario, *scenario["input"].get("turns", ())):
-        part.get("golden", {}).pop("facts", None)
-    scenario.get("expects", {}).get("artifact", {}).pop("gold_checksum", None)
-    return fingerprint(scenario)
-
-
-def _check_affects(change: PromptChange | None, made_with: Setup) -> None:
-    known = [
-        "pass_rate",
-        *(name for rubric in made_with.rubrics.values() for name in rubric["metrics"]),
-        *get_args(ScoreName),
-    ]
-    for name in change.affects if change else ():
-        if name not in known:
-            raise UsageError(f"--affects names no metric: {name}.", suggest(name, dict.fromkeys(known)))
 
 
 def _spec(store: Store, request: RunRequest, selected: Selected, services: Services) -> RunSpec:
@@ -253,23 +151,3 @@ def _spec(store: Store, request: RunRequest, selected: Selected, services: Servi
         expect_version=request.expect_version,
         golden_from=runs.resolve(store, request.golden_from).id if request.golden_from else None,
     )
-
-
-def _check_limits(services: Services, max_cost: float | None, expect_version: str | None) -> None:
-    unpriced = [
-        judge.name for judge in (services.panel.judges if services.panel else []) if not judge.options.price
-    ]
-    if max_cost is not None and unpriced:
-        raise UsageError(
-            f"--max-cost needs a price for {' and '.join(unpriced)}.", "Add `price` to each judge."
-        )
-    if expect_version is not None and not any(target.options.version for target in services.targets.values()):
-        raise UsageError(
-            "--expect-version needs to know where the version is.", "Add `version: {url: ...}` to the target."
-        )
-
-
-def _judge_warnings(services: Services) -> list[str]:
-    judges = services.panel.judges if services.panel else []
-    agents = [target.options.model for target in services.targets.values()]
-    return blind_spots([judge.options.model for judge in judges], agents)

@@ -1,0 +1,87 @@
+"""Turns loaded scenarios into the cases that a new run stores."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from tui_eval.checks.writes import expected_tools, write_turns
+from tui_eval.engine.sealing import Sealer
+from tui_eval.engine.services import Dependencies, learn_secrets
+from tui_eval.model.errors import UsageError
+from tui_eval.model.record import fingerprint
+from tui_eval.model.result import CaseInfo
+from tui_eval.model.text import one_line
+from tui_eval.redaction import MARK
+from tui_eval.scenario.model import Scenario
+from tui_eval.store import runs
+from tui_eval.suite.scenarios import LoadedCase
+from tui_eval.suite.workspace import Workspace
+
+
+def prepare_cases(
+    workspace: Workspace, chosen: Sequence[LoadedCase], paths: Sequence[str], *, judging: bool
+) -> tuple[Dependencies, list[runs.NewCase]]:
+    """Returns what the cases need in order to run, and the cases as they will be stored."""
+    learn_secrets(workspace)
+    needs = Dependencies(paths=paths)
+    new_cases = []
+    unset = []
+    sealer = Sealer(workspace)
+    for case in chosen:
+        new = new_case(case.scenario, workspace, sealer)
+        new_cases.append(new)
+        needs.add_attempt(case.scenario, new.scenario)
+        if judging:
+            needs.add_judging(case.scenario)
+        for name in case.variables:
+            if not workspace.variable(name):
+                unset.append(case.place.problem(f"the variable {name} is not set.", "Set it first."))
+    if unset:
+        raise UsageError(unset)
+    return needs, new_cases
+
+
+def new_case(scenario: Scenario, workspace: Workspace, sealer: Sealer) -> runs.NewCase:
+    text = sealer.seal(scenario)
+    if MARK in text:  # What is shown of a case must be as masked as what is stored.
+        scenario = Scenario.model_validate_json(text)
+    task = scenario.expects.task if scenario.expects else None
+    info = CaseInfo(
+        id=scenario.id,
+        kind=scenario.kind,
+        question=one_line(_question(scenario)),
+        stability=scenario.stability,
+        layer=scenario.layer,
+        risk=scenario.risk or (task.risk if task else None),
+        tags=tuple(scenario.tags),
+        writes=bool(write_turns(scenario, workspace.config.tools)),
+        tools=_tools(scenario),
+        definition=_definition(text),
+        must_refuse=scenario.must_refuse or bool(task and task.state == "REJECTED"),
+        judged_answers=len(scenario.rubrics),
+    )
+    return runs.NewCase(info, text)
+
+
+def _question(scenario: Scenario) -> str:
+    given = scenario.input
+    if given.task:
+        return given.task.objective
+    return given.recording or given.tool or given.artifact or given.turns[0].user
+
+
+def _tools(scenario: Scenario) -> tuple[str, ...]:
+    """The tools that the case calls directly or expects the agent to call, each once."""
+    if scenario.input.tool:
+        return (scenario.input.tool,)
+    expected = (tool for part in scenario.parts for tool in expected_tools(part.expects))
+    return tuple(dict.fromkeys(expected))
+
+
+def _definition(text: str) -> str:
+    """A fingerprint of the scenario without its facts, since a case whose facts were edited is the same case."""
+    scenario = msgspec.json.decode(text)
+    for part in (scenario, *scenario["input"].get("turns", ())):
+        part.get("golden", {}).pop("facts", None)
+    scenario.get("expects", {}).get("artifact", {}).pop("gold_checksum", None)
+    return fingerprint(scenario)

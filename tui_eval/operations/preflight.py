@@ -1,0 +1,42 @@
+"""What is refused or warned of before any work is stored, so that a mistake costs nothing."""
+
+from typing import get_args
+
+from tui_eval.engine.services import Services
+from tui_eval.model.artifact import ScoreName
+from tui_eval.model.errors import UsageError
+from tui_eval.model.manifest import PromptChange, Setup
+from tui_eval.presentation.judges import blind_spots
+from tui_eval.suite.validation import suggest
+
+
+def check_affects(change: PromptChange | None, made_with: Setup) -> None:
+    if change is None:
+        return
+    known = [
+        "pass_rate",
+        *(name for rubric in made_with.rubrics.values() for name in rubric["metrics"]),
+        *get_args(ScoreName),
+    ]
+    for name in change.affects:
+        if name not in known:
+            raise UsageError(f"--affects names no metric: {name}.", suggest(name, dict.fromkeys(known)))
+
+
+def check_limits(services: Services, max_cost: float | None, expect_version: str | None) -> None:
+    judges = services.panel.judges if services.panel else []
+    unpriced = [judge.name for judge in judges if not judge.options.price]
+    if max_cost is not None and unpriced:
+        raise UsageError(
+            f"--max-cost needs a price for {' and '.join(unpriced)}.", "Add `price` to each judge."
+        )
+    if expect_version is not None and not any(target.options.version for target in services.targets.values()):
+        raise UsageError(
+            "--expect-version needs to know where the version is.", "Add `version: {url: ...}` to the target."
+        )
+
+
+def judge_warnings(services: Services) -> list[str]:
+    judges = services.panel.judges if services.panel else []
+    agents = [target.options.model for target in services.targets.values()]
+    return blind_spots([judge.options.model for judge in judges], agents)

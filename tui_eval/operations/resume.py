@@ -1,0 +1,39 @@
+"""Goes on with a stored run: its unfinished cases, or another judging of its answers."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tui_eval.engine.backlog import dependencies_of, services_for
+from tui_eval.engine.services import Dependencies, Services
+from tui_eval.model.run import Run
+from tui_eval.operations import amend
+from tui_eval.operations.location import Location
+from tui_eval.operations.preflight import check_limits, judge_warnings
+from tui_eval.operations.work import Work
+from tui_eval.scenario.model import Scenario
+from tui_eval.store import cases, runs
+from tui_eval.store.database import Store
+
+
+def resume(location: Location, store: Store, run: Run, max_cost: float | None = None) -> Work:
+    """The work uses the run's own stored scenarios, and today's targets and judges."""
+    needs = dependencies_of(store, run, None)
+    if run.spec.expect_version is not None and not run.versions.confirmed_at_end:
+        needs.kinds.update(run.spec.targets)
+    services = services_for(store, run, location.workspace(), needs)
+    if max_cost is not None:
+        check_limits(services, max_cost, None)
+        runs.set_spec(store, run.key, replace(run.spec, max_cost=max_cost))
+    return Work(location, runs.get(store, run.key), services)
+
+
+def rejudge(location: Location, store: Store, run: Run, keys: Sequence[int]) -> Work:
+    """The work uses today's judges and rubrics, and does not ask the agent."""
+    needs = Dependencies()
+    for key in keys:
+        needs.add_judging(Scenario.model_validate_json(cases.scenario_text(store, key)))
+    workspace = location.workspace().with_stored_rubrics(runs.setup(store, run.key).rubrics)
+    services = Services(workspace, {}, needs)
+    batch = amend.queue_rejudge(store, run, keys)
+    return Work(location, run, services, batch, tuple(judge_warnings(services)))
