@@ -140,7 +140,7 @@ def append(
         agent_cost = None
         if isinstance(event, Attempt):
             if encoded_evidence:
-                evidence.add(store.connection, store.compressor, case, event.number, encoded_evidence)
+                evidence.add(store, case, event.number, encoded_evidence)
             if event.usage and run.spec.origin.asks_agent:
                 agent_cost = event.usage.cost
                 _spend(store, run.key, "", event.at, event.usage, unpriced=agent_cost is None)

@@ -143,9 +143,7 @@ class Store:
             if version == FORMAT:  # Another process got there first.
                 return
             if version:
-                from tui_eval.store.migrations import upgrade
-
-                upgrade(self.connection, version, FORMAT)
+                self._migrate(version)
             else:
                 schema.create(self.connection)
             self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
@@ -153,6 +151,17 @@ class Store:
         # The upgrade stands even if the disk has no room for this. The next prune tries again.
         with suppress(sqlite3.OperationalError):
             self.free_space()
+
+    def _migrate(self, version: int) -> None:
+        from tui_eval.store.migrations import upgrade
+
+        try:
+            upgrade(self.connection, version, FORMAT)
+        except sqlite3.Error as error:
+            raise UsageError(
+                f"{self.path} could not be upgraded from format {version}, and is unchanged: {error}.",
+                "An upgrade needs free disk space of up to the file's size. Check that, and try again.",
+            ) from None
 
     def _use_wal(self) -> None:
         """SQLite does not wait for the lock here, and two processes may be creating the file."""

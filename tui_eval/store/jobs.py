@@ -124,8 +124,13 @@ def finish(store: Store, run: int, job: Job, runner: int) -> bool:
         return False
     cases.set_progress(store, run, job.case, None)
     if job.batch == 0 and not remain(store, run, batch=0):
-        store.execute("UPDATE runs SET finished_at = ? WHERE key = ?", time.time(), run)
+        set_finish_time(store, run, time.time())
     return True
+
+
+def set_finish_time(store: Store, run: int, at: float | None) -> None:
+    """No run ends before it starts, even if the clock went back or the run joins shards that ended earlier."""
+    store.execute("UPDATE runs SET finished_at = max(?, created_at) WHERE key = ?", at, run)
 
 
 def set_writes(store: Store, run: int, writes_by_case: Iterable[tuple[bool, str]]) -> None:

@@ -73,7 +73,7 @@ def add_cases(store: Store, run: int, new_cases: Sequence[NewCase], repeats: int
     )
     jobs.add(store, run, 0, work)
     if keys and repeats:
-        store.execute("UPDATE runs SET finished_at = NULL WHERE key = ?", run)
+        jobs.set_finish_time(store, run, None)
     return keys
 
 

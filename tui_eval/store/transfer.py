@@ -84,7 +84,7 @@ def copy_cases(rows: Iterable[tuple[Store, CaseRow]], store: Store, run: Run) ->
     finished_at = max((at for at in finish_times if at is not None), default=None)
     if jobs.remain(store, run.key, batch=0):
         finished_at = None
-    store.execute("UPDATE runs SET finished_at = ? WHERE key = ?", finished_at, run.key)
+    jobs.set_finish_time(store, run.key, finished_at)
     return changed, diverged
 
 
