@@ -53,7 +53,7 @@ def test_an_artifact_shows_no_conversation(dashboard, project, monkeypatch, trac
         return replace(detail, evidence=replace(detail.evidence, trace=trace))
 
     monkeypatch.setattr(cases, "detail", with_this_trace)
-    assert project.report().case["trace"] is None
+    assert "Question" not in report(project, "junit")
     assert "<h3>Artifact</h3>" in report(project, "html")
     assert "<h3>Trace</h3>" not in report(project, "html")
     assert "Artifact: made.json" in report(project, "junit")

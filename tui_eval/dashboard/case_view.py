@@ -9,7 +9,7 @@ from tui_eval.model.result import Attempt, CaseDetail, CaseRow, Finding, Judgeme
 from tui_eval.model.run import Run
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.presentation.baseline import Baseline
-from tui_eval.presentation.cases import trace_of
+from tui_eval.presentation.cases import has_trace
 from tui_eval.presentation.judges import blind_spots
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
@@ -49,7 +49,7 @@ class CaseView:
 
     @property
     def trace(self) -> Trace | None:
-        return trace_of(self.detail)
+        return self.detail.evidence.trace if has_trace(self.detail.row) else None
 
     @property
     def turns(self) -> Sequence[Turn]:

@@ -19,6 +19,7 @@ from tui_eval.dashboard.widgets import Pane
 from tui_eval.model.grades import Grade
 from tui_eval.model.result import CaseRow
 from tui_eval.model.text import one_line
+from tui_eval.presentation.cases import has_trace
 
 T = TypeVar("T")
 _LONGEST = 600
@@ -111,7 +112,7 @@ class AskReview(Dialog[ReviewForm]):
             joined([symbols.badge(self._row.outcome), (one_line(reason, 140), "muted")], "  ")
         )
         yield self.paragraph(line(("Asked  ", "muted"), one_line(self._row.info.question, 130)), "asked")
-        if self._row.info.kind != "artifact":
+        if has_trace(self._row):
             yield self.paragraph(line(("Answer ", "muted"), one_line(self._answer or "none", 200)))
         yield self.paragraph(line("Your verdict:   ", hints([("p", "Pass"), ("f", "Fail")])), "verdict")
         boxes = {"Reason": self._reason, "Name": self._author}

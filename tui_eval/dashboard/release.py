@@ -24,7 +24,7 @@ _LOOKS = {"passed": "PASS", "failed": "FAIL", "held": "HOLD", "interrupted": "ER
 
 
 class ReleaseDashboard(ThemedApp[str]):
-    """Ends with the id of a run to open, or with None when the user is done."""
+    """The application for a release. It ends with the id of a run to open, or with None when the user is done."""
 
     CSS = "#steps { height: auto; max-height: 45%; } #output { height: 1fr; }"
     ENABLE_COMMAND_PALETTE = False
@@ -109,7 +109,10 @@ class ReleaseDashboard(ThemedApp[str]):
         return [(), *(row.line for row in page.rows)]
 
     def _footer(self, width: int) -> list[Line]:
-        return [keys.footer(self.BINDINGS, ["open"] * bool(self._selected.run_id) + ["switch", "leave"])]
+        actions = ["switch", "leave"]
+        if self._selected.run_id:
+            actions.insert(0, "open")
+        return [keys.footer(self.BINDINGS, actions)]
 
     def _step_rows(self, width: int) -> list[Row]:
         rows = []

@@ -10,7 +10,7 @@ from tui_eval.dashboard.case_view import judge_warnings
 from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run
 from tui_eval.presentation.baseline import Baseline
-from tui_eval.presentation.cases import Rank, rank, remarks
+from tui_eval.presentation.cases import Severity, remarks, severity
 from tui_eval.presentation.runs import verdict_so_far
 from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
@@ -20,7 +20,7 @@ from tui_eval.verdict.gates import allowed
 from tui_eval.verdict.tally import Tally, classify
 
 
-def keep(ordered: list[Any], item: Any, wanted: bool) -> None:
+def _keep_sorted(ordered: list[Any], item: Any, wanted: bool) -> None:
     """Puts an item into a sorted list, or takes it out."""
     at = bisect_left(ordered, item)
     present = at < len(ordered) and ordered[at] == item
@@ -61,7 +61,7 @@ class RunView:
         self.groups: dict[str, list[int]] = {}
         """Problems by their likeliest cause."""
         self.regressions = self.known_failures = self.held_back = 0
-        self._ranked: list[tuple[Rank, int]] = []
+        self._ranked: list[tuple[Severity, int]] = []
         for position, row in enumerate(self.rows):
             self._count(position, row, 1)
         self.narrow(self.query, self.problems_only)
@@ -109,12 +109,12 @@ class RunView:
         self._count(position, row, 1)
         if (was := _latency(old)) != (seconds := _latency(row)):
             if was is not None:
-                keep(self.latencies, was, False)
+                _keep_sorted(self.latencies, was, False)
             if seconds is not None:
                 insort(self.latencies, seconds)
                 self.recent_latencies.append(seconds)
         if self._matching is not None:
-            keep(self._matching, position, self._matches(row, self.query.casefold().split()))
+            _keep_sorted(self._matching, position, self._matches(row, self.query.casefold().split()))
 
     def _count(self, position: int, row: CaseRow, step: int) -> None:
         if row.standing is None:
@@ -127,9 +127,9 @@ class RunView:
         cause = found.causes[0]
         self.regressions += step * (moved == "regressed")
         self.known_failures += step * (moved == "still failing")
-        keep(self._ranked, (rank(self.run, row, moved), position), step > 0)
-        keep(self.problems, position, step > 0)
-        keep(self.groups.setdefault(cause, []), position, step > 0)
+        _keep_sorted(self._ranked, (severity(self.run, row, moved), position), step > 0)
+        _keep_sorted(self.problems, position, step > 0)
+        _keep_sorted(self.groups.setdefault(cause, []), position, step > 0)
 
     def _sum_up(self, fresh: Sequence[CaseRow]) -> None:
         self.summary = decide(self.run.spec, self.run.versions, self._tally)

@@ -96,7 +96,7 @@ def as_text(spans: Line, width: int, theme: str) -> Text:
 
 
 class AsciiFilter(LineFilter):
-    """For fonts that lack the symbols, or draw them two cells wide."""
+    """A filter that puts ASCII in place of symbols, for fonts that lack them or draw them two cells wide."""
 
     _PLAIN = {
         ord(symbol): plain

@@ -42,7 +42,10 @@ class Lines(Widget):
 
 
 class SearchBox(Input):
-    """Enter is done with before the next key is read, so that keys typed ahead are not taken for text."""
+    """The box for a search or a filter.
+
+    Enter is done with before the next key is read, so that keys typed ahead are not taken for text.
+    """
 
     BINDINGS = [key("enter", "finish", "Keep")]
 
@@ -197,8 +200,11 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         """Moves to the next or previous row that holds the search."""
         count = len(self.rows)
         needle = self.search.casefold()
-        for distance in range(not here, count + 1 if count else 0):
-            if needle in plain(self.rows[index := (self.cursor + step * distance) % count].line).casefold():
+        if not count:
+            return False
+        for distance in range(0 if here else 1, count + 1):
+            index = (self.cursor + step * distance) % count
+            if needle in plain(self.rows[index].line).casefold():
                 self.go(index)
                 return True
         return False
@@ -246,7 +252,9 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         if self.search:
             spans = highlight(spans, [self.search], "warn solid")
         selected = index == self.cursor and (self.has_focus or self._always_cursor)
-        return line(("> ", "accent bold") if selected else " " * GUTTER, spans), selected and self.has_focus
+        gutter = ("> ", "accent bold") if selected else " " * GUTTER
+        lit = selected and self.has_focus
+        return line(gutter, spans), lit
 
     def _repaint_changes(self) -> None:
         self._rows_in_sight = range(self.top, self.top + self.room)

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tui_eval.model.causes import CAUSES
-from tui_eval.model.result import STAGES, WORST_FIRST, CaseDetail, CaseRow, Stage, Standing
+from tui_eval.model.result import STAGES, WORST_FIRST, CaseRow, Stage, Standing
 from tui_eval.model.run import Run
-from tui_eval.model.trace import Trace
 from tui_eval.verdict.change import Change
 from tui_eval.verdict.gates import allowed
 from tui_eval.verdict.tally import classify
@@ -48,12 +47,12 @@ def remarks(standing: Standing | None) -> list[str]:
     return [remark for remark in applies if applies[remark]]
 
 
-def trace_of(detail: CaseDetail) -> Trace | None:
-    """An artifact has no trace, although runs in database format 1 stored an empty turn for it."""
-    return None if detail.row.info.kind == "artifact" else detail.evidence.trace
+def has_trace(row: CaseRow) -> bool:
+    """An artifact has no trace to show, although runs in database format 1 stored an empty turn for it."""
+    return row.info.kind != "artifact"
 
 
-class Rank(NamedTuple):
+class Severity(NamedTuple):
     """A sort key that puts the worst case first."""
 
     excused: bool
@@ -63,14 +62,14 @@ class Rank(NamedTuple):
     cause: int
 
 
-def rank(run: Run, row: CaseRow, change: Change | None) -> Rank:
+def severity(run: Run, row: CaseRow, change: Change | None) -> Severity:
     """Problems come first, then those that the gate allows, unfinished cases and passes."""
     if row.standing is None:
-        return Rank(True, WORST_FIRST.index("PASS"), "", True, 0)
+        return Severity(True, WORST_FIRST.index("PASS"), "", True, 0)
     found = row.standing.finding
     if found.outcome == "PASS":
-        return Rank(True, len(WORST_FIRST), "", True, 0)
-    return Rank(
+        return Severity(True, len(WORST_FIRST), "", True, 0)
+    return Severity(
         excused=allowed(classify(row), run.spec.gate),
         outcome=WORST_FIRST.index(found.outcome),
         stability=row.info.stability,

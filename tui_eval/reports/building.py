@@ -9,6 +9,7 @@ import msgspec
 from tui_eval.analysis.comparison import compare
 from tui_eval.analysis.manifest import manifest
 from tui_eval.analysis.measuring import measured
+from tui_eval.model.artifact import ArtifactEvidence
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.grades import JudgeCall, MetricGrade
 from tui_eval.model.manifest import Subject
@@ -24,8 +25,8 @@ from tui_eval.model.result import (
 from tui_eval.model.run import Run
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.presentation.baseline import baseline_outcomes
-from tui_eval.presentation.cases import rank, trace_of
-from tui_eval.reports.artifact import artifact_report
+from tui_eval.presentation.cases import severity
+from tui_eval.reports.artifact import ArtifactReport, artifact_report
 from tui_eval.reports.model import (
     CaseReport,
     CaseVersions,
@@ -99,7 +100,7 @@ def ranked_rows(store: Store, run: Run) -> list[tuple[CaseRow, Change | None]]:
     """Every case with its change against the baseline, worst first."""
     before = baseline_outcomes(store, run)
     changes = [(row, change_since(before, row.info.id, row.outcome)) for row in cases.rows(store, run.key)]
-    return sorted(changes, key=lambda each: rank(run, *each))
+    return sorted(changes, key=lambda each: severity(run, *each))
 
 
 def is_problem(row: CaseRow) -> bool:
@@ -125,8 +126,7 @@ def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None
     evidence = detail.evidence
     standing = detail.row.standing
     found = standing.finding if standing else None
-    trace = trace_of(detail)
-    scored = evidence.artifact
+    trace = evidence.trace
     snapshots = [_golden(snapshot) for snapshot in evidence.snapshots]
     before_asking = sorted(
         (each for each in snapshots if not each.read_back), key=lambda each: each.turn is None
@@ -140,7 +140,7 @@ def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None
         outcome=row.outcome,
         stage=found.stage if found else None,
         blame=found.blame if found else None,
-        reason=found.reason or None if found else None,
+        reason=found.reason if found and found.reason else None,
         root_causes=[
             RootCause(code=code, label=CAUSES[code].label, next_step=CAUSES[code].next_step)
             for code in (found.causes if found else ())
@@ -155,9 +155,7 @@ def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None
         deterministic=_deterministic(evidence.checks, detail.attempt),
         golden=before_asking[-1] if before_asking else None,
         snapshots=snapshots,
-        artifact=artifact_report(scored.gold, scored.predicted, scored.score)
-        if scored and scored.score
-        else None,
+        artifact=_artifact(evidence.artifact),
         judges=[_judge(call) for call in detail.judge_calls],
         scores=_scores(row, evidence.checks, detail.attempt),
         versions=CaseVersions(
@@ -170,6 +168,12 @@ def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None
         ),
         history=[_history(event) for event in detail.events],
     )
+
+
+def _artifact(stored: ArtifactEvidence | None) -> ArtifactReport | None:
+    if stored is None or stored.score is None:
+        return None
+    return artifact_report(stored.gold, stored.predicted, stored.score)
 
 
 def _verdict_of_checks(

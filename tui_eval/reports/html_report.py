@@ -17,7 +17,14 @@ from tui_eval.model.record import Json, fingerprint
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, money, one_line, printable
 from tui_eval.presentation.baseline import baseline_name
-from tui_eval.presentation.cases import MARKS, STAGE_NAMES, causes_in_order, ending_in_words, remarks
+from tui_eval.presentation.cases import (
+    MARKS,
+    STAGE_NAMES,
+    causes_in_order,
+    ending_in_words,
+    has_trace,
+    remarks,
+)
 from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, worst_groups
 from tui_eval.presentation.numbers import took
 from tui_eval.presentation.runs import scoped_verdict
@@ -94,7 +101,7 @@ def _templates() -> Environment:
     )
     wording = (as_json, counted, ending_in_words, money, one_line, remarks, rule_figures, took, worst_groups)
     templates.filters |= {
-        each.__name__: each for each in (*wording, anchor, fields_of, grades_differ, rounds)
+        each.__name__: each for each in (*wording, anchor, fields_of, has_trace, grades_differ, rounds)
     }
     templates.globals |= {
         "CAUSES": CAUSES,

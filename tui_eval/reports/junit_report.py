@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from tui_eval.model.result import OUTCOMES, CaseRow, Outcome
 from tui_eval.model.run import Rule, Run
 from tui_eval.model.text import counted, one_line
+from tui_eval.presentation.cases import has_trace
 from tui_eval.presentation.runs import scoped_verdict
 from tui_eval.reports.building import case_reports, run_report
 from tui_eval.reports.model import CaseReport, RunReport
@@ -51,8 +52,8 @@ def render(store: Store, run: Run) -> Iterator[str]:
     yield _opening("testsuite", name=f"tui-eval {report.target}", timestamp=report.created_at, **totals)
     yield _written(_properties(run, report))
     yield from map(_written, gates)
-    for case, mark in zip(case_reports(store, run), marks, strict=True):
-        yield _written(_case(case, mark))
+    for row, case, mark in zip(rows, case_reports(store, run), marks, strict=True):
+        yield _written(_case(row, case, mark))
     yield "</testsuite>\n</testsuites>\n"
 
 
@@ -92,7 +93,7 @@ def _properties(run: Run, report: RunReport) -> Element:
     return properties
 
 
-def _case(case: CaseReport, mark: _Mark | None) -> Element:
+def _case(row: CaseRow, case: CaseReport, mark: _Mark | None) -> Element:
     test = _element("testcase", classname=case.layer, name=case.case_id)
     if case.seconds is not None:
         test.set("time", f"{case.seconds:.3f}")
@@ -102,13 +103,14 @@ def _case(case: CaseReport, mark: _Mark | None) -> Element:
         return test
     outcome = case.outcome or "unfinished"
     lead = f"{outcome}, excused by the gate" if mark == "skipped" else outcome
+    trace = case.trace if has_trace(row) else None
     facts = {
         "Blame": case.blame,
         "Stage": case.stage,
         "Write": "held back" if case.write_held_back else None,
         "Against baseline": case.change,
-        "Question": case.trace.turns[-1].user if case.trace and case.trace.turns else None,
-        "Answer": case.trace.answer_text if case.trace else None,
+        "Question": trace.turns[-1].user if trace and trace.turns else None,
+        "Answer": trace.answer_text if trace else None,
         "Artifact": case.artifact.artifact if case.artifact else None,
     }
     lines = [

@@ -4,19 +4,19 @@ import time
 from collections.abc import Iterator, Sequence
 
 from tui_eval.dashboard import symbols
-from tui_eval.dashboard.lines import Line, Piece, clip, fit, joined, line, spread, width_of, wrap
+from tui_eval.dashboard.lines import Line, Piece, Span, clip, fit, joined, line, spread, width_of, wrap
 from tui_eval.dashboard.run_view import RunView
-from tui_eval.model.result import OUTCOMES, Finding
+from tui_eval.model.result import OUTCOMES, Finding, Outcome
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, duration, one_line
 from tui_eval.presentation.numbers import took
+from tui_eval.verdict.change import Change
 from tui_eval.verdict.figures import rank
 
 NARROW = 98
 _CHANGES = {
     "regressed": ("regressed", "fail bold"),
     "still failing": ("did not pass before either", "warn"),
-    "new": ("is new", ""),
 }
 _OUTCOME_VERBS = {
     "FAIL": "failed",
@@ -57,8 +57,11 @@ def _named(name: str, value: str) -> Line:
 def _status(view: RunView) -> Line:
     run = view.run
     now = time.time()
-    spent = str(view.cost) + (f" of ${run.spec.max_cost:g}" if run.spec.max_cost is not None else "")
-    spent = f"cost {spent}" if spent == "unknown" else spent
+    spent = str(view.cost)
+    if spent == "unknown":
+        spent = "cost unknown"
+    if run.spec.max_cost is not None:
+        spent += f" of ${run.spec.max_cost:g}"
     if run.state == "finished":
         return joined([(f"finished {symbols.clock(run.worked_until, '%b %d %H:%M')}", "muted"), spent], "  ")
     if not run.live:
@@ -128,10 +131,16 @@ def _story(view: RunView) -> tuple[Line, Line, str]:
         text = "Nothing blocks the release so far" if view.verdict == "RUNNING" else view.summary.reasons[0]
         return line((f"{text[0].upper()}{text[1:]}.", "bold")), (), ""
     found = row.standing.finding
-    what = _CHANGES.get(view.change(row) or "", (_OUTCOME_VERBS[found.outcome], ""))
-    what = (f"is new and {_OUTCOME_VERBS[found.outcome]}", "") if what[0] == "is new" else what
+    what = _what_happened(found.outcome, view.change(row))
     headline = line((f"{row.info.stability} ", "muted"), clip((row.info.id, "bold"), 40), " ", what, ".")
     return headline, line(("Likely fault: ", "muted"), fault(found)), one_line(found.reason, 300)
+
+
+def _what_happened(outcome: Outcome, change: Change | None) -> Span:
+    if change in _CHANGES:
+        return _CHANGES[change]
+    verb = _OUTCOME_VERBS[outcome]
+    return f"is new and {verb}" if change == "new" else verb, ""
 
 
 def _worst_decides(view: RunView) -> bool:
@@ -203,20 +212,20 @@ def _latency(view: RunView, size: int) -> Line:
     )
 
 
+def _why_not_running(run: Run) -> Iterator[Span]:
+    if run.state == "died":
+        yield "The runner died. Its results so far are safe; p resumes the run.", "fail bold"
+    elif run.state == "stopped" and run.spec.origin.takes_submissions:
+        yield "Jobs are waiting, and no worker is running. p scores them from here.", "warn"
+    elif run.state == "stopped":
+        yield f"Stopped: {one_line(run.stop_reason or 'work is left')}. p resumes the run.", "warn"
+    elif run.state == "paused":
+        yield "Paused: cases under way finish, and no new one starts. p goes on.", "warn"
+
+
 def notices(view: RunView, newer: Run | None, width: int) -> Iterator[Line]:
     """What a watcher must not miss."""
-    run = view.run
-    texts = [(text, "warn") for text in view.warnings or ()]
-    if run.state == "died":
-        texts.insert(0, ("The runner died. Its results so far are safe; p resumes the run.", "fail bold"))
-    elif run.spec.origin.takes_submissions and run.state == "stopped":
-        texts.insert(0, ("Jobs are waiting, and no worker is running. p scores them from here.", "warn"))
-    elif run.state == "stopped":
-        texts.insert(
-            0, (f"Stopped: {one_line(run.stop_reason or 'work is left')}. p resumes the run.", "warn")
-        )
-    elif run.state == "paused":
-        texts.insert(0, ("Paused: cases under way finish, and no new one starts. p goes on.", "warn"))
+    texts = [*_why_not_running(view.run), *((text, "warn") for text in view.warnings or ())]
     if newer:
         texts.append(
             (f"A newer run has started on {one_line(newer.spec.target)}: {newer.id}. L goes to it.", "accent")

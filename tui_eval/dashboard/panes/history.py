@@ -24,9 +24,9 @@ def _widths(width: int) -> list[int]:
     """Run, role, started, target, version, verdict, bar, pass rate, cost, remarks."""
     if width < 94:
         return [10, 8, 12, 0, 7, 9, 0, -4, 0, width - 62]
-    if width <= 117:
+    if width <= 110:
         return [10, 8, 12, 11, 7, 9, 0, -4, -8, width - 85]
-    return [10, 8, 12, 11, 7, 9, 12, -4, -17, width - 108]
+    return [10, 8, 12, 11, 7, 9, 12, -4, -8, width - 99]
 
 
 def header(width: int) -> Line:
