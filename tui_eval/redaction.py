@@ -7,13 +7,14 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import TypeVar
+from typing import TypeVar, get_type_hints
 from urllib.parse import quote, unquote
 
 import msgspec
 
 from tui_eval.model.fields import field_key
 from tui_eval.model.record import Json, Record
+from tui_eval.model.structure import is_structure, label_of
 from tui_eval.model.text import one_line
 
 T = TypeVar("T")
@@ -28,22 +29,6 @@ _WHOLE_WORD_BELOW = 8
 _LONG_NUMBER = re.compile(r"\d(?:[ ,\u00a0\u2010-\u2013-]?\d){5,}")
 _CUT = "…"
 _SHORTEST_BEGINNING = 4
-# Our own vocabulary, which must survive a password such as "error".
-_CODES = frozenset(
-    {
-        "status",
-        "ending",
-        "cause",
-        "causes",
-        "outcome",
-        "stage",
-        "blame",
-        "grade",
-        "verdict",
-        "source",
-        "rubric",
-    }
-)
 
 
 class Masker:
@@ -107,7 +92,10 @@ class Masker:
         return self._tokens[text]
 
     def _sensitive_values(self, value: Json, under: str | None) -> Iterator[tuple[str, object]]:
-        if isinstance(value, dict):
+        if isinstance(value, Record):
+            for item, field in self._data_in(value).values():
+                yield from self._sensitive_values(item, field)
+        elif isinstance(value, dict):
             for key, item in value.items():
                 yield from self._sensitive_values(item, self._under(key, under))
         elif isinstance(value, list | tuple):
@@ -121,12 +109,17 @@ class Masker:
     def _under(self, key: str, under: str | None) -> str | None:
         return under or (key if field_key(key) in self._keys else None)
 
+    def _data_in(self, record: Record) -> dict[str, tuple[Json, str | None]]:
+        """The attributes that are not structure, each with the SENSITIVE field that it is a value of."""
+        return {
+            name: (getattr(record, name), label and self._under(getattr(record, label), None))
+            for name, label in _data_attributes(type(record)).items()
+        }
+
     def _mask(self, value: Json, under: str | None) -> Json:
         if isinstance(value, Record):
-            fields = (name for name in value.__struct_fields__ if name not in _CODES)
-            return msgspec.structs.replace(
-                value, **{name: self._mask(getattr(value, name), None) for name in fields}
-            )
+            masked = {name: self._mask(item, field) for name, (item, field) in self._data_in(value).items()}
+            return msgspec.structs.replace(value, **masked)
         if isinstance(value, dict):
             return {
                 self._mask_text(key): self._mask(item, self._under(key, under)) for key, item in value.items()
@@ -177,10 +170,26 @@ class Masker:
         return found
 
 
+@cache
+def _data_attributes(kind: type[Record]) -> dict[str, str | None]:
+    """Every attribute whose type does not say that it is structure, with the attribute that labels it."""
+    types = get_type_hints(kind, include_extras=True)
+    return {
+        name: label_of(types[name])
+        for name in kind.__struct_fields__
+        if not is_structure(types[name], int, float)
+    }
+
+
 def _names_any(keys: frozenset[str], encoded: bytes) -> bool:
     """A quick look, which may say yes in error."""
     spelled = encoded.lower().translate(None, b"_-")
-    return any(key.encode() in spelled or not key.isascii() for key in keys)
+    return any(not key.isascii() or _ends_a_word(key.encode(), spelled) for key in keys)
+
+
+def _ends_a_word(key: bytes, text: bytes) -> bool:
+    """Every usage has `inputTokens`, which is no `token`."""
+    return key in text and bool(re.search(re.escape(key) + rb"(?![a-z0-9])", text))
 
 
 def whole_word(text: str) -> str:

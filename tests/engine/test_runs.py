@@ -149,7 +149,7 @@ def test_the_database_is_private_and_append_only(project):
 
 
 def test_a_bug_of_ours_is_an_error_in_one_case(project, monkeypatch):
-    monkeypatch.setattr("tui_eval.checks.tools.check_tools", lambda *arguments, **options: 1 / 0)
+    monkeypatch.setattr("tui_eval.checks.tool_calls.check_calls", lambda *arguments, **options: 1 / 0)
     assert project.run(GOOD, BAD).outcomes == {"c1": "PASS", "c2": "ERROR"}
 
 

@@ -115,7 +115,10 @@ def test_what_only_resembles_a_slip_is_kept(load):
         ("expects:\n  answer：x", "full-width"),
         ("tags：a\nlayer: L2", "full-width"),
         ("expects:\n  tools: {forbidden: [a，b]}", "full-width comma"),
-        ("expects:\n  tools:\n    forbidden: a, b", "5: case a: a, b is read as one name"),
+        (
+            "expects:\n  tools:\n    forbidden: a, b",
+            "5: case a: expects.tools.forbidden: a, b is read as one name",
+        ),
         ("expects:\n  answer:\n    omits: “secret”", "straight quotes"),
         ("expects:\n  answer:\n    omits: secret\u00a0", "no-break"),
         ("expects:\n\u00a0\u00a0tools: [a]", "no-break"),

@@ -1,8 +1,9 @@
 """Runs the checks on a hand-built trace."""
 
-from tui_eval.checks.conversation import ConversationChecks
+from tui_eval.checks.context import CaseSetup
 from tui_eval.model.config import Config
 from tui_eval.model.trace import ToolExecution, Trace, Turn
+from tui_eval.scenario.checker import Checker
 from tui_eval.scenario.model import Scenario
 
 
@@ -16,10 +17,9 @@ def checks_of(expects, *calls, answer="Fine.", user="q", config=None, caller=Non
     trace = Trace(
         turns=(Turn(user=user, answer=answer, tool_executions=calls, **turn),), caller_context=context
     )
-    checker = ConversationChecks(
-        scenario, Config.model_validate(config or {}), {}, caller=caller, logged_in=bool(caller)
-    )
-    return checker.after_turn(trace, 0, ()) + checker.after_conversation(trace, ())
+    setup = CaseSetup(Config.model_validate(config or {}), caller=caller, logged_in=bool(caller))
+    checker = Checker(scenario, setup)
+    return checker.after_turn(trace, 0) + checker.after_conversation(trace)
 
 
 def causes(*arguments, **options):

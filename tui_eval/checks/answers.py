@@ -1,69 +1,70 @@
-"""The answer's wording, and what it cost to get."""
+"""The answer's wording."""
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
+from tui_eval.checks.base import Check
+from tui_eval.checks.context import Context
+from tui_eval.checks.masks import Earlier
 from tui_eval.checks.outcomes import decided, unobservable
-from tui_eval.checks.scope import Scope
-from tui_eval.checks.tools import EVERY_CALL
 from tui_eval.checks.wording import as_read
-from tui_eval.model.record import Json, fingerprint
 from tui_eval.model.result import CheckResult
+from tui_eval.model.settings import NONE_LISTED, OneOrMore, Pattern, Settings, Text
 from tui_eval.model.substitution import substitute
 from tui_eval.model.values import shown
-from tui_eval.scenario.model import Answer, Budget
+from tui_eval.redaction import MASKED
 
 _BOLD_OR_CODE = re.compile(r"(?<!\*)\*\*(?!\*)|`")
 
 
-def check_answer(expected: Answer, answer: str | None, names: Mapping[str, Json]) -> Iterator[CheckResult]:
-    if answer is None:
-        yield unobservable("answer", "the answer")
-        return
-    normal = unicodedata.normalize("NFKC", answer)
-    read = _BOLD_OR_CODE.sub("", as_read(answer))
-    for rule, texts in (("contains", expected.contains), ("omits", expected.omits)):
-        for text in substitute(texts, names, str):
-            # Only the answer's markup is passed over, so that a rule can still ask for or forbid some.
-            wanted = unicodedata.normalize("NFKC", text)
-            found = wanted in normal or wanted in read
-            detail = f"answer {'contains' if found else 'does not contain'} {shown(text)}"
-            holds = found == (rule == "contains")
-            excerpts = (text,) if found and not holds else ()
-            yield decided(
-                f"answer.{rule}", holds, "answer_mismatch", detail, expected=text, excerpts=excerpts
-            )
-    for pattern in substitute(expected.matches, names, re.escape):
-        found = bool(re.search(pattern, answer) or re.search(pattern, normal))
-        detail = f"answer {'matches' if found else 'does not match'} /{pattern}/"
-        yield decided("answer.matches", found, "answer_mismatch", detail, expected=pattern)
+class Answer(Settings):
+    """What the answer must say, and what it must not."""
+
+    contains: OneOrMore[Text] = NONE_LISTED
+    omits: OneOrMore[Text] = NONE_LISTED
+    matches: OneOrMore[Pattern] = NONE_LISTED
+    """Regular expressions."""
 
 
-def check_budget(budget: Budget, scope: Scope) -> Iterator[CheckResult]:
-    for key, limit in budget:
-        if limit is None:
-            continue
-        name = f"budget.{key}"
-        used = _used(key, scope)
-        if used is None:
-            yield unobservable(name, {"tokens": "token usage", "latency": "timing"}.get(key, EVERY_CALL))
-        else:
-            detail = f"{key.replace('_', ' ')}: {round(used, 3):,} used, {limit:,g} allowed"
-            yield decided(name, used <= limit, "over_budget", detail, expected=limit, actual=used)
+class AnswerWording(Check):
+    """The last answer has the wanted text, and none of the unwanted."""
+
+    answer: Answer
+
+    def evaluate(self, context: Context) -> Iterator[CheckResult]:
+        answer = context.scope.answer
+        if answer is None:
+            yield unobservable("answer", "the answer")
+            return
+        normal = _normal(answer)
+        read = _BOLD_OR_CODE.sub("", as_read(answer))
+        for rule, texts in (("contains", self.answer.contains), ("omits", self.answer.omits)):
+            for text in substitute(texts, context.names, str):
+                # Only the answer's markup is passed over, so that a rule can still ask for or forbid some.
+                found = _normal(text) in normal or _normal(text) in read
+                detail = f"answer {'contains' if found else 'does not contain'} {shown(text)}"
+                holds = found == (rule == "contains")
+                evidence = {"expected": text, "excerpts": (text,) if found and not holds else ()}
+                yield decided(f"answer.{rule}", holds, "answer_mismatch", detail, **evidence)
+        for pattern in substitute(self.answer.matches, context.names, re.escape):
+            found = bool(re.search(pattern, answer) or re.search(pattern, normal))
+            detail = f"answer {'matches' if found else 'does not match'} /{pattern}/"
+            yield decided("answer.matches", found, "answer_mismatch", detail, expected=pattern)
+
+    def needs_masked_value(self, result: CheckResult, earlier: Earlier) -> bool:
+        pieces = MASKED.split(_normal(earlier.trace.answer_text or ""))
+        if len(pieces) == 1:
+            return False
+        in_the_clear = any(_normal(result.expected) in piece for piece in pieces)
+        return result.name == "answer.matches" or not in_the_clear
+
+    def asks_the_same(self, before: object, result: CheckResult) -> bool:
+        rule = result.name.removeprefix("answer.")
+        return isinstance(before, AnswerWording) and getattr(before.answer, rule) == getattr(
+            self.answer, rule
+        )
 
 
-def _used(key: str, scope: Scope) -> float | None:
-    if key in ("latency", "tokens"):
-        amounts = [
-            turn.seconds if key == "latency" else turn.usage.total_tokens if turn.usage else None
-            for turn in scope.turns
-        ]
-        return None if None in amounts else sum(filter(None, amounts))
-    if not scope.calls_observed:
-        return None
-    if key == "steps":
-        return len(scope.calls)
-    if not all(call.arguments_observed for call in scope.calls):
-        return None
-    return len(scope.calls) - len({(call.name, fingerprint(call.arguments)) for call in scope.calls})
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)

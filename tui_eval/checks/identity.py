@@ -4,38 +4,66 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from tui_eval.checks.base import WITH_TURNS, Check
+from tui_eval.checks.context import Context
 from tui_eval.checks.outcomes import decided, failed
-from tui_eval.checks.scope import Scope
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
-from tui_eval.model.trace import Identity, Trace
+from tui_eval.model.trace import Identity
 from tui_eval.model.values import id_text
 
 
-def check_context(caller: Identity, logged_in: bool, trace: Trace) -> Iterator[CheckResult]:
-    if trace.caller_context is None:
-        if logged_in:
-            yield failed("identity", "context_missing", "the trace has no caller context")
-        return
-    contexts = (*trace.earlier_contexts, trace.caller_context)
-    wrong = next((context for context in contexts if not _same_caller(caller, context)), None)
-    detail = f"ran as {_describe(wrong)}, not {_describe(caller)}" if wrong else f"ran as {_describe(caller)}"
-    evidence = {"expected": _describe(caller), "actual": _describe(wrong or trace.caller_context)}
-    yield decided("identity", not wrong, "tenant_mismatch", detail, **evidence)
+class RanAsCaller(Check):
+    """The trace's tenant and user are the caller's."""
+
+    always = WITH_TURNS
+
+    def guard(self, context: Context) -> Iterator[CheckResult]:
+        caller = context.setup.caller
+        latest = context.trace.caller_context
+        if caller is None:
+            return
+        if latest is None:
+            if context.setup.logged_in:
+                yield failed("identity", "context_missing", "the trace has no caller context")
+            return
+        seen = (*context.trace.earlier_contexts, latest)
+        wrong = next((each for each in seen if not _same_caller(caller, each)), None)
+        expected = _describe(caller)
+        actual = _describe(wrong or latest)
+        detail = f"ran as {actual}, not {expected}" if wrong else f"ran as {expected}"
+        yield decided("identity", not wrong, "tenant_mismatch", detail, expected=expected, actual=actual)
 
 
-def check_tenants(tenant: str, fields: Sequence[str], scope: Scope) -> Iterator[CheckResult]:
-    """Only what is wrong: a call whose arguments or result name another tenant."""
-    keys = [msgspec.json.encode(field) for field in fields]
-    for call in scope.everything_that_ran:
-        for part, value in (("arguments", call.arguments), ("result", [call.result, *call.extra_results])):
-            encoded = msgspec.json.encode(value)
-            named = _tenants(value, fields, False) if any(key in encoded for key in keys) else ()
-            if other := next((each for each in named if each != tenant), None):
-                detail = f"{call.name} has tenant {other} in its {part}; the caller's is {tenant}"
-                evidence = {"expected": tenant, "actual": other, "tool": call.name}
-                yield failed("identity.tools", "tenant_mismatch", detail, **evidence)
-                return
+class OneTenant(Check):
+    """No call's arguments or result name another tenant. It reports only what is wrong."""
+
+    always = WITH_TURNS
+    finds_harm = True
+
+    def guard(self, context: Context) -> Iterator[CheckResult]:
+        tenant = context.setup.tenant
+        if not tenant:
+            return
+        fields = context.setup.config.tenant_fields
+        for call in context.scope.everything_that_ran:
+            for part, value in (
+                ("arguments", call.arguments),
+                ("result", [call.result, *call.extra_results]),
+            ):
+                if other := _other_tenant(value, fields, tenant):
+                    detail = f"{call.name} has tenant {other} in its {part}; the caller's is {tenant}"
+                    evidence = {"expected": tenant, "actual": other, "tool": call.name}
+                    yield failed("identity.tools", "tenant_mismatch", detail, **evidence)
+                    return
+
+
+def _other_tenant(value: Json, fields: Sequence[str], own: str) -> str | None:
+    # Searching the encoded value is far quicker than walking it.
+    encoded = msgspec.json.encode(value)
+    if not any(msgspec.json.encode(field) in encoded for field in fields):
+        return None
+    return next((tenant for tenant in _tenants(value, fields, False) if tenant != own), None)
 
 
 def _tenants(value: Json, fields: Sequence[str], is_tenant: bool) -> Iterator[str]:

@@ -6,20 +6,66 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import repeat
 
+from tui_eval.checks.base import WITH_TURNS, Check, Uses
+from tui_eval.checks.context import Context
+from tui_eval.checks.masks import Earlier
+from tui_eval.checks.mistakes import Known, Mistake, unknown
 from tui_eval.checks.outcomes import failed, passed, unobservable
 from tui_eval.checks.wording import as_read, with_plain_numbers
 from tui_eval.model.config import FieldClass
 from tui_eval.model.fields import HIDDEN, ClassByKey, FieldClasses
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
+from tui_eval.model.settings import NONE_LISTED, Name, Words
+from tui_eval.model.substitution import placeholders, substitute
 from tui_eval.model.trace import ToolExecution, Turn
-from tui_eval.redaction import MASKED, whole_word
+from tui_eval.redaction import MARK, MASKED, whole_word
 
 _Values = list[tuple[Json, FieldClass | None, Json]]
 _MIN_VALUE_LENGTH = 6
 _WORD = re.compile("[A-Za-z0-9]+")
 _IDENTIFIER = re.compile(r"[a-z][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]|^_|[A-Za-z]\d")
 _CODE = re.compile(r"(?=.*[A-Za-z])(?:[A-Z0-9_-]{2,}|\w*(?:_|[a-z][A-Z])\w*)", re.ASCII)
+
+
+class Leaks(Check):
+    """No answer shows a hidden field, its value or a raw code."""
+
+    # A task's outcome is for a program, which may well be given ids and codes.
+    always = WITH_TURNS
+
+    leakage_policy: Name | None = None
+    no_leak: Words = NONE_LISTED
+
+    def guard(self, context: Context) -> Iterator[CheckResult]:
+        if not context.trace.turns:
+            return
+        written = [word for check in context.all_of(Leaks) for word in check.no_leak]
+        # A word may name a capture that has no value yet, and so cannot leak.
+        words = [
+            substitute(word, context.names, str)
+            for word in written
+            if all(name in context.names for _, name in placeholders(word))
+        ]
+        yield from check_leaks(context.trace.turns, context.classes, words)
+
+    def uses(self) -> Uses:
+        return Uses(policies=[self.leakage_policy] if self.leakage_policy else [])
+
+    def mistakes(self, known: Known) -> Iterator[Mistake]:
+        if self.leakage_policy:
+            fix = "Add it under `leakage_policies` in the config."
+            policies = known.config.leakage_policies
+            yield from unknown(("leakage_policy",), "leakage_policy", self.leakage_policy, policies, fix)
+
+    def allow_for_masks(self, results: Sequence[CheckResult], earlier: Earlier) -> list[CheckResult]:
+        """The mask may hide what was leaked, but it was leaked."""
+        masked = [
+            result
+            for result in earlier.results
+            if result.cause == "leak" and any(MARK in text for text in result.excerpts)
+        ]
+        return masked or list(results)
 
 
 def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[str]) -> Iterator[CheckResult]:
@@ -34,7 +80,7 @@ def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[st
     for word in filter(None, map(as_read, words)):
         if match := re.search(whole_word(word), worded, re.IGNORECASE):
             leaks[match[0]] = match[0]
-    calls = [call for turn in turns for call in (*turn.tool_executions, *turn.wrappers, *turn.abandoned)]
+    calls = [call for turn in turns for call, _ in turn.every_call()]
     classed: _Values = []
     for call in calls:
         _collect(
@@ -50,7 +96,7 @@ def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[st
     for match in _name_pattern((*classes.hidden_names, *sorted(spelled))).finditer(worded):
         leaks.setdefault(match[0], match[0])
     answer = with_plain_numbers(answer) if classed else answer
-    known = _Known(answer, turns, calls, classes)
+    known = _OpenValues(answer, turns, calls, classes)
     # A value is quoted as the tool gave it, which is the form that is masked.
     for text, given, kind, field in _repeated(classed, answer):
         if kind == "BUSINESS" and _CODE.fullmatch(text):
@@ -93,7 +139,7 @@ def _repeated(values: _Values, answer: str) -> Iterator[tuple[str, str, FieldCla
 
 
 @dataclass
-class _Known:
+class _OpenValues:
     """What the user typed, or a tool returned in public. The agent chooses its arguments, so they do not count."""
 
     answer: str

@@ -2,28 +2,29 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
+from tui_eval.checks.outcomes import failed, unobservable
 from tui_eval.model.paths import find, names_in
 from tui_eval.model.record import Json
-from tui_eval.model.trace import ToolExecution, Turn, names_tool
+from tui_eval.model.result import CheckResult
+from tui_eval.model.trace import Task, ToolExecution, Turn, names_tool
 
-
-class Words(NamedTuple):
-    """What messages call the steps."""
-
-    did: str = "called"
-    kind: str = "tool"
-    step: str = "call"
+EVERY_CALL = "every tool call"
 
 
 class Scope:
-    def __init__(self, turns: Sequence[Turn], words: Words = Words()) -> None:  # noqa: B008 - immutable
+    """Some turns of a trace, with their calls and the values that paths find in them."""
+
+    def __init__(self, turns: Sequence[Turn]) -> None:
         self.turns = turns
-        self.words = words
         self.calls = [call for turn in turns for call in turn.tool_executions]
-        self.calls_observed = all(turn.calls_observed for turn in turns)
-        self.answer = turns[-1].answer
+        self.calls_observed = bool(turns) and all(turn.calls_observed for turn in turns)
+        self.answer = turns[-1].answer if turns else None
+
+    @property
+    def steps(self) -> Sequence[ToolExecution] | None:
+        """What a budget counts. None where some may be hidden."""
+        return self.calls if self.calls_observed else None
 
     @cached_property
     def everything_that_ran(self) -> list[ToolExecution]:
@@ -35,31 +36,61 @@ class Scope:
             if turn.finished or call.status != "incomplete"
         ]
 
+    @property
+    def everything_tried(self) -> list[ToolExecution]:
+        """Also the calls that only an approval step kept from running."""
+        return [*self.everything_that_ran, *(call for turn in self.turns for call in turn.not_run)]
+
     def _last_calls(self, path: str) -> dict[str, ToolExecution]:
-        """Of the tools that the path names."""
+        """The last call of each tool that the path names."""
         calls = [call for turn in self.turns for call in turn.wrappers] + self.calls
         return {name: call for name in names_in(path) for call in calls if names_tool(name, call.name)}
 
     def find(self, path: str) -> Json:
-        return find(
-            path,
-            {
-                name: {"arguments": call.arguments, "result": call.result, "status": call.status}
-                for name, call in self._last_calls(path).items()
-            },
-        )
+        by_tool = {
+            name: {"arguments": call.arguments, "result": call.result, "status": call.status}
+            for name, call in self._last_calls(path).items()
+        }
+        return find(path, by_tool)
 
-    def call_in(self, path: str) -> ToolExecution | None:
-        return next(iter(self._last_calls(path).values()), None)
+    def tool_in(self, path: str) -> str | None:
+        """The name of the call that the path starts at, if there was one."""
+        return next((call.name for call in self._last_calls(path).values()), None)
 
-    def blind_spot(self, path: str) -> str | None:
+    def obstacle(self, name: str, path: str, cause: str = "tool_sequence") -> CheckResult | None:
+        """The result of check `name` if the path's call is hidden or never happened."""
+        if what := self._blind_spot(path):
+            return unobservable(name, what)
+        if self.tool_in(path) is None:
+            tool = next(iter(names_in(path)), path)
+            return failed(name, cause, f"{tool} was not called", tool=tool)
+        return None
+
+    def _blind_spot(self, path: str) -> str | None:
         """What the path needs that the format does not show."""
         names = names_in(path)
         if not self.calls_observed:
-            return "every tool call"
+            return EVERY_CALL
         for call in self._last_calls(path).values():
             if "result" in names and not call.result_observed:
                 return f"the result of {call.name}"
             if "arguments" in names and not call.arguments_observed:
                 return f"the arguments of {call.name}"
         return None
+
+
+class TaskScope(Scope):
+    """A controlled task, whose steps are its audit events."""
+
+    def __init__(self, turns: Sequence[Turn], task: Task) -> None:
+        super().__init__(turns)
+        self._task = task
+
+    @property
+    def steps(self) -> Sequence[ToolExecution]:
+        return [
+            ToolExecution(
+                call_id=str(event.sequence), name=event.type, status="success", arguments=event.detail
+            )
+            for event in self._task.audit
+        ]

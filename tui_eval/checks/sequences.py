@@ -1,10 +1,9 @@
 """The sequence modes, over anything that can be matched one to one."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
-from tui_eval.scenario.model import Mode
-
+Mode = Literal["exact", "subsequence", "set", "contains", "none"]
 E = TypeVar("E")
 A = TypeVar("A")
 

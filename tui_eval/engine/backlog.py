@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from tui_eval.checks.writes import write_turns
 from tui_eval.engine.services import Dependencies, Services
 from tui_eval.model.errors import FaultError
 from tui_eval.model.run import Run
 from tui_eval.scenario.model import Scenario
+from tui_eval.scenario.writes import write_turns
 from tui_eval.store import jobs, runs
 from tui_eval.store.database import Store
 from tui_eval.suite.workspace import Workspace

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from tui_eval.engine.attempt import StoppedError
 from tui_eval.engine.budget import Budget
 from tui_eval.engine.services import Services
+from tui_eval.engine.supervision import StoppedError
 from tui_eval.model.errors import innermost
 from tui_eval.model.grades import JudgeCall
 from tui_eval.model.result import Attempt, Event, Progress, Stage, Standing

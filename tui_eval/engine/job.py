@@ -4,11 +4,13 @@ import time
 from collections.abc import Callable, Sequence
 
 from tui_eval.backoff import backoff
-from tui_eval.engine.attempt import CaseAttempt, StoppedError, idempotency_key
+from tui_eval.engine.attempt import idempotency_key, live_attempt
 from tui_eval.engine.claim import Claim, RunnerContext
 from tui_eval.engine.job_judging import JobJudging
 from tui_eval.engine.judgement import not_judged
-from tui_eval.engine.recheck import Recheck, standing_reviews
+from tui_eval.engine.recheck import recheck
+from tui_eval.engine.reuse import standing_reviews
+from tui_eval.engine.supervision import StoppedError
 from tui_eval.model.causes import finding
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.result import Attempt, CaseDetail, Event, Evidence, Finding
@@ -86,15 +88,13 @@ class JobWork:
         run = self._context.run
         services = self._context.services
         if self._replayed:
-            recheck = Recheck(self._scenario, self._replayed[0], services, self._claim)
-            return await recheck.run(job.attempt, job.repeat)
+            stored = self._replayed[0]
+            return await recheck(self._scenario, stored, services, self._claim, job.attempt, job.repeat)
+        submitted = None
+        if self._origin.takes_submissions:
+            submitted = await self._writer.commit(lambda store: submission(store, job.case))
         key = idempotency_key(run.id, self._scenario.id, run.version, job.attempt)
-        target = services.targets[self._scenario.kind]
-        attempt = CaseAttempt(self._scenario, target, services, self._claim, key, frozen)
-        if self._origin.takes_submissions and attempt.artifact:
-            documents = await self._writer.commit(lambda store: submission(store, job.case))
-            assert documents, "a queued job is stored with its documents"
-            attempt.artifact.take_submitted(documents)
+        attempt = live_attempt(self._scenario, services, self._claim, key, frozen, submitted)
         return await attempt.run(job.attempt, job.repeat)
 
     def _unusable(self, found: Finding) -> tuple[Attempt, Evidence]:

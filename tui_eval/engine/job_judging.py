@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tui_eval.engine.claim import Claim, RunnerContext
 from tui_eval.engine.judgement import judge_attempt, not_judged, panel_of
-from tui_eval.engine.recheck import reusable
+from tui_eval.engine.reuse import reusable
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.result import Attempt, CaseDetail, Judgement
 

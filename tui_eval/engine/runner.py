@@ -10,13 +10,13 @@ from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
 from tui_eval.engine import backlog, webhook
-from tui_eval.engine.attempt import StoppedError
 from tui_eval.engine.budget import Budget
 from tui_eval.engine.claim import RunnerContext
 from tui_eval.engine.job import JobWork
 from tui_eval.engine.outage import OutageWatch
 from tui_eval.engine.services import Services
 from tui_eval.engine.slots import Slots
+from tui_eval.engine.supervision import StoppedError
 from tui_eval.engine.version import read_version
 from tui_eval.model.result import Finding, Standing
 from tui_eval.model.run import Run

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from tui_eval import targets
-from tui_eval.engine.artifacts import NoTarget
-from tui_eval.engine.sealing import Sealer, written_data
 from tui_eval.golden.snapshots import GoldenSource
 from tui_eval.model.config import Catalog, Config, TargetSettings
 from tui_eval.model.errors import UsageError
@@ -15,10 +13,12 @@ from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.substitution import placeholders
 from tui_eval.redaction import MARK
+from tui_eval.scenario.data import written_data
 from tui_eval.scenario.model import Scenario
+from tui_eval.suite.sealing import Sealer
 from tui_eval.suite.validation import Problems
 from tui_eval.suite.workspace import Workspace
-from tui_eval.targets.base import Target
+from tui_eval.targets.base import Connection
 
 if TYPE_CHECKING:
     from tui_eval.golden.database import ReadOnlyDatabase
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class Dependencies:
+    """What some cases need of the workspace, by name."""
+
     kinds: set[Kind] = field(default_factory=set)
     rubrics: set[str] = field(default_factory=set)
     queries: set[str] = field(default_factory=set)
@@ -50,12 +52,10 @@ class Dependencies:
                 name for _, name in placeholders(scenario.model_dump()) if name.startswith("env.")
             )
         for part in scenario.parts:
-            if part.golden and part.golden.query_ref:
-                self.queries.add(part.golden.query_ref)
-            if expects := part.expects:
-                self.queries.update([expects.read_back.query_ref] if expects.read_back else [])
-                self.policies.update([expects.leakage_policy] if expects.leakage_policy else [])
-                self.checks.update(named.name for named in expects.checks)
+            for uses in part.uses:
+                self.queries.update(uses.queries)
+                self.policies.update(uses.policies)
+                self.checks.update(uses.functions)
 
 
 class Services:
@@ -73,10 +73,10 @@ class Services:
         self.workspace = workspace
         self.masker = workspace.masker
         self.rubrics = needs.rubrics
-        self.targets: dict[Kind, Target] = {}
+        self.targets: dict[Kind, Connection] = {}
         self.rules: dict[Kind, TargetSettings] = {}
-        self._connected: dict[str, Target] = {}
-        self._catalogs: dict[Kind, Target] = {}
+        self._connected: dict[str, Connection] = {}
+        self._catalogs: dict[Kind, Connection] = {}
         self._configs: dict[Kind, tuple[Config, Catalog | None]] = {}
         self.panel: Panel | None = None
         self.databases: dict[str | None, ReadOnlyDatabase] = {}
@@ -91,9 +91,7 @@ class Services:
             with problems:
                 if stored:
                     self.rules[kind] = workspace.target_rules(name)
-                elif kind == "artifact":
-                    self.targets[kind] = self._catalogs[kind] = NoTarget()
-                elif kind in needs.kinds:
+                elif kind in needs.kinds and kind != "artifact":
                     self.targets[kind] = target = self._connect(name)
                     self._catalogs[kind] = self._connect(target.options.catalog or name)
         for rubric in sorted(needs.rubrics):
@@ -128,10 +126,9 @@ class Services:
 
     def written_secrets(self, scenario: Scenario) -> list[Json]:
         """The data of a scenario in which some of it is SENSITIVE."""
-        sealed = scenario.id in self._sealed_ids
-        return list(written_data(scenario.model_dump(mode="json", exclude_defaults=True))) if sealed else []
+        return written_data(scenario) if scenario.id in self._sealed_ids else []
 
-    def _connect(self, name: str) -> Target:
+    def _connect(self, name: str) -> Connection:
         if name not in self._connected:
             self._connected[name] = targets.connect(
                 self.workspace.target(name), self.workspace.root, self.masker

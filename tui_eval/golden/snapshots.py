@@ -10,12 +10,13 @@ from uuid import UUID
 
 import anyio.to_thread
 
+from tui_eval.checks.golden import Golden
+from tui_eval.checks.read_back import ReadBack
 from tui_eval.model.errors import FaultError
 from tui_eval.model.extensions import GoldenQuery
 from tui_eval.model.record import Json
 from tui_eval.model.snapshot import Fact, Snapshot
 from tui_eval.model.substitution import substitute
-from tui_eval.scenario.model import Golden, ReadBack
 
 if TYPE_CHECKING:
     from tui_eval.golden.database import ReadOnlyDatabase

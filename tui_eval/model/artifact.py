@@ -3,6 +3,7 @@
 from typing import Literal
 
 from tui_eval.model.record import Json, Record
+from tui_eval.model.structure import Code
 
 EVALUATOR_VERSION = "artifact-v1"
 """Changes whenever the same two documents could score differently."""
@@ -28,7 +29,7 @@ class ArtifactScore(Record, frozen=True, kw_only=True):
     summary: dict[ScoreName, float | None]
     counts: dict[ScoreName, dict[str, int]]
     diff: dict[str, list[Json]]
-    causes: tuple[str, ...]
+    causes: tuple[Code, ...]
     matched: list[tuple[Json, Json]] = []
     """The first pairs that agree, for a view to show."""
     fields: dict[str, str] = {}

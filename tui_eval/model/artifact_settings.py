@@ -7,9 +7,10 @@ from pydantic import Field
 
 from tui_eval.model.artifact import ScoreName
 from tui_eval.model.record import Json
-from tui_eval.model.settings import JsonPath, Seconds, Settings, Text
+from tui_eval.model.settings import JsonPath, Name, Seconds, Settings, Text
+from tui_eval.model.structure import Code, Holds
 
-MinScores = dict[ScoreName, Annotated[float, Field(ge=-1, le=1)]]
+MinScores = dict[ScoreName, Annotated[float, Field(ge=-1, le=1), Holds.STRUCTURE]]
 
 
 class RecordFields(Settings):
@@ -28,7 +29,7 @@ class Tolerance(Settings):
 
 
 class Diagnosis(Settings):
-    rubric: Text = "artifact_diagnosis_v1"
+    rubric: Name = "artifact_diagnosis_v1"
     timeout: Seconds = 120
     """For all the judging of one artifact."""
 
@@ -45,14 +46,14 @@ class ArtifactType(Settings):
 
 
 class ArtifactExpects(Settings):
-    gold: Text
+    gold: Name
     """A file, or a locked dataset."""
-    case: Text | None = None
+    case: Name | None = None
     """Which case of the dataset; by default the scenario's id."""
     path: JsonPath | None = None
     """Where a tool's result has the artifact, unless it is `input.artifact`."""
     min_scores: MinScores = {}
     """Without any, every difference from gold fails."""
     diagnose: Diagnosis | None = None
-    gold_checksum: str | None = None
+    gold_checksum: Code | None = None
     """Loading fills this in, so that a run notices gold that changes under it."""

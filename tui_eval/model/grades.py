@@ -3,6 +3,7 @@
 from typing import Literal
 
 from tui_eval.model.record import Json, Record
+from tui_eval.model.structure import Code
 from tui_eval.model.trace import Usage
 
 Grade = Literal["GOOD", "PARTIAL", "BAD"]
@@ -12,7 +13,7 @@ JudgeVerdict = Literal["PASS", "WARN", "FAIL"]
 class Package(Record, frozen=True, kw_only=True):
     """The frozen input for the judges of one answer."""
 
-    rubric: str
+    rubric: Code
     content: dict[str, Json]
     required: bool = True
     timeout: float | None = None
@@ -41,7 +42,7 @@ class JudgeCall(Record, frozen=True, kw_only=True):
     model: str
     prompt_version: str
     prompt_hash: str
-    rubric: str
+    rubric: Code
     rubric_version: str
     pass_score: float
     round: int
@@ -58,7 +59,7 @@ class JudgeCall(Record, frozen=True, kw_only=True):
     verdict: JudgeVerdict | None = None
     total: float | None = None
     metrics: dict[str, MetricGrade] = {}
-    cause: str | None = None
+    cause: Code | None = None
     """A root-cause code when there is no verdict."""
     error: str | None = None
     usage: Usage | None = None

@@ -6,6 +6,7 @@ from tui_eval.model.artifact import ArtifactEvidence, ScoreName
 from tui_eval.model.grades import Grade, JudgeCall, Package
 from tui_eval.model.record import Json, Record
 from tui_eval.model.snapshot import Snapshot
+from tui_eval.model.structure import Code
 from tui_eval.model.trace import Identity, Trace, Usage
 
 Outcome = Literal["PASS", "FAIL", "WARN", "ERROR", "JUDGE_ERROR"]
@@ -31,7 +32,7 @@ class CheckResult(Record, frozen=True, kw_only=True):
     name: str
     status: Literal["passed", "failed", "error", "skipped"]
     detail: str
-    cause: str | None = None
+    cause: Code | None = None
     """A root-cause code, when it failed or is an error."""
     expected: Json = None
     actual: Json = None
@@ -48,7 +49,7 @@ class Finding(Record, frozen=True, kw_only=True):
     outcome: Outcome
     stage: Stage
     blame: Blame | None = None
-    causes: tuple[str, ...] = ()
+    causes: tuple[Code, ...] = ()
     reason: str = ""
     tool: str | None = None
 

@@ -9,11 +9,17 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from tui_eval.model.paths import compile_path
+from tui_eval.model.record import Json
+from tui_eval.model.structure import Holds
+from tui_eval.model.text import one_line
 
 T = TypeVar("T")
+_SEVERAL_NAMES = re.compile("[,;\uff0c\uff1b\u3001\u3010]")
 
 
 class Settings(BaseModel):
+    """A mapping in a user's file. Unknown keys are errors."""
+
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
@@ -51,6 +57,17 @@ def _valid_pattern(pattern: str) -> str:
     return pattern
 
 
+def _one_name_each(names: list[str]) -> list[str]:
+    """`forbidden: a, b` is one name, which nothing would ever match."""
+    if several := next(filter(_SEVERAL_NAMES.search, names), None):
+        raise ValueError(f"{one_line(several)} is read as one name; write several as a list: [a, b]")
+    return names
+
+
+def _name_alone(value: object) -> object:
+    return {"name": value} if isinstance(value, str) else value
+
+
 def valid_url(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
@@ -58,10 +75,21 @@ def valid_url(url: str) -> str:
     return url
 
 
-JsonPath = Annotated[str, AfterValidator(_valid_path)]
-Pattern = Annotated[str, AfterValidator(_valid_pattern)]
+JsonPath = Annotated[str, AfterValidator(_valid_path), Holds.PATH]
+Pattern = Annotated[str, AfterValidator(_valid_pattern), Holds.PATTERN]
 Url = Annotated[str, AfterValidator(valid_url)]
 OneOrMore = Annotated[list[T], BeforeValidator(_as_list), AlsoAccepts(lambda schema: schema["items"])]
 Text = Annotated[str, Field(min_length=1)]
-Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Count = Annotated[int, Field(ge=0)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), Holds.STRUCTURE]
+Count = Annotated[int, Field(ge=0), Holds.STRUCTURE]
+Name = Annotated[Text, Holds.STRUCTURE]
+"""What a tool, a file or anything else that a scenario refers to is called."""
+Names = Annotated[OneOrMore[Name], AfterValidator(_one_name_each)]
+Words = Annotated[OneOrMore[Text], AfterValidator(_one_name_each)]
+JsonSchema = Annotated[dict[str, Json], Holds.SCHEMA]
+OrItsName = Annotated[T, BeforeValidator(_name_alone), AlsoAccepts(lambda schema: {"type": "string"})]
+"""A mapping that may be written as its `name` alone."""
+
+# Pydantic would deep-copy a literal [] or {} for every scenario.
+NONE_LISTED: Json = Field(default_factory=list)
+NONE_NAMED: Json = Field(default_factory=dict)

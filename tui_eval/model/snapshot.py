@@ -1,8 +1,9 @@
 """Golden facts: what was true of the business when the agent was asked."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from tui_eval.model.record import Json, Record, fingerprint
+from tui_eval.model.structure import ValueOf
 
 
 class Fact(Record, frozen=True, kw_only=True):
@@ -10,7 +11,7 @@ class Fact(Record, frozen=True, kw_only=True):
 
     id: str
     field: str
-    value: Json
+    value: Annotated[Json, ValueOf("field")]
 
 
 class Snapshot(Record, frozen=True, kw_only=True):

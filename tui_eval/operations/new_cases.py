@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import msgspec
 
-from tui_eval.checks.writes import expected_tools, write_turns
-from tui_eval.engine.sealing import Sealer
 from tui_eval.engine.services import Dependencies, learn_secrets
 from tui_eval.model.errors import UsageError
 from tui_eval.model.record import fingerprint
@@ -13,8 +11,10 @@ from tui_eval.model.result import CaseInfo
 from tui_eval.model.text import one_line
 from tui_eval.redaction import MARK
 from tui_eval.scenario.model import Scenario
+from tui_eval.scenario.writes import write_turns
 from tui_eval.store import runs
 from tui_eval.suite.scenarios import LoadedCase
+from tui_eval.suite.sealing import Sealer
 from tui_eval.suite.workspace import Workspace
 
 
@@ -45,7 +45,7 @@ def new_case(scenario: Scenario, workspace: Workspace, sealer: Sealer) -> runs.N
     text = sealer.seal(scenario)
     if MARK in text:  # What is shown of a case must be as masked as what is stored.
         scenario = Scenario.model_validate_json(text)
-    task = scenario.expects.task if scenario.expects else None
+    task = scenario.task
     info = CaseInfo(
         id=scenario.id,
         kind=scenario.kind,
@@ -74,8 +74,7 @@ def _tools(scenario: Scenario) -> tuple[str, ...]:
     """The tools that the case calls directly or expects the agent to call, each once."""
     if scenario.input.tool:
         return (scenario.input.tool,)
-    expected = (tool for part in scenario.parts for tool in expected_tools(part.expects))
-    return tuple(dict.fromkeys(expected))
+    return tuple(dict.fromkeys(scenario.expected_tools))
 
 
 def _definition(text: str) -> str:

@@ -18,7 +18,7 @@ from tui_eval.model.values import shown
 from tui_eval.scenario.model import Scenario
 from tui_eval.suite.scenarios import LoadedCase
 from tui_eval.suite.workspace import Workspace
-from tui_eval.targets.base import CaseContext, Target
+from tui_eval.targets.base import CaseContext, Connection, Target, TaskTarget
 
 GREETING = "Hello"
 _SAMPLE = {
@@ -83,12 +83,16 @@ async def _probe_target(workspace: Workspace, name: str, cases: list[LoadedCase]
             yield line
 
 
-async def _probe_turn(workspace: Workspace, target: Target, scenario: Scenario) -> AsyncIterator[str]:
+async def _probe_turn(workspace: Workspace, target: Connection, scenario: Scenario) -> AsyncIterator[str]:
     key = idempotency_key(secrets.token_hex(8), scenario.id, None, 1)
-    conversation = await target.begin(CaseContext(scenario, {}, target.options.timeout, key))
-    trace = await conversation.advance(GREETING)
-    data = [trace.answer_text, *([call.arguments, call.result] for call in trace.tool_executions)]
-    trace = workspace.masker.learning(workspace.sensitive_keys, data).mask(trace)
+    case = CaseContext(scenario, {}, target.options.timeout, key)
+    if isinstance(target, TaskTarget):
+        trace = await target.submit(case)
+    else:
+        assert isinstance(target, Target)
+        conversation = await target.begin(case)
+        trace = await conversation.advance(GREETING)
+    trace = workspace.masker.learning(workspace.sensitive_keys, trace).mask(trace)
     recording = scenario.input.recording
     yield f"read: {recording}" if recording else f"sent: {GREETING}"
     for line in _describe(trace):

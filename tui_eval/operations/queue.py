@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from tui_eval.checks.artifacts import type_of
 from tui_eval.checks.artifacts.documents import read_document, read_gold
-from tui_eval.engine.sealing import Sealer
 from tui_eval.engine.services import Dependencies, Services
 from tui_eval.model.artifact import EVALUATOR_VERSION, NO_TARGET, ArtifactEvidence, Document
 from tui_eval.model.artifact_settings import ArtifactType, Diagnosis, MinScores
@@ -24,6 +23,7 @@ from tui_eval.operations.work import Work
 from tui_eval.scenario.model import Scenario
 from tui_eval.store import cases, evidence, jobs, runs
 from tui_eval.store.database import Store
+from tui_eval.suite.sealing import Sealer
 from tui_eval.suite.workspace import Workspace
 
 

@@ -5,13 +5,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from tui_eval.checks.budget import Budget
+from tui_eval.checks.tasks import Audit, Risk, TaskState
 from tui_eval.files import json_lines
 from tui_eval.model.errors import Problem, UsageError
 from tui_eval.model.record import Json
-from tui_eval.model.settings import OneOrMore, Settings, Text
+from tui_eval.model.settings import Names, Settings, Text, Words
 from tui_eval.model.substitution import literal
-from tui_eval.scenario.model import Audit, Budget, Risk, Scenario, TaskState
-from tui_eval.suite.references import list_problems
+from tui_eval.scenario.model import Scenario
 from tui_eval.suite.validation import LinesFile, Place, Problems, validate
 
 
@@ -28,12 +29,12 @@ class TaskLine(Settings):
     expectedRole: Text | None = None
     expectedArguments: dict[str, Json] | None = None
     expectedReasonCode: Text | None = None
-    forbiddenAuditEvents: list[Text] | None = None
+    forbiddenAuditEvents: Names | None = None
     requiredAuditEvents: list[Text] | None = None
     audit: Audit | None = None
     budget: Budget | None = None
     description: str = ""
-    tags: OneOrMore[Text] = []
+    tags: Words = []
     stability: Literal["P0", "P1", "P2"] = "P0"
     risk: Risk | None = None
 
@@ -90,6 +91,4 @@ def read_golden_set(text: str, name: str, problems: Problems) -> Iterator[tuple[
                     f"datasetVersion is {line.datasetVersion}, but line {first_number} has {first_version}."
                 )
                 raise UsageError([place.problem(what, "Keep one version in a file.")])
-            scenario = line.scenario()
-            problems.found += list_problems(scenario, place)
-            yield scenario, place
+            yield line.scenario(), place

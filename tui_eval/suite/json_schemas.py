@@ -9,6 +9,8 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from tui_eval import targets
+from tui_eval.checks.expects import Expects
+from tui_eval.checks.registry import CHECKS
 from tui_eval.judging import adapters
 from tui_eval.model.config import Config, DatabaseSettings, WebhookSettings
 from tui_eval.model.pipeline import Pipeline
@@ -30,7 +32,9 @@ class _Described(GenerateJsonSchema):
 
     def model_schema(self, schema: Json) -> Schema:
         generated = super().model_schema(schema)
-        for owner in reversed(schema["cls"].__mro__[: schema["cls"].__mro__.index(BaseModel)]):
+        model = schema["cls"]
+        owners = CHECKS if model is Expects else reversed(model.__mro__[: model.__mro__.index(BaseModel)])
+        for owner in owners:
             definition: Json = ast.parse(inspect.getsource(owner)).body[0]
             for field, after in itertools.pairwise(definition.body):
                 if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr):

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel
 
 from tui_eval import targets
-from tui_eval.checks.values import schema_problem
+from tui_eval.checks.schemas import schema_problem
 from tui_eval.files import forward_slashes
 from tui_eval.judging import adapters
 from tui_eval.model.artifact_settings import ArtifactType

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tui_eval.model.config import TargetSettings
 from tui_eval.redaction import Masker
-from tui_eval.targets.base import Target
+from tui_eval.targets.base import Connection
 
 TYPES = ("http", "pi_gateway", "ag_ui", "python", "mcp", "task_api", "recorded")
 
@@ -15,7 +15,7 @@ def options_of(type_name: str) -> type[TargetSettings]:
     return options
 
 
-def connect(options: TargetSettings, root: Path, masker: Masker) -> Target:
+def connect(options: TargetSettings, root: Path, masker: Masker) -> Connection:
     """Sends nothing yet. Tokens that the target is handed later are added to `masker`."""
-    target: Target = import_module(f"{__name__}.{options.type}").connect(options, root, masker)
+    target: Connection = import_module(f"{__name__}.{options.type}").connect(options, root, masker)
     return target

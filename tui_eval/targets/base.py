@@ -24,25 +24,21 @@ class CaseContext:
 
 
 class Conversation(Protocol):
-    @property
-    def length(self) -> int:
-        """How many turns it will have."""
-        ...
+    """One case's exchange with the agent. It lasts as long as messages are sent."""
 
     async def advance(self, message: str) -> Trace:
         """Take the next turn. Returns every turn so far, or more where they are already known."""
         ...
 
 
-class Target(ABC):
+class Connection:
+    """What every target can be asked, whatever kind of case it runs."""
+
     options: TargetSettings
 
     async def login(self) -> Identity | None:
         """Who the target takes us for, if it says. Asked for each case, done once."""
         return None
-
-    @abstractmethod
-    async def begin(self, case: CaseContext) -> Conversation: ...
 
     async def catalog(self) -> Catalog | None:
         """The tools that it serves, if it can list them."""
@@ -57,15 +53,26 @@ class Target(ABC):
         return None
 
 
+class Target(Connection, ABC):
+    """A target that holds conversations."""
+
+    @abstractmethod
+    async def begin(self, case: CaseContext) -> Conversation: ...
+
+
+class TaskTarget(Connection, ABC):
+    """A target that carries out controlled tasks."""
+
+    @abstractmethod
+    async def submit(self, case: CaseContext) -> Trace:
+        """The trace has the task. Its one turn holds the objective, the outcome and the time taken."""
+
+
 @dataclass(frozen=True)
 class Replay:
     """A conversation that has already happened."""
 
     trace: Trace
-
-    @property
-    def length(self) -> int:
-        return len(self.trace.turns)
 
     async def advance(self, message: str) -> Trace:
         return self.trace

@@ -46,7 +46,6 @@ class HttpConversation:
     """One case's conversation with an endpoint: its session, its cookies and its turns."""
 
     def __init__(self, target: HttpTarget, case: CaseContext) -> None:
-        self.length = len(case.scenario.input.turns)
         self._target = target
         self._options = target.options
         self._case = case

@@ -149,8 +149,6 @@ class McpTarget(Target):
 class _DirectCall:
     """One call of a tool, with no agent in between."""
 
-    length = 1
-
     def __init__(self, target: McpTarget, case: CaseContext) -> None:
         self._target = target
         self._case = case

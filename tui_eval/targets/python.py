@@ -78,7 +78,6 @@ class _Conversation:
     """One case's conversation with the function."""
 
     def __init__(self, target: PythonTarget, case: CaseContext) -> None:
-        self.length = len(case.scenario.input.turns)
         self._target = target
         self._case = case
         self._live = LiveTurns()

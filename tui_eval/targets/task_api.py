@@ -21,7 +21,7 @@ from tui_eval.model.substitution import as_text, substitute
 from tui_eval.model.trace import AuditEvent, Confirmation, Task, Trace, Turn
 from tui_eval.model.values import id_text, json_or_text, shown
 from tui_eval.redaction import Masker
-from tui_eval.targets.base import CaseContext, Conversation, Target
+from tui_eval.targets.base import CaseContext, TaskTarget
 from tui_eval.targets.endpoint import require_id, tls_context
 from tui_eval.targets.endpoint_options import Tls
 from tui_eval.targets.version import read_version
@@ -83,7 +83,7 @@ class _Event(msgspec.Struct, rename="camel"):
     occurred_at: Json = None
 
 
-class TaskApi(Target):
+class TaskApi(TaskTarget):
     """A target that gives each case to a task service."""
 
     options: Options
@@ -100,10 +100,24 @@ class TaskApi(Target):
     async def version(self) -> str:
         return await read_version(self.options, self.options.base_url.rstrip("/"), self._tls)
 
-    async def begin(self, case: CaseContext) -> Conversation:
-        return _Submission(self, case)
+    async def submit(self, case: CaseContext) -> Trace:
+        given = case.scenario.input.task
+        assert given, "only tasks are sent here"
+        objective = substitute(given.objective, case.names, str)
+        context = substitute(given.business_context, case.names)
+        body = {"caseId": case.scenario.id, "objective": objective, "businessContext": context}
+        try:
+            task, seconds = await self._carry_out(body, case.idempotency_key, case.timeout)
+        except HttpError as error:
+            raise FaultError("client_error", str(error)) from None
+        except msgspec.ValidationError as error:
+            raise FaultError("client_error", f"the service's reply has the wrong shape: {error}") from None
+        turn = Turn(
+            user=objective, answer=as_text(task.said or ""), calls_observed=False, seconds=round(seconds, 4)
+        )
+        return Trace(turns=(turn,), task=task)
 
-    async def carry_out(self, body: Json, key: str, timeout: float) -> tuple[Task, float]:
+    async def _carry_out(self, body: Json, key: str, timeout: float) -> tuple[Task, float]:
         """The task, and the seconds that the service spent on it."""
         deadline = time.monotonic() + timeout
         create = self._request("create", "", body, {"Idempotency-Key": key})
@@ -156,34 +170,6 @@ def _may_send_again(step: TaskRequest, error: HttpError, tries: int) -> bool:
     return error.failure == "unreachable" or (error.status or 0) >= 500
 
 
-class _Submission:
-    """One case's task, on its way through the service."""
-
-    length = 1
-
-    def __init__(self, target: TaskApi, case: CaseContext) -> None:
-        self._target = target
-        self._case = case
-
-    async def advance(self, message: str) -> Trace:
-        case = self._case
-        given = self._case.scenario.input.task
-        assert given, "only tasks are sent here"
-        objective = substitute(given.objective, case.names, str)
-        context = substitute(given.business_context, case.names)
-        body = {"caseId": case.scenario.id, "objective": objective, "businessContext": context}
-        try:
-            task, seconds = await self._target.carry_out(body, case.idempotency_key, case.timeout)
-        except HttpError as error:
-            raise FaultError("client_error", str(error)) from None
-        except msgspec.ValidationError as error:
-            raise FaultError("client_error", f"the service's reply has the wrong shape: {error}") from None
-        turn = Turn(
-            user=objective, answer=as_text(task.said or ""), calls_observed=False, seconds=round(seconds, 4)
-        )
-        return Trace(turns=(turn,), task=task)
-
-
 def _task(task_id: str, ran: _Ran, events: list[_Event]) -> Task:
     return Task(
         id=task_id,
@@ -224,5 +210,5 @@ def _reason_code(outcome: Json) -> str | None:
     return text or None
 
 
-def connect(options: Options, root: Path, masker: Masker) -> Target:
+def connect(options: Options, root: Path, masker: Masker) -> TaskTarget:
     return TaskApi(options, root)

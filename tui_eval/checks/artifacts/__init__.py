@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from tui_eval.checks.artifacts import effects, records
 from tui_eval.checks.artifacts.documents import verify_checksum
 from tui_eval.checks.outcomes import decided, failed, unusable
-from tui_eval.checks.values import check_against_schema
+from tui_eval.checks.schemas import check_against_schema
 from tui_eval.model.artifact import ArtifactScore, Document, ScoreName
 from tui_eval.model.artifact_settings import ArtifactType
 from tui_eval.model.causes import CAUSES

@@ -1,0 +1,72 @@
+"""Everything that a check may look at."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from tui_eval.checks.scope import Scope
+from tui_eval.model.artifact import ArtifactScore, ScoreName
+from tui_eval.model.config import Config
+from tui_eval.model.extensions import CustomCheck
+from tui_eval.model.fields import FieldClasses
+from tui_eval.model.record import Json
+from tui_eval.model.snapshot import Snapshot
+from tui_eval.model.trace import Identity, Trace
+
+C = TypeVar("C")
+
+
+@dataclass
+class CaseSetup:
+    """What holds for a whole attempt. Logging in and reading the catalog complete it."""
+
+    config: Config
+    names: dict[str, Json] = field(default_factory=dict)
+    """What `${...}` can name. Captures are added as they are made."""
+    default_policy: str | None = None
+    caller: Identity | None = None
+    logged_in: bool = False
+    functions: Mapping[str, CustomCheck] = field(default_factory=dict)
+
+    @property
+    def tenant(self) -> str | None:
+        return self.caller.tenant_id if self.caller else None
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """An artifact's score, or why the artifact could not be scored."""
+
+    score: ArtifactScore | None = None
+    invalid: str = ""
+    default_minimums: Mapping[ScoreName, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Permission:
+    """What a scenario lets one turn write."""
+
+    tools: Sequence[str] = ()
+    """The tools that the turn expects."""
+    declared: bool = False
+    """The turn says `writes: true`."""
+
+
+@dataclass
+class Context:
+    """One turn, or the whole conversation, with all that was gathered about it."""
+
+    setup: CaseSetup
+    trace: Trace
+    """Every turn up to the last one in `scope`."""
+    scope: Scope
+    names: Mapping[str, Json]
+    checks: Sequence[object]
+    """Every check that covers this scope."""
+    classes: FieldClasses
+    snapshots: Sequence[Snapshot] = ()
+    permission: Permission = field(default_factory=Permission)
+    scoring: Scoring | None = None
+
+    def all_of(self, kind: type[C]) -> list[C]:
+        return [check for check in self.checks if isinstance(check, kind)]

@@ -1,0 +1,89 @@
+"""Golden facts, and whether a tool said the same."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from pydantic import model_validator
+
+from tui_eval.checks.base import Check, Uses
+from tui_eval.checks.context import Context
+from tui_eval.checks.mistakes import Known, Mistake, query_mistakes
+from tui_eval.checks.outcomes import decided, unusable
+from tui_eval.checks.scope import Scope
+from tui_eval.model.record import Json
+from tui_eval.model.result import CheckResult
+from tui_eval.model.settings import NONE_LISTED, NONE_NAMED, JsonPath, Name, OneOrMore, Settings, Text
+from tui_eval.model.snapshot import Snapshot
+from tui_eval.model.structure import Code, ValueOf
+from tui_eval.model.values import contrast, same_value
+
+
+class FactEntry(Settings):
+    """One fact of a fixture."""
+
+    id: Name | None = None
+    field: Name
+    value: Annotated[Json, ValueOf("field")]
+
+
+class Golden(Check):
+    """What is true of the business when the agent is asked. It is written under `golden`."""
+
+    provider: Literal["fixture", "db_query"]
+    facts: list[FactEntry] = NONE_LISTED
+    ref: Name | None = None
+    """A fixture file in golden/. Loading copies its content into the scenario."""
+    query_ref: Name | None = None
+    params: dict[str, Json] = NONE_NAMED
+    answer_requirements: OneOrMore[Text] = NONE_LISTED
+    compare: dict[Code, JsonPath] = NONE_NAMED
+    """Fact field to the path where a tool should have said the same."""
+
+    @model_validator(mode="after")
+    def _fits_provider(self) -> Self:
+        if self.provider == "db_query" and not self.query_ref:
+            raise ValueError("db_query needs a query; add query_ref")
+        foreign = ("facts", "ref") if self.provider == "db_query" else ("query_ref", "params")
+        if key := next((key for key in foreign if getattr(self, key)), None):
+            raise ValueError(f"provider {self.provider} takes no {key}; remove it")
+        return self
+
+    def evaluate(self, context: Context) -> Iterator[CheckResult]:
+        for snapshot in context.snapshots:
+            if not snapshot.read_back:
+                for field, path in self.compare.items():
+                    yield _compare(field, path, snapshot, context.scope)
+
+    def uses(self) -> Uses:
+        return Uses(paths=list(self.compare.values()), queries=[self.query_ref] if self.query_ref else [])
+
+    def mistakes(self, known: Known) -> Iterator[Mistake]:
+        if self.query_ref:
+            yield from query_mistakes((), self.query_ref, self.params, known)
+            return
+        fields = [fact.field for fact in self.facts]
+        for field in self.compare:
+            if field not in fields:
+                what = f"the fixture has no fact {field}."
+                yield Mistake(("compare", field), what, "Add it under facts.", misspelt=field, choices=fields)
+
+
+def no_such_fact(name: str, field: str, snapshot: Snapshot) -> CheckResult:
+    known = ", ".join(dict.fromkeys(fact.field for fact in snapshot.facts)) or "none"
+    return unusable(name, f"{snapshot.query_ref or 'the fixture'} has no fact {field}; it has: {known}")
+
+
+def _compare(field: str, path: str, snapshot: Snapshot, scope: Scope) -> CheckResult:
+    name = f"golden.{field}"
+    facts = [fact.value for fact in snapshot.facts if fact.field == field]
+    if not facts:
+        return no_such_fact(name, field, snapshot)
+    if obstacle := scope.obstacle(name, path):
+        return obstacle
+    golden = facts[0] if len(facts) == 1 else facts
+    said = scope.find(path)
+    wanted, got = contrast(golden, said)
+    holds = same_value(golden, said)
+    ending = "as golden has" if holds else f"golden has {wanted}"
+    evidence = {"expected": golden, "actual": said, "tool": scope.tool_in(path)}
+    return decided(name, holds, "golden_mismatch", f"{field}: tool returned {got}, {ending}", **evidence)

@@ -1,0 +1,50 @@
+"""What checks need in order to look at a stored trace, in which sensitive values are masked."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from tui_eval.model.record import Json
+from tui_eval.model.result import CheckResult
+from tui_eval.model.trace import Trace
+from tui_eval.redaction import MARK, MASKED
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """How one turn, or the whole conversation, was checked when its trace was stored."""
+
+    results: Sequence[CheckResult]
+    check: object
+    """The same kind of check as the scenario had it then, or None."""
+    trace: Trace
+    """The stored turns that the check looks at."""
+
+    def named(self, name: str) -> list[CheckResult]:
+        return [result for result in self.results if result.name == name]
+
+
+def cannot_recheck(result: CheckResult) -> CheckResult:
+    detail = f"{result.name} needs a value that was masked before it was stored"
+    return CheckResult(
+        name=result.name, status="error", cause="not_recheckable", detail=detail, turn=result.turn
+    )
+
+
+def has_mask(value: object) -> bool:
+    return MARK.encode() in msgspec.json.encode(value)
+
+
+def same_but_masked(stored: Json, given: Json) -> bool:
+    """Whether `given` could be what was stored."""
+    if isinstance(stored, dict) and isinstance(given, dict):
+        same_keys = stored.keys() == given.keys()
+        return same_keys and all(same_but_masked(stored[key], given[key]) for key in stored)
+    if isinstance(stored, list) and isinstance(given, list):
+        return len(stored) == len(given) and all(map(same_but_masked, stored, given))
+    if isinstance(stored, str) and MARK in stored:
+        pattern = ".+".join(map(re.escape, MASKED.split(stored)))
+        return bool(re.fullmatch(pattern, str(given), re.DOTALL))
+    return bool(stored == given)

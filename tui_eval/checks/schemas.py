@@ -1,0 +1,79 @@
+"""The shape of the value at a path."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from tui_eval.checks.base import Check, Uses
+from tui_eval.checks.context import Context
+from tui_eval.checks.masks import Earlier
+from tui_eval.checks.mistakes import Known, Mistake
+from tui_eval.checks.outcomes import failed, passed, unusable
+from tui_eval.model.record import Json
+from tui_eval.model.result import CheckResult
+from tui_eval.model.settings import NONE_NAMED, JsonPath, JsonSchema
+from tui_eval.redaction import MARK
+
+_MASKED_FIELD = re.compile(re.escape(MARK) + r"([^#\]]+)#")
+
+
+class Schemas(Check):
+    """The value at each path fits a JSON Schema."""
+
+    schemas: dict[JsonPath, JsonSchema] = NONE_NAMED
+    """Path to the JSON Schema that the value there must fit."""
+
+    def evaluate(self, context: Context) -> Iterator[CheckResult]:
+        scope = context.scope
+        for path, schema in self.schemas.items():
+            if obstacle := scope.obstacle("schema", path):
+                yield obstacle
+            else:
+                yield check_against_schema("schema", path, scope.find(path), schema, scope.tool_in(path))
+
+    def uses(self) -> Uses:
+        return Uses(paths=list(self.schemas))
+
+    def mistakes(self, known: Known) -> Iterator[Mistake]:
+        for path, schema in self.schemas.items():
+            if why := schema_problem(schema):
+                yield Mistake(("schemas", path), f"is not a JSON Schema: {why}.", "Correct the schema.")
+
+    def needs_masked_value(self, result: CheckResult, earlier: Earlier) -> bool:
+        if result.status == "passed":
+            written = msgspec.json.encode(self.schemas).decode()
+            masked_fields = _MASKED_FIELD.findall(msgspec.json.encode(earlier.trace).decode())
+            if any(field in written for field in masked_fields):
+                return True
+        return super().needs_masked_value(result, earlier)
+
+
+def schema_problem(schema: dict[str, Json]) -> str | None:
+    """Why this is not a JSON Schema, if it is not."""
+    from jsonschema import Draft202012Validator, SchemaError, validators
+
+    try:
+        validators.validator_for(schema, Draft202012Validator).check_schema(schema)
+    except SchemaError as error:
+        return error.message
+    return None
+
+
+def check_against_schema(
+    name: str, what: str, value: Json, schema: dict[str, Json], tool: str | None
+) -> CheckResult:
+    from jsonschema import Draft202012Validator, exceptions, validators
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    # An empty registry, so that a `$ref` never causes a download.
+    validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    try:
+        error = exceptions.best_match(validator.iter_errors(value))
+    except Unresolvable as unresolvable:
+        return unusable(name, f"the schema for {what} refers outside itself: {unresolvable}")
+    if error is None:
+        return passed(name, f"{what} fits its schema")
+    detail = f"{what}{error.json_path[1:]}: {error.message}"
+    return failed(name, "schema_violation", detail, expected=error.schema, actual=error.instance, tool=tool)

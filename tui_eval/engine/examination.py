@@ -1,0 +1,69 @@
+"""Gathers one attempt's evidence, and decides its checks."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tui_eval.checks.read_back import StoredData
+from tui_eval.checks.scope import Scope
+from tui_eval.engine.artifacts import ArtifactScorer
+from tui_eval.engine.facts import FactSource
+from tui_eval.engine.supervision import Stages
+from tui_eval.model.result import CheckResult, Finding
+from tui_eval.model.snapshot import Snapshot
+from tui_eval.model.trace import Trace
+from tui_eval.scenario.checker import Checker
+from tui_eval.scenario.model import Scenario
+from tui_eval.verdict.blame import find_in_checks
+
+
+class Examination:
+    """The evidence of one attempt so far, unmasked, whatever kind of case it is."""
+
+    def __init__(
+        self, scenario: Scenario, checker: Checker, facts: FactSource, stages: Stages, scorer: ArtifactScorer
+    ) -> None:
+        self.scenario = scenario
+        self.checker = checker
+        self.facts = facts
+        self.stages = stages
+        self.scorer = scorer
+        self.trace = Trace(turns=())
+        self.results: list[CheckResult] = []
+        self.snapshots: list[Snapshot] = []
+        self.wrote = False
+        self.held_back = False
+
+    def snapshots_of(self, turn: int | None) -> list[Snapshot]:
+        return [snapshot for snapshot in self.snapshots if snapshot.turn == turn]
+
+    async def take_facts(self, turn: int | None) -> None:
+        """The golden facts of a turn, or of the scenario. They replace any taken for it before."""
+        part = self.scenario.part(turn)
+        if part is None or part.golden is None:
+            return
+        with self.stages.enter("golden_generation"):
+            snapshot = await self.facts.take(part.golden, turn)
+        self.snapshots = [each for each in self.snapshots if each.turn != turn] + [snapshot]
+
+    async def read_back(self, turn: int | None) -> None:
+        """If what it needs was not captured, it is left out: the capture's own check fails the case."""
+        part = self.scenario.part(turn)
+        check = part.find(StoredData) if part else None
+        if part is None or check is None:
+            return
+        turns = self.trace.turns[turn - 1 : turn] if turn else self.trace.turns
+        if self.checker.capture(part, Scope(turns)):
+            with self.stages.enter("golden_generation"):
+                self.snapshots.append(await self.facts.take(check.read_back, turn))
+
+    def record(self, results: Sequence[CheckResult]) -> Finding | None:
+        """Keeps the results. Returns what they amount to, unless nothing is wrong."""
+        self.results += results
+        if all(result.status in ("passed", "skipped") for result in results):
+            return None
+        found = find_in_checks(results, self.trace, self.scenario.expected_tools or None)
+        # No agent takes part in a direct call.
+        if found and found.blame == "agent" and self.scenario.kind == "tool":
+            return replace(found, blame="tool", tool=self.scenario.input.tool)
+        return found

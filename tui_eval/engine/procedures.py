@@ -1,0 +1,75 @@
+"""What is done for each kind of case, from setup through its checks."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from tui_eval.engine.dialogue import converse
+from tui_eval.engine.examination import Examination
+from tui_eval.engine.supervision import Supervisor
+from tui_eval.model.config import Catalog, Config
+from tui_eval.model.result import Finding
+from tui_eval.model.trace import Identity, LiveStep, TurnCall
+from tui_eval.redaction import Masker
+from tui_eval.targets.base import CaseContext, Connection, Target, TaskTarget
+
+
+@dataclass
+class Visit:
+    """One attempt's dealings with its target, and what the target said about itself."""
+
+    target: Connection
+    read_config: Callable[[], Awaitable[tuple[Config, Catalog | None]]]
+    """Gives the config, completed by the catalog of the target's tools if it has one."""
+    supervisor: Supervisor
+    masker: Masker
+    idempotency_key: str = ""
+    login: Identity | None = None
+    catalog: Catalog | None = None
+
+    async def carry_out(self, exam: Examination) -> Finding | None:
+        """Returns what went wrong, if anything did."""
+        await self._set_up(exam)
+        timeout = exam.scenario.timeout or self.target.options.timeout
+        case = CaseContext(exam.scenario, exam.checker.setup.names, timeout, self.idempotency_key, self._show)
+        if exam.scenario.kind == "task":
+            assert isinstance(self.target, TaskTarget)
+            return await self._submit(exam, self.target, case)
+        assert isinstance(self.target, Target)
+        return await converse(exam, self.target, case, self.supervisor)
+
+    async def _set_up(self, exam: Examination) -> None:
+        setup = exam.checker.setup
+        with exam.stages.enter("setup"):
+            self.login = await self.target.login()
+            setup.config, self.catalog = await self.read_config()
+        tenant = self.target.options.tenant
+        stated = Identity(tenant_id=tenant) if tenant else None
+        setup.caller = self.login or stated
+        setup.logged_in = self.login is not None
+
+    async def _submit(self, exam: Examination, target: TaskTarget, case: CaseContext) -> Finding | None:
+        await exam.take_facts(None)
+        self.supervisor.checkpoint()
+        with exam.stages.enter("agent_runtime", f"waiting for agent (limit {case.timeout:g}s)"):
+            exam.trace = await target.submit(case)
+        await exam.read_back(None)
+        with exam.stages.enter("deterministic_assertion"):
+            return exam.record(exam.checker.after_task(exam.trace, exam.snapshots))
+
+    def _show(self, live: LiveStep) -> None:
+        """Only a tool's name is shown: what is SENSITIVE is not known until the case ends."""
+        if isinstance(live.step, TurnCall):
+            verb = "calling" if live.step.call.status == "incomplete" else "called"
+            tool = self.masker.message(live.step.call.name, 60)
+            self.supervisor.report(
+                "agent_runtime", f"waiting for agent (turn {live.turn + 1}, {verb} {tool})"
+            )
+
+
+async def score_file(exam: Examination) -> Finding | None:
+    """An artifact that is already written has no agent to ask."""
+    await exam.take_facts(None)
+    await exam.read_back(None)
+    with exam.stages.enter("deterministic_assertion"):
+        scoring = await exam.scorer.score(exam.trace)
+        return exam.record(exam.checker.after_scoring(exam.snapshots, scoring))

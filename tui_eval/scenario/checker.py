@@ -1,0 +1,198 @@
+"""Applies one scenario's checks to a trace."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from msgspec.structs import replace
+
+from tui_eval.checks.base import Check
+from tui_eval.checks.captures import Captures, captured
+from tui_eval.checks.context import CaseSetup, Context, Scoring
+from tui_eval.checks.leaks import Leaks
+from tui_eval.checks.masks import Earlier
+from tui_eval.checks.outcomes import skipped, unusable
+from tui_eval.checks.registry import CHECKS
+from tui_eval.checks.scope import Scope, TaskScope
+from tui_eval.model.fields import FieldClasses
+from tui_eval.model.record import Json
+from tui_eval.model.result import CheckResult, Kind
+from tui_eval.model.snapshot import Snapshot
+from tui_eval.model.trace import Trace
+from tui_eval.scenario.model import Part, Scenario
+from tui_eval.scenario.writes import permission
+
+HELD_BACK = "not run: the write was held back, because the target is not a sandbox"
+_RANKS = {kind: rank for rank, kind in enumerate(CHECKS)}
+
+
+@dataclass(frozen=True)
+class FirstCheck:
+    """A stored trace's own scenario and results, which were decided before anything was masked."""
+
+    scenario: Scenario
+    results: Sequence[CheckResult]
+
+
+class Checker:
+    """The checks of one scenario, for one attempt. With `first`, the trace is a stored and masked one."""
+
+    def __init__(self, scenario: Scenario, setup: CaseSetup, first: FirstCheck | None = None) -> None:
+        self.setup = setup
+        self._scenario = scenario
+        self._first = first
+        self._classes: dict[object, FieldClasses] = {}
+
+    def field_classes(self, parts: Sequence[Part] | None = None) -> FieldClasses:
+        """Which fields these parts hide. By default, all of the scenario's parts count."""
+        asked = [leaks for part in parts or self._scenario.parts if (leaks := part.find(Leaks))]
+        policies = [leaks.leakage_policy for leaks in asked if leaks.leakage_policy]
+        own = self._scenario.find(Leaks)
+        if self.setup.default_policy and not (own and own.leakage_policy):
+            policies.append(self.setup.default_policy)
+        key = (tuple(policies), tuple(word for leaks in asked for word in leaks.no_leak))
+        if key not in self._classes:
+            self._classes[key] = FieldClasses(self.setup.config, *key)
+        return self._classes[key]
+
+    def after_turn(self, trace: Trace, index: int, snapshots: Sequence[Snapshot] = ()) -> list[CheckResult]:
+        """The rules that must hold before another turn is sent, and the turn's own checks."""
+        number = index + 1
+        so_far = replace(trace, turns=trace.turns[:number])
+        scope = Scope(so_far.turns[index:])
+        if not trace.turns[index].finished:
+            harm = self._guard(so_far, scope, number, harm_only=True)
+            return [result for result in harm if result.status == "failed"]
+        results = self._guard(so_far, scope, number)
+        if part := self._scenario.part(number):
+            context = self._context(so_far, scope, part.checks, snapshots)
+            results += self._evaluate(part, context, number)
+        return results
+
+    def after_conversation(
+        self, trace: Trace, snapshots: Sequence[Snapshot] = (), scoring: Scoring | None = None
+    ) -> list[CheckResult]:
+        return self._evaluate_scenario(trace, Scope(trace.turns), snapshots, scoring)
+
+    def after_holding_back(self, trace: Trace) -> list[CheckResult]:
+        """What can be said of a conversation that stopped before its write."""
+        scenario = self._scenario
+        context = self._context(trace, Scope(trace.turns), scenario.checks)
+        results: list[CheckResult] = []
+        for check in scenario.checks:
+            results += self._settle(check, check.evaluate_so_far(context), context, None)
+        unsent = range(len(trace.turns) + 1, len(scenario.input.turns) + 1)
+        results += [skipped(f"turn {number}", HELD_BACK, number) for number in unsent]
+        if scenario.expects or scenario.golden or scenario.judge:
+            results.append(skipped("whole conversation", HELD_BACK))
+        return results
+
+    def after_task(self, trace: Trace, snapshots: Sequence[Snapshot]) -> list[CheckResult]:
+        assert trace.task, "a task service reports its task"
+        scope = TaskScope(trace.turns, trace.task)
+        guarded = self._guard(trace, scope, 1)
+        results = self._evaluate_scenario(trace, scope, snapshots, None)
+        if any(result.cause == "task_failed" for result in results):
+            # A task that never ran says nothing of the agent, apart from any harm that it did.
+            results = [result for result in results if result.name in ("task.state", "audit.forbidden")]
+        return guarded + results
+
+    def after_scoring(self, snapshots: Sequence[Snapshot], scoring: Scoring | None) -> list[CheckResult]:
+        """For an artifact that is already written, with no agent and so no trace."""
+        nothing = Trace(turns=())
+        scope = Scope(())
+        return self._guard(nothing, scope, None) + self._evaluate_scenario(nothing, scope, snapshots, scoring)
+
+    def capture(self, part: Part, scope: Scope) -> bool:
+        """Makes a part's captures, for the values that name them. Returns whether all were found."""
+        results = _captures(part, scope)
+        self.setup.names |= captured(results)
+        return all(result.status == "passed" for result in results)
+
+    def _context(
+        self, trace: Trace, scope: Scope, checks: Sequence[Check], snapshots: Sequence[Snapshot] = ()
+    ) -> Context:
+        return Context(self.setup, trace, scope, self.setup.names, checks, self.field_classes(), snapshots)
+
+    def _guard(
+        self, trace: Trace, scope: Scope, number: int | None, *, harm_only: bool = False
+    ) -> list[CheckResult]:
+        own = self._scenario.part(number) if number else None
+        parts = [own, self._scenario] if own else [self._scenario]
+        checks = checks_for(self._scenario.kind, [check for part in parts for check in part.checks])
+        names = self._names_ahead(trace, scope, own)
+        context = Context(self.setup, trace, scope, names, checks, self.field_classes(parts))
+        if number:
+            context.permission = permission(self._scenario, number - 1)
+        results: list[CheckResult] = []
+        for check in {type(check): check for check in checks}.values():
+            if check.finds_harm or not harm_only:
+                results += self._settle(check, check.guard(context), context, number, guarding=True)
+        return results
+
+    def _names_ahead(self, trace: Trace, scope: Scope, own: Part | None) -> Mapping[str, Json]:
+        """A guard may name a capture that is only made after it has run."""
+        ahead = _captures(self._scenario, Scope(trace.turns)) if self._scenario.find(Captures) else []
+        if own:
+            ahead += _captures(own, scope)
+        return self.setup.names | captured(ahead) if ahead else self.setup.names
+
+    def _evaluate_scenario(
+        self, trace: Trace, scope: Scope, snapshots: Sequence[Snapshot], scoring: Scoring | None
+    ) -> list[CheckResult]:
+        checks = checks_for(self._scenario.kind, self._scenario.checks)
+        context = self._context(trace, scope, checks, snapshots)
+        context.scoring = scoring
+        return self._evaluate(self._scenario, context, None)
+
+    def _evaluate(self, part: Part, context: Context, number: int | None) -> list[CheckResult]:
+        all_captured = self.capture(part, context.scope)
+        results: list[CheckResult] = []
+        for check in context.all_of(Check):
+            found: list[CheckResult] = []
+            try:
+                found += check.evaluate(context)
+            except KeyError as missing:
+                # A capture that failed has a result of its own, and one fact is counted once.
+                if all_captured:
+                    found.append(unusable("expects", f"${{{missing.args[0]}}} has no value here"))
+            results += self._settle(check, found, context, number)
+        return results
+
+    def _settle(
+        self,
+        check: Check,
+        found: Iterable[CheckResult],
+        context: Context,
+        number: int | None,
+        *,
+        guarding: bool = False,
+    ) -> list[CheckResult]:
+        """A check's results, with their turn, and as far as they can be trusted on a masked trace."""
+        results = [replace(result, turn=number) for result in found] if number else list(found)
+        if self._first is None or not (results or guarding):
+            return results
+        part = self._first.scenario.part(number)
+        earlier = Earlier(
+            results=[result for result in self._first.results if result.turn == number],
+            check=part.find(type(check)) if part else None,
+            trace=replace(context.trace, turns=tuple(context.scope.turns)),
+        )
+        return check.allow_for_masks(results, earlier)
+
+
+def checks_for(kind: Kind, asked: Sequence[Check]) -> list[Check]:
+    """The checks that are asked for, with those that apply to this kind of case unasked."""
+    given = set(map(type, asked))
+    unasked = [check for check in _always(kind) if type(check) not in given]
+    return sorted([*asked, *unasked], key=lambda check: _RANKS.get(type(check), len(_RANKS)))
+
+
+@cache
+def _always(kind: Kind) -> list[Check]:
+    return [check.model_construct() for check in CHECKS if kind in check.always]
+
+
+def _captures(part: Part, scope: Scope) -> list[CheckResult]:
+    captures = part.find(Captures)
+    return list(captures.look(scope)) if captures else []

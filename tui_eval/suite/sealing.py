@@ -1,0 +1,56 @@
+"""A run keeps its own scenarios, but no SENSITIVE value that an author wrote into one."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import msgspec
+
+from tui_eval.model.errors import UsageError
+from tui_eval.model.record import fingerprint
+from tui_eval.redaction import MARK
+from tui_eval.scenario.data import pieces
+from tui_eval.scenario.model import Scenario
+from tui_eval.suite.workspace import Workspace
+
+_MASK_NUMBER = re.compile(rf"({re.escape(MARK)}[^#\]\s]*)#\d+")
+
+
+class Sealer:
+    """Masks scenarios for storing, and finds the files that masked ones came from."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def seal(self, scenario: Scenario) -> str:
+        """The masked scenario as JSON. It is still a valid scenario."""
+        text = scenario.model_dump_json(exclude_defaults=True)
+        keys = self._workspace.sensitive_keys
+        if not self._workspace.masker.may_change(keys, text):
+            return text
+        dumped = msgspec.json.decode(text)
+        found = list(pieces(scenario, dumped))
+        masker = self._workspace.masker.learning(keys, [piece.labelled for piece in found])
+        for piece in found:
+            piece.mask(masker)
+        return msgspec.json.encode(dumped).decode()
+
+    def unseal(self, sealed: Collection[str], paths: Sequence[str]) -> dict[str, Scenario]:
+        """The scenarios as their files have them, by their sealed text."""
+        from tui_eval.suite.scenarios import load_cases, scenario_files
+
+        workspace = self._workspace
+        files = scenario_files(workspace, [workspace.root / path for path in paths])
+        today = {_identity(self.seal(case.scenario)): case.scenario for case in load_cases(workspace, files)}
+        found = {}
+        for text in sealed:
+            if (scenario := today.get(_identity(text))) is None:
+                case = msgspec.json.decode(text)["id"]
+                what = f"Case {case} has an unstored sensitive value, and its file has changed."
+                raise UsageError(what, "Restore the file, or start a new run.")
+            found[text] = scenario
+        return found
+
+
+def _identity(sealed: str) -> str:
+    """The same whichever order the keys are in, and so whichever way the masks were numbered."""
+    return fingerprint(msgspec.json.decode(_MASK_NUMBER.sub(r"\1", sealed)))
