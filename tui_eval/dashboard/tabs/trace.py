@@ -13,6 +13,7 @@ from tui_eval.presentation.cases import ending_in_words
 from tui_eval.presentation.numbers import took
 
 _ORPHAN = "RESULT WITHOUT A CALL"
+_NOT_RUN = {"pending": "waits for approval", "denied": "was denied, and did not run"}
 
 
 def shows_a_fault(case: CaseView) -> bool:
@@ -86,6 +87,7 @@ def _calls(turn: Turn) -> Iterator[tuple[ToolExecution, str]]:
     yield from ((call, "wrapper") for call in turn.wrappers)
     yield from ((call, "on an abandoned branch") for call in turn.abandoned)
     yield from ((call, _ORPHAN) for call in turn.orphan_results)
+    yield from ((call, _NOT_RUN[call.status]) for call in turn.not_run)
 
 
 def _faults(call: ToolExecution, role: str) -> list[str]:
