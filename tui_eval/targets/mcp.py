@@ -26,7 +26,7 @@ from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.live_steps import StepFeed
 from tui_eval.traces.builder import TraceBuilder
-from tui_eval.traces.content import text_of
+from tui_eval.traces.tool_failures import call_status
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -177,7 +177,8 @@ class _DirectCall:
                 result = {"content": error.message, "is_error": True, "structured_content": None}
         structured = result["structured_content"]
         # The SDKs wrap a tool's plain text in an object, where a pattern such as ^Error would miss it.
-        failed = result["is_error"] or bool(pattern and re.search(pattern, text_of(result["content"])))
+        status = call_status(result["content"], result["is_error"], re.compile(pattern) if pattern else None)
+        failed = status == "error"
         builder.result("call-1", result["content"] if structured is None else structured, failed)
         builder.turn.end("finished", "")
         builder.turn.seconds = round(time.perf_counter() - started, 4)

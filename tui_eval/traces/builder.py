@@ -3,12 +3,12 @@
 import re
 
 from tui_eval.model.record import Json
-from tui_eval.model.substitution import as_text
 from tui_eval.model.trace import Identity, ToolStatus, Trace
 from tui_eval.model.values import json_or_text
-from tui_eval.traces.content import content_value, text_of, tool_name
+from tui_eval.traces.content import content_value, tool_name
 from tui_eval.traces.drafts import CallDraft, ReplyDraft, TurnDraft, text_or_none
 from tui_eval.traces.framework_results import is_denial, receiving_agent
+from tui_eval.traces.tool_failures import call_status
 
 
 class TraceBuilder:
@@ -152,11 +152,7 @@ class TraceBuilder:
         return call.asked_in[0] == len(self.turns)
 
     def _status(self, content: Json, failed: bool | None, observed: bool) -> ToolStatus:
-        if not failed and self._error_pattern and observed:
-            failed = bool(self._error_pattern.search(text_of(content) or as_text(content)))
-        if failed is None:
-            return "unknown"
-        return "error" if failed else "success"
+        return call_status(content, failed, self._error_pattern if observed else None)
 
 
 def _parsed_arguments(arguments: Json) -> Json:

@@ -1,0 +1,66 @@
+"""A result can show that its call failed, whatever the format's own flag says."""
+
+import json
+
+import pytest
+
+from tui_eval.traces import read_trace
+
+
+def status_of(format, result):
+    text = result if isinstance(result, str) else json.dumps(result)
+    if format == "openai":
+        request = {"id": "1", "type": "function", "function": {"name": "t", "arguments": "{}"}}
+        messages = [
+            {"role": "assistant", "tool_calls": [request]},
+            {"role": "tool", "tool_call_id": "1", "content": text},
+        ]
+    else:
+        messages = [
+            {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "t", "input": {}}]},
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": text}]},
+        ]
+    return read_trace(format, messages).tool_executions[0].status
+
+
+@pytest.mark.parametrize("format", ["openai", "anthropic"])
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"content": [{"type": "text", "text": "db down"}], "isError": True},
+        {"error": "db down"},
+        {"error": {"code": 500}, "data": None},
+        {"status": "error", "error_message": "orders database timed out"},
+        {"success": False, "message": "db down"},
+        {"data": None, "errors": [{"message": "db down"}]},
+        "{'error': 'db down'}",
+        "An error occurred while running the tool.",
+        "Error executing tool t: db down",
+        "Error: ValueError('x')\n Please fix your mistakes.",
+        "No supplier.\n\nFix the errors and try again.",
+    ],
+)
+def test_a_result_that_is_a_failure(format, result):
+    assert status_of(format, result) == "error"
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"error": None, "rows": [1]},
+        {"error": None},
+        {"error": False},
+        {"error": 0.02},
+        {"errors": ["line 3: unused import"]},
+        {"job": 7, "status": "error", "error": "out of memory"},
+        {"line": 4, "isError": True},
+        {"content": [], "isError": False},
+        [{"error": "disk full"}],
+        "09:00 An error occurred while running the tool.",
+        "{'error': ",
+        {},
+    ],
+)
+def test_data_about_errors_is_no_failure(result):
+    assert status_of("anthropic", result) == "success"
+    assert status_of("openai", result) == "unknown"
