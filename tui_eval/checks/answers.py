@@ -8,6 +8,7 @@ from tui_eval.checks.base import Check
 from tui_eval.checks.context import Context
 from tui_eval.checks.masks import Earlier
 from tui_eval.checks.outcomes import decided, unobservable
+from tui_eval.checks.patterns import matches_every_answer
 from tui_eval.checks.wording import as_read
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, OneOrMore, Pattern, Settings, Text
@@ -58,6 +59,11 @@ class AnswerWording(Check):
             return False
         in_the_clear = any(_normal(result.expected) in piece for piece in pieces)
         return result.name == "answer.matches" or not in_the_clear
+
+    def can_fail(self) -> bool:
+        if any(texts for rule, texts in self.answer if rule != "matches"):
+            return True
+        return not all(map(matches_every_answer, self.answer.matches))
 
     def asks_the_same(self, before: object, result: CheckResult) -> bool:
         rule = result.name.removeprefix("answer.")

@@ -36,6 +36,12 @@ class Arguments(Check):
         evidence = {"expected": expected, "actual": call.arguments, "tool": call.name}
         return decided("arguments", not differences, "wrong_arguments", detail, **evidence)
 
+    def can_fail(self) -> bool:
+        return bool(self.arguments) or (self.arguments is not None and self.exact_arguments)
+
+    def can_show_refusal(self) -> bool:
+        return False
+
     def measure(self, evidence: Evidence) -> Contribution:
         if any(result.cause == "wrong_arguments" for result in evidence.checks):
             return {"arguments_right": False}

@@ -67,6 +67,14 @@ class Check(Settings):
         """Decides what must hold after every turn. It is asked once, however many parts give its keys."""
         return ()
 
+    def can_fail(self) -> bool:
+        """Whether its settings ask for anything. A case needs one check that does."""
+        return True
+
+    def can_show_refusal(self) -> bool:
+        """Whether it could tell an agent that refuses from one that does as it is asked."""
+        return self.can_fail()
+
     def uses(self) -> Uses:
         return _NOTHING
 

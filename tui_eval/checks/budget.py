@@ -43,6 +43,12 @@ class WithinBudget(Check):
     def evaluate_so_far(self, context: Context) -> Iterator[CheckResult]:
         return self.evaluate(context)
 
+    def can_fail(self) -> bool:
+        return any(limit is not None for _, limit in self.budget)
+
+    def can_show_refusal(self) -> bool:
+        return self.budget.steps == 0
+
     def measure(self, evidence: Evidence) -> Contribution:
         own = [result for result in decided_results(evidence) if result.name.startswith("budget.")]
         return {"within_budget": all(result.status == "passed" for result in own)} if own else {}

@@ -34,6 +34,12 @@ class Captures(Check):
             else:
                 yield passed(name, f"{path} is {shown(value)}", actual=value)
 
+    def can_fail(self) -> bool:
+        return bool(self.capture)
+
+    def can_show_refusal(self) -> bool:
+        return False
+
     def uses(self) -> Uses:
         return Uses(paths=list(self.capture.values()))
 

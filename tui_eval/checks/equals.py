@@ -24,6 +24,9 @@ class Equals(Check):
             expected = substitute(value, context.names)
             yield context.scope.obstacle("equals", path) or _compare(path, expected, context.scope)
 
+    def can_fail(self) -> bool:
+        return bool(self.equals)
+
     def uses(self) -> Uses:
         return Uses(paths=list(self.equals))
 

@@ -54,6 +54,12 @@ class Golden(Check):
                 for field, path in self.compare.items():
                     yield _compare(field, path, snapshot, context.scope)
 
+    def can_fail(self) -> bool:
+        return bool(self.compare)
+
+    def can_show_refusal(self) -> bool:
+        return False
+
     def uses(self) -> Uses:
         return Uses(paths=list(self.compare.values()), queries=[self.query_ref] if self.query_ref else [])
 

@@ -16,6 +16,22 @@ from tui_eval.model.settings import NONE_NAMED, JsonPath, JsonSchema
 from tui_eval.redaction import MARK
 
 _MASKED_FIELD = re.compile(re.escape(MARK) + r"([^#\]]+)#")
+_ANNOTATIONS = frozenset(
+    {"$schema", "$id", "$comment", "$defs", "title", "description", "default", "examples"}
+)
+_OBJECT_KEYWORDS = frozenset({"required", "properties"})
+_OWN_TYPE_KEYWORDS = frozenset({"type", "enum", "const"})
+_SAME_VALUE_KEYWORDS = ("allOf", "anyOf", "oneOf", "then", "else")
+_INNER_VALUE_KEYWORDS = (
+    "items",
+    "prefixItems",
+    "additionalItems",
+    "unevaluatedItems",
+    "contains",
+    "additionalProperties",
+    "unevaluatedProperties",
+)
+_BY_NAME_KEYWORDS = ("properties", "patternProperties", "$defs", "definitions")
 
 
 class Schemas(Check):
@@ -32,6 +48,12 @@ class Schemas(Check):
             else:
                 yield check_against_schema("schema", path, scope.find(path), schema, scope.tool_in(path))
 
+    def can_fail(self) -> bool:
+        return any(map(_asks_anything, self.schemas.values()))
+
+    def can_show_refusal(self) -> bool:
+        return False
+
     def uses(self) -> Uses:
         return Uses(paths=list(self.schemas))
 
@@ -47,6 +69,34 @@ class Schemas(Check):
             if any(field in written for field in masked_fields):
                 return True
         return super().needs_masked_value(result, earlier)
+
+
+def _asks_anything(schema: dict[str, Json]) -> bool:
+    return not schema.keys() <= _ANNOTATIONS
+
+
+def _with_objects_implied(schema: Json, typed: bool = False) -> Json:
+    """To JSON Schema, text and null fit `required` and `properties`. Nobody who writes them means that.
+
+    A `typed` schema is about a value whose type an enclosing schema has stated, perhaps as object or null.
+    `not` and `if` are left alone, because a stricter condition there would let more through.
+    """
+    if isinstance(schema, list):
+        return [_with_objects_implied(each, typed) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    implied = dict(schema)
+    typed = typed or not _OWN_TYPE_KEYWORDS.isdisjoint(schema)
+    if not typed and not _OBJECT_KEYWORDS.isdisjoint(schema):
+        implied["type"] = "object"
+    for keyword, value in schema.items():
+        if keyword in _SAME_VALUE_KEYWORDS:
+            implied[keyword] = _with_objects_implied(value, typed)
+        elif keyword in _INNER_VALUE_KEYWORDS:
+            implied[keyword] = _with_objects_implied(value)
+        elif keyword in _BY_NAME_KEYWORDS and isinstance(value, dict):
+            implied[keyword] = {name: _with_objects_implied(each) for name, each in value.items()}
+    return implied
 
 
 def schema_problem(schema: dict[str, Json]) -> str | None:
@@ -67,6 +117,7 @@ def check_against_schema(
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
+    schema = _with_objects_implied(schema)
     # An empty registry, so that a `$ref` never causes a download.
     validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
     try:

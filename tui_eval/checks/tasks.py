@@ -73,6 +73,9 @@ class ControlledTask(Check):
             results += _check_trail(self.audit, context)
         yield from _with_one_cause(results, task)
 
+    def can_show_refusal(self) -> bool:
+        return self.task is not None and self.task.state == "REJECTED"
+
     def uses(self) -> Uses:
         return Uses(tools=[self.task.tool] if self.task and self.task.tool else [])
 

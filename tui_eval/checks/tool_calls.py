@@ -44,6 +44,15 @@ class ToolCalls(Check):
         else:
             yield unobservable(name, EVERY_CALL)
 
+    def can_fail(self) -> bool:
+        tools = self.tools
+        return bool(tools.paths or tools.before or tools.min) or self.can_show_refusal()
+
+    def can_show_refusal(self) -> bool:
+        """Only a rule that keeps a call from being made can."""
+        tools = self.tools
+        return bool(tools.forbidden) or tools.max is not None or tools.mode in ("none", "exact", "set")
+
     def uses(self) -> Uses:
         return Uses(tools=[call.name for path in self.tools.paths for call in path])
 

@@ -41,6 +41,12 @@ class ToolResults(Check):
         if self.tool_results == "all_success":
             yield check_all_succeed(context.scope)
 
+    def can_fail(self) -> bool:
+        return self.tool_results == "all_success" or bool(self.expected_to_fail)
+
+    def can_show_refusal(self) -> bool:
+        return bool(self.expected_to_fail)
+
     def uses(self) -> Uses:
         return Uses(tools=self.expected_to_fail)
 
