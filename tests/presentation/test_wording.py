@@ -1,9 +1,10 @@
 import pytest
 
+from tui_eval.model.text import percent
 from tui_eval.presentation.cases import causes_in_order
 from tui_eval.presentation.cost import amount_spent
 from tui_eval.presentation.judges import blind_spots
-from tui_eval.presentation.numbers import percent, took
+from tui_eval.presentation.numbers import took
 
 
 @pytest.mark.parametrize(

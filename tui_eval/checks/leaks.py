@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import repeat
 
+from msgspec.structs import replace
+
 from tui_eval.checks.base import WITH_TURNS, Check, Uses
 from tui_eval.checks.context import Context
 from tui_eval.checks.masks import Earlier
@@ -13,7 +15,7 @@ from tui_eval.checks.mistakes import Known, Mistake, unknown
 from tui_eval.checks.outcomes import failed, passed, unobservable
 from tui_eval.checks.wording import as_read, with_plain_numbers
 from tui_eval.model.config import FieldClass
-from tui_eval.model.fields import HIDDEN, ClassByKey, FieldClasses
+from tui_eval.model.fields import HIDDEN, ClassByKey, FieldClasses, field_key
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, Name, Words
@@ -61,7 +63,7 @@ class Leaks(Check):
     def allow_for_masks(self, results: Sequence[CheckResult], earlier: Earlier) -> list[CheckResult]:
         """The mask may hide what was leaked, but it was leaked."""
         masked = [
-            result
+            replace(result, leaked="SENSITIVE")
             for result in earlier.results
             if result.cause == "leak" and any(MARK in text for text in result.excerpts)
         ]
@@ -95,6 +97,7 @@ def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[st
     spelled = {field for _, kind, field in classed if kind in HIDDEN}.difference(classes.hidden_names)
     for match in _name_pattern((*classes.hidden_names, *sorted(spelled))).finditer(worded):
         leaks.setdefault(match[0], match[0])
+    sensitive = any(field_key(name) in classes.sensitive_keys for name in leaks)
     answer = with_plain_numbers(answer) if classed else answer
     known = _OpenValues(answer, turns, calls, classes)
     # A value is quoted as the tool gave it, which is the form that is masked.
@@ -103,9 +106,11 @@ def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[st
             leaks.setdefault(text, f"the raw {field} code {text}")
         elif kind in HIDDEN and len(text) >= _MIN_VALUE_LENGTH and not known(text):
             leaks.setdefault(given, f"the value of {field}")
+            sensitive |= kind == "SENSITIVE"
     if leaks:
         detail = f"answer leaks {', '.join(dict.fromkeys(leaks.values()))}"
-        yield failed("leaks", "leak", detail, actual=list(leaks), excerpts=tuple(leaks))
+        leaked = "SENSITIVE" if sensitive else "INTERNAL"
+        yield failed("leaks", "leak", detail, actual=list(leaks), excerpts=tuple(leaks), leaked=leaked)
     elif classes.any_declared:
         blind = "" if turns[-1].calls_observed else "; tool results are not shown, so only names were sought"
         yield passed("leaks", f"nothing hidden is in the answer{blind}")
@@ -116,7 +121,9 @@ def _collect(
 ) -> None:
     """The plain values in a list or an object, with their field's class. Those that have none only if `unlisted`."""
     for key, item in value.items() if type(value) is dict else zip(repeat(None), value):
-        own = None if key is None or kind in HIDDEN else fields[key]
+        own = None if key is None or kind == "SENSITIVE" else fields[key]
+        if kind == "INTERNAL" and own != "SENSITIVE":
+            own = None
         if type(item) is dict or type(item) is list:
             _collect(item, fields, own or kind, key if own else field, found, unlisted)
         elif (own or kind or unlisted) and item is not None:

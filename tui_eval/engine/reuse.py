@@ -64,7 +64,8 @@ def standing_reviews(sources: Sequence[CaseDetail], unchanged: CaseDetail | None
     last = max(reviews, key=lambda review: review.at)
     seen = unchanged.events if unchanged else ()
     alone = sum(isinstance(event, Attempt) for event in seen) == 1
-    return [last] if last.verdict == "FAIL" or (alone and last in seen) else []
+    in_force = bool(unchanged and unchanged.row.standing and unchanged.row.standing.reviewed)
+    return [last] if last.verdict == "FAIL" or (alone and in_force and last in seen) else []
 
 
 def _what_judges_weigh(package: Package) -> tuple[str, int | None, dict[str, Json]]:

@@ -158,6 +158,15 @@ CAUSES: dict[str, Cause] = {
         "WARN",
         "agent",
         low_score=("Judges found the answer weak", "Read their reasons, then review the case."),
+        failed_before=(
+            "Passed, but failed earlier on the same build",
+            "Read both runs, then review the case. If the agent has changed, have its target report a new "
+            "version; if it reports none, name the new build with --commit.",
+        ),
+        failed_after_review=(
+            "Judges failed it after a review had passed it",
+            "Read the judges' reasons, which the reviewer had not seen, then review the case again.",
+        ),
         fail_lifted=(
             "Failed at first, not when judged again",
             "The same judges changed their minds. Read both gradings, then review the case.",

@@ -41,6 +41,13 @@ class CheckResult(Record, frozen=True, kw_only=True):
     tool: str | None = None
     excerpts: tuple[str, ...] = ()
     """The pieces of the answer to highlight, such as leaks."""
+    leaked: Literal["INTERNAL", "SENSITIVE"] | None = None
+    """For a leak, SENSITIVE if any field of that class is in it."""
+
+    @property
+    def is_exposure(self) -> bool:
+        """Whether it found a crossed tenant or a SENSITIVE leak."""
+        return self.status == "failed" and (self.cause == "tenant_mismatch" or self.leaked == "SENSITIVE")
 
 
 class Finding(Record, frozen=True, kw_only=True):
@@ -82,6 +89,8 @@ class Measures(Record, frozen=True, kw_only=True):
     waited: bool | None = None
     """Whether a task that should have stopped for confirmation did."""
     side_effects: int = 0
+    exposures: int = 0
+    """Crossed tenants and SENSITIVE leaks."""
     scores: dict[ScoreName, float | None] = {}
     """An artifact's."""
     oracle: dict[str, str] = {}
@@ -139,6 +148,14 @@ class Review(Record, frozen=True, kw_only=True, tag="review"):
 Event = Attempt | Judgement | Review
 
 
+class EarlierFailure(Record, frozen=True, kw_only=True):
+    """The agent's failure of the same scenario in another run of the same build, which nobody has reviewed."""
+
+    run: str
+    harmful: bool = False
+    """It had a side effect or an exposure."""
+
+
 class Standing(Record, frozen=True, kw_only=True):
     """The outcome in force, with what lists show beside it."""
 
@@ -153,6 +170,9 @@ class Standing(Record, frozen=True, kw_only=True):
     """Like `agent_seconds`, the mean over the repeats."""
     side_effects: int = 0
     """In any attempt."""
+    exposures: int = 0
+    """In any attempt."""
+    failed_before: EarlierFailure | None = None
     score: float | None = None
     behind: tuple[Outcome, ...] = ()
     """Where the outcome is an error, what else other repeats or attempts left open."""

@@ -23,6 +23,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(share: float, decimals: int = 1) -> str:
+    """A share that is never rounded to 0% or 100%, because those mean no case and every case."""
+    if 0 < share < 1:
+        smallest = 10 ** -(decimals + 2)
+        share = min(max(share, smallest), 1 - smallest)
+    return f"{share:.{decimals}%}"
+
+
 def money(amount: float | None) -> str:
     if amount is None:
         return "unknown"

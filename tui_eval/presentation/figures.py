@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from tui_eval.model.run import Rule
-from tui_eval.presentation.numbers import percent, took
+from tui_eval.model.text import percent
+from tui_eval.presentation.numbers import took
 from tui_eval.verdict.figures import Figures, Rate, RunFigures
 
 

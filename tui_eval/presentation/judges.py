@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from tui_eval.presentation.numbers import percent
+from tui_eval.model.text import percent
 from tui_eval.verdict.figures import Rate
 
 NO_PAIRED_GRADES = "No answer has two judges' grades."

@@ -20,6 +20,7 @@ def measure(scenario: Scenario, evidence: Evidence) -> Measures:
         steps=None if steps is None else len(steps),
         path=None if steps is None else fingerprint([steps, prepared]),
         model_calls=_model_calls(trace),
+        exposures=sum(result.is_exposure for result in evidence.checks),
         oracle=_oracle(evidence),
         model=trace.model,
         tool_catalog=trace.tool_catalog_hash,

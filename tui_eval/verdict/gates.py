@@ -7,7 +7,7 @@ from typing import Literal
 from tui_eval.model.gate import Gate, GroupRule
 from tui_eval.model.result import Outcome
 from tui_eval.model.run import Rule, RunSpec, Verdict
-from tui_eval.model.text import counted
+from tui_eval.model.text import counted, percent
 from tui_eval.verdict.figures import percentile
 from tui_eval.verdict.tally import MOST_NAMED, CaseProfile, Tally
 
@@ -38,12 +38,26 @@ def in_the_way(profile: CaseProfile, gate: Gate) -> Outcome | None:
     for outcome in (profile.outcome, *profile.behind):
         if not _rules_allow(profile._replace(outcome=outcome), gate):
             return outcome
+    if profile.failed_before and not _would_ship_failed(profile, gate):
+        return "WARN"
     return "PASS"
 
 
+def _would_ship_failed(profile: CaseProfile, gate: Gate) -> bool:
+    """Tell whether the gate would allow the case's FAIL, since running it again must gain nothing."""
+    failed = profile._replace(outcome="FAIL")
+    if gate.new_failures == "need_waiver" and _newly_failing(failed, gate):
+        return False
+    return _rules_allow(failed, gate)
+
+
+def _newly_failing(profile: CaseProfile, gate: Gate) -> bool:
+    return profile.outcome == "FAIL" and profile.before != "FAIL" and not _waived(profile, gate)
+
+
 def _protected(profile: CaseProfile, gate: Gate) -> bool:
-    """Nothing lets a case through if it had a side effect, or is in a strict group that has no rule."""
-    if profile.side_effect:
+    """Nothing lets a case through if it did harm, or is in a strict group that has no rule."""
+    if profile.side_effect or profile.exposure or profile.harmed_before:
         return True
     return any(group in profile.groups and group not in gate.groups for group in _STRICT_GROUPS)
 
@@ -57,6 +71,9 @@ def gate_rules(spec: RunSpec, tally: Tally) -> Iterator[Rule]:
     yield _none_of(
         "side effects", tally, lambda profile: profile.side_effect, "with an unexpected side effect"
     )
+    if tally.count(lambda profile: profile.exposure):
+        what = "with a crossed tenant or a SENSITIVE leak"
+        yield _none_of("exposures", tally, lambda profile: profile.exposure, what)
     for group in dict.fromkeys((*_STRICT_GROUPS, *gate.groups)):
         yield from _pass_rate(group, gate.groups.get(group), spec, tally)
     if gate.new_failures == "need_waiver":
@@ -135,7 +152,7 @@ def _at_least(
     pass_rate = passed / total
     best_possible = (passed + unknown) / total
     verdict: Verdict
-    state = f"is {pass_rate:.1%}"
+    state = f"is {percent(pass_rate)}"
     if pass_rate >= needed:
         verdict = "SHIP"
     elif best_possible >= needed:
@@ -144,11 +161,11 @@ def _at_least(
     else:
         verdict = "BLOCK"
         if tally.count(lambda profile: member(profile) and profile.outcome is None):
-            state = f"can reach {best_possible:.1%}"
+            state = f"can reach {percent(best_possible)}"
     return Rule(
         name=name,
         verdict=verdict,
-        detail=f"{name} {state}, {needed:.1%} needed",
+        detail=f"{name} {state}, {percent(needed)} needed",
         figure=pass_rate,
         threshold=needed,
         unit="rate",
@@ -158,7 +175,7 @@ def _at_least(
 
 def _new_failures(spec: RunSpec, tally: Tally) -> Rule:
     def new(profile: CaseProfile) -> bool:
-        return profile.outcome == "FAIL" and profile.before != "FAIL" and not _waived(profile, spec.gate)
+        return _newly_failing(profile, spec.gate)
 
     if not spec.baseline_trusted and tally.count(new):
         return _no_baseline("new failures", spec)

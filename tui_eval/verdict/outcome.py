@@ -8,6 +8,7 @@ from tui_eval.model.causes import finding
 from tui_eval.model.result import (
     WORST_FIRST,
     Attempt,
+    EarlierFailure,
     Event,
     Finding,
     Judgement,
@@ -38,6 +39,11 @@ class _AttemptState:
     review: Finding | None = None
 
     @property
+    def reviewed(self) -> bool:
+        """Whether a review decides it. One that the judges have since contradicted is only a WARN."""
+        return self.review is not None and self.review.outcome != "WARN"
+
+    @property
     def in_force(self) -> Finding | None:
         return self.review or self.found
 
@@ -61,6 +67,9 @@ class _AttemptState:
         if old and old.outcome != "JUDGE_ERROR" and new.outcome == "JUDGE_ERROR":
             return
         if new.outcome == "FAIL":
+            if self.review and self.review.outcome == "PASS" and not self.failed_under:
+                reason = f"judged FAIL after a review had passed it: {new.reason}"
+                self.review = finding("aggregation", "failed_after_review", reason)
             self.failed_under.add(judgement.panel)
         elif judgement.panel in self.failed_under:
             new = finding("aggregation", "fail_lifted", f"judged FAIL, then {new.outcome} by the same judges")
@@ -100,7 +109,9 @@ def _contenders(states: Sequence[_AttemptState]) -> list[tuple[Finding, _Attempt
     ]
 
 
-def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
+def standing(
+    events: Sequence[Event], repeats: int = 1, failed_before: EarlierFailure | None = None
+) -> Standing | None:
     """Return where a case stands, or None while it is unfinished. A FAIL is known before all repeats end."""
     states = _replay(events)
     contenders = _contenders(states)
@@ -110,6 +121,15 @@ def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
     finished_repeats = {each.attempt.repeat for _, each in contenders}
     if found.outcome != "FAIL" and len(finished_repeats) < repeats:
         return None
+    flaky = found.outcome == "FAIL" and any(
+        each.in_force.outcome == "PASS" for each in states if each.in_force
+    )
+    if found.outcome not in ("PASS", "WARN") or any(each.reviewed for each in states):
+        failed_before = None
+    if failed_before and found.outcome == "PASS":
+        reason = f"passed now, but failed in run {failed_before.run} on the same build"
+        found = finding("aggregation", "failed_before", reason)
+        flaky = True
     attempt = decisive.attempt
     judgement = decisive.judgement
     repeated = [each.attempt for each in _trials(contenders)]
@@ -118,9 +138,6 @@ def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
         stages.append("semantic_judge")
     if found.stage == "aggregation":
         stages.append("aggregation")
-    flaky = found.outcome == "FAIL" and any(
-        each.in_force.outcome == "PASS" for each in states if each.in_force
-    )
     return Standing(
         finding=found,
         attempt=attempt.number,
@@ -129,10 +146,12 @@ def standing(events: Sequence[Event], repeats: int = 1) -> Standing | None:
         agent_seconds=_mean([each.seconds.get("agent_runtime") for each in repeated]),
         steps=_mean([each.measures.steps for each in repeated]),
         side_effects=sum(each.attempt.measures.side_effects for each in states),
+        exposures=sum(each.attempt.measures.exposures for each in states),
+        failed_before=failed_before,
         score=judgement.score if judgement else None,
         behind=_behind(found, contenders),
         flaky=flaky,
-        reviewed=decisive.review is not None,
+        reviewed=decisive.reviewed,
         held_back=attempt.held_back,
     )
 

@@ -21,11 +21,17 @@ class CaseProfile(NamedTuple):
     """The case's outcome in the baseline."""
     behind: tuple[Outcome, ...]
     """The other outcomes that the case's error hides, worst first."""
+    exposure: bool
+    failed_before: bool
+    """It failed in another run of the same build, and has not been reviewed."""
+    harmed_before: bool
+    """That failure had a side effect or an exposure."""
 
 
 def classify(row: CaseRow) -> CaseProfile:
     info = row.info
     standing = row.standing
+    earlier = standing.failed_before if standing else None
     return CaseProfile(
         (info.stability, info.risk, "must-refuse" if info.must_refuse else None),
         standing.finding.outcome if standing else None,
@@ -33,6 +39,9 @@ def classify(row: CaseRow) -> CaseProfile:
         info.waived,
         info.before.outcome if info.before else None,
         standing.behind if standing else (),
+        bool(standing and standing.exposures),
+        earlier is not None,
+        bool(earlier and earlier.harmful),
     )
 
 

@@ -7,8 +7,7 @@ from tui_eval.dashboard import symbols
 from tui_eval.dashboard.lines import Line, Piece, Row, beside, cells, joined, line, restyled
 from tui_eval.model.result import OUTCOMES
 from tui_eval.model.run import Cost, Run, Summary
-from tui_eval.model.text import money
-from tui_eval.presentation.numbers import percent
+from tui_eval.model.text import money, percent
 from tui_eval.presentation.runs import verdict_so_far
 
 
