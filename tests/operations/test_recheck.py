@@ -80,11 +80,11 @@ def test_an_outage_stays_an_outage(project, agent, recheck):
     assert again.report["manifest"]["oracle"] == first.report["manifest"]["oracle"]
 
 
-def test_a_case_without_a_trace_narrows_the_scope(project, recheck):
+def test_a_case_without_a_trace_holds_the_recheck(project, recheck):
     project.run({"query": "q"})
     result = recheck({"query": "q"}, {"query": "new"})
     assert (result.out.splitlines()[-1], "no stored trace: 1 case" in result.err) == (
-        "SHIP (1 of 2 cases)",
+        "HOLD (1 of 2 cases): 1 case with no stored trace to recheck; start a new run",
         True,
     )
 

@@ -77,11 +77,14 @@ def compare(store: Store, base: Run, candidate: Run, *, common: bool = False) ->
     earlier = {case.row.info.id: case for case in before}
     groups: defaultdict[str, list[str]] = defaultdict(list)
     pairs = []
+    lost = 0
     for case in after:
         old = earlier.pop(case.row.info.id, None)
         moved = change(old.row.outcome if old else None, case.row.outcome, existed=old is not None)
         changed_data = old is not None and _data_changed(old, case)
         groups["data changed" if changed_data else moved].append(case.row.info.id)
+        if old and old.row.outcome in _JUDGED and case.row.outcome not in _JUDGED:
+            lost += 1
         if old is None or changed_data or moved == "no verdict":
             continue
         if not unlike or (common and _identical(old, case)):
@@ -93,12 +96,14 @@ def compare(store: Store, base: Run, candidate: Run, *, common: bool = False) ->
         )
         for name in names
     }
+    if lost:
+        metrics = {name: _not_better(delta) for name, delta in metrics.items()}
     return Comparison(
         base=base.id,
         candidate=candidate.id,
         comparable=not unlike,
         conclusion=metrics["pass_rate"].conclusion if metrics else "cannot tell",
-        sentence=_sentence(metrics, unlike if not common else [], len(groups["regressed"])),
+        sentence=_sentence(metrics, unlike if not common else [], len(groups["regressed"]), lost),
         differences=differing,
         regressed=groups["regressed"],
         fixed=groups["fixed"],
@@ -111,6 +116,11 @@ def compare(store: Store, base: Run, candidate: Run, *, common: bool = False) ->
         left_out=len(after) - len(groups["new"]) - len(pairs),
         metrics=metrics,
     )
+
+
+def _not_better(delta: Delta) -> Delta:
+    """A gain among the cases that still have a verdict says nothing of those that lost theirs."""
+    return replace(delta, conclusion="cannot tell") if delta.conclusion == "better" else delta
 
 
 def _measured(store: Store, run: Run) -> list[Measured]:
@@ -185,8 +195,10 @@ def paired_delta(name: str, pairs: Sequence[tuple[float, float]]) -> Delta:
     )
 
 
-def _sentence(metrics: dict[str, Delta], unlike: Sequence[str], regressed: int) -> str:
+def _sentence(metrics: dict[str, Delta], unlike: Sequence[str], regressed: int, lost: int) -> str:
     also = f" {counted(regressed, 'case')} regressed." if regressed else ""
+    if lost:
+        also += f" {counted(lost, 'case')} had a verdict before and ended in an error or unfinished."
     if unlike:
         return f"Not comparable: the {' and the '.join(unlike)} changed, so there are no statistics.{also}"
     if not metrics:
@@ -202,6 +214,6 @@ def _sentence(metrics: dict[str, Delta], unlike: Sequence[str], regressed: int) 
     if not rate.up + rate.down:
         return f"{opening}: none went from passing to not, or back.{also}"
     few = ""
-    if rate.conclusion == "cannot tell" and rate.low * rate.high > 0:
+    if rate.conclusion == "cannot tell" and rate.low * rate.high > 0 and not lost:
         few = "; too few changed to rule out chance"
     return f"{opening}: the pass rate moved {points[0]} points (95% interval {points[1]} to {points[2]}){few}.{also}"

@@ -129,6 +129,7 @@ class Actions:
             (warning, "fail bold"),
             _left_out(len(rows) - len(able)),
         ]
+        await self._refuse_other_commit(run)
         if await self._confirm(f"Run {_named(able)} again?", facts, "Run again"):
             keys = [row.key for row in able]
             await self._with_store(
@@ -162,7 +163,16 @@ class Actions:
         elif run.spec.max_cost is not None and runs.cost(self._store, run.key).known >= run.spec.max_cost:
             self._say(f"The cost limit is spent. Raise it: tui-eval resume {run.id} --max-cost N", "warning")
         elif await self._confirm("Resume the run?", [_resuming(run)], "Resume"):
+            await self._refuse_other_commit(run)
             await self._with_store(lambda store: self._launch(store, run, None))
+
+    async def _refuse_other_commit(self, run: Run) -> None:
+        def refuse(store: Store) -> None:
+            from tui_eval.operations.resume import refuse_other_commit
+
+            refuse_other_commit(self._location, store, run)
+
+        await self._with_store(refuse)
 
     async def cancel(self, run: Run) -> None:
         if not run.live:

@@ -21,7 +21,7 @@ from tui_eval.engine.version import read_version
 from tui_eval.model.result import Finding, Standing
 from tui_eval.model.run import Run
 from tui_eval.model.text import money
-from tui_eval.store import jobs, runners, runs
+from tui_eval.store import jobs, retries, runners, runs
 from tui_eval.store.database import Store
 from tui_eval.store.writer import Writer
 
@@ -92,6 +92,7 @@ class Runner:
             with self._scope:
                 # Every runner asks, so that a resumed run cannot mix two builds unnoticed.
                 await self._check_version(at_end=False)
+                self._context.run = retries.note_failures(self._store, self._context.run)
                 await backlog.mark_writes(self._store, self._context.run, services)
                 await self._do_jobs()
                 if self.stop_reason is None:

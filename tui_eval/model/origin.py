@@ -28,6 +28,8 @@ class OriginRules(Record, frozen=True, kw_only=True, tag_field="kind"):
     can_be_baseline: ClassVar[bool] = True
     """A later run may be measured against this one without naming it."""
     can_be_pruned: ClassVar[bool] = True
+    counts_as_try: ClassVar[bool] = True
+    """The agent's failures here hold back a pass in another run of the same build, and the other way round."""
     takes_submissions: ClassVar[bool] = False
     """Cases are submitted with their documents, for workers to take, and have no scenario files."""
     max_tries: ClassVar[int | None] = None
@@ -43,6 +45,11 @@ class OriginRules(Record, frozen=True, kw_only=True, tag_field="kind"):
     @property
     def shard_gap(self) -> ShardGap | None:
         return None
+
+    @property
+    def untested(self) -> tuple[str, ...]:
+        """The ids of cases that belong in the run but can have no result in it, so that it cannot ship."""
+        return ()
 
     def require_recheckable(self, run_id: str) -> None:
         """Raises UsageError if today's scenario files cannot be applied to the run."""
@@ -64,6 +71,8 @@ class RecheckOrigin(OriginRules, frozen=True, kw_only=True, tag="recheck"):
     of: str
     inherited_gap: ShardGap | None = None
     """The shards that the other run lacked when it was rechecked."""
+    untraced: tuple[str, ...] = ()
+    """Today's cases, within the other run's filters, of which it has no trace."""
 
     label = "recheck"
     announced = False
@@ -78,6 +87,10 @@ class RecheckOrigin(OriginRules, frozen=True, kw_only=True, tag="recheck"):
     def shard_gap(self) -> ShardGap | None:
         return self.inherited_gap
 
+    @property
+    def untested(self) -> tuple[str, ...]:
+        return self.untraced
+
 
 class QueueOrigin(OriginRules, frozen=True, kw_only=True, tag="queue"):
     """A run that grows as artifacts are submitted. Nobody is there to resume it, so it retries by itself."""
@@ -87,6 +100,7 @@ class QueueOrigin(OriginRules, frozen=True, kw_only=True, tag="queue"):
     announced = False
     asks_agent = False
     can_be_pruned = False
+    counts_as_try = False
     takes_submissions = True
     max_tries = 3
     judges_apart = True

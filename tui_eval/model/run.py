@@ -3,11 +3,13 @@
 import re
 from typing import Literal
 
+from msgspec.structs import replace
+
 from tui_eval.model.gate import Gate
 from tui_eval.model.manifest import PromptChange
 from tui_eval.model.origin import Origin, PlainOrigin
 from tui_eval.model.record import Record
-from tui_eval.model.result import Kind, Outcome
+from tui_eval.model.result import EarlierFailure, Kind, Outcome
 from tui_eval.model.text import counted, money
 
 Verdict = Literal["SHIP", "HOLD", "BLOCK"]
@@ -39,6 +41,11 @@ class RunSpec(Record, frozen=True, kw_only=True):
     """The scenario files and folders that were named, from the workspace."""
     prompt_change: PromptChange | None = None
     origin: Origin = PlainOrigin()
+    failed_before: dict[str, EarlierFailure] = {}
+    """By case id. It is copied in, so that the verdict depends on this run alone."""
+
+    def with_failures(self, failures: dict[str, EarlierFailure]) -> "RunSpec":
+        return replace(self, failed_before=self.failed_before | failures)
 
     @property
     def target(self) -> str:

@@ -1,24 +1,24 @@
 """Applies today's scenario files to a run's stored traces, as a new run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from tui_eval.engine.services import Services
 from tui_eval.model.errors import UsageError
 from tui_eval.model.origin import RecheckOrigin
-from tui_eval.model.result import Attempt
-from tui_eval.model.run import Run
+from tui_eval.model.result import Attempt, CaseRow, EarlierFailure
+from tui_eval.model.run import Run, RunSpec
 from tui_eval.model.text import counted
 from tui_eval.operations.baseline import for_the_gate
 from tui_eval.operations.location import Location
 from tui_eval.operations.new_cases import prepare_cases
-from tui_eval.operations.selection import matches
+from tui_eval.operations.selection import Selection, matches
 from tui_eval.operations.setup import setup_of
 from tui_eval.operations.work import Work
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
-from tui_eval.suite.scenarios import load_cases, scenario_files
+from tui_eval.suite.scenarios import LoadedCase, load_cases, scenario_files
 
 
 def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] = ()) -> Work:
@@ -38,7 +38,10 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
     services = Services(workspace, spec.targets, needs, stored=True)
     new_cases = [_replaying(store, new, stored[new.info.id].key) for new in new_cases]
     gone = len(stored) - len(both)
-    added = 0 if spec.selection else len(today) - len(both)
+    traced = {case.scenario.id for case in both}
+    untraced = tuple(
+        each for each in _within_filters(today, spec) if each not in traced and matches(each, globs)
+    )
     spec = replace(
         spec,
         selection=" ".join([spec.selection, *(f"--case {glob}" for glob in sorted(globs))]).strip(),
@@ -50,9 +53,11 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         max_cost=None,
         golden_from=None,
         prompt_change=None,
-        origin=RecheckOrigin(of=original.id, inherited_gap=spec.origin.shard_gap),
+        origin=RecheckOrigin(of=original.id, inherited_gap=spec.origin.shard_gap, untraced=untraced),
+        failed_before={},
         baseline_trusted=spec.baseline_trusted and not spec.origin.replays,
     )
+    spec = spec.with_failures(_still_failed_before(store, new_cases, stored))
     # The gate still compares with what shipped, while the views show what the edit changed.
     new_cases, lapsed = for_the_gate(store, spec, new_cases, workspace)
     before_edit = source if source.spec.selection == spec.selection else original
@@ -62,7 +67,9 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
     with store.writing():
         run = runs.create(store, spec, new_cases, made_with)
         runs.set_versions(store, run.key, original.versions)
-    return Work(location, runs.get(store, run.key), services, warnings=(*_left_out(gone, added), *lapsed))
+    return Work(
+        location, runs.get(store, run.key), services, warnings=(*_left_out(gone, len(untraced)), *lapsed)
+    )
 
 
 def _original_of(store: Store, source: Run) -> Run:
@@ -75,11 +82,40 @@ def _original_of(store: Store, source: Run) -> Run:
     return original
 
 
+def _within_filters(today: Sequence[LoadedCase], spec: RunSpec) -> list[str]:
+    """The ids of the cases that the run would choose today."""
+    filters = Selection.from_description(spec.selection)
+    # A run that left cases out may have done so with --target, which takes only one kind.
+    every_kind = spec.case_count == spec.suite_count
+    return [
+        case.scenario.id
+        for case in today
+        if filters.wants(case) and (every_kind or case.scenario.kind in spec.targets)
+    ]
+
+
 def _left_out(gone: int, added: int) -> Iterator[str]:
     if gone:
         yield f"left out, with no scenario any more: {counted(gone, 'case')}"
     if added:
         yield f"left out, with no stored trace: {counted(added, 'case')}"
+
+
+def _still_failed_before(
+    store: Store, new_cases: Sequence[runs.NewCase], stored: Mapping[str, CaseRow]
+) -> dict[str, EarlierFailure]:
+    """What held back the run's unedited cases, which still does if the run that failed is in another database."""
+    held = {}
+    for new in new_cases:
+        row = stored[new.info.id]
+        failure = row.standing.failed_before if row.standing else None
+        if (
+            failure
+            and not runs.by_id(store, failure.run)
+            and cases.scenario_text(store, row.key) == new.scenario
+        ):
+            held[new.info.id] = failure
+    return held
 
 
 def _was_judged(store: Store, run: Run) -> bool:

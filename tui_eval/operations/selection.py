@@ -1,5 +1,6 @@
 """Which cases a run covers, and which target runs each kind of case."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -42,6 +43,15 @@ class Selection:
     tags: Sequence[str] = ()
     layers: Sequence[str] = ()
 
+    @classmethod
+    def from_description(cls, description: str) -> "Selection":
+        """The case, tag and layer filters that a stored run describes. Its paths are stored apart."""
+        _, *words = re.split(r"(?:^| )--(case|tag|layer) ", description)
+        values: dict[str, list[str]] = {"case": [], "tag": [], "layer": []}
+        for flag, value in zip(words[::2], words[1::2], strict=True):
+            values[flag].append(value)
+        return cls(cases=values["case"], tags=values["tag"], layers=values["layer"])
+
     def apply(self, workspace: "Workspace") -> Selected:
         from tui_eval.suite.scenarios import count_cases, load_cases, scenario_files
 
@@ -51,7 +61,7 @@ class Selection:
         # Files outside scenarios/ are a suite of their own.
         in_suite = not set(whole).isdisjoint(files)
         others = sorted(set(whole) - set(files)) if in_suite else []
-        chosen = [case for case in loaded if self._wants(case)]
+        chosen = [case for case in loaded if self.wants(case)]
         targets = self._targets(workspace, chosen)
         chosen = [case for case in chosen if case.scenario.kind in targets]
         paths = tuple(
@@ -80,11 +90,9 @@ class Selection:
             *(Selection(tags=[each]) for each in self.tags),
             *(Selection(layers=[each]) for each in self.layers),
         ]
-        return [
-            f"{each._describe(())} matches no case" for each in alone if not any(map(each._wants, loaded))
-        ]
+        return [f"{each._describe(())} matches no case" for each in alone if not any(map(each.wants, loaded))]
 
-    def _wants(self, case: "LoadedCase") -> bool:
+    def wants(self, case: "LoadedCase") -> bool:
         scenario = case.scenario
         return (
             matches(scenario.id, self.cases)

@@ -72,9 +72,8 @@ def find_subject(workspace: Workspace, stated: Subject, skills: Path | None, mod
     """What flags leave open comes from CI variables, git and the target's settings. Traces add to it later."""
     if skills and not skills.exists():
         raise UsageError(f"There is no {skills}.", "Give --skills the file or folder of the agent's skills.")
-    folders = (workspace.root, *workspace.root.parents)
-    repository = next((folder for folder in folders if (folder / ".git").exists()), None)
-    commit, source = _commit(stated.commit, repository)
+    repository = _repository(workspace)
+    commit, source = find_commit(workspace, stated.commit)
     return replace(
         stated,
         commit=commit,
@@ -86,13 +85,20 @@ def find_subject(workspace: Workspace, stated: Subject, skills: Path | None, mod
     )
 
 
-def _commit(stated: str | None, repository: Path | None) -> tuple[str, str] | tuple[None, None]:
+def _repository(workspace: Workspace) -> Path | None:
+    folders = (workspace.root, *workspace.root.parents)
+    return next((folder for folder in folders if (folder / ".git").exists()), None)
+
+
+def find_commit(workspace: Workspace, stated: str | None) -> tuple[str, str] | tuple[None, None]:
     """The commit under test, and where it was found."""
-    if stated:
-        return stated, "flag"
+    # The flag's variable also holds for a release and the dashboard, which have no such flag.
+    if given := stated or os.environ.get("TUI_EVAL_COMMIT"):
+        return given, "flag"
     for name in COMMIT_VARIABLES:
         if commit := os.environ.get(name):
             return commit, name
+    repository = _repository(workspace)
     if repository and (commit := _git(repository, "rev-parse", "--verify", "HEAD")):
         return commit, "git"
     return None, None

@@ -10,9 +10,9 @@ from msgspec.structs import asdict, replace
 from tui_eval.model.errors import UsageError
 from tui_eval.model.origin import MergeOrigin, ShardOrigin
 from tui_eval.model.result import CaseRow
-from tui_eval.model.run import Run
+from tui_eval.model.run import Run, Versions
 from tui_eval.operations.baseline import baseline_figures, with_baseline
-from tui_eval.store import cases, runs, transfer
+from tui_eval.store import cases, retries, runs, transfer
 from tui_eval.store.database import Store
 
 _LATE_SHARD_SECONDS = 6 * 3600
@@ -70,8 +70,8 @@ def join(store: Store, admitted: dict[int, Shard], baseline: str | None) -> tupl
         run = _create_merged(store, shards[0], baseline)
     elif baseline:
         _require_same_baseline(store, run, baseline)
-    assert isinstance(run.spec.origin, MergeOrigin)
     versions = transfer.versions_of([(store, run), *((shard.source, shard.run) for shard in shards)])
+    run = _with_earlier_failures(store, run, versions, shards)
     before = baseline_figures(store, run.spec)
     rows = (
         (source, replace(row, info=replace(row.info, before=before.get(row.info.id))))
@@ -81,12 +81,27 @@ def join(store: Store, admitted: dict[int, Shard], baseline: str | None) -> tupl
     if changed or versions != run.versions:
         for shard in shards:
             transfer.copy_judging(shard.source, shard.run, store, run)
+        assert isinstance(run.spec.origin, MergeOrigin)
         origin = replace(run.spec.origin, joined=run.spec.origin.joined | ids)
         case_count = len(cases.rows(store, run.key))
         runs.set_versions(store, run.key, versions)
         runs.set_spec(store, run.key, replace(run.spec, origin=origin, case_count=case_count))
         runs.settle(store, run.key)
     return runs.get(store, run.key), diverged
+
+
+def _with_earlier_failures(store: Store, run: Run, versions: Versions, shards: list[Shard]) -> Run:
+    """Adds the failures that the shards knew of, and those in this database, which they may never have seen."""
+    arriving = (
+        (row.info.id, cases.scenario_text(source, row.key))
+        for source, row in _in_suite_order(shards)
+        if not cases.find(store, run.key, row.info.id)
+    )
+    spec = run.spec
+    for shard in shards:
+        spec = spec.with_failures(shard.run.spec.failed_before)
+    failures = retries.earlier_failures(store, replace(run, versions=versions), arriving)
+    return replace(run, spec=spec.with_failures(failures))
 
 
 def _joined_so_far(store: Store, first: Shard, ids: dict[int, str]) -> Run | None:

@@ -16,6 +16,7 @@ from tui_eval.model.result import (
     CaseDetail,
     CaseInfo,
     CaseRow,
+    EarlierFailure,
     Event,
     Evidence,
     Progress,
@@ -132,7 +133,7 @@ def append(
 ) -> Standing | None:
     """Adds to a case's history, and returns the outcome now in force."""
     with store.writing():
-        decided = standing([*events(store, case), event], run.spec.repeat)
+        decided = standing([*events(store, case), event], run.spec.repeat, _failed_before(store, run, case))
         store.execute(
             "INSERT INTO events (case_key, type, body) VALUES (?, ?, ?)",
             *(case, event.__struct_config__.tag, store.compressor.compress(encode(event))),
@@ -150,6 +151,12 @@ def append(
             *(agent_cost, encode_or_null(decided), *_outcome_columns(decided), store.revise(run.key), case),
         )
         return decided
+
+
+def _failed_before(store: Store, run: Run, case: int) -> EarlierFailure | None:
+    if not run.spec.failed_before:
+        return None
+    return run.spec.failed_before.get(store.value("SELECT id FROM cases WHERE key = ?", case))
 
 
 def _outcome_columns(decided: Standing | None) -> tuple[str | None, str | None, str | None]:

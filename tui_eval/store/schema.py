@@ -60,6 +60,7 @@ CREATE TABLE cases (
 );
 CREATE INDEX cases_by_revision ON cases (run, revision);
 CREATE INDEX cases_by_scenario ON cases (scenario);
+CREATE INDEX agent_failures ON cases (run) WHERE outcome = 'FAIL' AND blame = 'agent';
 
 CREATE TABLE events (
     key INTEGER PRIMARY KEY,

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from tui_eval.model.result import Attempt, CaseRow, Event
 from tui_eval.model.run import Run, Versions
 from tui_eval.store import cases, evidence, jobs, runs
@@ -19,6 +21,7 @@ def copy_run(source: Store, run: Run, store: Store) -> tuple[Run, int]:
             position = source.value("SELECT position FROM runs WHERE key = ?", run.key)
             sql = "UPDATE runs SET id = ?, position = ?, created_at = ? WHERE key = ?"
             store.execute(sql, run.id, position, run.created_at, copy.key)
+        copy = replace(copy, spec=copy.spec.with_failures(run.spec.failed_before))
         versions = versions_of([(store, copy), (source, run)])
         changed, diverged = copy_cases(((source, row) for row in cases.rows(source, run.key)), store, copy)
         if changed or versions != copy.versions:
@@ -26,7 +29,8 @@ def copy_run(source: Store, run: Run, store: Store) -> tuple[Run, int]:
             runs.set_stop_reason(store, copy.key, run.stop_reason)
             copy_judging(source, run, store, copy)
             # A queue or a joined run may have grown here since it was exported.
-            runs.set_spec(store, copy.key, max(run.spec, copy.spec, key=lambda spec: spec.case_count))
+            larger = max(run.spec, copy.spec, key=lambda spec: spec.case_count)
+            runs.set_spec(store, copy.key, larger.with_failures(copy.spec.failed_before))
             store.execute("UPDATE runs SET updated_at = ? WHERE key = ?", run.updated_at, copy.key)
             runs.settle(store, copy.key)
         return runs.get(store, copy.key), diverged

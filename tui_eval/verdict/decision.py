@@ -4,7 +4,7 @@ from tui_eval.model.result import OUTCOMES, Outcome
 from tui_eval.model.run import Rule, RunSpec, Summary, Verdict, Versions, is_version
 from tui_eval.model.text import counted
 from tui_eval.verdict.gates import gate_rules, in_the_way
-from tui_eval.verdict.tally import CaseProfile, Tally
+from tui_eval.verdict.tally import MOST_NAMED, CaseProfile, Tally
 
 _WORST_FIRST: tuple[Verdict, ...] = ("BLOCK", "HOLD", "SHIP")
 _OBSTACLES: dict[Outcome | None, tuple[Verdict, str]] = {
@@ -26,6 +26,9 @@ def decide(spec: RunSpec, versions: Versions, tally: Tally) -> Summary:
     if gap := spec.origin.shard_gap:
         detail = f"shard {', '.join(map(str, gap.missing[:20]))} of {gap.count} is missing"
         rules.append(Rule(name="shards", verdict="HOLD", detail=detail))
+    if untested := spec.origin.untested:
+        detail = f"{counted(len(untested), 'case')} with no stored trace to recheck; start a new run"
+        rules.append(Rule(name="untested", verdict="HOLD", detail=detail, cases=untested[:MOST_NAMED]))
     if spec.expect_version is not None:
         rules.append(_version_rule(spec.expect_version, versions))
     elif len(versions.seen) > 1:
