@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.server import FAILING, PASSING, Raw
-from tests.support.transcripts import reply
+from tests.support.transcripts import call, reply
 from tui_eval.operations.location import Location
 from tui_eval.operations.run import RunRequest, start
 
@@ -129,3 +129,14 @@ def test_a_build_that_newly_errors_is_never_better(project, agent):
     out = project.cli("compare", "previous", "latest").out
     assert "better" not in out.lower()
     assert "1 case had a verdict before" in out
+
+
+def test_no_pass_rate_excuses_a_crossed_tenant_or_its_retry(project, agent, monkeypatch):
+    monkeypatch.setenv("TUI_EVAL_COMMIT", COMMIT)
+    project.config["targets"]["agent"]["tenant"] = "1001"
+    project.config["gate"] = {"risk": {"LOW": {"min_pass_rate": 0.5}}}
+    agent["cross"] = reply("Fine.", call("lookup", result={"tenantId": "2002"}))
+    crossed = project.run(CASE | {"query": "cross", "risk": "LOW"}, CASE | {"risk": "LOW"})
+    assert (crossed.code, "1 case with a crossed tenant" in crossed.out) == (1, True)
+    agent["cross"] = reply("Fine.")
+    assert project.run().code == 3

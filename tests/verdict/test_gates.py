@@ -5,6 +5,10 @@ import pytest
 from tests.support.server import GARBAGE, WEAK, Raw, in_turn
 from tests.support.tasks import line, refusal, task
 from tests.support.transcripts import call, reply
+from tui_eval.model.result import CaseInfo, CaseRow, Finding, Standing
+from tui_eval.model.run import RunSpec, Versions
+from tui_eval.verdict.decision import decide
+from tui_eval.verdict.tally import Tally
 
 WRONG = line("wrong")
 LENIENT = {"risk": {"LOW": {"min_pass_rate": 0.5}}, "stability": {"P0": {"allow": ["FAIL"]}}}
@@ -186,3 +190,13 @@ def test_a_task_that_is_executing_is_one_side_effect(gated, tasks, events, count
     tasks.script["runs"] = task("EXECUTING", events)
     result = gated(LENIENT, line(), line("runs"))
     assert (result.code, result.report["figures"]["overall"]["sideEffects"]) == (1, count)
+
+
+def test_a_pass_rate_just_short_of_all_is_not_shown_as_all():
+    def row(number, outcome):
+        decided = Standing(finding=Finding(outcome=outcome, stage="aggregation"), attempt=1)
+        return CaseRow(key=number, info=CaseInfo(id=str(number), risk="HIGH"), standing=decided)
+
+    rows = [row(0, "FAIL"), *(row(number, "PASS") for number in range(1, 2500))]
+    spec = RunSpec(targets={}, selection="", case_count=2500, suite_count=2500)
+    assert "HIGH pass rate is 99.9%, 100.0% needed" in decide(spec, Versions(), Tally(rows)).reasons
