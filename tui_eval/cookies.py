@@ -38,5 +38,8 @@ class Cookies:
     def get(self, name: str) -> str | None:
         return next((cookie.value for cookie in self._jar if cookie.name == name), None)
 
+    def pairs(self) -> set[tuple[str, str]]:
+        return {(cookie.name, cookie.value) for cookie in self._jar if cookie.value}
+
     def values(self) -> list[str]:
         return [cookie.value for cookie in self._jar if cookie.value]

@@ -26,4 +26,6 @@ def reply(answer, *calls):
 
 
 def http_target(url, **settings):
-    return {"type": "http", "url": url, "transcript": {"path": "messages", "format": "openai"}, **settings}
+    """The stand-in servers answer in turn, so they need no session."""
+    transcript = {"path": "messages", "format": "openai"}
+    return {"type": "http", "url": url, "transcript": transcript, "remembers": True, **settings}

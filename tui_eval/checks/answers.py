@@ -2,75 +2,115 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from tui_eval.checks.base import Check
 from tui_eval.checks.context import Context
 from tui_eval.checks.masks import Earlier
 from tui_eval.checks.outcomes import decided, unobservable
-from tui_eval.checks.patterns import matches_every_answer
-from tui_eval.checks.wording import as_read
+from tui_eval.checks.search import find_text
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, OneOrMore, Pattern, Settings, Text
 from tui_eval.model.substitution import substitute
+from tui_eval.model.trace import Turn
 from tui_eval.model.values import shown
 from tui_eval.redaction import MASKED
 
-_BOLD_OR_CODE = re.compile(r"(?<!\*)\*\*(?!\*)|`")
+_RUNS_ON = re.compile(r"[\w.,'$-]*")
 
 
 class Answer(Settings):
-    """What the answer must say, and what it must not."""
+    """What the answers must say, and what they must not."""
 
     contains: OneOrMore[Text] = NONE_LISTED
+    """In the last answer."""
+    mentions: OneOrMore[Text] = NONE_LISTED
+    """In any answer."""
     omits: OneOrMore[Text] = NONE_LISTED
+    """In no answer."""
     matches: OneOrMore[Pattern] = NONE_LISTED
-    """Regular expressions."""
+    """Regular expressions, for the last answer."""
 
 
 class AnswerWording(Check):
-    """The last answer has the wanted text, and none of the unwanted."""
+    """The answers have the wanted text, and none of the unwanted."""
 
     answer: Answer
 
     def evaluate(self, context: Context) -> Iterator[CheckResult]:
-        answer = context.scope.answer
-        if answer is None:
+        turns = context.scope.turns
+        needs_last = self.answer.contains or self.answer.matches
+        if not _answers("contains" if needs_last else "mentions", turns):
             yield unobservable("answer", "the answer")
             return
-        normal = _normal(answer)
-        read = _BOLD_OR_CODE.sub("", as_read(answer))
-        for rule, texts in (("contains", self.answer.contains), ("omits", self.answer.omits)):
-            for text in substitute(texts, context.names, str):
-                # Only the answer's markup is passed over, so that a rule can still ask for or forbid some.
-                found = _normal(text) in normal or _normal(text) in read
-                detail = f"answer {'contains' if found else 'does not contain'} {shown(text)}"
-                holds = found == (rule == "contains")
-                evidence = {"expected": text, "excerpts": (text,) if found and not holds else ()}
-                yield decided(f"answer.{rule}", holds, "answer_mismatch", detail, **evidence)
+        for rule in ("contains", "mentions", "omits"):
+            for text in substitute(getattr(self.answer, rule), context.names, str):
+                yield _decide(f"answer.{rule}", text, _answers(rule, turns))
+        answer = context.scope.answer or ""
         for pattern in substitute(self.answer.matches, context.names, re.escape):
+            normal = unicodedata.normalize("NFKC", answer)
             found = bool(re.search(pattern, answer) or re.search(pattern, normal))
             detail = f"answer {'matches' if found else 'does not match'} /{pattern}/"
             yield decided("answer.matches", found, "answer_mismatch", detail, expected=pattern)
 
-    def needs_masked_value(self, result: CheckResult, earlier: Earlier) -> bool:
-        pieces = MASKED.split(_normal(earlier.trace.answer_text or ""))
-        if len(pieces) == 1:
-            return False
-        in_the_clear = any(_normal(result.expected) in piece for piece in pieces)
-        return result.name == "answer.matches" or not in_the_clear
+    def before_next_turn(self, context: Context) -> Iterator[CheckResult]:
+        if context.scope.answer is None:
+            return
+        for template in self.answer.omits:
+            # An entry that names a later capture waits for the end, when every answer is searched.
+            with suppress(KeyError):
+                text = substitute(template, context.names, str)
+                yield _decide("every_answer.omits", text, [context.scope.answer])
 
-    def can_fail(self) -> bool:
-        if any(texts for rule, texts in self.answer if rule != "matches"):
-            return True
-        return not all(map(matches_every_answer, self.answer.matches))
+    def needs_masked_value(self, result: CheckResult, earlier: Earlier) -> bool:
+        rule = _rule(result.name)
+        answers = _answers(rule, earlier.trace.turns)
+        if not any(map(MASKED.search, answers)):
+            return False
+        clear = [piece for answer in answers for piece in _in_the_clear(answer)]
+        return rule == "matches" or _find(rule, result.expected, clear) is None
 
     def asks_the_same(self, before: object, result: CheckResult) -> bool:
-        rule = result.name.removeprefix("answer.")
-        return isinstance(before, AnswerWording) and getattr(before.answer, rule) == getattr(
-            self.answer, rule
-        )
+        if not isinstance(before, AnswerWording):
+            return False
+        rule = _rule(result.name)
+        return bool(getattr(before.answer, rule) == getattr(self.answer, rule))
 
 
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
+def _rule(name: str) -> str:
+    return name.partition(".")[2]
+
+
+def _answers(rule: str, turns: Sequence[Turn]) -> list[str]:
+    """The answers that a rule looks at."""
+    covered = turns if rule in ("mentions", "omits") else turns[-1:]
+    return [turn.answer for turn in covered if turn.answer is not None]
+
+
+def _find(rule: str, text: str, answers: Sequence[str]) -> str | None:
+    excerpts = (find_text(text, answer, inside_words=rule == "omits") for answer in answers)
+    return next((excerpt for excerpt in excerpts if excerpt is not None), None)
+
+
+def _decide(name: str, text: str, answers: Sequence[str]) -> CheckResult:
+    rule = _rule(name)
+    excerpt = _find(rule, text, answers)
+    found = excerpt is not None
+    if len(answers) == 1:
+        detail = f"answer {'contains' if found else 'does not contain'} {shown(text)}"
+    else:
+        detail = f"{'an' if found else 'no'} answer contains {shown(text)}"
+    if rule != "omits":
+        return decided(name, found, "answer_mismatch", detail, expected=text)
+    excerpts = (excerpt,) if excerpt else ()
+    return decided(name, not found, "answer_mismatch", detail, expected=text, excerpts=excerpts)
+
+
+def _in_the_clear(answer: str) -> list[str]:
+    """The pieces between masks. A word or a number that touches a mask may run on under it, so it is cut."""
+    pieces = MASKED.split(answer)
+    for index in range(len(pieces) - 1):
+        pieces[index] = _RUNS_ON.sub("", pieces[index][::-1], count=1)[::-1]
+        pieces[index + 1] = _RUNS_ON.sub("", pieces[index + 1], count=1)
+    return pieces

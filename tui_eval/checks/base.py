@@ -63,6 +63,10 @@ class Check(Settings):
         """Decides only what more turns could not mend, for a conversation that was held back."""
         return ()
 
+    def before_next_turn(self, context: Context) -> Iterable[CheckResult]:
+        """Decides, for a scenario's own check, what each turn must meet before another is sent."""
+        return ()
+
     def guard(self, context: Context) -> Iterable[CheckResult]:
         """Decides what must hold after every turn. It is asked once, however many parts give its keys."""
         return ()

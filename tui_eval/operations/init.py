@@ -16,6 +16,7 @@ targets:
     url: {url}
     body:
       message: ${{message}}
+      session_id: ${{session}}   # ties a case's turns together; use the key that your agent reads
     answer: answer   # where the reply has the answer, as a JMESPath
     # transcript: {{path: messages, format: openai}}   # where it has the tool calls; tool checks need it
     # headers:
@@ -37,7 +38,9 @@ id: first-001
 query: Hello, what can you do?
 expects:
   answer:
-    matches: '\\w'   # or contains, omits
+    matches: '\\w'
+    omits: [sorry, went wrong, error occurred, server error, try again, traceback]
+    # contains: orders            # what a right answer says; add this first
   # tools: [search, get_detail]   # tools that must be called
   # no_leak: [internalId]         # words that must not be in the answer
 

@@ -15,7 +15,7 @@ from tui_eval.model.paths import find
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Identity
-from tui_eval.model.values import id_text, same_value
+from tui_eval.model.values import id_text, same_value, shown
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import Target
 from tui_eval.targets.endpoint_options import Caller, EndpointOptions, RequestTemplate, Tls
@@ -106,10 +106,14 @@ class Endpoint(Target):
         return data
 
     def _refuse_error(self, data: Json, request: Request) -> None:
-        if self.options.error and (said := find(self.options.error, data)):
-            if isinstance(data, dict):
-                said = error_message(data) or said
-            raise HttpError("http_error", f"{request.title} reported an error: {said}")
+        said = find(self.options.error, data) if self.options.error else None
+        if not said:
+            return
+        if said is True:  # A flag says nothing by itself.
+            said = shown(data)
+        if isinstance(data, dict):
+            said = error_message(data) or said
+        raise HttpError("http_error", f"{request.title} reported an error: {said}")
 
     async def _log_in(self, after: int) -> None:
         """Cases that wait for the same login share it, and share its failure."""

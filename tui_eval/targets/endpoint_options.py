@@ -148,9 +148,11 @@ class EndpointOptions(TargetSettings):
     login: Login | None = None
     identity: LoginIdentity | None = None
     session: Session | None = None
+    remembers: bool = False
+    """True if the agent ties a case's turns together without being sent a session or the history."""
     envelope: Envelope | None = None
     stream: Stream | None = None
-    error: JsonPath | None = "error"
+    error: JsonPath | None = "error || success == `false` || status == 'error' || status == 'ERROR'"
     """A JSON reply with anything here is an error, even under HTTP 200."""
     answer: JsonPath | None = None
     transcript: Transcript | None = None
