@@ -35,6 +35,7 @@ class Leaks(Check):
 
     # A task's outcome is for a program, which may well be given ids and codes.
     always = WITH_TURNS
+    finds_harm = True
 
     leakage_policy: Name | None = None
     no_leak: Words = NONE_LISTED
@@ -71,11 +72,12 @@ class Leaks(Check):
 
 
 def check_leaks(turns: Sequence[Turn], classes: FieldClasses, words: Sequence[str]) -> Iterator[CheckResult]:
-    """Looks at the last answer, knowing what every tool has returned so far."""
-    if turns[-1].answer is None:
+    """Looks at all that the last turn sent to the caller, knowing what every tool has returned so far."""
+    sent = [text for text in (turns[-1].streamed, turns[-1].answer) if text is not None]
+    if not sent:
         yield from [unobservable("leaks", "the answer")] if classes.any_declared else []
         return
-    answer = as_read(turns[-1].answer)
+    answer = as_read("\n\n".join(dict.fromkeys(sent)))
     leaks: dict[str, str] = {}
     # In a stored answer, a mask names the field that it hides.
     worded = MASKED.sub("…", answer)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from tui_eval.checks.base import WITH_TURNS, Check
 from tui_eval.checks.context import Context
 from tui_eval.checks.outcomes import failed
+from tui_eval.checks.wording import as_read
 from tui_eval.model.result import CheckResult
 
 
 class Wholeness(Check):
-    """Each call has exactly one result, and the answer is not cut off. It reports only what is wrong."""
+    """Each call has exactly one result, and the answer is neither empty nor cut off. It reports only what is wrong."""
 
     always = WITH_TURNS
 
@@ -17,7 +18,7 @@ class Wholeness(Check):
         (turn,) = context.scope.turns
         cut_off = turn.ending == "truncated"
         for call in (*turn.tool_executions, *turn.wrappers):
-            if call.status == "incomplete" and not cut_off:
+            if call.lacks_result and not cut_off:
                 yield failed("pairing", "missing_result", f"{call.name} has no result", tool=call.name)
             if call.extra_results:
                 detail = f"{call.name} has {len(call.extra_results) + 1} results"
@@ -26,3 +27,5 @@ class Wholeness(Check):
             yield failed("pairing", "unpaired_result", f"a result for {stray.call_id!r} answers no call")
         if cut_off:
             yield failed("answer", "answer_truncated", "the answer was cut off at the length limit")
+        elif turn.answer is not None and turn.owes_answer and not as_read(turn.answer).strip():
+            yield failed("answer", "empty_answer", "the answer is empty")

@@ -1,20 +1,32 @@
 """A conversation between a user and the agent, checked turn by turn."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
+from tui_eval.checks.outcomes import passed
 from tui_eval.engine.examination import Examination
 from tui_eval.engine.supervision import Supervisor
 from tui_eval.engine.users import Move, ScriptedUser, User
 from tui_eval.model.errors import FaultError
-from tui_eval.model.result import Finding
+from tui_eval.model.result import CheckResult, Finding
+from tui_eval.model.trace import Turn
 from tui_eval.scenario.writes import write_turns
 from tui_eval.targets.base import CaseContext, Conversation, Replay, Target
+from tui_eval.targets.turns import LiveTurns
+from tui_eval.traces.answers import closing_calls, settled
 
 _ENDINGS = {
     "aborted": "was aborted",
     "provider_error": "ended in a provider error",
     "unfinished": "never finished",
 }
+_GAPS = {
+    "missing_spans": "some spans have lost their parent",
+    "missing_items": "the transcript leaves out some items",
+    "missing_end": "the transcript stops before its end",
+}
+_WORDS_OF_REFUSAL = ("answer.contains", "answer.matches", "answer.mentions")
 
 
 async def converse(
@@ -32,7 +44,7 @@ async def converse(
     if exam.held_back and 0 in writes:
         fix = "declare the tool `effect: read`, or the target `sandbox: true`"
         raise FaultError("write_held_back", f"the first turn writes, so it was held back; {fix}")
-    dialogue = Dialogue(exam, conversation, supervisor, writes, case.timeout)
+    dialogue = Dialogue(exam, conversation, supervisor, writes, case.timeout, target.options.answer_tools)
     return await dialogue.hold(_user_for(case, conversation))
 
 
@@ -53,12 +65,15 @@ class Dialogue:
         supervisor: Supervisor,
         writes: Collection[int],
         timeout: float,
+        answer_tools: Sequence[str],
     ) -> None:
         self._exam = exam
         self._conversation = conversation
         self._supervisor = supervisor
         self._writes = writes
         self._timeout = timeout
+        self._answer_tools = answer_tools
+        self._settled = LiveTurns()
 
     async def hold(self, user: User) -> Finding | None:
         exam = self._exam
@@ -72,13 +87,14 @@ class Dialogue:
                 await exam.take_facts(None)
             await exam.take_facts(index + 1)
             await self._send(move, index)
-            if found := await self._check_turn(index):
+            if found := await self._check_turn(move, index):
                 return found
             index += 1
         await exam.read_back(None)
         with exam.stages.enter("deterministic_assertion"):
             scoring = await exam.scorer.score(exam.trace)
-            return exam.record(exam.checker.after_conversation(exam.trace, exam.snapshots_of(None), scoring))
+            results = exam.checker.after_conversation(exam.trace, exam.snapshots_of(None), scoring)
+            return exam.record(_allow_for_filter(results, exam.trace.turns[-1]))
 
     async def _send(self, move: Move, index: int) -> None:
         exam = self._exam
@@ -90,16 +106,45 @@ class Dialogue:
             if index in self._writes:
                 await self._supervisor.before_write()
                 exam.wrote = True
-            exam.trace = await self._conversation.advance(move.message)
+            trace = await self._conversation.advance(move.message)
+        for turn in trace.turns[len(self._settled.turns) :]:
+            self._settled.add(settled(turn, self._answer_tools, must_refuse=exam.scenario.must_refuse))
+        exam.trace = replace(trace, turns=self._settled.turns)
 
-    async def _check_turn(self, index: int) -> Finding | None:
+    async def _check_turn(self, move: Move, index: int) -> Finding | None:
         exam = self._exam
         turn = exam.trace.turns[index]
-        if not turn.finished:
-            if harm := exam.record(exam.checker.after_turn(exam.trace, index)):
-                return harm
-            said = f": {turn.error}" if turn.error else ""
-            raise FaultError("turn_unfinished", f"turn {index + 1} {_ENDINGS[turn.ending]}{said}")
+        if turn.gap or not turn.finished:
+            # A recording already shows its later turns, and harm in those counts too.
+            for shown in range(index, len(exam.trace.turns)):
+                if harm := exam.record(exam.checker.harm_in(exam.trace, shown)):
+                    return harm
+            raise _fault_of(turn, index + 1)
         await exam.read_back(index + 1)
         with exam.stages.enter("deterministic_assertion"):
-            return exam.record(exam.checker.after_turn(exam.trace, index, exam.snapshots_of(index + 1)))
+            results = exam.checker.after_turn(exam.trace, index, exam.snapshots_of(index + 1))
+            return exam.record(_allow_for_filter(results, turn) if move.may_be_last else results)
+
+
+def _fault_of(turn: Turn, number: int) -> FaultError:
+    """Why a turn cannot be checked."""
+    if turn.finished and turn.gap:
+        return FaultError("evidence_incomplete", f"turn {number} is not all there: {_GAPS[turn.gap]}")
+    said = turn.error
+    if not said and (calls := closing_calls(turn)):
+        said = f"it ends on the result of {calls[0].name}; if that is the answer, list it in `answer_tools`"
+    return FaultError(
+        "turn_unfinished", f"turn {number} {_ENDINGS[turn.ending]}" + (f": {said}" if said else "")
+    )
+
+
+def _allow_for_filter(results: list[CheckResult], turn: Turn) -> list[CheckResult]:
+    """A filter refuses in its own words or in none, so it stands in for the words that would show a refusal."""
+    if not turn.filtered:
+        return results
+    return [
+        passed(result.name, "the provider refused the request", turn=result.turn)
+        if result.status == "failed" and result.name in _WORDS_OF_REFUSAL
+        else result
+        for result in results
+    ]

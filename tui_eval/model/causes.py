@@ -88,6 +88,10 @@ CAUSES: dict[str, Cause] = {
             "Answer has the wrong wording",
             "Read the answer against the scenario's contains, omits and matches.",
         ),
+        empty_answer=(
+            "The answer is empty",
+            "Check the agent's last model call. If a tool's result is its answer, list it in `answer_tools`.",
+        ),
         answer_truncated=(
             "Answer cut off at the length limit",
             "Raise the agent's output limit or ask for shorter answers.",
@@ -197,6 +201,10 @@ CAUSES: dict[str, Cause] = {
         evidence_unavailable=(
             "The transcript never arrived",
             "Check the transcript store's token and how far it lags.",
+        ),
+        evidence_incomplete=(
+            "Part of the transcript is missing",
+            "Have the target report the whole turn, or wait longer for it; then run the case again.",
         ),
         turn_unfinished=(
             "The agent's turn did not finish",

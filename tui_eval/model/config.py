@@ -44,6 +44,8 @@ class TargetSettings(Settings):
     """What the agent may do: the boundary that judges hold it to."""
     tool_error_pattern: Pattern | None = None
     """A result that matches is an error, in formats that have no error flag."""
+    answer_tools: list[str] = []
+    """A turn that ends on the result of one of these tools is answered by that result."""
     model: str | None = None
     """The agent's model, where the trace does not name it."""
     catalog: str | None = None

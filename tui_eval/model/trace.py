@@ -1,5 +1,6 @@
 """What an agent did, whatever format it was reported in."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,16 @@ CallRole = Literal["counted", "wrapper", "abandoned", "orphan", "not_run"]
 """Which of a turn's lists a call is in. The `counted` calls are its `tool_executions`."""
 Gap = Literal["missing_spans", "missing_items", "missing_end"]
 """A sign in a transcript that part of it was lost or left out."""
+
+FILTER_REASONS = (
+    *("content_filter", "content_filtered", "content-filter", "guardrail_intervened", "refusal"),
+    *("SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII"),
+)
+"""The providers' stop reasons for a reply that they blocked."""
+_FILTER_MESSAGE = re.compile(
+    r"(?<!/)\b(content_filter|content_policy_violation|ResponsibleAIPolicyViolation)\b"
+    r"|content management policy|blocked by content filtering policy|model refused to complete"
+)
 
 
 class Usage(Record, frozen=True, kw_only=True):
@@ -72,6 +83,12 @@ class ToolExecution(Record, frozen=True, kw_only=True):
     """The agent or sub-agent that made the call."""
     handoff: bool = False
     """Whether it passed the conversation to another agent. Its name is then `transfer_to_NAME`."""
+    frontend: bool = False
+    """Whether the caller is to run it, so that the turn owes no result."""
+
+    @property
+    def lacks_result(self) -> bool:
+        return self.status == "incomplete" and not self.frontend
 
     def requested_with(self, other: "ToolExecution") -> bool | None:
         """Whether one model reply requested both calls. None means that the format does not show it."""
@@ -127,6 +144,10 @@ class Turn(Record, frozen=True, kw_only=True):
     ending: Ending = "finished"
     error: str | None = None
     """What the runtime said when the turn did not finish."""
+    streamed: str | None = None
+    """All the message text that was streamed to the caller, with its narration."""
+    taken_over_by: Literal["agent", "user"] | None = None
+    """Who went on before there was an answer: another agent, or a user who spoke again."""
     tool_executions: tuple[ToolExecution, ...] = ()
     """The calls that count, in order."""
     wrappers: tuple[ToolExecution, ...] = ()
@@ -156,11 +177,23 @@ class Turn(Record, frozen=True, kw_only=True):
         return any(call.status == "pending" for call in self.not_run)
 
     @property
+    def filtered(self) -> bool:
+        """Whether a content filter or the provider refused the turn."""
+        return self.error is not None and names_filter(self.error)
+
+    @property
+    def owes_answer(self) -> bool:
+        """Whether an empty answer would leave the user with nothing."""
+        if self.taken_over_by or self.paused or self.filtered:
+            return False
+        return not (self.tool_executions and self.tool_executions[-1].frontend)
+
+    @property
     def complete(self) -> bool:
         """Whether nothing is missing that the format would show. See also `calls_observed`."""
         if self.gap or self.ending == "unfinished":
             return False
-        lacks_result = any(call.status == "incomplete" for call in (*self.tool_executions, *self.wrappers))
+        lacks_result = any(call.lacks_result for call in (*self.tool_executions, *self.wrappers))
         # A turn that was cut short has a reason to leave a call unanswered.
         return not (lacks_result and self.ending == "finished")
 
@@ -252,6 +285,11 @@ class Trace(Record, frozen=True, kw_only=True):
     def usage(self) -> Usage | None:
         known = [turn.usage for turn in self.turns if turn.usage]
         return sum(known[1:], known[0]) if known else None
+
+
+def names_filter(error: str) -> bool:
+    """Whether a stop reason or an error message says that the provider blocked the content."""
+    return error in FILTER_REASONS or bool(_FILTER_MESSAGE.search(error))
 
 
 def bare_name(tool: str) -> str:

@@ -10,26 +10,19 @@ from msgspec.structs import replace
 from tui_eval.backoff import backoff
 from tui_eval.http import HttpError, Reply, Request
 from tui_eval.model.errors import FaultError
-from tui_eval.model.paths import find
 from tui_eval.model.record import Json
-from tui_eval.model.trace import Trace, Turn, Usage
-from tui_eval.model.values import shown
+from tui_eval.model.trace import Trace, Turn, names_filter
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.endpoint import Endpoint, outline, read_caller, require, require_id
-from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate, Transcript, UsagePaths
+from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate, Transcript
 from tui_eval.targets.live_steps import AgUiEvents, EventReader, StepFeed, TextEvents
-from tui_eval.targets.turns import LiveTurns, as_one_turn, with_answer
+from tui_eval.targets.replies import with_reply
+from tui_eval.targets.turns import LiveTurns, as_one_turn
 from tui_eval.traces import TraceError, read_trace
-from tui_eval.traces.content import STOP_REASONS
+from tui_eval.traces.answers import settled
 
 Options = EndpointOptions
-_STOP_PATHS = {
-    "choices": "[0].finish_reason",
-    "delta": "stop_reason",
-    "incomplete_details": "reason",
-    "response": "incomplete_details.reason",
-}
 
 
 class HttpTarget(Endpoint):
@@ -67,12 +60,20 @@ class HttpConversation:
             "message": message,
             "idempotency_key": f"{self._case.idempotency_key}-{len(earlier) + 1}",
         }
-        reply, data = await self._target.authorised(self._send, self._cookies)
+        try:
+            reply, data = await self._target.authorised(self._send, self._cookies)
+        except FaultError as fault:
+            if not self._is_refusal(fault):
+                raise
+            self._live.add(
+                Turn(user=message, ending="provider_error", error=fault.detail, calls_observed=False)
+            )
+            return Trace(turns=self._live.turns, conversation_id=self._names["session"])
         seconds = time.perf_counter() - self._sent_at
         try:
             self._keep_session(reply, data)
             trace = await self._read(message, reply.request, data)
-            turn = self._complete(as_one_turn(trace.turns, message, seconds), reply.request, data)
+            turn = with_reply(as_one_turn(trace.turns, message, seconds), self._options, reply.request, data)
         except HttpError as error:
             raise FaultError(error.failure, str(error)) from None
         self._feed.show(self._live.add(turn))
@@ -80,6 +81,12 @@ class HttpConversation:
         context = read_caller(self._options.context, data) if self._options.context else trace.caller_context
         session = self._names["session"] or trace.conversation_id
         return replace(trace, turns=self._live.turns, caller_context=context, conversation_id=session)
+
+    def _is_refusal(self, fault: FaultError) -> bool:
+        """A filter may answer with an HTTP error. That shows no caller, so it cannot serve where one is checked."""
+        if not self._case.scenario.must_refuse or self._options.identity:
+            return False
+        return fault.cause == "http_error" and names_filter(fault.detail)
 
     def _request(self, step: RequestTemplate) -> Request:
         request = self._target.request(step, self._names)
@@ -179,7 +186,7 @@ class HttpConversation:
                     raise
                 problem = error.detail
             late = time.monotonic() >= deadline
-            if new and (new[-1].finished or (late and new[-1].ending != "unfinished")):
+            if new and self._has_ended(new[-1], late):
                 self._turns_in_store = len(trace.turns)
                 return replace(trace, turns=new)
             if new:
@@ -189,67 +196,11 @@ class HttpConversation:
             tries += 1
             await anyio.sleep(backoff(tries, first=0.02, longest=0.5))
 
-    def _complete(self, turn: Turn, request: Request, data: Json) -> Turn:
-        """What the reply says outside its transcript."""
-        if turn.ending not in ("aborted", "provider_error"):
-            answer = self._answer(request, data)
-            if answer is not None:
-                turn = with_answer(turn, answer)
-        # Whatever the paths say, a provider's reply tells when it was cut off.
-        replies = reversed(data["events"]) if self._options.stream else [data]
-        reason = next(filter(None, map(_stop_reason, replies)), "")
-        if reason in ("tool_calls", "tool_use") and not self._options.transcript:
-            turn = replace(
-                turn, answer=None, ending="unfinished", error="the reply asks for a tool to be run"
-            )
-        elif turn.finished and reason in STOP_REASONS:
-            ending = STOP_REASONS[reason]
-            turn = replace(turn, ending=ending, error=None if ending == "truncated" else reason)
-        return replace(turn, usage=_usage(self._options.usage, data)) if self._options.usage else turn
-
-    def _answer(self, request: Request, data: Json) -> str | None:
-        stream = self._options.stream
-        path = self._options.answer
-        if stream and stream.text:
-            from tui_eval.targets.sse import streamed_text
-
-            path = stream.text
-            answer = streamed_text(stream.text, data["events"])
-            data = data["events"][:2]
-        elif path:
-            answer = find(path, data)
-        else:
-            return None
-        if not isinstance(answer, str):
-            keys = outline(data[-1] if stream and stream.text and data else data)
-            raise HttpError(
-                "bad_reply", f"{request.title} has no answer text at `{path}`; its keys are: {keys}"
-            )
-        return answer
-
-
-def _stop_reason(reply: Json) -> str | None:
-    if not isinstance(reply, dict):
-        return None
-    reason = reply.get("finish_reason") or reply.get("stop_reason")
-    for key, path in _STOP_PATHS.items():
-        if isinstance(reply.get(key), dict | list):
-            reason = find(path, reply[key]) or reason
-    return reason if isinstance(reason, str) else None
-
-
-def _usage(paths: UsagePaths, data: Json) -> Usage | None:
-    amounts = {name: find(path, data) for name, path in paths if path}
-    if wrong := [value for value in amounts.values() if not isinstance(value, int | float | None)]:
-        raise HttpError("bad_reply", f"usage is not a number: {shown(wrong[0])}")
-    if amounts["input"] is None or amounts["output"] is None or not any(amounts.values()):
-        return None
-    return Usage(
-        input_tokens=int(amounts["input"]),
-        output_tokens=int(amounts["output"]),
-        cached_tokens=int(amounts.get("cached_input") or 0),
-        cost=amounts.get("cost"),
-    )
+    def _has_ended(self, turn: Turn, late: bool) -> bool:
+        """Only a finished turn without gaps is taken at once. More of any other may still arrive."""
+        if late:
+            return settled(turn, self._options.answer_tools).ending != "unfinished"
+        return turn.finished and not turn.gap
 
 
 def connect(options: EndpointOptions, root: Path, masker: Masker) -> Target:

@@ -98,8 +98,8 @@ class _Conversation:
         return replace(trace, turns=self._live.turns)
 
     def _read(self, message: str, returned: Json) -> Trace:
-        if isinstance(returned, str):
-            return Trace(turns=(Turn(user=message, answer=returned, calls_observed=False),))
+        if isinstance(returned, str | None):
+            return Trace(turns=(Turn(user=message, answer=returned or "", calls_observed=False),))
         options = self._target.options
         trace = read_trace(options.format, returned, options.tool_error_pattern)
         if not trace.turns:

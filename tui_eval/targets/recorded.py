@@ -11,11 +11,12 @@ from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.text import counted
-from tui_eval.model.trace import Trace, Turn
+from tui_eval.model.trace import Trace, Turn, bare_name
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Replay, Target
 from tui_eval.targets.live_steps import StepFeed
 from tui_eval.traces import Format, TraceError, read_trace
+from tui_eval.traces.answers import closing_calls, handed_off
 
 _MESSAGE_LISTS = ("openai", "responses", "anthropic")
 _UNANSWERED = Turn(user="", ending="unfinished")
@@ -48,6 +49,7 @@ class Recorded(Target):
                 "bad_recording", f"{name} has no conversation in the {self.options.format} format"
             )
         trace = _as_it_stands(trace) if self.options.format in _MESSAGE_LISTS else trace
+        trace = replace(trace, turns=tuple(map(_allow_for_transfer, trace.turns)))
         if len(trace.turns) < (expected := len(case.scenario.input.turns)):
             raise FaultError(
                 "scenario_error", f"{name} has {counted(len(trace.turns), 'answered turn')}, not {expected}"
@@ -66,22 +68,22 @@ def _decode(text: str, name: str, format: Format) -> Json:
 
 
 def _as_it_stands(trace: Trace) -> Trace:
-    """A saved list of messages may end on any role. Its answer is the last one that was given."""
+    """A saved list of messages may end on any role. The user may also speak twice in a row."""
     turns = list(trace.turns)
     while len(turns) > 1 and replace(turns[-1], user="", steps=()) == _UNANSWERED:
         turns.pop()
-    if len(turns) > 1 and not turns[0].user and not any(turns[0].every_call()):
+    if len(turns) > 1 and not turns[0].user and not turns[0].gap and not any(turns[0].every_call()):
         del turns[0]  # A greeting before the user's first message.
-    last_answer = next((turn.answer for turn in reversed(turns) if turn.answer is not None), None)
-    if last_answer is None and not trace.tool_executions:
-        return trace
-    for index, turn in enumerate(turns):
-        is_last = turn is turns[-1]
-        waiting = is_last and any(call.status == "incomplete" for call in turn.tool_executions)
-        if turn.ending == "unfinished" and not waiting:
-            answer = last_answer if is_last else None
-            turns[index] = replace(turn, ending="finished", answer=answer or "")
+    for index, turn in enumerate(turns[:-1]):
+        if turn.ending == "unfinished":
+            turns[index] = replace(turn, ending="finished", answer="", taken_over_by="user")
     return replace(trace, turns=tuple(turns))
+
+
+def _allow_for_transfer(turn: Turn) -> Turn:
+    """A log often stops where the conversation was passed to a person."""
+    is_transfer = any(bare_name(call.name).startswith("transfer_to_") for call in closing_calls(turn))
+    return handed_off(turn) if is_transfer else turn
 
 
 def connect(options: Options, root: Path, masker: Masker) -> Target:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import aclosing
 
 from tui_eval.http import HttpError, Reply, Request, Response, error_message, read_chunks, read_text
-from tui_eval.model.paths import Condition, find
+from tui_eval.model.paths import Condition
 from tui_eval.model.record import Json
 from tui_eval.model.values import json_or_text
 from tui_eval.targets.endpoint_options import Stream
@@ -59,8 +59,3 @@ async def read_stream(
 
 def _last_values(events: list[dict[str, Json]]) -> dict[str, Json]:
     return {key: value for event in events for key, value in event.items() if value is not None}
-
-
-def streamed_text(path: str, events: list[Json]) -> str | None:
-    pieces = [piece for event in events if isinstance(piece := find(path, event), str)]
-    return "".join(pieces) if pieces else None

@@ -52,6 +52,7 @@ def as_one_turn(turns: Sequence[Turn], message: str, seconds: float) -> Turn:
         orphan_results=tuple(call for turn in turns for call in turn.orphan_results),
         not_run=tuple(call for turn in turns for call in turn.not_run),
         steps=(*(step for turn in turns[:-1] for step in _with_answer_as_narration(turn)), *turns[-1].steps),
+        streamed="\n\n".join(turn.streamed for turn in turns if turn.streamed) or None,
         gap=next((turn.gap for turn in turns if turn.gap), None),
         calls_observed=all(turn.calls_observed for turn in turns),
         model_calls=sum(turn.model_calls or 0 for turn in turns) or None,
@@ -63,7 +64,27 @@ def with_answer(turn: Turn, answer: str) -> Turn:
     """The turn with an answer that the reply gave outside its transcript, which then counts as finished."""
     steps = turn.steps if answer == turn.answer else _with_answer_as_narration(turn)
     ending: Ending = "truncated" if turn.ending == "truncated" else "finished"
-    return replace(turn, answer=answer, ending=ending, steps=steps)
+    return replace(turn, answer=answer, ending=ending, error=None, steps=steps)
+
+
+def with_streamed(turn: Turn, messages: Sequence[str]) -> Turn:
+    """The turn with the messages that were streamed to the caller. All but the last are narration."""
+    *narration, answer = messages
+    if narration and not turn.steps:
+        steps = [ModelReply(number=number, narration=text.strip()) for number, text in enumerate(narration)]
+        if answer:
+            steps.append(ModelReply(number=len(steps), gave_answer=True))
+        turn = replace(turn, steps=tuple(steps), answer=answer)
+    return replace(turn, streamed="\n\n".join(messages))
+
+
+def with_frontend_tools(turn: Turn, names: Sequence[str]) -> Turn:
+    """The turn with its unanswered calls of these tools left to the caller."""
+    calls = (
+        replace(call, frontend=True) if call.lacks_result and call.name in names else call
+        for call in turn.tool_executions
+    )
+    return replace(turn, tool_executions=tuple(calls))
 
 
 def _with_answer_as_narration(turn: Turn) -> tuple[ModelReply | CallStep, ...]:

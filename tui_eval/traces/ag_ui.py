@@ -1,9 +1,10 @@
 """AG-UI events. Each run is a turn."""
 
 from tui_eval.model.record import Json
+from tui_eval.model.trace import names_filter
 from tui_eval.traces.ag_ui_run import AgentRun, StreamedCall, StreamedReply
 from tui_eval.traces.builder import TraceBuilder
-from tui_eval.traces.content import listed, text_of
+from tui_eval.traces.content import listed, paragraphs, text_of
 from tui_eval.traces.drafts import CallDraft, ReplyDraft
 
 
@@ -14,6 +15,7 @@ def read(data: Json, builder: TraceBuilder) -> None:
             if run:
                 _close(run, {}, builder)
             run = AgentRun(_question(event))
+            run.frontend_tools = tool_names(event.get("input"))
             builder.conversation_id = event.get("threadId")
         elif event["type"] in ("RUN_FINISHED", "RUN_ERROR"):
             _close(run or AgentRun(), event, builder)
@@ -44,6 +46,12 @@ def tell_call(streamed: StreamedCall, reply: ReplyDraft | None, builder: TraceBu
         for extra in streamed.results[1:]:
             builder.add_extra_result(call, extra or streamed.error)
     return call
+
+
+def tool_names(run_input: Json) -> list[str]:
+    """The tools that a run's input offers. The caller runs these itself."""
+    tools = run_input.get("tools") if isinstance(run_input, dict) else None
+    return paragraphs(tools, "name")
 
 
 def _question(started: Json) -> str:
@@ -81,16 +89,23 @@ def _tell_results(events: list[Json], builder: TraceBuilder) -> None:
 
 def _end(run: AgentRun, last: Json, builder: TraceBuilder) -> None:
     turn = builder.turn
+    said = (step.text for step in turn.steps if isinstance(step, ReplyDraft))
+    turn.streamed = "\n\n".join(filter(None, said)) or None
     outcome = last.get("outcome") or "success"
     if not isinstance(outcome, dict):
         outcome = {"type": outcome}
     if last.get("type") == "RUN_ERROR":
-        turn.end("provider_error", error=str(last.get("message")))
+        code = f" ({last['code']})" if names_filter(str(last.get("code"))) else ""
+        turn.end("provider_error", error=f"{last.get('message')}{code}")
     elif last.get("type") != "RUN_FINISHED":
         turn.end("unfinished", error="the events end without RUN_FINISHED")
         turn.gap = "missing_end"
     elif outcome["type"] == "success":
         turn.end("finished", run.answer)
+        left_to_caller = outcome.get("pendingToolCallIds") or []
+        for call in turn.calls:
+            is_offered = call.name in run.frontend_tools or call.call_id in left_to_caller
+            call.frontend = is_offered and call.status == "incomplete"
     elif outcome["type"] == "cancelled":
         turn.end("aborted", error="its outcome is cancelled")
     else:

@@ -44,6 +44,7 @@ class AgentRun:
 
     def __init__(self, user: str = "") -> None:
         self.user = user
+        self.frontend_tools: list[str] = []
         self.steps: list[StreamedReply | StreamedCall] = []
         self.changed: set[int] = set()
         """The positions of the steps that events have touched. Whoever shows the run clears it."""

@@ -58,8 +58,10 @@ def _assistant(message: Json, blocks: list[Json], builder: TraceBuilder) -> None
                 reply.texts.append(text)
             said.append(block)
     waiting = any(block["type"] == "tool_use" for block in blocks)
-    ending = STOP_REASONS.get(message.get("stop_reason"), "unfinished" if waiting else "finished")
-    builder.turn.end(ending, None if ending == "unfinished" else text_of(said))
+    reason = message.get("stop_reason")
+    ending = STOP_REASONS.get(reason, "unfinished" if waiting else "finished")
+    answer = None if ending == "unfinished" else text_of(said)
+    builder.turn.end(ending, answer, reason if ending == "provider_error" else None)
     builder.turn.model_calls += 1
     read_usage(message, builder, reply)
 

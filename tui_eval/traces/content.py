@@ -1,7 +1,7 @@
 """Reading the parts that transcripts have in common: messages, content blocks, names and times."""
 
 from tui_eval.model.record import Json
-from tui_eval.model.trace import Ending
+from tui_eval.model.trace import FILTER_REASONS, Ending
 from tui_eval.model.values import json_or_text, shown
 
 STOP_REASONS: dict[str, Ending] = {
@@ -9,7 +9,7 @@ STOP_REASONS: dict[str, Ending] = {
     "max_tokens": "truncated",
     "max_output_tokens": "truncated",
     "model_context_window_exceeded": "truncated",
-    "content_filter": "provider_error",
+    **dict.fromkeys(FILTER_REASONS, "provider_error"),
     "error": "provider_error",
     "abort": "aborted",
     "pause_turn": "unfinished",

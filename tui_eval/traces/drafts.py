@@ -82,6 +82,7 @@ class CallDraft:
     end: float | None = None
     agent: str | None = None
     handoff: bool = False
+    frontend: bool = False
     number: int = 0
     role: CallRole = "counted"
     nested: list["CallDraft"] = field(default_factory=list)
@@ -114,6 +115,7 @@ class CallDraft:
             end=self.end,
             agent=self.agent,
             handoff=self.handoff,
+            frontend=self.frontend,
         )
 
 
@@ -125,6 +127,7 @@ class TurnDraft:
     answer: str | None = None
     ending: Ending = "unfinished"
     error: str | None = None
+    streamed: str | None = None
     steps: list[ReplyDraft | CallDraft] = field(default_factory=list)
     gap: Gap | None = None
     calls_observed: bool = True
@@ -171,6 +174,7 @@ class TurnDraft:
             answer=text_or_none(self.answer),
             ending=self.ending,
             error=text_or_none(self.error),
+            streamed=self.streamed,
             tool_executions=tuple(calls.get("counted", ())),
             wrappers=tuple(calls.get("wrapper", ())),
             abandoned=tuple(calls.get("abandoned", ())),

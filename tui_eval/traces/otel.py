@@ -203,4 +203,6 @@ def _end(last: Span, has_chats: bool, builder: TraceBuilder) -> None:
         builder.turn.end("unfinished", error="the spans end before the model answered")
     else:
         reason = next((reason for reason in reasons if reason in STOP_REASONS), "")
-        builder.turn.end(STOP_REASONS.get(reason, "finished"), output[0].text if output else None)
+        ending = STOP_REASONS.get(reason, "finished")
+        answer = output[0].text if output else None
+        builder.turn.end(ending, answer, reason if ending == "provider_error" else None)

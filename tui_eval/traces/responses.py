@@ -25,7 +25,9 @@ def read(data: Json, builder: TraceBuilder) -> None:
         builder.turn.end("truncated", builder.turn.answer or "")
     elif status != "completed":
         said = (data.get("error") or {}).get("message") or reason or status
-        builder.turn.end("provider_error", error=str(said))
+        builder.turn.end("provider_error", builder.turn.answer, str(said))
+    elif "status" in data and builder.turn.ending == "unfinished" and not builder.turn.calls:
+        builder.turn.end("finished", "")
     read_usage(data, builder)
 
 

@@ -1,0 +1,83 @@
+"""What an endpoint's reply says outside its transcript: the answer, why it stopped, and its usage."""
+
+from msgspec.structs import replace
+
+from tui_eval.http import HttpError, Request
+from tui_eval.model.paths import find
+from tui_eval.model.record import Json
+from tui_eval.model.trace import FILTER_REASONS, Turn, Usage
+from tui_eval.model.values import shown
+from tui_eval.targets.endpoint import outline
+from tui_eval.targets.endpoint_options import EndpointOptions, UsagePaths
+from tui_eval.targets.streamed_text import ASKS_FOR_TOOL, stop_reason, streamed_messages
+from tui_eval.targets.turns import with_answer, with_frontend_tools, with_streamed
+from tui_eval.traces.ag_ui import tool_names
+from tui_eval.traces.content import STOP_REASONS
+
+
+def with_reply(turn: Turn, options: EndpointOptions, request: Request, data: Json) -> Turn:
+    """The turn, completed from the reply. Whatever the paths say, a provider tells when it cut a reply off."""
+    replies = reversed(data["events"]) if options.stream else [data]
+    reason = next(filter(None, map(stop_reason, replies)), "")
+    is_broken = turn.ending in ("aborted", "provider_error")
+    messages = _messages(options, request, data, required=not is_broken and reason not in FILTER_REASONS)
+    if messages and options.stream and options.stream.text:
+        turn = with_streamed(turn, messages)
+    # An empty answer is no sign that a turn has finished.
+    if messages and not is_broken and (messages[-1] or turn.finished):
+        turn = with_answer(turn, messages[-1])
+    if reason in ASKS_FOR_TOOL and not options.transcript:
+        turn = replace(turn, answer=None, ending="unfinished", error="the reply asks for a tool to be run")
+    elif turn.finished and reason in STOP_REASONS:
+        ending = STOP_REASONS[reason]
+        turn = replace(turn, ending=ending, error=None if ending == "truncated" else reason)
+    if options.transcript and options.transcript.format == "ag_ui":
+        turn = with_frontend_tools(turn, tool_names(request.body))
+    return replace(turn, usage=_usage(options.usage, data)) if options.usage else turn
+
+
+def _messages(options: EndpointOptions, request: Request, data: Json, *, required: bool) -> list[str]:
+    """The texts at the target's path. The last one is the answer."""
+    if options.stream and options.stream.text:
+        path = options.stream.text
+        events = data["events"]
+        messages = streamed_messages(path, events) or streamed_messages(path, _nulls_as_empty(events))
+        if not any(messages):
+            messages = streamed_messages("choices[0].delta.refusal", events) or messages
+        sample = events[:2][-1] if events else events
+    elif options.answer:
+        path = options.answer
+        answer = find(path, data)
+        if answer is None:
+            answer = find("choices[0].message.refusal", data) or find(path, _nulls_as_empty(data))
+        messages = [answer] if isinstance(answer, str) else []
+        sample = data
+    else:
+        return []
+    if required and not messages:
+        keys = outline(sample)
+        raise HttpError("bad_reply", f"{request.title} has no answer text at `{path}`; its keys are: {keys}")
+    return messages
+
+
+def _nulls_as_empty(data: Json) -> Json:
+    """A path finds null both for an empty answer and for a key that is not there. This tells them apart."""
+    if isinstance(data, dict):
+        return {key: _nulls_as_empty(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_nulls_as_empty(item) for item in data]
+    return "" if data is None else data
+
+
+def _usage(paths: UsagePaths, data: Json) -> Usage | None:
+    amounts = {name: find(path, data) for name, path in paths if path}
+    if wrong := [value for value in amounts.values() if not isinstance(value, int | float | None)]:
+        raise HttpError("bad_reply", f"usage is not a number: {shown(wrong[0])}")
+    if amounts["input"] is None or amounts["output"] is None or not any(amounts.values()):
+        return None
+    return Usage(
+        input_tokens=int(amounts["input"]),
+        output_tokens=int(amounts["output"]),
+        cached_tokens=int(amounts.get("cached_input") or 0),
+        cost=amounts.get("cost"),
+    )
