@@ -45,9 +45,12 @@ def test_an_async_function_gets_the_history_and_returns_a_transcript(ask):
     assert ask("with_tools", {"input": {"turns": ["a", "b"]}, "expects": expects}).code == 0
 
 
-@pytest.mark.parametrize(("name", "cause"), [("broken", "http_error"), ("nothing", "bad_reply")])
-def test_a_function_that_fails_is_an_error(ask, name, cause):
-    assert ask(name).finding == ("ERROR", "environment", cause)
+def test_a_function_that_fails_is_an_error(ask):
+    assert ask("broken").finding == ("ERROR", "environment", "http_error")
+
+
+def test_a_function_that_returns_nothing_has_given_an_empty_answer(ask):
+    assert ask("nothing").finding == ("FAIL", "agent", "empty_answer")
 
 
 def test_a_function_that_hangs_times_out(ask):

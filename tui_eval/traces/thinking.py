@@ -8,7 +8,7 @@ from tui_eval.model.trace import ModelReply, Turn
 
 # Code comes first, so that an answer can quote a tag.
 _MARKUP = re.compile(
-    r"(?P<code>`[^`\n]{0,80}`|```\w*\n)"
+    r"(?P<code>```\w*\n|`[^`\n]{1,80}`)"
     r"|(?P<open><(?:\w+:)?(?:think|thinking|thought)>|\[THINK\])"
     r"|(?P<close></(?:\w+:)?(?:think|thinking|thought)>|\[/THINK\])",
     re.IGNORECASE,
