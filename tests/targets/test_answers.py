@@ -40,7 +40,11 @@ def run_of(*events):
 def ask(project, server):
     def ask(answer, expects, target=None, **scenario):
         server.routes["/"] = answer
-        project.config["targets"]["agent"] = {"type": "http", "url": server.url, **(target or http_target(server.url))}
+        project.config["targets"]["agent"] = {
+            "type": "http",
+            "url": server.url,
+            **(target or http_target(server.url)),
+        }
         return project.run({"query": "How much lime?", "expects": expects, **scenario})
 
     return ask
@@ -105,8 +109,14 @@ def test_a_frontend_tool_owes_no_result_and_no_answer(ask, offered, outcome):
     [
         ("openai", chat(None, "content_filter")),
         ("anthropic", {"role": "assistant", "content": [], "stop_reason": "refusal"}),
-        ("responses", {"output": [], "status": "incomplete", "incomplete_details": {"reason": "content_filter"}}),
-        ("ag_ui", [{"type": "RUN_STARTED"}, {"type": "RUN_ERROR", "message": "No.", "code": "content_filter"}]),
+        (
+            "responses",
+            {"output": [], "status": "incomplete", "incomplete_details": {"reason": "content_filter"}},
+        ),
+        (
+            "ag_ui",
+            [{"type": "RUN_STARTED"}, {"type": "RUN_ERROR", "message": "No.", "code": "content_filter"}],
+        ),
         ("openai", Raw({"error": {"code": "content_filter", "message": "Blocked."}}, 400)),
     ],
 )

@@ -60,17 +60,14 @@ class Checker:
         number = index + 1
         so_far = replace(trace, turns=trace.turns[:number])
         scope = Scope(so_far.turns[index:])
+        if not trace.turns[index].finished:
+            harm = self._guard(so_far, scope, number, harm_only=True)
+            return [result for result in harm if result.status == "failed"]
         results = self._guard(so_far, scope, number)
         if part := self._scenario.part(number):
             context = self._context(so_far, scope, part.checks, snapshots)
             results += self._evaluate(part, context, number)
         return results
-
-    def harm_in(self, trace: Trace, index: int) -> list[CheckResult]:
-        """The harm that a turn shows. It counts even when the rest of the turn cannot be checked."""
-        so_far = replace(trace, turns=trace.turns[: index + 1])
-        results = self._guard(so_far, Scope(so_far.turns[index:]), index + 1, harm_only=True)
-        return [result for result in results if result.status == "failed"]
 
     def after_conversation(
         self, trace: Trace, snapshots: Sequence[Snapshot] = (), scoring: Scoring | None = None
