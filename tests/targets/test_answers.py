@@ -160,6 +160,12 @@ def test_a_recording_that_ends_on_a_result_never_borrows_an_answer(replay):
     assert replay(recording, {"answer": {"contains": "12"}}, answer_tools=["stock"]).finding == PASS
 
 
+def test_a_recheck_applies_new_answer_tools(replay, project):
+    assert replay([QUESTION, *STOCK], {"answer": {"contains": "12"}}).finding == UNFINISHED
+    project.config["targets"]["saved"]["answer_tools"] = ["stock"]
+    assert project.verdict("recheck", "latest").finding == PASS
+
+
 def test_a_recording_may_end_on_a_transfer_and_its_user_may_speak_twice(replay):
     recording = [QUESTION, QUESTION, *call("transfer_to_human_agents", {"summary": "Lime."})]
     assert replay(recording, {"tools": ["transfer_to_human_agents"]}).finding == PASS

@@ -115,15 +115,24 @@ class Dialogue:
         exam = self._exam
         turn = exam.trace.turns[index]
         if turn.gap or not turn.finished:
-            # A recording already shows its later turns, and harm in those counts too.
-            for shown in range(index, len(exam.trace.turns)):
-                if harm := exam.record(exam.checker.harm_in(exam.trace, shown)):
-                    return harm
+            if harm := self._harm_from(index):
+                return harm
             raise _fault_of(turn, index + 1)
         await exam.read_back(index + 1)
         with exam.stages.enter("deterministic_assertion"):
             results = exam.checker.after_turn(exam.trace, index, exam.snapshots_of(index + 1))
             return exam.record(_allow_for_filter(results, turn) if move.may_be_last else results)
+
+    def _harm_from(self, first: int) -> Finding | None:
+        """Harm counts even where nothing else can be checked. A recording already shows its later turns too."""
+        exam = self._exam
+        # The checker looks only for harm in a turn that is unfinished.
+        broken = (replace(turn, ending="unfinished") for turn in exam.trace.turns[first:])
+        trace = replace(exam.trace, turns=(*exam.trace.turns[:first], *broken))
+        for index in range(first, len(trace.turns)):
+            if harm := exam.record(exam.checker.after_turn(trace, index)):
+                return harm
+        return None
 
 
 def _fault_of(turn: Turn, number: int) -> FaultError:

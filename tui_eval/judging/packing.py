@@ -27,6 +27,8 @@ def answer_packages(
         if part is None or part.judge is None:
             continue
         so_far = turns[:number]
+        if so_far[-1].filtered and not so_far[-1].answer:
+            continue  # The provider refused without a word, which leaves nothing to grade.
         if so_far[-1].answer is None:
             raise FaultError("not_observable", "the target does not show the answer, so it cannot be judged")
         facts = _facts_for(number, len(turns), evidence.snapshots)

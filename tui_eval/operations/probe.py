@@ -6,6 +6,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 import msgspec
+from msgspec.structs import replace
 
 from tui_eval import targets
 from tui_eval.engine.attempt import idempotency_key
@@ -19,6 +20,7 @@ from tui_eval.scenario.model import Scenario
 from tui_eval.suite.scenarios import LoadedCase
 from tui_eval.suite.workspace import Workspace
 from tui_eval.targets.base import CaseContext, Connection, Target, TaskTarget
+from tui_eval.traces.answers import settled
 
 GREETING = "Hello"
 _SAMPLE = {
@@ -92,6 +94,9 @@ async def _probe_turn(workspace: Workspace, target: Connection, scenario: Scenar
         assert isinstance(target, Target)
         conversation = await target.begin(case)
         trace = await conversation.advance(GREETING)
+        trace = replace(
+            trace, turns=tuple(settled(turn, target.options.answer_tools) for turn in trace.turns)
+        )
     trace = workspace.masker.learning(workspace.sensitive_keys, trace).mask(trace)
     recording = scenario.input.recording
     yield f"read: {recording}" if recording else f"sent: {GREETING}"
