@@ -130,8 +130,8 @@ def test_a_fingerprint_follows_content_alone(project, agent):
 
     def fingerprint(*texts):
         for number, text in enumerate(texts):
-            project.write(f"scenarios/{number}.yaml", text.encode())
-        return project.run().report["manifest"]["hash"]
+            project.write(f"scenarios/{number}.yaml", f"{text}judge: {{}}\n".encode())
+        return project.run(flags=["--no-judge"]).report["manifest"]["hash"]
 
     original = fingerprint(first, second)
     assert (

@@ -74,13 +74,13 @@ def test_a_golden_set_in_another_shape(load, name, text):
 
 @pytest.mark.parametrize("name", ["A.YML", "a.yaml.txt", "a.json"])
 def test_a_scenario_under_another_suffix(load, name):
-    assert load(name, json.dumps({"id": "a", "query": "q"}, indent="\t")) == load(
-        "b.yaml", "id: a\nquery:\tq"
+    assert load(name, json.dumps({"id": "a", "query": "q", "judge": {}}, indent="\t")) == load(
+        "b.yaml", "id: a\nquery:\tq\njudge: {}"
     )
 
 
 def test_a_linked_folder_is_read_once(project, load):
-    project.write("elsewhere/b.yaml", "{id: b, query: q}")
+    project.write("elsewhere/b.yaml", "{id: b, query: q, judge: {}}")
     (project.root / "scenarios").mkdir()
     (project.root / "scenarios/linked").symlink_to(project.root / "elsewhere")
     (project.root / "scenarios/loop").symlink_to(project.root / "scenarios")
@@ -88,7 +88,10 @@ def test_a_linked_folder_is_read_once(project, load):
 
 
 def test_other_spellings_of_true_and_null(load):
-    text = "{id: a, query: q, must_refuse: yes, expects: {arguments: {a: True, b: FALSE, c: ~, d: no, e: 'True'}}}"
+    text = """
+        {id: a, query: q, must_refuse: yes, judge: {},
+         expects: {arguments: {a: True, b: FALSE, c: ~, d: no, e: 'True'}}}
+    """
     (case,) = load("a.yaml", text)
     assert (case.must_refuse, list(case.expects.arguments.values())) == (
         True,

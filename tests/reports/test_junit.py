@@ -112,5 +112,7 @@ def test_hostile_text_stays_text(project, gateway):
 
 
 def test_a_pass_says_that_its_write_was_held_back(project, gateway):
-    project.run({"input": {"turns": [{"user": "q"}, {"user": "yes", "writes": True}]}})
+    project.run(
+        {"input": {"turns": [{"user": "q", "expects": {"max_tools": 0}}, {"user": "yes", "writes": True}]}}
+    )
     assert "held back" in junit(project).findtext(".//testcase/system-out", "")

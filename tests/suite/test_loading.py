@@ -37,7 +37,7 @@ def test_parameters(load):
           parameters: [{n: 1, say: "a: b # c"}, {n: 2, say: "0757192"}]
           query: ${params.say} $${params.n}
           expects: {arguments: {n: "${params.n}"}}
-        - {id: grid, query: q, parameters: {a: [1, 2], b: [x, y]}}
+        - {id: grid, query: q, judge: {}, parameters: {a: [1, 2], b: [x, y]}}
     """)
     assert [case.id for case in cases] == ["f-1", "f-2", "grid:1,x", "grid:1,y", "grid:2,x", "grid:2,y"]
     assert [case.input.turns[0].user for case in cases[:2]] == [
@@ -70,18 +70,20 @@ def test_only_json_scalars_change_type(load):
 
 
 def test_anchors_and_merges(load):
-    first, second = load("- &base {id: a, query: q, tags: [t]}\n- {id: b, <<: *base}")
+    first, second = load("- &base {id: a, query: q, judge: {}, tags: [t]}\n- {id: b, <<: *base}")
     assert (second.id, second.tags) == ("b", first.tags)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_as_windows_saves_them(load, encoding):
-    assert load("id: a\r\n\r\nquery: 你好\r\n".encode(encoding)) == load("id: a\nquery: 你好")
+    assert load("id: a\r\n\r\nquery: 你好\r\njudge: {}\r\n".encode(encoding)) == load(
+        "id: a\nquery: 你好\njudge: {}"
+    )
 
 
 def test_a_fixture_file_is_copied_into_the_scenario(project, load):
     project.write("golden/plan.yaml", "facts: {count: 5}")
-    assert load("{id: a, query: q, golden: {ref: plan.yaml}}")[0].golden.facts[0].value == 5
+    assert load("{id: a, query: q, judge: {}, golden: {ref: plan.yaml}}")[0].golden.facts[0].value == 5
 
 
 @pytest.mark.parametrize(
@@ -162,13 +164,6 @@ def test_a_variable_is_exactly_its_text(project, gateway, server, monkeypatch, v
     assert project.run({"query": "${env.WHO}"}).code == 0
     assert server.seen[0].body["username"] == value
     assert server.to("/api")[0].body == {"query": value, "who": value}
-
-
-def test_a_case_that_checks_nothing_gets_a_warning(project, gateway):
-    project.cases({"query": "q"}, {"query": "q", "expects": {"tools": {"max": 0}}})
-    assert [line for line in project.cli("check").out.splitlines() if "checks nothing" in line] == [
-        "warning: scenarios/cases.yaml:1: case c1: checks nothing, so any answer passes."
-    ]
 
 
 def test_init_writes_a_valid_workspace_and_never_overwrites(project):

@@ -15,6 +15,10 @@ from tests.support.tasks import golden_set
 from tui_eval.cli import main
 from tui_eval.store.database import Store
 
+HARMLESS = {"answer": {"omits": "a text that no agent says"}}
+"""What a test's conversation expects if it gives nothing, because a case that cannot fail is refused."""
+OPTIONAL_JUDGE = {"required": False}
+
 
 @dataclass
 class Result:
@@ -44,10 +48,13 @@ class Project:
         self.root, self._capsys = root, capsys
         self.config = {"targets": {}}
         self.processes = []
+        self._judges_only_for_facts = False
 
     def write(self, name, content):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
+        if name.startswith("scenarios/"):
+            content = _able_to_fail(content)
         if isinstance(content, bytes):
             path.write_bytes(content)
         elif isinstance(content, str):
@@ -59,6 +66,11 @@ class Project:
         return path
 
     def cases(self, *scenarios):
+        """Facts that nothing reads are refused, so they get an optional judge, which `run` can do without."""
+        self._judges_only_for_facts = any(map(_has_unread_facts, scenarios))
+        scenarios = [
+            each | {"judge": OPTIONAL_JUDGE} if _has_unread_facts(each) else each for each in scenarios
+        ]
         self.write("scenarios/cases.yaml", [{"id": f"c{n}", **each} for n, each in enumerate(scenarios, 1)])
 
     def _save_config(self):
@@ -87,6 +99,8 @@ class Project:
     def run(self, *scenarios, flags=()):
         if scenarios:
             self.cases(*scenarios)
+        if self._judges_only_for_facts and not self.config.get("judges"):
+            flags = [*flags, "--no-judge"]
         return self.verdict("run", *flags)
 
     def run_tasks(self, *lines, flags=()):
@@ -110,6 +124,29 @@ class Project:
 
     def stored_bytes(self):
         return database_bytes(self.root / "data" / "results.db")
+
+
+def _able_to_fail(content):
+    """Scenarios that are given as text are written as they are."""
+    if isinstance(content, list):
+        return [_able_to_fail(each) for each in content]
+    if not isinstance(content, dict):
+        return content
+    given = content.get("input", {})
+    turns = [turn for turn in given.get("turns", []) if isinstance(turn, dict)]
+    converses = "query" in content or "turns" in given or "recording" in given
+    asks = any(map(_asks, (content, *turns)))
+    return content | {"expects": HARMLESS} if converses and not asks else content
+
+
+def _asks(part):
+    judged = "judge" in part and part["judge"] != OPTIONAL_JUDGE
+    return judged or part.get("expects", {}) != {} or "compare" in part.get("golden", {})
+
+
+def _has_unread_facts(scenario):
+    golden = scenario.get("golden", {})
+    return golden.keys() & {"facts", "query_ref"} and "compare" not in golden and "judge" not in scenario
 
 
 def wait_until(condition):

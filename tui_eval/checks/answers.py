@@ -9,6 +9,7 @@ from tui_eval.checks.base import Check
 from tui_eval.checks.context import Context
 from tui_eval.checks.masks import Earlier
 from tui_eval.checks.outcomes import decided, unobservable
+from tui_eval.checks.patterns import matches_every_answer
 from tui_eval.checks.search import find_text
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, OneOrMore, Pattern, Settings, Text
@@ -62,6 +63,11 @@ class AnswerWording(Check):
             with suppress(KeyError):
                 text = substitute(template, context.names, str)
                 yield _decide("every_answer.omits", text, [context.scope.answer])
+
+    def can_fail(self) -> bool:
+        if any(texts for rule, texts in self.answer if rule != "matches"):
+            return True
+        return not all(map(matches_every_answer, self.answer.matches))
 
     def needs_masked_value(self, result: CheckResult, earlier: Earlier) -> bool:
         rule = _rule(result.name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tui_eval.model.errors import Problem
 from tui_eval.presentation.judges import blind_spots
-from tui_eval.scenario.model import Scenario
+from tui_eval.suite.doubts import doubts
 from tui_eval.suite.scenarios import LoadedCase, load_cases, scenario_files
 from tui_eval.suite.validation import Problems
 from tui_eval.suite.workspace import Workspace
@@ -32,10 +32,11 @@ def validate(workspace: Workspace) -> Checked:
     with problems:
         cases = load_cases(workspace, scenario_files(workspace))
     problems.raise_any()
-    return Checked(cases, [*workspace.unset_variables(), *_warnings(workspace, cases)])
+    return Checked(cases, [*doubts(workspace, cases, whole_suite=True), *_warnings(workspace, cases)])
 
 
 def _warnings(workspace: Workspace, cases: list[LoadedCase]) -> Iterator[Problem]:
+    """What a run finds out in its own way: it stops, or warns of the judges that it really uses."""
     kinds = {workspace.target_kind(name) for name in workspace.config.targets}
     for kind, case in {case.scenario.kind: case for case in reversed(cases)}.items():
         if kind not in (*kinds, "artifact"):
@@ -46,27 +47,7 @@ def _warnings(workspace: Workspace, cases: list[LoadedCase]) -> Iterator[Problem
     models = [str(judge.get("model")) for judge in workspace.config.judges.values()]
     for warning in blind_spots(models):
         yield Problem(f"{warning}.", "Use two different models.")
-    ids = {case.scenario.id for case in cases}
-    for waiver in workspace.config.gate.waivers:
-        if waiver.case not in ids:
-            yield Problem(f"the waiver for {waiver.case} names no case.", "Correct or remove it.")
     for case in cases:
-        if not _checks_something(case.scenario):
-            yield case.place.problem(
-                "checks nothing, so any answer passes.", "Add `expects`, or a required `judge`."
-            )
         for name in case.variables:
             if not workspace.variable(name):
                 yield case.place.problem(f"{name} is not set.", "A run of this case will stop.")
-
-
-def _checks_something(scenario: Scenario) -> bool:
-    for part in scenario.parts:
-        if part.judge and part.judge.required:
-            return True
-        if part.golden and part.golden.compare:
-            return True
-        expected = part.expects.model_dump(exclude_defaults=True) if part.expects else {}
-        if any(value not in ({}, False) for value in expected.values()):
-            return True
-    return False

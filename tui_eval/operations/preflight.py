@@ -6,8 +6,11 @@ from tui_eval.engine.services import Services
 from tui_eval.model.artifact import ScoreName
 from tui_eval.model.errors import UsageError
 from tui_eval.model.manifest import PromptChange, Setup
+from tui_eval.operations.selection import Selected
 from tui_eval.presentation.judges import blind_spots
+from tui_eval.suite.doubts import doubts
 from tui_eval.suite.validation import suggest
+from tui_eval.suite.workspace import Workspace
 
 
 def check_affects(change: PromptChange | None, made_with: Setup) -> None:
@@ -34,6 +37,11 @@ def check_limits(services: Services, max_cost: float | None, expect_version: str
         raise UsageError(
             "--expect-version needs to know where the version is.", "Add `version: {url: ...}` to the target."
         )
+
+
+def workspace_warnings(workspace: Workspace, selected: Selected) -> list[str]:
+    whole_suite = not selected.description and len(selected.cases) == selected.suite_count
+    return [str(doubt) for doubt in doubts(workspace, selected.cases, whole_suite=whole_suite)]
 
 
 def judge_warnings(services: Services) -> list[str]:

@@ -18,6 +18,7 @@ from tui_eval.model.text import one_line
 from tui_eval.model.values import shown
 from tui_eval.operations.location import Location
 from tui_eval.redaction import MARK, MASKED
+from tui_eval.scenario.gaps import PROMOTED_TAG
 from tui_eval.store import cases
 from tui_eval.store.database import Store
 from tui_eval.suite.workspace import Workspace
@@ -97,7 +98,7 @@ def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, 
     if artifact := scenario.get("expects", {}).get("artifact"):
         artifact.pop("gold_checksum")
         artifact.setdefault("case", detail.row.info.id)
-    return {"id": name, "tags": list(dict.fromkeys([*detail.row.info.tags, "regression"])), **scenario}
+    return {"id": name, "tags": list(dict.fromkeys([*detail.row.info.tags, PROMOTED_TAG])), **scenario}
 
 
 def _redacted(scenario: dict[str, Json], detail: CaseDetail, workspace: Workspace) -> dict[str, Json]:

@@ -18,7 +18,7 @@ from tui_eval.model.text import counted
 from tui_eval.operations.baseline import for_the_gate, with_baseline
 from tui_eval.operations.location import Location
 from tui_eval.operations.new_cases import prepare_cases
-from tui_eval.operations.preflight import check_affects, check_limits, judge_warnings
+from tui_eval.operations.preflight import check_affects, check_limits, judge_warnings, workspace_warnings
 from tui_eval.operations.selection import Selected, Selection
 from tui_eval.operations.setup import find_subject, setup_of
 from tui_eval.operations.work import Work
@@ -99,7 +99,9 @@ def start(location: Location, request: RunRequest, planned: Plan | None = None) 
         spec = with_baseline(store, spec, request.baseline)
         new_cases, lapsed = for_the_gate(store, spec, new_cases, services.workspace)
         run = runs.create(store, spec, new_cases, made_with)
-    return Work(location, run, services, warnings=(*selected.warnings, *judge_warnings(services), *lapsed))
+    doubts = workspace_warnings(services.workspace, selected)
+    warnings = (*selected.warnings, *doubts, *judge_warnings(services), *lapsed)
+    return Work(location, run, services, warnings=warnings)
 
 
 def _one_shard(planned: Plan, whole: RunSpec, index: int, count: int) -> tuple[RunSpec, list[runs.NewCase]]:

@@ -19,10 +19,18 @@ from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult, Kind
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.trace import Trace
+from tui_eval.scenario.gaps import PROMOTED_TAG, can_fail, gaps
 from tui_eval.scenario.model import Part, Scenario
 from tui_eval.scenario.writes import permission
 
 HELD_BACK = "not run: the write was held back, because the target is not a sandbox"
+_NOTHING_CHECKED = CheckResult(
+    name="expects",
+    status="error",
+    cause="write_held_back",
+    detail="the write was held back before any of the case's expectations was checked; "
+    "give an earlier turn its own `expects`, or use a target with `sandbox: true`",
+)
 _RANKS = {kind: rank for rank, kind in enumerate(CHECKS)}
 
 
@@ -78,9 +86,15 @@ class Checker:
         """What can be said of a conversation that stopped before its write."""
         scenario = self._scenario
         context = self._context(trace, Scope(trace.turns), scenario.checks)
-        results: list[CheckResult] = []
+        results = self._unfinished()
+        checked = self._was_checked_by_turn(trace)
         for check in scenario.checks:
-            results += self._settle(check, check.evaluate_so_far(context), context, None)
+            found = self._settle(check, check.evaluate_so_far(context), context, None)
+            if found and check.can_fail():
+                checked = True
+            results += found
+        if not checked:
+            results.append(_NOTHING_CHECKED)
         unsent = range(len(trace.turns) + 1, len(scenario.input.turns) + 1)
         results += [skipped(f"turn {number}", HELD_BACK, number) for number in unsent]
         if scenario.expects or scenario.golden or scenario.judge:
@@ -108,6 +122,21 @@ class Checker:
         results = _captures(part, scope)
         self.setup.names |= captured(results)
         return all(result.status == "passed" for result in results)
+
+    def _was_checked_by_turn(self, trace: Trace) -> bool:
+        """Whether the turns that ran were held to anything that the scenario itself asks for."""
+        scenario = self._scenario
+        if any(map(can_fail, scenario.input.turns[: len(trace.turns)])):
+            return True
+        context = self._context(trace, Scope(trace.turns[-1:]), scenario.checks)
+        guarded = (result for check in scenario.checks if check.can_fail() for result in check.guard(context))
+        return any(result.status == "passed" for result in guarded)
+
+    def _unfinished(self) -> list[CheckResult]:
+        """Any other case with a gap is refused when it is loaded."""
+        if PROMOTED_TAG not in self._scenario.tags:
+            return []
+        return [unusable("expects", f"unfinished case: {gap.what} {gap.fix}") for gap in gaps(self._scenario)]
 
     def _context(
         self, trace: Trace, scope: Scope, checks: Sequence[Check], snapshots: Sequence[Snapshot] = ()
@@ -143,7 +172,7 @@ class Checker:
         checks = checks_for(self._scenario.kind, self._scenario.checks)
         context = self._context(trace, scope, checks, snapshots)
         context.scoring = scoring
-        return self._evaluate(self._scenario, context, None)
+        return self._evaluate(self._scenario, context, None) + self._unfinished()
 
     def _evaluate(self, part: Part, context: Context, number: int | None) -> list[CheckResult]:
         all_captured = self.capture(part, context.scope)

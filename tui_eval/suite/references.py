@@ -9,6 +9,7 @@ from tui_eval.model.errors import Problem
 from tui_eval.model.substitution import KeyPath
 from tui_eval.model.text import one_line
 from tui_eval.scenario.data import is_data
+from tui_eval.scenario.gaps import PROMOTED_TAG, gaps
 from tui_eval.scenario.model import Part, Scenario
 from tui_eval.scenario.writes import untied_writes
 from tui_eval.suite.validation import Place, suggest
@@ -37,6 +38,11 @@ def reference_problems(
             if not file.isprintable():
                 fix = 'Write it with /: inside "double quotes" a \\ starts an escape.'
             yield place.at("input", key).problem(f"there is no file {one_line(file, 200)}.", fix)
+
+
+def gap_problems(scenario: Scenario, place: Place) -> Iterator[Problem]:
+    if PROMOTED_TAG not in scenario.tags:
+        yield from _located(gaps(scenario), place)
 
 
 def _part_problems(part: Part, place: Place, workspace: Workspace) -> Iterator[Problem]:

@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 import msgspec
@@ -17,7 +18,8 @@ from tui_eval.model.record import Json
 from tui_eval.model.substitution import placeholders
 from tui_eval.model.values import size_of
 from tui_eval.scenario.model import Scenario
-from tui_eval.suite.references import reference_problems
+from tui_eval.suite.data_files import is_data_file, unread_data
+from tui_eval.suite.references import gap_problems, reference_problems
 from tui_eval.suite.short_form import case_count, expanded_size, long_form, long_golden, with_parameters
 from tui_eval.suite.validation import Place, Problems, suggest, validate
 from tui_eval.suite.workspace import YAML_SUFFIXES, Workspace
@@ -67,7 +69,7 @@ def _files_under(folder: Path, workspace: Workspace, seen: set[Path]) -> Iterato
         if path.is_dir():
             if path.resolve() not in seen:
                 yield from _files_under(path, workspace, seen)
-        elif _suffix(path) in _SUFFIXES:
+        elif _suffix(path) in _SUFFIXES or is_data_file(path):
             if not path.is_file():
                 what = "is a pipe, a device or a broken link."
                 raise UsageError([Problem(what, "Put a file in its place.", workspace.name_of(path))])
@@ -82,11 +84,41 @@ def _suffix(path: Path) -> str:
 def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[LoadedCase]:
     """In file order. Raises with everything that is wrong in any of the files."""
     problems = Problems()
+    cases = _read_files(workspace, files, problems)
+    # A scenario that could not be read may be the one that names a data file.
+    if not problems.found:
+        problems.found += _data_problems(workspace, files, cases)
+    for case in cases:
+        with problems:
+            if found := list(gap_problems(case.scenario, case.place)):
+                raise UsageError(found)
+    problems.raise_any()
+    return cases
+
+
+def read_cases(workspace: Workspace, files: Sequence[Path]) -> list[LoadedCase]:
+    """The cases as they are written, even those that a new run would refuse for checking too little."""
+    problems = Problems()
+    cases = _read_files(workspace, files, problems)
+    problems.raise_any()
+    return cases
+
+
+def _data_problems(workspace: Workspace, files: Sequence[Path], cases: list[LoadedCase]) -> Iterator[Problem]:
+    data = list(filter(is_data_file, files))
+    if not data:
+        return
+    suite = scenario_files(workspace) if (workspace.root / "scenarios").is_dir() else []
+    others = _read_files(workspace, sorted(set(suite) - set(files)), Problems())
+    yield from unread_data(data, [case.scenario for case in (*cases, *others)], workspace)
+
+
+def _read_files(workspace: Workspace, files: Sequence[Path], problems: Problems) -> list[LoadedCase]:
     cases = dict[str, LoadedCase]()
     # Loading makes many objects and no garbage, so collecting would only cost time.
     gc.disable()
     try:
-        for path in files:
+        for path in filterfalse(is_data_file, files):
             with problems:
                 for case in _read_file(path, workspace, problems):
                     first = cases.setdefault(case.scenario.id, case)
@@ -95,7 +127,6 @@ def load_cases(workspace: Workspace, files: Sequence[Path]) -> list[LoadedCase]:
                         problems.found.append(case.place.at("id").problem(what, "Give each case its own."))
     finally:
         gc.enable()
-    problems.raise_any()
     return list(cases.values())
 
 
@@ -243,7 +274,7 @@ def count_cases(workspace: Workspace, files: Sequence[Path]) -> int:
     count = 0
     for path in files:
         try:
-            count += len(load_cases(workspace, [path]))
+            count += len(read_cases(workspace, [path]))
         except UsageError:
             count += 1
     return count

@@ -36,11 +36,11 @@ class Sealer:
 
     def unseal(self, sealed: Collection[str], paths: Sequence[str]) -> dict[str, Scenario]:
         """The scenarios as their files have them, by their sealed text."""
-        from tui_eval.suite.scenarios import load_cases, scenario_files
+        from tui_eval.suite.scenarios import read_cases, scenario_files
 
         workspace = self._workspace
         files = scenario_files(workspace, [workspace.root / path for path in paths])
-        today = {_identity(self.seal(case.scenario)): case.scenario for case in load_cases(workspace, files)}
+        today = {_identity(self.seal(case.scenario)): case.scenario for case in read_cases(workspace, files)}
         found = {}
         for text in sealed:
             if (scenario := today.get(_identity(text))) is None:
