@@ -230,6 +230,7 @@ def test_a_request_whose_connection_dropped_is_not_sent_again(project, server, m
         "type": "http",
         "url": f"{server.url}/chat",
         "method": method,
+        "remembers": True,
         "answer": "answer",
     }
     result = project.run({"input": {"turns": ["first", "second"]}})

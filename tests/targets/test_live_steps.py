@@ -92,7 +92,7 @@ def converse(server, turns, transcript):
 
     async def run():
         settings = {"type": "http", "base_url": server.url, "url": "/chat", "transcript": transcript}
-        async with conversation(http, heard.append, **settings) as chat:
+        async with conversation(http, heard.append, remembers=True, **settings) as chat:
             return [await chat.advance("Stock?") for _ in range(turns)][-1]
 
     return anyio.run(run), heard

@@ -14,6 +14,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.trace import Trace, Turn, names_filter
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
+from tui_eval.targets.continuity import require_tied_request
 from tui_eval.targets.endpoint import Endpoint, outline, read_caller, require, require_id
 from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate, Transcript
 from tui_eval.targets.live_steps import AgUiEvents, EventReader, StepFeed, TextEvents
@@ -54,6 +55,9 @@ class HttpConversation:
 
     async def advance(self, message: str) -> Trace:
         earlier = self._live.turns
+        if len(earlier) == 1:
+            target = self._target
+            require_tied_request(self._options, target.first_step, self._cookies, target.new_cookies())
         self._feed = StepFeed(self._case.on_step, len(earlier))
         self._names |= self._options.history(earlier, message, self._last_reply)
         self._names |= {

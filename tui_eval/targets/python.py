@@ -22,6 +22,7 @@ from tui_eval.model.trace import Trace, Turn
 from tui_eval.model.values import parse_json
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
+from tui_eval.targets.continuity import require_tied_call
 from tui_eval.targets.live_steps import StepFeed
 from tui_eval.targets.turns import LiveTurns, as_one_turn, chat_history
 from tui_eval.traces import Format, TraceError, read_trace
@@ -33,6 +34,8 @@ class Options(TargetSettings):
     function: Annotated[str, Field(pattern=r"^.+:\w+$")]
     """`FILE.py:NAME`. It may take any of message, messages, transcript, session and case_id."""
     format: Format = "openai"
+    remembers: bool = False
+    """True if the agent ties a case's turns together without being sent a session or the history."""
 
 
 class PythonTarget(Target):
@@ -46,7 +49,7 @@ class PythonTarget(Target):
         if not callable(function):
             raise UsageError(f"{file} has no function {name}.", "Check `function` in the target.")
         self._function: Callable[..., Json] = function
-        self._parameters = _parameters(function, options.function)
+        self.parameters = _parameters(function, options.function)
         self._threads = anyio.CapacityLimiter(math.inf)
 
     async def begin(self, case: CaseContext) -> Conversation:
@@ -54,7 +57,7 @@ class PythonTarget(Target):
 
     async def call(self, offered: dict[str, Json], timeout: float) -> Json:
         call = partial(
-            self._function, **{parameter: offered[name] for parameter, name in self._parameters.items()}
+            self._function, **{parameter: offered[name] for parameter, name in self.parameters.items()}
         )
         with anyio.move_on_after(timeout):
             try:
@@ -85,6 +88,8 @@ class _Conversation:
     async def advance(self, message: str) -> Trace:
         options = self._target.options
         case = self._case
+        if self._live.turns and not options.remembers:
+            require_tied_call(self._target.parameters.values(), options.function)
         started = time.perf_counter()
         offered = {"message": message, "session": case.idempotency_key[:32], "case_id": case.scenario.id}
         returned = await self._target.call(offered | chat_history(self._live.turns, message), case.timeout)
