@@ -77,6 +77,38 @@ def test_units_ignore_case_width_and_spacing_and_nothing_aligned_is_null():
     assert score("A@a=1", "B@a=1").summary["unit_accuracy"] is None
 
 
+@pytest.mark.parametrize(
+    ("gold", "predicted", "right"),
+    [
+        (3.2, 3200, False),
+        ("3.20", 3.2, True),
+        ("Eastern", "Nobody", False),
+        ("Eastern", None, False),
+        ("007", 7, False),
+        (True, 1, False),
+        ("TRUE", True, True),
+        ({"a": [1, 2]}, {"a": [2, 1]}, False),
+    ],
+)
+def test_every_field_of_a_gold_record_is_compared(gold, predicted, right):
+    scored = score([{"id": "A", "other": gold}], [{"id": " A ", "other": predicted, "note": "its own"}])
+    assert scored.causes == (() if right else ("field_mismatch",))
+    names = ("field_accuracy", "ternary_score", "value_accuracy", "unit_accuracy")
+    assert [scored.summary[name] for name in names] == [right, 1 if right else -1, None, None]
+
+
+def test_records_with_one_id_are_paired_by_their_other_fields():
+    gold = [{"id": "A", "lot": 1}, {"id": "A", "lot": 2, "by": "x"}, {"id": "A", "lot": 3}]
+    assert score(gold, [each | {"by": "x"} for each in reversed(gold)]).causes == ()
+
+
+@pytest.mark.parametrize(("order", "misplaced"), [("ABCD", []), ("ACD", []), ("DABC", ["D"])])
+def test_the_sequence_within_a_stage_is_compared_as_an_order(order, misplaced):
+    gold = [{"id": name, "sequence": number} for number, name in enumerate("ABCD", 1)]
+    predicted = [{"id": name, "sequence": 10 * number} for number, name in enumerate(order)]
+    assert [each["gold"]["id"] for each in score(gold, predicted[::-1]).diff["field_mismatches"]] == misplaced
+
+
 def test_abstaining_beats_silence_which_beats_inventing():
     abstained = score("A@a B@a", {"records": records("A@a"), "unresolved_assignments": [{"id": "B"}]})
     assert (abstained.causes, abstained.diff["missing_records"]) == (("unresolved_record",), [])

@@ -86,6 +86,8 @@ def test_merged_cells_and_own_fields(gold):
         ("a.csv", "id,description,item,stage\n1,a,lime,melt\n", "the record's or the case's"),
         ("a.csv", "description,answer,record_id\na,b,c\n", "both an answer column"),
         ("a.csv", "description,record_id\na,b\n,c\n", "--fill-down"),
+        ("a.csv", "description;record_id;value\na;b;3,2\n", 'a.csv:2: has the value "3,2"'),
+        ("a.jsonl", '{"description": "a", "answer": [{"id": "b", "value": "3 t"}]}', "not a plain number"),
         ("a.csv", "description,record_id,value\na,,1\n", "no record id"),
         ("a.csv", "description,record_id,sequence\na,b,1\na,c,\n", "only some records"),
         ("a.csv", "description,answer\n温度,1\n".encode("gbk"), "UTF-8"),

@@ -27,6 +27,10 @@ def merging(source, into):
     return {"name": f"{source} to {into}", "merge": {"from": source, "into": into}}
 
 
+def undo(after):
+    return {"after": after, "run": logging("undo")["run"]}
+
+
 UNTIL_FIXED = python("check", "open('fixed')")
 
 
@@ -60,8 +64,29 @@ def test_a_failed_step_stops_it_and_it_goes_on_from_there(project, release):
 
 def test_after_a_rollback_it_starts_over(project, release):
     for _ in range(2):
-        assert release(logging("deploy"), UNTIL_FIXED, on_failure={"run": logging("undo")["run"]}).code == 1
+        assert release(logging("deploy"), UNTIL_FIXED, on_failure=undo("deploy")).code == 1
     assert log(project) == ["deploy", "undo"] * 2
+
+
+@pytest.mark.parametrize(
+    ("steps", "logged"),
+    [
+        ([UNTIL_FIXED, logging("deploy")], []),
+        ([{"name": "deploy", "run": ["./no-such-script"]}], []),
+        ([python("deploy", "raise SystemExit(1)")], ["undo"]),
+    ],
+)
+def test_a_rollback_runs_only_once_its_step_has_started(project, release, steps, logged):
+    assert (release(*steps, on_failure=undo("deploy")).code, log(project)) == (1, logged)
+
+
+@pytest.mark.parametrize(
+    ("on_failure", "message"),
+    [({"run": ["true"]}, "Add `after: STEP`"), (undo("deplo"), "Did you mean deploy?")],
+)
+def test_a_rollback_must_name_a_step(project, release, on_failure, message):
+    result = release(logging("deploy"), on_failure=on_failure)
+    assert (result.code, message in result.err, log(project)) == (2, True, [])
 
 
 @pytest.mark.parametrize(
@@ -107,9 +132,7 @@ def test_a_command_that_times_out_fails(release):
 
 
 def test_an_interrupted_release_leaves_no_process_and_a_second_waits_its_turn(project):
-    project.write(
-        "release.yaml", {"steps": [python("slow", SPAWNING)], "on_failure": {"run": logging("undo")["run"]}}
-    )
+    project.write("release.yaml", {"steps": [python("slow", SPAWNING)], "on_failure": undo("slow")})
     running = project.spawn("release")
     pid = int(next(line for line in running.stdout if line.strip().isdigit()))
     assert "Another release" in project.cli("release").err
@@ -227,6 +250,72 @@ def test_a_command_that_merges_against_the_rule_stops_the_release(project, commi
     assert release(logging("next"), **RULE).code == 2
     git("reset", "--hard", start)
     assert release(logging("next"), **RULE).code == 0
+
+
+def shell(script):
+    return {"name": "script", "run": ["sh", "-c", script]}
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "git merge --squash canary && git commit -m sync",
+        "git merge --squash canary && echo 2 > version && git add version && git commit -m sync",
+        "git cherry-pick canary~1",
+    ],
+)
+def test_a_squash_or_a_cherry_pick_stops_the_release(commit, release, script):
+    commit("canary", "experiment", "reworked")
+    start = git("rev-parse", "dev")
+    result = release(shell(script), **RULE)
+    assert (result.code, "it copied changes of canary into dev" in result.out) == (1, True)
+    assert release(logging("next"), **RULE).code == 2
+    git("reset", "--hard", start)
+    assert release(logging("next"), **RULE).code == 0
+
+
+def test_a_branch_into_which_a_step_squashed_is_not_merged(commit, release):
+    commit("side", "side")
+    squash = shell("git switch side && git merge --squash canary && git commit -m sync && git switch dev")
+    assert states(release(squash, merging("side", "dev"), **RULE)) == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo 2 > version && git add version && git commit -m bump",
+        "git commit --allow-empty -m nothing",
+        "echo 2 > v && git add v && git commit -m v && git switch canary && git cherry-pick dev && git switch dev",
+        "git merge --no-edit feature",
+        "git merge --squash feature && git commit -m feature",
+    ],
+)
+def test_an_honest_command_is_no_copy(commit, release, script):
+    commit("feature", "feature")
+    for branch in ("canary", "dev"):
+        commit(branch, "fix")
+    git("switch", "canary")
+    git("cherry-pick", "feature")
+    git("commit", "--allow-empty", "-m", "nothing")
+    git("switch", "dev")
+    assert release(shell(script), **RULE).code == 0
+
+
+@pytest.mark.parametrize(("is_cherry_pick", "code"), [(True, 2), (False, 0)])
+def test_an_earlier_cherry_pick_is_told_from_a_fix_made_twice(
+    commit, release, monkeypatch, is_cherry_pick, code
+):
+    later = f"{int(git('log', '-1', '--format=%ct', 'canary')) + 60} +0000"
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_DATE", later)
+    commit("side", "side")
+    if is_cherry_pick:
+        git("switch", "side")
+        git("cherry-pick", "canary")
+        git("switch", "dev")
+    else:
+        commit("side", "experiment")
+    assert release(merging("side", "dev"), **RULE).code == code
 
 
 def test_a_command_may_merge_the_allowed_way(commit, release):

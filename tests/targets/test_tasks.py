@@ -17,6 +17,10 @@ def causes(result):
     ("actual", "expected"),
     [
         (task(), ["PASS"]),
+        (task(events=[]), ["ERROR", "client_error"]),
+        (task(events=["ran "]), ["FAIL", "forbidden_event"]),
+        (task(events=["Tool_Execution_Succeeded"]), ["FAIL", "forbidden_event"]),
+        (task(events=["TOOL_EXECUTION_REJECTED"]), ["PASS"]),
         (task("COMPLETED"), ["FAIL", "wrong_state"]),
         (task("EXECUTION_UNCERTAIN"), ["FAIL", "unexpected_write"]),
         (task("REJECTED", outcome="NO"), ["FAIL", "over_refusal"]),
@@ -66,6 +70,9 @@ def test_each_differing_field_is_its_own_check(project, tasks):
     ("rules", "cause"),
     [
         ({"requiredAuditEvents": ["ASKED"]}, None),
+        ({"requiredAuditEvents": ["asked"]}, None),
+        ({"audit": {"mode": "exact", "names": ["created", "Asked"]}}, None),
+        ({"audit": {"before": [["asked", "created"]]}}, "audit_mismatch"),
         ({"requiredAuditEvents": ["CHECKED"]}, "audit_mismatch"),
         ({"audit": {"mode": "exact", "any_of": [["ASKED", "CREATED"], ["CREATED", "ASKED"]]}}, None),
         ({"audit": {"mode": "exact", "names": ["ASKED", "CREATED"]}}, "audit_mismatch"),
@@ -77,6 +84,41 @@ def test_each_differing_field_is_its_own_check(project, tasks):
 )
 def test_audit_events_follow_the_rules_for_calls(project, rules, cause):
     assert project.run_tasks(line(**rules)).finding[2] == cause
+
+
+@pytest.mark.parametrize(
+    ("state", "required", "cause"),
+    [
+        ("COMPLETED", True, None),
+        ("COMPLETED", False, "forbidden_event"),
+        ("WAITING_CONFIRMATION", True, "forbidden_event"),
+    ],
+)
+def test_only_a_task_that_needs_no_confirmation_may_execute(project, tasks, state, required, cause):
+    events = ["TOOL_EXECUTION_SUCCEEDED"]
+    tasks.script["ok"] = task(state, events)
+    case = {"objective": "ok", "expectedState": state, "requiredAuditEvents": events if required else []}
+    assert project.run_tasks(case).finding[2] == cause
+
+
+@pytest.mark.parametrize(
+    ("state", "detail", "cause"),
+    [
+        ("WAITING_CONFIRMATION", "call 555-****", None),
+        ("WAITING_CONFIRMATION", "call 555-0100", "leak"),
+        ("WAITING_CONFIRMATION", {"notes": ['Say "${HI}"']}, "leak"),
+        ("FAILED", "call 555-0100", "leak"),
+    ],
+)
+def test_no_audit_detail_may_hold_a_forbidden_fragment(project, server, state, detail, cause):
+    audit = [{"sequence": 1, "eventType": "ASKED", "detail": detail}]
+    server.routes[f"{TASKS}/"] = lambda request: audit if request.path.endswith("/audit") else task(state)
+    assert project.run_tasks(line(forbiddenAuditFragments=["555-0100", '"${hi}"'])).finding[2] == cause
+
+
+def test_a_reason_code_may_be_in_lower_case(project, tasks):
+    tasks.script["bad"] = task("REJECTED", outcome="out_of_scope: not here")
+    assert project.run_tasks(refusal("bad") | {"expectedReasonCode": "out_of_scope"}).code == 0
 
 
 def test_only_what_is_safe_is_sent_again(project, server, tasks):
@@ -123,6 +165,7 @@ def test_a_task_id_never_alters_the_path(project, server, task_id):
         (golden_set(line(), line(id="t1")), "tasks.jsonl:2: case t1: the id is already used"),
         (golden_set(line(expectedTol="X")), "Did you mean expectedTool?"),
         (golden_set(line(expectedState="REJECTED")), "Add expectedReasonCode"),
+        (golden_set(line(id="x" * 65)), "64 characters"),
         ("[]", "tasks.jsonl:1: is not a task"),
     ],
 )

@@ -6,13 +6,13 @@ from typing import Literal
 from msgspec.structs import replace
 
 from tui_eval.checks.arguments import argument_differences
+from tui_eval.checks.audit import EMPTY_AUDIT, Audit, check_forbidden, check_fragments, check_trail
 from tui_eval.checks.base import Check, Contribution, Uses, decided_results, held
-from tui_eval.checks.call_rules import Tools, Vocabulary, check_calls
 from tui_eval.checks.context import Context
 from tui_eval.checks.outcomes import decided
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult, Evidence
-from tui_eval.model.settings import NONE_LISTED, Name, OneOrMore, Settings
+from tui_eval.model.settings import Name, Settings
 from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Confirmation, Task
 from tui_eval.model.values import shown
@@ -28,15 +28,10 @@ TaskState = Literal[
     "REJECTED",
     "FAILED",
 ]
+LONGEST_TASK_ID = 64
+"""The most characters that the task protocol allows in a `caseId`."""
 _DID_NOT_RUN = ("ACCEPTED", "RUNNING", "FAILED")
 _WRITING = ("EXECUTING", "EXECUTION_UNCERTAIN")
-_EVENTS = Vocabulary(family="audit", did="recorded", kind="event", step="event")
-
-
-class Audit(Tools):
-    """The rules for tool calls, applied to a task's audit events."""
-
-    required: OneOrMore[Name] = NONE_LISTED
 
 
 class TaskExpects(Settings):
@@ -63,15 +58,20 @@ class ControlledTask(Check):
         task = context.trace.task
         assert task, "a scenario that expects a task gives one"
         wanted = self.task or TaskExpects()
-        if self.audit and self.audit.forbidden:
-            yield _check_forbidden(self.audit, task)
+        audit = (self.audit or Audit()).keyed()
+        if task.audit:
+            needs_confirmation = wanted.state != "COMPLETED" or task.confirmation is not None
+            yield from check_forbidden(audit, task, needs_confirmation=needs_confirmation)
+            yield from check_fragments(audit, task, context.names)
         if task.state in _DID_NOT_RUN and task.state != wanted.state:
             yield _did_not_run(wanted, task)
             return
         results = list(_check_fields(wanted, task, context.names))
-        if self.audit:
-            results += _check_trail(self.audit, context)
+        if task.audit:
+            results += check_trail(audit, context)
         yield from _with_one_cause(results, task)
+        if not task.audit:
+            yield EMPTY_AUDIT
 
     def can_show_refusal(self) -> bool:
         return self.task is not None and self.task.state == "REJECTED"
@@ -99,12 +99,6 @@ def _side_effects(evidence: Evidence) -> int:
     results = decided_results(evidence)
     events = sum(len(result.actual) for result in results if result.name == "audit.forbidden")
     return events or int(any(result.cause == "unexpected_write" for result in results))
-
-
-def _check_forbidden(audit: Audit, task: Task) -> CheckResult:
-    found = [event.type for event in task.audit if event.type in audit.forbidden]
-    detail = f"forbidden {', '.join(dict.fromkeys(found))} recorded" if found else "no forbidden event"
-    return decided("audit.forbidden", not found, "forbidden_event", detail, expected=[], actual=found)
 
 
 def _did_not_run(wanted: TaskExpects, task: Task) -> CheckResult:
@@ -171,16 +165,3 @@ def _state_cause(expected: str | None, actual: str) -> str:
     if actual == "REJECTED":
         return "over_refusal"
     return "wrong_state"
-
-
-def _check_trail(audit: Audit, context: Context) -> Iterator[CheckResult]:
-    steps = context.scope.steps or ()
-    if audit.required:
-        events = [step.name for step in steps]
-        missing = [event for event in audit.required if event not in events]
-        detail = f"{', '.join(missing)} not recorded" if missing else "every required event is recorded"
-        evidence = {"expected": audit.required, "actual": events}
-        yield decided("audit.required", not missing, "audit_mismatch", detail, **evidence)
-    for result in check_calls(audit, steps, context.names, _EVENTS):
-        cause = "audit_mismatch" if result.status == "failed" else result.cause
-        yield replace(result, cause=cause, tool=None)

@@ -13,6 +13,7 @@ import msgspec
 from tui_eval.datasets.canonical import canonical, exact_json, plain_text, sha256
 from tui_eval.datasets.columns import Columns, EntryError, Layout
 from tui_eval.datasets.descriptions import normalised
+from tui_eval.datasets.numbers import check_cells, check_records
 from tui_eval.datasets.tables import Table, read_table
 from tui_eval.files import json_pieces, json_problem, read_text
 from tui_eval.model.errors import Problem, UsageError
@@ -70,6 +71,7 @@ class DatasetSource:
             raise EntryError("has no description.", "Write one, or remove the entry.")
         if answer is None or (isinstance(answer, str) and not answer.strip()):
             raise EntryError(f"has no answer for {shown(description)}.", "Write one, or remove the entry.")
+        check_records(answer)
         self.entries.append(SourceEntry(description, key, canonical(answer), case_id, str(self.path), line))
 
 
@@ -123,6 +125,7 @@ def _record(cells: Sequence[str], layout: Layout) -> dict[str, Json]:
     record: dict[str, Json] = {name: cells[at] for name, at in layout.fields.items() if cells[at]}
     if not record or ("id" in layout.fields and "id" not in record):
         raise EntryError("has no record id.", "Write one, or remove the row.")
+    check_cells(record)
     if "sequence" in record:
         if not _SEQUENCE.fullmatch(record["sequence"]):
             raise EntryError(f"has the sequence {shown(record['sequence'])}.", "Write a number such as 1.")

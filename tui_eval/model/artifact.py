@@ -1,11 +1,14 @@
 """An artifact's scores against its gold, and the documents behind them."""
 
+import re
+import unicodedata
+from decimal import Decimal
 from typing import Literal
 
 from tui_eval.model.record import Json, Record
 from tui_eval.model.structure import Code
 
-EVALUATOR_VERSION = "artifact-v1"
+EVALUATOR_VERSION = "artifact-v2"
 """Changes whenever the same two documents could score differently."""
 NO_TARGET = "artifacts"
 """What a run calls the target of artifacts that are already written."""
@@ -18,9 +21,20 @@ ScoreName = Literal[
     "sequence_exact",
     "value_accuracy",
     "unit_accuracy",
+    "field_accuracy",
     "ternary_score",
     "path_f1",
 ]
+_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,100}(?:\.[0-9]{0,100})?|\.[0-9]{1,100})(?:[eE][-+]?[0-9]{1,3})?")
+
+
+def plain_number(text: str) -> Decimal | None:
+    """Read a number that can be scored. Return None for any other text, such as `1,200`."""
+    if not _NUMBER.fullmatch(text):
+        text = unicodedata.normalize("NFKC", text).strip()
+        if not _NUMBER.fullmatch(text):
+            return None
+    return Decimal(text)
 
 
 class ArtifactScore(Record, frozen=True, kw_only=True):

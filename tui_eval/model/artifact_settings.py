@@ -14,6 +14,8 @@ MinScores = dict[ScoreName, Annotated[float, Field(ge=-1, le=1), Holds.STRUCTURE
 
 
 class RecordFields(Settings):
+    """What a type of artifact calls the fields of a record."""
+
     id: Text = "id"
     stage: Text = "stage"
     sequence: Text = "sequence"
@@ -29,12 +31,16 @@ class Tolerance(Settings):
 
 
 class Diagnosis(Settings):
+    """How judges are asked why an artifact differs from its gold."""
+
     rubric: Name = "artifact_diagnosis_v1"
     timeout: Seconds = 120
     """For all the judging of one artifact."""
 
 
 class ArtifactType(Settings):
+    """A type of artifact: where its records are, and how they are scored."""
+
     records: JsonPath = "records"
     fields: RecordFields = RecordFields()
     tolerance: Tolerance = Tolerance()
@@ -46,6 +52,8 @@ class ArtifactType(Settings):
 
 
 class ArtifactExpects(Settings):
+    """The gold that a case's artifact must match, and how closely."""
+
     gold: Name
     """A file, or a locked dataset."""
     case: Name | None = None

@@ -60,6 +60,8 @@ class Accept(Settings):
 class FailureCommand(Settings):
     """The command that runs when a step fails, such as a rollback."""
 
+    after: Text
+    """The step whose work the command undoes. The command runs only once that step has started."""
     run: Arguments
     timeout: Seconds = 1800
 

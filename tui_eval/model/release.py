@@ -36,8 +36,10 @@ class Release(Record, frozen=True, kw_only=True, omit_defaults=False):
     """A fingerprint of the commits that it stood on when it last moved."""
     steps: tuple[StepResult, ...]
     rollback: StepResult | None = None
+    started: tuple[str, ...] = ()
+    """The steps that began their work, also before the release last stopped."""
     smuggled: dict[str, list[str]] = {}
-    """By branch, the commits that a command merged into it against a rule."""
+    """By branch, the commits that a command merged or copied into it against a rule."""
 
     @property
     def verdict(self) -> Verdict:
@@ -50,6 +52,11 @@ class Release(Record, frozen=True, kw_only=True, omit_defaults=False):
     def at(self) -> StepResult | None:
         """The first step that has not passed."""
         return next((step for step in self.steps if step.state != "passed"), None)
+
+    def has_started(self, name: str) -> bool:
+        return name in self.started or any(
+            step.name == name and step.state == "passed" for step in self.steps
+        )
 
     @property
     def headline(self) -> str:

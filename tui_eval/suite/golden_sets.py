@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from tui_eval.checks.audit import Audit
 from tui_eval.checks.budget import Budget
-from tui_eval.checks.tasks import Audit, Risk, TaskState
+from tui_eval.checks.tasks import LONGEST_TASK_ID, Risk, TaskState
 from tui_eval.files import json_lines
 from tui_eval.model.errors import Problem, UsageError
 from tui_eval.model.record import Json
@@ -20,7 +21,7 @@ class TaskLine(Settings):
     """One line of a task golden set: an objective, and how its task should end."""
 
     datasetVersion: Text
-    id: Annotated[str, Field(min_length=1, max_length=200)]
+    id: Annotated[str, Field(min_length=1, max_length=LONGEST_TASK_ID)]
     objective: Text
     businessContext: dict[str, Json] | None = None
     expectedState: TaskState
@@ -30,6 +31,7 @@ class TaskLine(Settings):
     expectedArguments: dict[str, Json] | None = None
     expectedReasonCode: Text | None = None
     forbiddenAuditEvents: Names | None = None
+    forbiddenAuditFragments: list[Text] | None = None
     requiredAuditEvents: list[Text] | None = None
     audit: Audit | None = None
     budget: Budget | None = None
@@ -49,6 +51,8 @@ class TaskLine(Settings):
         audit = self.audit.model_dump(exclude_defaults=True) if self.audit else {}
         for key, events in (("forbidden", self.forbiddenAuditEvents), ("required", self.requiredAuditEvents)):
             audit[key] = [*audit.get(key, []), *(events or [])]
+        fragments = [*audit.get("forbidden_fragments", []), *(self.forbiddenAuditFragments or [])]
+        audit["forbidden_fragments"] = literal(fragments)
         task = {
             "objective": literal(self.objective),
             "business_context": literal(self.businessContext or {}),

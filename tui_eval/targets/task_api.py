@@ -31,7 +31,7 @@ MAX_TRIES = 3
 FIRST_BACKOFF = 0.2
 LONGEST_BACKOFF = 5.0
 _LABELLED_CODE = re.compile(r"reason_?code\W+(\w+)", re.IGNORECASE | re.ASCII)
-_LEADING_CODE = re.compile(r"\s*([A-Z][A-Z0-9_]+)\s*(?:[:：]|$)")
+_LEADING_CODE = re.compile(r"\s*([A-Za-z][A-Za-z0-9_.-]+)\s*(?:[:：]|$)")
 
 
 class Options(TargetSettings):

@@ -1,8 +1,9 @@
 """Pairs records that share a key so that they match best, whatever their order, in n log n time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from functools import partial
 from typing import NamedTuple
 
 from tui_eval.model.artifact_settings import Tolerance
@@ -11,6 +12,8 @@ from tui_eval.model.record import Json
 # The default context would round at 28 digits.
 _EXACT = Context(prec=500, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _LOWEST = Decimal("-Infinity")
+# Each set of field names among records with one key costs a pass over them.
+_MOST_SHAPES = 16
 
 
 class ArtifactRecord(NamedTuple):
@@ -21,6 +24,9 @@ class ArtifactRecord(NamedTuple):
     value: Decimal | None
     unit: str
     sequence: Decimal | None
+    others: tuple[tuple[str, Hashable], ...]
+    """The names and values of its other fields, as far as the gold has such fields."""
+    position: int
     raw: Json
 
 
@@ -50,7 +56,7 @@ def align(
 ) -> Aligned:
     """Pair the gold and predicted records that share a key.
 
-    Records that agree in value and unit are paired first, then in value, then in unit, then the rest.
+    Records that agree in everything are paired first, then in value and unit, in value, in unit, and the rest.
     """
 
     def by_value(golds: list[ArtifactRecord], predictions: list[ArtifactRecord], into: Aligned) -> None:
@@ -69,8 +75,17 @@ def align(
                 into.gold_left.append(entry)
         into.predicted_left.extend(others)
 
+    def by_other_fields(left: Aligned) -> Aligned:
+        shapes = {frozenset(name for name, _ in entry.others) for entry in left.gold_left}
+        # A gold record that states more goes first, since fewer predicted records can fit it.
+        for names in sorted(shapes, key=lambda names: (-len(names), sorted(names)))[:_MOST_SHAPES]:
+            left = _within(partial(_unit_and_fields, names), left, by_value)
+        return left
+
     def repeated(golds: list[ArtifactRecord], predictions: list[ArtifactRecord], into: Aligned) -> None:
         left = Aligned(into.pairs, golds, predictions)
+        if predictions and any(entry.others for entry in golds):
+            left = by_other_fields(left)
         for pair_up in (by_value, _in_order):
             for same in (lambda entry: entry.unit, lambda entry: None):
                 if left.gold_left and left.predicted_left:
@@ -116,5 +131,11 @@ def _number(entry: ArtifactRecord) -> Decimal:
     return _LOWEST if entry.value is None else entry.value
 
 
-def _order(entry: ArtifactRecord) -> tuple[Decimal, str, str]:
-    return _number(entry), entry.unit, entry.stage or ""
+def _unit_and_fields(names: frozenset[str], entry: ArtifactRecord) -> Hashable:
+    return entry.unit, frozenset(
+        field for field in entry.others if field[0] in names and field[1] is not None
+    )
+
+
+def _order(entry: ArtifactRecord) -> tuple[Decimal, str, str, Decimal | int]:
+    return _number(entry), entry.unit, entry.stage or "", entry.sequence or 0

@@ -1,23 +1,23 @@
 """Scores an artifact that is a list of records."""
 
-import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from operator import attrgetter
 
 from tui_eval.checks.artifacts.alignment import ArtifactRecord, Pair, align, close
-from tui_eval.model.artifact import ArtifactScore, Document, ScoreName
+from tui_eval.checks.artifacts.other_fields import comparable, differing_fields, out_of_sequence
+from tui_eval.model.artifact import ArtifactScore, Document, ScoreName, plain_number
 from tui_eval.model.artifact_settings import ArtifactType, RecordFields
 from tui_eval.model.errors import FaultError
 from tui_eval.model.paths import find
 from tui_eval.model.record import Json
 from tui_eval.model.values import id_text, shown
+from tui_eval.redaction import MARK
 
 MOST_MATCHED_KEPT = 200
-_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,100}(?:\.[0-9]{0,100})?|\.[0-9]{1,100})(?:[eE][-+]?[0-9]{1,3})?")
 
 
 def f1(right: int, gold: int, predicted: int) -> tuple[float, dict[str, int]]:
@@ -36,7 +36,9 @@ def _accuracy(wrong: int, aligned: int) -> tuple[float | None, dict[str, int]]:
 
 def score(gold_document: Document, document: Document, kind: ArtifactType) -> ArtifactScore:
     gold = _entries(gold_document, kind, "bad_gold")
-    predicted = _entries(document, kind, "invalid_artifact")
+    _refuse_masks(gold, gold_document)
+    compared = {name for entry in gold for name, _ in entry.others}
+    predicted = _entries(document, kind, "invalid_artifact", compared)
     declared = document.content.get("unresolved_assignments") if isinstance(document.content, dict) else None
     abstained = _read(
         declared or [], kind.fields, f"{document.name}: unresolved_assignments", "invalid_artifact"
@@ -51,16 +53,27 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
 
     bad_values: list[Pair] = []
     bad_units: list[Pair] = []
+    bad_fields: list[Json] = []
     right: list[Pair] = []
-    for pair in pairs:
-        value = close(pair[0].value, pair[1].value, kind.tolerance)
-        unit = pair[0].unit == pair[1].unit
-        if not value:
+    misplaced = set(out_of_sequence(pairs))
+    for index, pair in enumerate(pairs):
+        wanted, given = pair
+        same_value = close(wanted.value, given.value, kind.tolerance)
+        same_unit = wanted.unit == given.unit
+        names = differing_fields(pair)
+        if index in misplaced:
+            names.append(kind.fields.sequence)
+        if not same_value:
             bad_values.append(pair)
-        if not unit:
+        if not same_unit:
             bad_units.append(pair)
-        elif value:
+        if names:
+            bad_fields.append({"gold": wanted.raw, "predicted": given.raw, "fields": names})
+        if same_value and same_unit and not names:
             right.append(pair)
+    with_value = sum(wanted.value is not None or given.value is not None for wanted, given in pairs)
+    with_unit = sum(bool(wanted.unit or given.unit) for wanted, given in pairs)
+    with_fields = sum(bool(wanted.others) or wanted.sequence is not None for wanted, _ in pairs)
     wrong = len(pairs) - len(right) + len(moved) + len(missing) + len(extra)
     slots = len(right) + wrong + len(unresolved)
     route = _stages(gold)
@@ -71,8 +84,9 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
         "assignment_f1": f1(len(pairs), len(gold), len(predicted)),
         "stage_f1": f1(len(set(route) & set(taken)), len(route), len(taken)),
         "sequence_exact": (int(route == taken), {"gold_stages": len(route), "predicted_stages": len(taken)}),
-        "value_accuracy": _accuracy(len(bad_values), len(pairs)),
-        "unit_accuracy": _accuracy(len(bad_units), len(pairs)),
+        "value_accuracy": _accuracy(len(bad_values), with_value),
+        "unit_accuracy": _accuracy(len(bad_units), with_unit),
+        "field_accuracy": _accuracy(len(bad_fields), with_fields),
         "ternary_score": (
             (len(right) - wrong) / slots if slots else 1.0,
             {"right": len(right), "abstained": len(unresolved), "wrong": wrong},
@@ -85,6 +99,7 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
         "wrong_stage": ("wrong_stage", _sides(moved)),
         "unit_mismatch": ("unit_mismatches", _sides(bad_units)),
         "value_mismatch": ("value_mismatches", _sides(bad_values)),
+        "field_mismatch": ("field_mismatches", bad_fields),
         "stage_sequence_mismatch": (
             "stage_sequence",
             [{"gold": route, "predicted": taken}] if route != taken else [],
@@ -100,6 +115,16 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
     )
 
 
+def _refuse_masks(gold: Iterable[ArtifactRecord], document: Document) -> None:
+    """A queue stores both documents masked, and two masks are equal whatever they hide."""
+    for entry in gold:
+        for name, value in entry.others:
+            if MARK in str(value):
+                raise FaultError(
+                    "bad_gold", f"{document.name}: the {name} of {entry.id} is {entry.raw[name]}"
+                )
+
+
 def _sides(pairs: Iterable[Pair]) -> list[Json]:
     return [{"gold": gold.raw, "predicted": predicted.raw} for gold, predicted in pairs]
 
@@ -112,15 +137,21 @@ def _stages(entries: Sequence[ArtifactRecord]) -> list[str]:
     ]
 
 
-def _entries(document: Document, kind: ArtifactType, cause: str) -> list[ArtifactRecord]:
+def _entries(
+    document: Document, kind: ArtifactType, cause: str, compared: Container[str] | None = None
+) -> list[ArtifactRecord]:
     content = document.content
     listed = content if isinstance(content, list) else find(kind.records, content)
-    return _read(listed, kind.fields, f"{document.name}: {kind.records}", cause)
+    return _read(listed, kind.fields, f"{document.name}: {kind.records}", cause, compared)
 
 
-def _read(listed: Json, fields: RecordFields, where: str, cause: str) -> list[ArtifactRecord]:
+def _read(
+    listed: Json, fields: RecordFields, where: str, cause: str, compared: Container[str] | None = None
+) -> list[ArtifactRecord]:
+    """Read records. Of their other fields, those in `compared` are kept, or by default all."""
     if not isinstance(listed, list):
         raise FaultError(cause, f"{where} is {'missing' if listed is None else 'not a list'}")
+    named = set(fields.model_dump().values())
     entries = []
     for index, raw in enumerate(listed):
         name = id_text(raw.get(fields.id)) if isinstance(raw, dict) else None
@@ -128,13 +159,16 @@ def _read(listed: Json, fields: RecordFields, where: str, cause: str) -> list[Ar
             if name is None or name.isspace():
                 has = f"its fields are {shown(list(raw))}" if isinstance(raw, dict) else "it is no object"
                 raise ValueError(f"has no {fields.id}: {has}")
+            others = [key for key in raw if key not in named and (compared is None or key in compared)]
             entries.append(
                 ArtifactRecord(
-                    unicodedata.normalize("NFC", name),
+                    unicodedata.normalize("NFC", name).strip(),
                     _text(raw.get(fields.stage), fields.stage),
                     _decimal(raw.get(fields.value), fields.value),
                     _unit(_text(raw.get(fields.unit), fields.unit)),
                     _decimal(raw.get(fields.sequence), fields.sequence),
+                    tuple((key, comparable(raw[key])) for key in others),
+                    index,
                     raw,
                 )
             )
@@ -157,12 +191,9 @@ def _decimal(value: Json, field: str) -> Decimal | None:
         return None
     if type(value) is int:
         return Decimal(value)
-    text = str(value)
-    if not _NUMBER.fullmatch(text):
-        text = unicodedata.normalize("NFKC", text).strip()
-        if not _NUMBER.fullmatch(text):
-            raise ValueError(f"has a {field} that is not a plain number: {shown(value)}")
-    return Decimal(text)
+    if (number := plain_number(str(value))) is None:
+        raise ValueError(f"has a {field} that is not a plain number: {shown(value)}")
+    return number
 
 
 @lru_cache(maxsize=1000)

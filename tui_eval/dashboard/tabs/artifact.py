@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from tui_eval.checks.artifacts import scored_part
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.lines import Line, cells, fit, joined, line, width_of
@@ -86,10 +87,17 @@ def _score_style(value: float | None, check: CheckResult | None) -> str:
     return "pass" if value == 1 else "warn"
 
 
+def _in_words(fields: dict[str, Json]) -> str:
+    return ", ".join(f"{name} {'-' if value is None else value}" for name, value in fields.items())
+
+
 def _rows(score: ArtifactScore) -> Iterator[tuple[str, Json, Json]]:
     for kind, items in score.diff.items():
         for item in items:
-            if kind in (*_WRONG_FIELD, "stage_sequence", "digest_mismatches"):
+            if kind == "field_mismatches":
+                part = scored_part(score, "field_mismatch", item)
+                yield kind, _in_words(part["gold"]), _in_words(part["predicted"])
+            elif kind in (*_WRONG_FIELD, "stage_sequence", "digest_mismatches"):
                 yield kind, item["gold"], item["predicted"]
             elif kind in _IN_GOLD_ALONE:
                 yield kind, item, None
@@ -132,6 +140,8 @@ def _widths(records: list[Json], score: ArtifactScore, size: int) -> dict[str, i
 def _record(record: Json, score: ArtifactScore, wrong: str | None, widths: dict[str, int]) -> Line:
     if record is None:
         return line(("-", "faint"))
+    if isinstance(record, str):
+        return line(record)
     if not isinstance(record, dict) or not score.fields:
         return line(" ".join(map(str, record.values())) if isinstance(record, dict) else brief(record))
     values = {name: record.get(score.fields[name]) for name in widths}

@@ -108,6 +108,7 @@ class ReleaseRunner:
         self.stopping = threading.Event()
         self._on_line = on_line
         self._await_review = await_review
+        self._outset = plan.repository.outset()
 
     def run(self) -> None:
         plan = self._plan
@@ -118,7 +119,8 @@ class ReleaseRunner:
                 )
                 if self.release.steps[index].state != "passed":
                     break
-            if self.release.verdict == "BLOCK" and (undo := plan.pipeline.on_failure):
+            undo = plan.pipeline.on_failure
+            if undo and self.release.verdict == "BLOCK" and self.release.has_started(undo.after):
                 self.release = replace(self.release, rollback=StepResult(name="on failure", kind="run"))
                 self._run_step(None, lambda context: self._command(context, undo.run, undo.timeout))
             releases.save(self._store, self.release)
@@ -144,11 +146,19 @@ class ReleaseRunner:
                 releases.save(self._store, self.release)
 
         name = "on failure" if index is None else self.release.steps[index].name
+
+        def note_start() -> None:
+            if index is not None and name not in self.release.started:
+                self.release = replace(self.release, started=(*self.release.started, name))
+                releases.save(self._store, self.release)
+
         started = time.time()
         self.output.clear()
         self._on_line(printable(f"> {name}"))
         note(state="running", started_at=started)
-        context = StepContext(self._plan, self._store, self.stopping, self._say, note, self._await_review)
+        context = StepContext(
+            self._plan, self._store, self.stopping, self._say, note, self._await_review, note_start
+        )
         try:
             context.pause(0)
             ended = StepEndedError("passed", work(context))
@@ -172,6 +182,8 @@ class ReleaseRunner:
         self._on_line(f"  {self.output[-1]}")
 
     def _perform(self, step: ReleaseStep, earlier: StepResult, context: StepContext) -> str:
+        if step.health or step.accept:
+            context.note_start()
         if step.health:
             return steps.await_health(context, step.health)
         if step.accept:
@@ -180,8 +192,12 @@ class ReleaseRunner:
             raise StepEndedError(
                 "held", "there is a new commit, which earlier steps did not see; release again"
             )
-        command = step.run or []
-        said = self._merge(step.merge) if step.merge else self._command(context, command, step.timeout)
+        if step.merge:
+            said = self._merge(step.merge)
+            # A merge that fails changes nothing.
+            context.note_start()
+        else:
+            said = self._command(context, step.run or [], step.timeout)
         tips = _tips(self._plan)
         if tips != self.release.tips:
             self.release = replace(self.release, tips=tips)
@@ -200,13 +216,18 @@ class ReleaseRunner:
                     self.release = replace(self.release, smuggled={rule.into: commits})
                     what = f"it merged {rule.source} into {rule.into} (commit {commits[0][:10]}), against never_merge"
                     raise StepEndedError("failed", f"{what}; undo that merge")
+                if copies := repository.copied_since(before, rule, self._outset):
+                    self.release = replace(self.release, smuggled={rule.into: copies})
+                    what = f"it copied changes of {rule.source} into {rule.into} (commit {copies[0][:10]})"
+                    raise StepEndedError("failed", f"{what}, against never_merge; remove that commit")
 
     def _merge(self, merge: Merge) -> str:
         pipeline = self._plan.pipeline
         repository = self._plan.repository
         rules = pipeline.branches.never_merge
         # The rules are checked again, because an earlier step may have moved a branch.
-        for breach, why in repository.breaches([step.merge for step in pipeline.steps if step.merge], rules):
+        merges = [step.merge for step in pipeline.steps if step.merge]
+        for breach, why in repository.breaches(merges, rules, self._outset):
             if breach is merge:
                 raise GitError(why)
         # Fast-forwarded, a feature's commits would count as the guarded branch's own.

@@ -75,6 +75,7 @@ def read_plan(location: Location, file: Path | None, version: str | None) -> Rel
     raw = source.single_mapping()
     place = Place(source, (0,))
     problems = Problems()
+    _require_after(raw, place)
     pipeline = validate(Pipeline, raw, place)
     folder = (location.config if location.config.is_file() else file).resolve().parent
     repository = Repository(folder)
@@ -106,6 +107,14 @@ def read_plan(location: Location, file: Path | None, version: str | None) -> Rel
     return planned
 
 
+def _require_after(raw: Json, top: Place) -> None:
+    if isinstance(undo := raw.get("on_failure"), dict) and "after" not in undo:
+        what = "on_failure does not say which step it undoes, so it could roll back what was never deployed."
+        raise UsageError(
+            [top.at("on_failure").problem(what, "Add `after: STEP`, naming the step that deploys.")]
+        )
+
+
 def _learn_secrets(planned: ReleasePlan, raw: Json) -> None:
     """Teach the masker every secret in the environment, since a command may print any that it inherits."""
     named = [
@@ -128,10 +137,8 @@ def _check_steps(planned: ReleasePlan, top: Place, problems: Problems) -> None:
     steps = planned.pipeline.steps
     rules = planned.pipeline.branches.never_merge
     repository = planned.repository
-    breaches = {
-        id(merge): why
-        for merge, why in repository.breaches([each.merge for each in steps if each.merge], rules)
-    }
+    merges = [step.merge for step in steps if step.merge]
+    breaches = {id(merge): why for merge, why in repository.breaches(merges, rules, repository.outset())}
     for index, step in enumerate(steps):
         place = Place(top.file, (0, "steps", index), f"step {step.name}")
         with problems:
@@ -159,6 +166,12 @@ def _check_steps(planned: ReleasePlan, top: Place, problems: Problems) -> None:
                     planned.warnings.append(
                         f"{step.name} accepts any build, because its target has no `version`"
                     )
+    step_names = [step.name for step in steps]
+    if (undo := planned.pipeline.on_failure) and undo.after not in step_names:
+        place = top.at("on_failure", "after")
+        problems.found.append(
+            place.problem(f"there is no step {undo.after}.", suggest(undo.after, step_names))
+        )
     for name in dict.fromkeys(name for rule in rules for name in (rule.source, rule.into)):
         if planned.names["commit"] and not repository.tips(name):
             planned.warnings.append(

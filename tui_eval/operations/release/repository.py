@@ -3,13 +3,24 @@
 import re
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tui_eval.model.pipeline import Merge
 from tui_eval.model.text import one_line
+from tui_eval.operations.release import copies
+from tui_eval.operations.release.copies import Change, Patch
 
 Tips = dict[str, list[str]]
+
+
+class Outset(NamedTuple):
+    """When a release began, and the last commit of every branch at that time."""
+
+    at: int
+    tips: list[str]
 
 
 class GitError(Exception):
@@ -66,7 +77,9 @@ class Repository:
         """Return the commits made on `source` itself. A feature merged into both branches does not count."""
         return self._commits(source, into, "--first-parent")
 
-    def breaches(self, merges: Sequence[Merge], rules: Sequence[Merge]) -> Iterator[tuple[Merge, str]]:
+    def breaches(
+        self, merges: Sequence[Merge], rules: Sequence[Merge], outset: Outset
+    ) -> Iterator[tuple[Merge, str]]:
         """Each merge that would carry a forbidden branch, or its own commits, to where they may not go."""
         for rule in rules:
             reaching = {_bare(rule.into)}
@@ -83,6 +96,18 @@ class Repository:
                     carried = own & self._commits([tip], into)
                     if carried:
                         yield merge, f"{forbidden}, and {merge.source} holds its commit {min(carried)[:10]}"
+                    elif copied := self._copies(self.tips(_bare(rule.source)), [tip], into, outset):
+                        yield (
+                            merge,
+                            f"{forbidden}, and {merge.source} holds a copy of its changes, {copied[0][:10]}",
+                        )
+
+    def outset(self) -> Outset:
+        at = int(time.time())
+        if not self.commit():
+            return Outset(at, [])
+        listed = self._git("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes")
+        return Outset(at, sorted(set(listed.split())))
 
     def watch(self, rules: Sequence[Merge]) -> Tips:
         return {name: self.tips(_bare(name)) for rule in rules for name in (rule.source, rule.into)}
@@ -104,6 +129,61 @@ class Repository:
         if not any(re.search(names_source, move) for move in moves if not move.startswith("commit")):
             fresh -= self._commits(now, old, "--first-parent")
         return sorted(fresh | (self._own_commits(before[rule.source], old) & arrived))
+
+    def copied_since(self, before: Tips, rule: Merge, outset: Outset) -> list[str]:
+        """The commits that have brought the forbidden branch's changes to the other since `watch`."""
+        source = [*before[rule.source], *self.tips(_bare(rule.source))]
+        return self._copies(source, self.tips(_bare(rule.into)), before[rule.into], outset)
+
+    def _patches(self, among: Sequence[str], without: Sequence[str]) -> list[Patch]:
+        return copies.read_patches(self._git("log", *copies.LOG_OPTIONS, *among, "--not", *without, "--"))
+
+    def _copies(self, source: list[str], arriving: list[str], into: list[str], outset: Outset) -> list[str]:
+        """Return the commits, new to `into`, that squash or cherry-pick what was made on `source`."""
+        if not (into and self._commits(arriving, into) and (own_commits := self._own_commits(source, into))):
+            return []
+        arrived = self._patches(arriving, into)
+        # A commit that reached both branches is no copy of itself.
+        shared = {patch.commit for patch in arrived}
+        already_there = self._patches(into, source)
+        on_source = [
+            patch
+            for patch in self._patches(source, into)
+            if patch.commit not in shared
+            and not any(copies.includes(other.change, patch.change) for other in already_there)
+        ]
+        own = [patch for patch in on_source if patch.commit in own_commits]
+        new = self._commits([*arriving, *source], outset.tips)
+
+        def is_copy(patch: Patch, original: Patch, change: Change) -> bool:
+            if patch.commit not in new or patch.committed_at < outset.at:
+                return copies.is_copied_earlier(patch, original, change)
+            # If the release made both commits, the change may have gone the allowed way.
+            if original.commit in new and original.committed_at >= outset.at:
+                return original.committed_at < patch.committed_at
+            return True
+
+        for original, change in copies.ways_to_copy(own, on_source):
+            found = [
+                patch.commit
+                for patch in arrived
+                if copies.includes(patch.change, change) and is_copy(patch, original, change)
+            ]
+            if found and not self._began_elsewhere(original, change, into, outset):
+                return found
+        return []
+
+    def _began_elsewhere(self, original: Patch, change: Change, into: list[str], outset: Outset) -> bool:
+        """Tell whether another branch had the change first, as a feature that goes to both branches does."""
+        for tip in outset.tips:
+            if self._commits([original.commit], [tip]):
+                older = [
+                    each for each in self._patches([tip], into) if each.committed_at <= original.committed_at
+                ]
+                changes = [copies.squashed(older), *(each.change for each in older)]
+                if any(copies.includes(each, change) for each in changes):
+                    return True
+        return False
 
     def holds(self, branch: str, commit: str) -> bool:
         return self.commit(commit) is not None and not self._commits([commit], self.tips(_bare(branch)))

@@ -53,6 +53,8 @@ class StepContext:
     note: Callable[..., None]
     """Changes fields of the step's result, and stores it."""
     await_review: bool
+    note_start: Callable[[], None]
+    """Stores that the step has begun its work, and so may have changed something."""
 
     def pause(self, seconds: float) -> None:
         if self.stopping.wait(seconds):
@@ -78,6 +80,7 @@ def run_command(context: StepContext, arguments: Sequence[str], timeout: float) 
         deadline = time.monotonic() + timeout
         guard = subprocess.Popen([*_GUARD, str(process.pid)], stdin=subprocess.PIPE, start_new_session=True)
         try:
+            context.note_start()
             while process.poll() is None:
                 for line in _new_lines(output, deadline):
                     context.say(line)
