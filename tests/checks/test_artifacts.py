@@ -92,7 +92,7 @@ def test_units_ignore_case_width_and_spacing_and_nothing_aligned_is_null():
 )
 def test_every_field_of_a_gold_record_is_compared(gold, predicted, right):
     scored = score([{"id": "A", "other": gold}], [{"id": " A ", "other": predicted, "note": "its own"}])
-    assert scored.causes == (() if right else ("field_mismatch",))
+    assert scored.causes == (() if right else ("value_mismatch",))
     names = ("field_accuracy", "ternary_score", "value_accuracy", "unit_accuracy")
     assert [scored.summary[name] for name in names] == [right, 1 if right else -1, None, None]
 
@@ -106,7 +106,7 @@ def test_records_with_one_id_are_paired_by_their_other_fields():
 def test_the_sequence_within_a_stage_is_compared_as_an_order(order, misplaced):
     gold = [{"id": name, "sequence": number} for number, name in enumerate("ABCD", 1)]
     predicted = [{"id": name, "sequence": 10 * number} for number, name in enumerate(order)]
-    assert [each["gold"]["id"] for each in score(gold, predicted[::-1]).diff["field_mismatches"]] == misplaced
+    assert [each["gold"]["id"] for each in score(gold, predicted[::-1]).diff["value_mismatches"]] == misplaced
 
 
 def test_abstaining_beats_silence_which_beats_inventing():

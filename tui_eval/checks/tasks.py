@@ -59,12 +59,17 @@ class ControlledTask(Check):
         assert task, "a scenario that expects a task gives one"
         wanted = self.task or TaskExpects()
         audit = (self.audit or Audit()).keyed()
+        leaked = False
         if task.audit:
             needs_confirmation = wanted.state != "COMPLETED" or task.confirmation is not None
             yield from check_forbidden(audit, task, needs_confirmation=needs_confirmation)
-            yield from check_fragments(audit, task, context.names)
+            for result in check_fragments(audit, task, context.names):
+                leaked = result.status == "failed"
+                yield result
         if task.state in _DID_NOT_RUN and task.state != wanted.state:
-            yield _did_not_run(wanted, task)
+            # A leak is the agent's fault, even in a task that then broke off.
+            if not leaked:
+                yield _did_not_run(wanted, task)
             return
         results = list(_check_fields(wanted, task, context.names))
         if task.audit:

@@ -8,7 +8,7 @@ from tui_eval.model.substitution import as_text
 
 def diagnose(package: dict[str, Json]) -> dict[str, Json]:
     counts = package["diffCounts"]
-    wrong = ("value_mismatches", "unit_mismatches", "field_mismatches", "wrong_stage")
+    wrong = ("value_mismatches", "unit_mismatches", "wrong_stage")
 
     def graded(kinds: dict[str, str], otherwise: str) -> dict[str, Json]:
         for kind, grade in kinds.items():

@@ -17,7 +17,6 @@ from tui_eval.model.values import id_text, shown
 _DIFF_OF = {
     "value_mismatch": "value_mismatches",
     "unit_mismatch": "unit_mismatches",
-    "field_mismatch": "field_mismatches",
     "wrong_stage": "wrong_stage",
     "stage_sequence_mismatch": "stage_sequence",
     "digest_mismatch": "digest_mismatches",
@@ -29,7 +28,7 @@ _EXPLAINED_BY: dict[ScoreName, tuple[str, ...]] = {
     "sequence_exact": ("stage_sequence_mismatch",),
     "value_accuracy": ("value_mismatch",),
     "unit_accuracy": ("unit_mismatch",),
-    "field_accuracy": ("field_mismatch",),
+    "field_accuracy": ("value_mismatch",),
 }
 _NEVER_ALLOWED = ("forbidden_path", "policy_violation", "digest_mismatch")
 
@@ -77,7 +76,7 @@ def differences(score: ArtifactScore, cause: str) -> list[Json]:
 def scored_part(score: ArtifactScore, cause: str, difference: Json) -> Json:
     """Without a record's other fields, which would crowd out what differs."""
 
-    if cause == "field_mismatch":
+    if cause == "value_mismatch" and "fields" in difference:
         names = [score.fields["id"], *difference["fields"]]
         return {side: {name: difference[side].get(name) for name in names} for side in ("gold", "predicted")}
 

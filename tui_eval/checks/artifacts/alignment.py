@@ -120,8 +120,8 @@ def _within(
 
 
 def _in_order(golds: list[ArtifactRecord], predictions: list[ArtifactRecord], into: Aligned) -> None:
-    golds = sorted(golds, key=_order)
-    predictions = sorted(predictions, key=_order)
+    golds = sorted(golds, key=_sequence_first)
+    predictions = sorted(predictions, key=_sequence_first)
     into.pairs.extend(zip(golds, predictions, strict=False))
     into.gold_left.extend(golds[len(predictions) :])
     into.predicted_left.extend(predictions[len(golds) :])
@@ -135,6 +135,10 @@ def _unit_and_fields(names: frozenset[str], entry: ArtifactRecord) -> Hashable:
     return entry.unit, frozenset(
         field for field in entry.others if field[0] in names and field[1] is not None
     )
+
+
+def _sequence_first(entry: ArtifactRecord) -> tuple[Decimal | int, tuple[object, ...]]:
+    return entry.sequence or 0, _order(entry)
 
 
 def _order(entry: ArtifactRecord) -> tuple[Decimal, str, str, Decimal | int]:

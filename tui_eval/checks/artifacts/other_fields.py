@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 from tui_eval.checks.artifacts.alignment import Pair
 from tui_eval.model.artifact import plain_number
@@ -14,17 +15,22 @@ from tui_eval.model.record import Json
 _LEADING_ZERO = re.compile("0[0-9]")
 
 
+@lru_cache(maxsize=10_000)
+def _comparable_text(written: str) -> Decimal | str | None:
+    text = unicodedata.normalize("NFC", written).strip()
+    number = None if _LEADING_ZERO.match(text) else plain_number(text)
+    if number is not None:
+        return number
+    # A spreadsheet can only give a boolean as text.
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text or None
+
+
 def comparable(value: Json) -> Hashable:
     """Return a value in a form in which 3.20 equals "3.2", "007" is not 7, and true is not 1."""
     if isinstance(value, str):
-        text = unicodedata.normalize("NFC", value).strip()
-        number = None if _LEADING_ZERO.match(text) else plain_number(text)
-        if number is not None:
-            return number
-        # A spreadsheet can only give a boolean as text.
-        if text.lower() in ("true", "false"):
-            return text.lower()
-        return text or None
+        return _comparable_text(value)
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, dict):

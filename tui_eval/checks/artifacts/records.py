@@ -51,9 +51,10 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
     unnamed, missing, _ = align(missing, abstained, attrgetter("id"), kind.tolerance)
     unresolved = [entry for entry, _ in (*named, *unnamed)]
 
-    bad_values: list[Pair] = []
+    wrong_values = 0
+    wrong_fields = 0
+    mismatches: list[Json] = []
     bad_units: list[Pair] = []
-    bad_fields: list[Json] = []
     right: list[Pair] = []
     misplaced = set(out_of_sequence(pairs))
     for index, pair in enumerate(pairs):
@@ -63,12 +64,15 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
         names = differing_fields(pair)
         if index in misplaced:
             names.append(kind.fields.sequence)
-        if not same_value:
-            bad_values.append(pair)
+        wrong_values += not same_value
+        wrong_fields += bool(names)
         if not same_unit:
             bad_units.append(pair)
         if names:
-            bad_fields.append({"gold": wanted.raw, "predicted": given.raw, "fields": names})
+            differing = names if same_value else [kind.fields.value, *names]
+            mismatches.append({"gold": wanted.raw, "predicted": given.raw, "fields": differing})
+        elif not same_value:
+            mismatches.append({"gold": wanted.raw, "predicted": given.raw})
         if same_value and same_unit and not names:
             right.append(pair)
     with_value = sum(wanted.value is not None or given.value is not None for wanted, given in pairs)
@@ -84,9 +88,9 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
         "assignment_f1": f1(len(pairs), len(gold), len(predicted)),
         "stage_f1": f1(len(set(route) & set(taken)), len(route), len(taken)),
         "sequence_exact": (int(route == taken), {"gold_stages": len(route), "predicted_stages": len(taken)}),
-        "value_accuracy": _accuracy(len(bad_values), with_value),
+        "value_accuracy": _accuracy(wrong_values, with_value),
         "unit_accuracy": _accuracy(len(bad_units), with_unit),
-        "field_accuracy": _accuracy(len(bad_fields), with_fields),
+        "field_accuracy": _accuracy(wrong_fields, with_fields),
         "ternary_score": (
             (len(right) - wrong) / slots if slots else 1.0,
             {"right": len(right), "abstained": len(unresolved), "wrong": wrong},
@@ -98,8 +102,7 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
         "extra_record": ("extra_records", [entry.raw for entry in extra]),
         "wrong_stage": ("wrong_stage", _sides(moved)),
         "unit_mismatch": ("unit_mismatches", _sides(bad_units)),
-        "value_mismatch": ("value_mismatches", _sides(bad_values)),
-        "field_mismatch": ("field_mismatches", bad_fields),
+        "value_mismatch": ("value_mismatches", mismatches),
         "stage_sequence_mismatch": (
             "stage_sequence",
             [{"gold": route, "predicted": taken}] if route != taken else [],

@@ -94,8 +94,8 @@ def _in_words(fields: dict[str, Json]) -> str:
 def _rows(score: ArtifactScore) -> Iterator[tuple[str, Json, Json]]:
     for kind, items in score.diff.items():
         for item in items:
-            if kind == "field_mismatches":
-                part = scored_part(score, "field_mismatch", item)
+            if kind == "value_mismatches" and "fields" in item:
+                part = scored_part(score, "value_mismatch", item)
                 yield kind, _in_words(part["gold"]), _in_words(part["predicted"])
             elif kind in (*_WRONG_FIELD, "stage_sequence", "digest_mismatches"):
                 yield kind, item["gold"], item["predicted"]
