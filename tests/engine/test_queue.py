@@ -103,7 +103,7 @@ def test_a_failed_check_quotes_no_part_of_a_sensitive_value(project):
 @pytest.mark.parametrize(
     ("kind", "rechecked", "queued"),
     [
-        ({}, "PASS", "PASS"),
+        ({}, "ERROR", "ERROR"),
         ({"fields": {"id": "token"}}, "ERROR", "PASS"),
         ({"fields": {"value": "token"}}, "ERROR", "ERROR"),
         ({"json_schema": {"items": {"properties": {"token": {"pattern": "^[0-9]+$"}}}}}, "ERROR", "ERROR"),

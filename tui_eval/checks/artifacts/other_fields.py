@@ -72,7 +72,7 @@ def _longest_rise(numbers: Sequence[Decimal]) -> set[int]:
         length = bisect_right(ends, number)
         ends[length : length + 1] = [number]
         lengths.append(length)
-    kept = set()
+    kept: set[int] = set()
     for at in reversed(range(len(numbers))):
         if lengths[at] == len(ends) - len(kept) - 1:
             kept.add(at)
