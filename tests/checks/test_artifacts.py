@@ -190,6 +190,7 @@ def test_the_command_needs_no_workspace_and_keeps_every_digit(project, score_fil
     close = '[{"id": "A", "stage": "a", "value": 1.00000000000000000001}]'
     printed = json.loads(score_files(close).out)
     assert [cause["code"] for cause in printed["root_causes"]] == ["value_mismatch"]
+    assert printed["evaluator"] == "artifact-v2"
     assert score_files(close, "--min", "value_accuracy=1").code == 1
     assert score_files(close, "--min", "value_accuracy=1", "--tolerance", "0.1").code == 0
 

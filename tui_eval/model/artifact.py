@@ -48,6 +48,8 @@ class ArtifactScore(Record, frozen=True, kw_only=True):
     """The first pairs that agree, for a view to show."""
     fields: dict[str, str] = {}
     """What this type of artifact calls id, stage, value and unit."""
+    evaluator: Code = "artifact-v1"
+    """The version that made this score. The first version did not record itself."""
 
 
 class Document(Record, frozen=True, kw_only=True):

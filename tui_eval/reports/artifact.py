@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tui_eval.model.artifact import EVALUATOR_VERSION, ArtifactScore, Document, ScoreName
+from tui_eval.model.artifact import ArtifactScore, Document, ScoreName
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.record import Json
 
@@ -23,7 +23,7 @@ class ArtifactReport(msgspec.Struct, frozen=True, kw_only=True):
 
 def artifact_report(gold: Document, predicted: Document, score: ArtifactScore) -> ArtifactReport:
     return ArtifactReport(
-        evaluator=EVALUATOR_VERSION,
+        evaluator=score.evaluator,
         artifact=predicted.name,
         checksum=predicted.checksum,
         gold=gold.name,

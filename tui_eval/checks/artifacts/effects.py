@@ -4,7 +4,7 @@ import posixpath
 from fnmatch import fnmatchcase
 
 from tui_eval.checks.artifacts.records import f1
-from tui_eval.model.artifact import ArtifactScore, Document
+from tui_eval.model.artifact import EVALUATOR_VERSION, ArtifactScore, Document
 from tui_eval.model.artifact_settings import ArtifactType
 from tui_eval.model.errors import FaultError
 from tui_eval.model.paths import find
@@ -79,6 +79,7 @@ def score(gold: Document, predicted: Document, kind: ArtifactType) -> ArtifactSc
     value, counts = f1(right, right + len(diff["missing_paths"]), right + strays)
     causes = ("forbidden_path", "missing_path", "extra_path", "policy_violation", "digest_mismatch")
     return ArtifactScore(
+        evaluator=EVALUATOR_VERSION,
         summary={"path_f1": value},
         counts={"path_f1": counts},
         diff=diff,

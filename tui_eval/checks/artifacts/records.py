@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from tui_eval.checks.artifacts.alignment import ArtifactRecord, Pair, align, close
 from tui_eval.checks.artifacts.other_fields import comparable, differing_fields, out_of_sequence
-from tui_eval.model.artifact import ArtifactScore, Document, ScoreName, plain_number
+from tui_eval.model.artifact import EVALUATOR_VERSION, ArtifactScore, Document, ScoreName, plain_number
 from tui_eval.model.artifact_settings import ArtifactType, RecordFields
 from tui_eval.model.errors import FaultError
 from tui_eval.model.paths import find
@@ -109,6 +109,7 @@ def score(gold_document: Document, document: Document, kind: ArtifactType) -> Ar
         ),
     }
     return ArtifactScore(
+        evaluator=EVALUATOR_VERSION,
         summary={name: value for name, (value, _) in metrics.items()},
         counts={name: counts for name, (_, counts) in metrics.items()},
         diff=dict(found.values()),
