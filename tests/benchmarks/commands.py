@@ -14,6 +14,7 @@ from pathlib import Path
 from tests.benchmarks.stored_runs import copy_run, practice_workspace, real_run
 from tests.benchmarks.workload import measure, serving, tui_eval, write_workspace
 from tests.dashboard.terminal import Terminal
+from tests.support.project import able_to_fail
 from tests.support.server import Raw, Server
 from tests.support.transcripts import call, http_target, reply
 from tui_eval.operations.location import Location
@@ -36,7 +37,7 @@ def fresh(scratch, name, config=None, cases=None):
     if config:
         (folder / "tui-eval.yaml").write_text(json.dumps(config))
         (folder / "scenarios" / "cases.yaml").write_text(
-            json.dumps([{"id": f"c{n}", **each} for n, each in enumerate(cases)])
+            json.dumps([{"id": f"c{n}", **each} for n, each in enumerate(able_to_fail(cases))])
         )
     return folder
 

@@ -54,7 +54,7 @@ class Project:
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if name.startswith("scenarios/"):
-            content = _able_to_fail(content)
+            content = able_to_fail(content)
         if isinstance(content, bytes):
             path.write_bytes(content)
         elif isinstance(content, str):
@@ -126,10 +126,10 @@ class Project:
         return database_bytes(self.root / "data" / "results.db")
 
 
-def _able_to_fail(content):
+def able_to_fail(content):
     """Scenarios that are given as text are written as they are."""
     if isinstance(content, list):
-        return [_able_to_fail(each) for each in content]
+        return [able_to_fail(each) for each in content]
     if not isinstance(content, dict):
         return content
     given = content.get("input", {})
