@@ -175,6 +175,12 @@ def test_a_bad_golden_set_is_refused(project, server, text, message):
     assert (result.code, message in result.err, server.seen) == (2, True, [])
 
 
+def test_a_task_written_in_yaml_has_the_same_limit_on_its_id(project, server):
+    case = {"id": "x" * 65, "input": {"task": {"objective": "ok"}}, "expects": {"task": {"tool": "REFUND"}}}
+    result = project.run(case)
+    assert (result.code, "64 characters" in result.err, server.seen) == (2, True, [])
+
+
 def test_agent_eval_needs_no_workspace_and_gives_each_step_its_token(project, server, tasks):
     project.config = None
     project.write("set.jsonl", golden_set(line(), line("wrong")))

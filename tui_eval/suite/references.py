@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tui_eval.checks.captures import Captures
 from tui_eval.checks.mistakes import Mistake, unknown
+from tui_eval.checks.tasks import LONGEST_TASK_ID
 from tui_eval.files import is_file
 from tui_eval.model.errors import Problem
 from tui_eval.model.substitution import KeyPath
@@ -31,6 +32,9 @@ def reference_problems(
         what = f"expects the write tool {tool} but not in which turn."
         fix = "Expect it in the turn that writes, or mark that turn `writes: true`."
         yield place.at("expects", "tools").problem(what, fix)
+    if scenario.input.task and len(scenario.id) > LONGEST_TASK_ID:
+        what = f"the id has more than the {LONGEST_TASK_ID} characters that a task service accepts."
+        yield place.at("id").problem(what, "Shorten it.")
     for key in ("recording", "artifact"):
         file = getattr(scenario.input, key)
         if file and not is_file(workspace.root / file):
