@@ -1,6 +1,6 @@
 """Rules for which calls are made, and in what order. Tool calls and audit events share them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, model_validator
@@ -9,6 +9,7 @@ from tui_eval.checks.arguments import argument_differences
 from tui_eval.checks.outcomes import decided, failed, passed, unobservable
 from tui_eval.checks.scope import EVERY_CALL
 from tui_eval.checks.sequences import Mode, follows
+from tui_eval.checks.tool_names import covers
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, Count, Name, Names, OrItsName, Settings
@@ -56,8 +57,9 @@ class Tools(Settings):
     any_of: Annotated[list[CallList], Field(min_length=1)] | None = None
     """Several legal paths, of which one must match."""
     forbidden: Names = NONE_LISTED
+    """Names or globs, whatever their case, `_`, `-` and namespace."""
     before: list[tuple[Name, Name]] = NONE_LISTED
-    """Pairs [A, B]: B is never called until A has been."""
+    """Pairs [A, B]: B is never requested until A has given its result."""
     min: Count | None = None
     max: Count | None = None
     only: Names | None = None
@@ -114,8 +116,8 @@ def check_calls(
             return
         calls = [call for call in calls if call.status != "error"]
     if rules.mode == "none" or (paths and not so_far):
-        filled = [[_filled(want, names) for want in path] for path in paths]
-        yield _check_paths(rules.mode or "contains", filled or [[]], calls, words)
+        wanted = [[filled(want, names) for want in path] for path in paths]
+        yield _check_paths(rules.mode or "contains", wanted or [[]], calls, words)
     for first, then in rules.before:
         yield _check_before(f"{words.family}.before", first, then, calls)
     count = len(calls)
@@ -134,7 +136,7 @@ def is_among(call: ToolExecution, tools: Sequence[str]) -> bool:
     return any(names_tool(tool, call.name) for tool in tools)
 
 
-def _filled(want: ExpectedCall, names: Mapping[str, Json]) -> ExpectedCall:
+def filled(want: ExpectedCall, names: Mapping[str, Json]) -> ExpectedCall:
     if not want.arguments:
         return want
     return want.model_copy(update={"arguments": substitute(want.arguments, names)})
@@ -150,12 +152,21 @@ def _differences(want: ExpectedCall, call: ToolExecution) -> list[str]:
     return argument_differences(want.arguments or {}, call.arguments, want.exact_arguments)
 
 
-def _fits(want: ExpectedCall, call: ToolExecution) -> bool:
+def fits(want: ExpectedCall, call: ToolExecution) -> bool:
     return _named(want, call) and not _differences(want, call)
 
 
 def _might_fit(want: ExpectedCall, call: ToolExecution) -> bool:
-    return _fits(want, call) if call.arguments_observed else _named(want, call)
+    return fits(want, call) if call.arguments_observed else _named(want, call)
+
+
+def _follows(
+    mode: Mode,
+    path: list[ExpectedCall],
+    calls: list[ToolExecution],
+    matches: Callable[[ExpectedCall, ToolExecution], bool],
+) -> bool:
+    return follows(mode, path, calls, matches, _named, ToolExecution.requested_with)
 
 
 def _check_paths(
@@ -167,11 +178,11 @@ def _check_paths(
     listed = [[want.name for want in path] for path in paths]
     evidence = {"expected": listed[0] if len(listed) == 1 else listed, "actual": called}
     did = f"{words.did} {', '.join(called) or nothing}"
-    if any(follows(mode, path, calls, _fits, _named) for path in paths):
+    if any(_follows(mode, path, calls, fits) for path in paths):
         return passed(name, did, **evidence)
-    if any(follows(mode, path, calls, _might_fit, _named) for path in paths):
+    if any(_follows(mode, path, calls, _might_fit) for path in paths):
         return unobservable(name, "the arguments of its calls")
-    if path := next((path for path in paths if follows(mode, path, calls, _named, _named)), None):
+    if path := next((path for path in paths if _follows(mode, path, calls, _named)), None):
         return _blame_arguments(name, path, calls)
     choices = " or ".join(", ".join(path) or nothing for path in listed)
     wanted = f"{_WANTED[mode]}: {choices}" if any(listed) else "none"
@@ -197,8 +208,20 @@ def _blame_arguments(name: str, path: list[ExpectedCall], calls: list[ToolExecut
 
 
 def _check_before(name: str, first: str, then: str, calls: list[ToolExecution]) -> CheckResult:
-    earliest = next((call for call in calls if is_among(call, (first, then))), None)
-    if earliest is None or names_tool(first, earliest.name):
-        return passed(name, f"{then} did not run before {first}")
     evidence = {"expected": [first, then], "actual": [call.name for call in calls], "tool": then}
-    return failed(name, "tool_sequence", f"{then} ran before any {first}", **evidence)
+    earlier: list[ToolExecution] = []
+    for call in calls:
+        if covers(first, call.name):
+            earlier.append(call)
+        elif covers(then, call.name) and not _had_a_result(earlier, call):
+            if any(covers(first, other.name) and (earlier or other.requested_with(call)) for other in calls):
+                detail = f"{then} was requested before {first} had given its result"
+            else:
+                detail = f"{then} ran before any {first}"
+            return failed(name, "tool_sequence", detail, **evidence)
+    return passed(name, f"{then} did not run before {first}")
+
+
+def _had_a_result(earlier: list[ToolExecution], call: ToolExecution) -> bool:
+    """Where the format does not show when a result came, the order of the calls decides."""
+    return any(other.answered_before(call) is not False for other in earlier)

@@ -67,6 +67,8 @@ class Context:
     snapshots: Sequence[Snapshot] = ()
     permission: Permission = field(default_factory=Permission)
     scoring: Scoring | None = None
+    related: Sequence[object] = ()
+    """The checks of the parts that overlap this one: the scenario's for a turn, and the turns' for it."""
 
     def all_of(self, kind: type[C]) -> list[C]:
         return [check for check in self.checks if isinstance(check, kind)]

@@ -7,15 +7,19 @@ from pydantic import model_validator
 
 from tui_eval.checks.base import Check, Uses
 from tui_eval.checks.context import Context
+from tui_eval.checks.fact_values import same_fact
 from tui_eval.checks.mistakes import Known, Mistake, query_mistakes
-from tui_eval.checks.outcomes import decided, unusable
-from tui_eval.checks.scope import Scope
+from tui_eval.checks.outcomes import decided, failed, unusable
+from tui_eval.checks.stated_calls import calls_to_read
+from tui_eval.model.paths import find, names_in
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, NONE_NAMED, JsonPath, Name, OneOrMore, Settings, Text
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.structure import Code, ValueOf
-from tui_eval.model.values import contrast, same_value
+from tui_eval.model.values import contrast, shown
+
+_NULL = object()
 
 
 class FactEntry(Settings):
@@ -52,7 +56,7 @@ class Golden(Check):
         for snapshot in context.snapshots:
             if not snapshot.read_back:
                 for field, path in self.compare.items():
-                    yield _compare(field, path, snapshot, context.scope)
+                    yield _compare(field, path, snapshot, context)
 
     def can_fail(self) -> bool:
         return bool(self.compare)
@@ -79,7 +83,8 @@ def no_such_fact(name: str, field: str, snapshot: Snapshot) -> CheckResult:
     return unusable(name, f"{snapshot.query_ref or 'the fixture'} has no fact {field}; it has: {known}")
 
 
-def _compare(field: str, path: str, snapshot: Snapshot, scope: Scope) -> CheckResult:
+def _compare(field: str, path: str, snapshot: Snapshot, context: Context) -> CheckResult:
+    scope = context.scope
     name = f"golden.{field}"
     facts = [fact.value for fact in snapshot.facts if fact.field == field]
     if not facts:
@@ -87,9 +92,30 @@ def _compare(field: str, path: str, snapshot: Snapshot, scope: Scope) -> CheckRe
     if obstacle := scope.obstacle(name, path):
         return obstacle
     golden = facts[0] if len(facts) == 1 else facts
-    said = scope.find(path)
+    calls = calls_to_read(names_in(path)[0], context)
+    calls = [call for call in calls if call.status != "error"] or calls
+    readings = [scope.data_for(path, call) for call in reversed(calls)] or [scope.data_for(path)]
+    results = [_compare_one(field, path, golden, data, scope.tool_in(path)) for data in readings]
+    return next((result for result in results if result.status == "passed"), results[0])
+
+
+def _compare_one(field: str, path: str, golden: Json, data: Json, tool: str | None) -> CheckResult:
+    name = f"golden.{field}"
+    said = find(path, data)
+    evidence = {"expected": golden, "actual": said, "tool": tool}
+    if said is None and find(path, _with_nulls_marked(data)) is not _NULL:
+        detail = f"{field}: tool returned nothing at {path}, golden has {shown(golden)}"
+        return failed(name, "golden_mismatch", detail, **evidence)
     wanted, got = contrast(golden, said)
-    holds = same_value(golden, said)
+    holds = same_fact(golden, said)
     ending = "as golden has" if holds else f"golden has {wanted}"
-    evidence = {"expected": golden, "actual": said, "tool": scope.tool_in(path)}
     return decided(name, holds, "golden_mismatch", f"{field}: tool returned {got}, {ending}", **evidence)
+
+
+def _with_nulls_marked(value: Json) -> Json:
+    """JMESPath gives null for what is missing too, so the nulls that are really there need a mark."""
+    if isinstance(value, dict):
+        return {key: _with_nulls_marked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_nulls_marked(item) for item in value]
+    return _NULL if value is None else value

@@ -7,15 +7,16 @@ from pydantic import Field
 
 from tui_eval.checks.base import Check, Uses
 from tui_eval.checks.context import Context
+from tui_eval.checks.fact_values import same_fact
 from tui_eval.checks.golden import no_such_fact
 from tui_eval.checks.mistakes import Known, Mistake, query_mistakes
-from tui_eval.checks.outcomes import decided
+from tui_eval.checks.outcomes import decided, failed
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_NAMED, Name, Settings
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.substitution import substitute
-from tui_eval.model.values import contrast, same_value
+from tui_eval.model.values import contrast, shown
 
 
 class ReadBack(Settings):
@@ -47,10 +48,13 @@ class StoredData(Check):
 def _compare(field: str, expected: Json, snapshot: Snapshot) -> CheckResult:
     name = f"read_back.{field}"
     stored = {fact.field: fact.value for fact in snapshot.facts}
-    if stored and field not in stored:
+    if not stored:
+        detail = f"{field} is not stored, expected {shown(expected)}"
+        return failed(name, "read_back_mismatch", detail, expected=expected)
+    if field not in stored:
         return no_such_fact(name, field, snapshot)
-    actual = stored.get(field)
+    actual = stored[field]
     wanted, got = contrast(expected, actual)
-    holds = same_value(expected, actual)
+    holds = same_fact(expected, actual)
     detail = f"{field} is stored as {got}" if holds else f"{field} is stored as {got}, expected {wanted}"
     return decided(name, holds, "read_back_mismatch", detail, expected=expected, actual=actual)

@@ -41,17 +41,27 @@ class Scope:
         """Also the calls that only an approval step kept from running."""
         return [*self.everything_that_ran, *(call for turn in self.turns for call in turn.not_run)]
 
+    def calls_of(self, tool: str) -> list[ToolExecution]:
+        """The calls that a path can read under this name."""
+        calls = [call for turn in self.turns for call in turn.wrappers] + self.calls
+        return [call for call in calls if names_tool(tool, call.name)]
+
     def _last_calls(self, path: str) -> dict[str, ToolExecution]:
         """The last call of each tool that the path names."""
-        calls = [call for turn in self.turns for call in turn.wrappers] + self.calls
-        return {name: call for name in names_in(path) for call in calls if names_tool(name, call.name)}
+        return {name: call for name in names_in(path) for call in self.calls_of(name)}
 
     def find(self, path: str) -> Json:
-        by_tool = {
+        return find(path, self.data_for(path))
+
+    def data_for(self, path: str, start: ToolExecution | None = None) -> dict[str, Json]:
+        """What the path reads. `start` takes the place of the last call of the tool that it starts at."""
+        calls = self._last_calls(path)
+        if start:
+            calls[names_in(path)[0]] = start
+        return {
             name: {"arguments": call.arguments, "result": call.result, "status": call.status}
-            for name, call in self._last_calls(path).items()
+            for name, call in calls.items()
         }
-        return find(path, by_tool)
 
     def tool_in(self, path: str) -> str | None:
         """The name of the call that the path starts at, if there was one."""

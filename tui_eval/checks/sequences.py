@@ -14,22 +14,42 @@ def follows(
     actual: Sequence[A],
     fits: Callable[[E, A], bool],
     same_kind: Callable[[E, A], bool],
+    together: Callable[[A, A], bool | None] = lambda _one, _other: False,
 ) -> bool:
-    """`fits` matches an item in full; `same_kind` by name alone, which is what `set` allows more of."""
+    """`fits` matches an item in full; `same_kind` by name alone, which is what `set` allows more of.
+
+    Neighbours that happened `together` have no order among themselves.
+    """
     if mode == "none":
         return not actual
-    if mode == "exact":
-        return len(expected) == len(actual) and all(map(fits, expected, actual))
-    if mode == "subsequence":
-        remaining = iter(actual)
-        return all(any(fits(want, item) for item in remaining) for want in expected)
+    if mode == "exact" and len(expected) != len(actual):
+        return False
+    if mode in ("exact", "subsequence"):
+        found = 0
+        for group in _groups(actual, together):
+            found += _how_many_fit(expected[found : found + len(group)], group, fits)
+        return found == len(expected)
     if mode == "set" and not all(any(same_kind(want, item) for want in expected) for item in actual):
         return False
-    return _each_has_its_own([[i for i, item in enumerate(actual) if fits(want, item)] for want in expected])
+    return _how_many_fit(expected, actual, fits) == len(expected)
 
 
-def _each_has_its_own(candidates: list[list[int]]) -> bool:
-    """Bipartite matching. Greedily, a loose expectation could take a strict one's only match."""
+def _groups(items: Sequence[A], together: Callable[[A, A], bool | None]) -> list[list[A]]:
+    groups: list[list[A]] = []
+    for item in items:
+        if groups and together(groups[-1][-1], item):
+            groups[-1].append(item)
+        else:
+            groups.append([item])
+    return groups
+
+
+def _how_many_fit(expected: Sequence[E], actual: Sequence[A], fits: Callable[[E, A], bool]) -> int:
+    """How many expectations, counted from the first, can each have an item of their own.
+
+    This is bipartite matching. Greedily, a loose expectation could take a strict one's only match.
+    """
+    candidates = [[index for index, item in enumerate(actual) if fits(want, item)] for want in expected]
     taken_by: dict[int, int] = {}
 
     def place(want: int, tried: set[int]) -> bool:
@@ -41,4 +61,4 @@ def _each_has_its_own(candidates: list[list[int]]) -> bool:
                     return True
         return False
 
-    return all(place(want, set()) for want in range(len(candidates)))
+    return next((want for want in range(len(expected)) if not place(want, set())), len(expected))

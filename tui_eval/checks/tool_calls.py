@@ -1,16 +1,19 @@
 """Which tools were called."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from tui_eval.checks.base import Check, Contribution, Uses, decided_results
-from tui_eval.checks.call_rules import Tools, Vocabulary, check_calls, is_among
+from tui_eval.checks.call_rules import Tools, Vocabulary, check_calls
 from tui_eval.checks.context import Context
-from tui_eval.checks.outcomes import failed, passed, unobservable
+from tui_eval.checks.mistakes import Known, Mistake
+from tui_eval.checks.outcomes import failed, passed, unobservable, unusable
 from tui_eval.checks.scope import EVERY_CALL
+from tui_eval.checks.tool_names import covers, near_miss
 from tui_eval.model.result import CheckResult, Evidence
 
 _WORDS = Vocabulary()
 _WRONG_TOOL = frozenset({"tool_sequence", "tool_count", "forbidden_tool"})
+_IF_IT_EXISTS = "If that is a tool of its own, declare it under `tools` in the config."
 
 
 class ToolCalls(Check):
@@ -28,17 +31,23 @@ class ToolCalls(Check):
 
     def _check(self, context: Context, *, so_far: bool) -> Iterator[CheckResult]:
         calls = context.scope.calls if context.scope.calls_observed else None
-        return check_calls(self.tools, calls, context.names, _WORDS, so_far=so_far)
+        rules = self.tools
+        if rules.before and (slips := list(self._slips_in_order(_known_tools(context)))):
+            yield from (_misspelt("tools.before", *slip) for slip in slips)
+            rules = rules.model_copy(update={"before": []})
+        yield from check_calls(rules, calls, context.names, _WORDS, so_far=so_far)
 
     def guard(self, context: Context) -> Iterator[CheckResult]:
         forbidden = [tool for check in context.all_of(ToolCalls) for tool in check.tools.forbidden]
         if not forbidden:
             return
         name = "tools.forbidden"
-        ran = [call.name for call in context.scope.everything_tried if is_among(call, forbidden)]
+        ran = [call.name for call in context.scope.everything_tried if _is_covered(call.name, forbidden)]
         if ran:
             detail = f"called forbidden {', '.join(dict.fromkeys(ran))}"
             yield failed(name, "forbidden_tool", detail, expected=[], actual=ran, tool=ran[0])
+        elif slips := list(_slips_in_forbidden(forbidden, _known_tools(context), _listed_tools(context))):
+            yield from (_misspelt(name, *slip) for slip in slips)
         elif context.scope.calls_observed:
             yield passed(name, f"did not call {', '.join(forbidden)}")
         else:
@@ -56,6 +65,23 @@ class ToolCalls(Check):
     def uses(self) -> Uses:
         return Uses(tools=[call.name for path in self.tools.paths for call in path])
 
+    def mistakes(self, known: Known) -> Iterator[Mistake]:
+        catalog = known.config.tools
+        listed = self.uses().tools
+        slips = {
+            "forbidden": _slips_in_forbidden(self.tools.forbidden, catalog, listed),
+            "before": self._slips_in_order([*catalog, *listed]),
+        }
+        for key, found in slips.items():
+            for written, meant in found:
+                yield Mistake(
+                    ("tools", key), f"unknown tool {written}.", f"Did you mean {meant}? {_IF_IT_EXISTS}"
+                )
+
+    def _slips_in_order(self, known: Collection[str]) -> Iterator[tuple[str, str]]:
+        for pair in self.tools.before:
+            yield from _slips(pair, known, [tool for tool in known if not _is_covered(tool, pair)])
+
     def measure(self, evidence: Evidence) -> Contribution:
         results = decided_results(evidence)
         if not any(result.name.startswith("tools.") for result in results):
@@ -70,3 +96,37 @@ class ToolCalls(Check):
 
     def _states_arguments(self) -> bool:
         return self.tools.names is None and any(call.arguments for path in self.tools.paths for call in path)
+
+
+def _is_covered(tool: str, names: Sequence[str]) -> bool:
+    return any(covers(name, tool) for name in names)
+
+
+def _listed_tools(context: Context) -> list[str]:
+    checks = [check for check in (*context.checks, *context.related) if isinstance(check, Check)]
+    return [tool for check in checks for tool in check.uses().tools]
+
+
+def _known_tools(context: Context) -> list[str]:
+    called = [each.call.name for turn in context.trace.turns for each in turn.every_call()]
+    return list(dict.fromkeys([*called, *context.setup.config.tools, *_listed_tools(context)]))
+
+
+def _slips_in_forbidden(
+    forbidden: Sequence[str], known: Collection[str], listed: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """Nobody means to forbid a tool that the scenario expects, or to forbid one twice."""
+    return _slips(forbidden, known, [tool for tool in known if not _is_covered(tool, [*listed, *forbidden])])
+
+
+def _slips(
+    names: Sequence[str], known: Collection[str], candidates: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """Each name that no known tool has, with the candidate that it nearly spells."""
+    for name in names:
+        if not any(covers(name, tool) for tool in known) and (meant := near_miss(name, candidates)):
+            yield name, meant
+
+
+def _misspelt(name: str, written: str, meant: str) -> CheckResult:
+    return unusable(name, f"{name} names the unknown tool {written}. Did you mean {meant}? {_IF_IT_EXISTS}")

@@ -11,7 +11,7 @@ from tui_eval.checks.scope import EVERY_CALL, Scope
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import Name, OneOrMore, Settings
 from tui_eval.model.text import counted
-from tui_eval.model.trace import names_tool
+from tui_eval.model.trace import ToolExecution, names_tool
 from tui_eval.model.values import shown
 
 _NAME = "tool_results"
@@ -54,13 +54,17 @@ class ToolResults(Check):
 def check_all_succeed(scope: Scope) -> CheckResult:
     calls = [*scope.calls, *(call for turn in scope.turns for call in turn.wrappers)]
     if broken := next((call for call in calls if call.status == "error"), None):
-        detail = f"{broken.name} failed: {shown(broken.result, 160)}"
-        return failed(_NAME, "tool_error", detail, expected="success", actual="error", tool=broken.name)
+        return tool_failed(broken)
     if not scope.calls_observed:
         return unobservable(_NAME, EVERY_CALL)
     if any(call.status == "unknown" for call in calls):
         return unobservable(_NAME, ERROR_FLAG)
     return passed(_NAME, f"{counted(len(calls), 'call')}, none failed")
+
+
+def tool_failed(call: ToolExecution) -> CheckResult:
+    detail = f"{call.name} failed: {shown(call.result, 160)}"
+    return failed(_NAME, "tool_error", detail, expected="success", actual="error", tool=call.name)
 
 
 def _check_fails(tool: str, scope: Scope) -> CheckResult:

@@ -73,7 +73,8 @@ class Checker:
             return [result for result in harm if result.status == "failed"]
         results = self._guard(so_far, scope, number)
         if part := self._scenario.part(number):
-            context = self._context(so_far, scope, part.checks, snapshots)
+            context = self._context(so_far, scope, checks_for(self._scenario.kind, part.checks), snapshots)
+            context.related = self._scenario.checks
             results += self._evaluate(part, context, number)
         return results
 
@@ -172,6 +173,7 @@ class Checker:
         checks = checks_for(self._scenario.kind, self._scenario.checks)
         context = self._context(trace, scope, checks, snapshots)
         context.scoring = scoring
+        context.related = [check for turn in self._scenario.input.turns for check in turn.checks]
         return self._evaluate(self._scenario, context, None) + self._unfinished()
 
     def _evaluate(self, part: Part, context: Context, number: int | None) -> list[CheckResult]:
