@@ -64,3 +64,9 @@ def test_a_result_that_is_a_failure(format, result):
 def test_data_about_errors_is_no_failure(result):
     assert status_of("anthropic", result) == "success"
     assert status_of("openai", result) == "unknown"
+
+
+def test_one_line_of_error_counts_only_where_the_format_has_no_flag():
+    assert status_of("openai", "Error: timeout") == "error"
+    assert status_of("openai", "Error: disk full\nInfo: disk cleared") == "unknown"
+    assert status_of("anthropic", "Error: timeout") == "success"

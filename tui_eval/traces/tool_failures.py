@@ -18,6 +18,7 @@ _FRAMEWORK_ENDINGS = (
     "\n please fix your mistakes.",  # LangGraph
     "\n\nfix the errors and try again.",  # Pydantic AI
 )
+_ERROR_LINE = re.compile(r"Error: .+\n?")
 _ERROR_KEYS = ("error", "errormessage", "errortext", "exception")
 _SUCCESS_KEYS = ("success", "ok")
 _KEYS_OF_AN_ERROR = frozenset(
@@ -35,11 +36,15 @@ _LONGEST_REPR = 4000
 
 def call_status(content: Json, flagged: bool | None, pattern: re.Pattern[str] | None) -> ToolStatus:
     """The status of a call with this result. `flagged` is None where the format has no error flag."""
-    if flagged or _shows_failure(content_value(content)):
+    result = content_value(content)
+    if flagged or _shows_failure(result):
         return "error"
     if pattern:
         return "error" if pattern.search(text_of(content) or as_text(content)) else "success"
-    return "unknown" if flagged is None else "success"
+    if flagged is not None:
+        return "success"
+    # A log line may read like this too, so it counts only where no flag or pattern can tell.
+    return "error" if isinstance(result, str) and _ERROR_LINE.fullmatch(result) else "unknown"
 
 
 def _shows_failure(result: Json) -> bool:
