@@ -55,19 +55,13 @@ class AnswerWording(Check):
             detail = f"answer {'matches' if found else 'does not match'} /{pattern}/"
             yield decided("answer.matches", found, "answer_mismatch", detail, expected=pattern)
 
-    def before_next_turn(self, context: Context) -> Iterator[CheckResult]:
-        if context.scope.answer is None:
-            return
-        for template in self.answer.omits:
-            # An entry that names a later capture waits for the end, when every answer is searched.
-            with suppress(KeyError):
-                text = substitute(template, context.names, str)
-                yield _decide("every_answer.omits", text, [context.scope.answer])
+    def evaluate_so_far(self, context: Context) -> Iterator[CheckResult]:
+        yield from _decide_early("answer.omits", self.answer.omits, context)
+        mentions = _decide_early("answer.mentions", self.answer.mentions, context)
+        yield from (result for result in mentions if result.status == "passed")
 
-    def can_fail(self) -> bool:
-        if any(texts for rule, texts in self.answer if rule != "matches"):
-            return True
-        return not all(map(matches_every_answer, self.answer.matches))
+    def before_next_turn(self, context: Context) -> Iterator[CheckResult]:
+        return _decide_early("every_answer.omits", self.answer.omits, context)
 
     def needs_masked_value(self, result: CheckResult, earlier: Earlier) -> bool:
         rule = _rule(result.name)
@@ -111,6 +105,16 @@ def _decide(name: str, text: str, answers: Sequence[str]) -> CheckResult:
         return decided(name, found, "answer_mismatch", detail, expected=text)
     excerpts = (excerpt,) if excerpt else ()
     return decided(name, not found, "answer_mismatch", detail, expected=text, excerpts=excerpts)
+
+
+def _decide_early(name: str, templates: Sequence[str], context: Context) -> Iterator[CheckResult]:
+    """For a conversation that has not ended. An entry that names a later capture has to wait."""
+    answers = _answers(_rule(name), context.scope.turns)
+    if not answers:
+        return
+    for template in templates:
+        with suppress(KeyError):
+            yield _decide(name, substitute(template, context.names, str), answers)
 
 
 def _in_the_clear(answer: str) -> list[str]:
