@@ -9,7 +9,6 @@ from tui_eval.checks.base import Check
 from tui_eval.checks.context import Context
 from tui_eval.checks.masks import Earlier
 from tui_eval.checks.outcomes import decided, unobservable
-from tui_eval.checks.patterns import matches_every_answer
 from tui_eval.checks.search import find_text
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, OneOrMore, Pattern, Settings, Text

@@ -76,6 +76,8 @@ class Checker:
             context = self._context(so_far, scope, checks_for(self._scenario.kind, part.checks), snapshots)
             context.related = self._scenario.checks
             results += self._evaluate(part, context, number)
+        if number < max(len(self._scenario.input.turns), len(trace.turns)):
+            results += self._before_next_turn(so_far, scope, number)
         return results
 
     def after_conversation(
@@ -160,6 +162,14 @@ class Checker:
                 results += self._settle(check, check.guard(context), context, number, guarding=True)
         return results
 
+    def _before_next_turn(self, trace: Trace, scope: Scope, number: int) -> list[CheckResult]:
+        checks = self._scenario.checks
+        context = self._context(trace, scope, checks)
+        results: list[CheckResult] = []
+        for check in checks:
+            results += self._settle(check, check.before_next_turn(context), context, number, of_scenario=True)
+        return results
+
     def _names_ahead(self, trace: Trace, scope: Scope, own: Part | None) -> Mapping[str, Json]:
         """A guard may name a capture that is only made after it has run."""
         ahead = _captures(self._scenario, Scope(trace.turns)) if self._scenario.find(Captures) else []
@@ -198,12 +208,13 @@ class Checker:
         number: int | None,
         *,
         guarding: bool = False,
+        of_scenario: bool = False,
     ) -> list[CheckResult]:
         """A check's results, with their turn, and as far as they can be trusted on a masked trace."""
         results = [replace(result, turn=number) for result in found] if number else list(found)
         if self._first is None or not (results or guarding):
             return results
-        part = self._first.scenario.part(number)
+        part = self._first.scenario.part(None if of_scenario else number)
         earlier = Earlier(
             results=[result for result in self._first.results if result.turn == number],
             check=part.find(type(check)) if part else None,
