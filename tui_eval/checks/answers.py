@@ -9,6 +9,7 @@ from tui_eval.checks.base import Check
 from tui_eval.checks.context import Context
 from tui_eval.checks.masks import Earlier
 from tui_eval.checks.outcomes import decided, unobservable
+from tui_eval.checks.patterns import matches_every_answer
 from tui_eval.checks.search import find_text
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, OneOrMore, Pattern, Settings, Text
@@ -61,6 +62,11 @@ class AnswerWording(Check):
 
     def before_next_turn(self, context: Context) -> Iterator[CheckResult]:
         return _decide_early("every_answer.omits", self.answer.omits, context)
+
+    def can_fail(self) -> bool:
+        if any(texts for rule, texts in self.answer if rule != "matches"):
+            return True
+        return not all(map(matches_every_answer, self.answer.matches))
 
     def needs_masked_value(self, result: CheckResult, earlier: Earlier) -> bool:
         rule = _rule(result.name)
