@@ -161,6 +161,7 @@ def test_an_unfinished_promoted_case_loads_and_does_not_pass(project, agent):
         pytest.param({"answer": {}}, {}, HELD_BACK, id="vacuous-turn"),
         pytest.param({"tools": ["prepare_order"]}, {}, PASSED, id="earlier-turn"),
         pytest.param({}, {"tools": {"forbidden": "delete"}}, PASSED, id="forbidden"),
+        pytest.param({}, {"answer": {"omits": "sorry"}}, PASSED, id="omits"),
         pytest.param({}, {"budget": {"steps": 3}}, PASSED, id="budget"),
     ],
 )

@@ -132,8 +132,12 @@ class Checker:
         if any(map(can_fail, scenario.input.turns[: len(trace.turns)])):
             return True
         context = self._context(trace, Scope(trace.turns[-1:]), scenario.checks)
-        guarded = (result for check in scenario.checks if check.can_fail() for result in check.guard(context))
-        return any(result.status == "passed" for result in guarded)
+        return any(
+            result.status == "passed"
+            for check in scenario.checks
+            if check.can_fail()
+            for result in (*check.guard(context), *check.before_next_turn(context))
+        )
 
     def _unfinished(self) -> list[CheckResult]:
         """Any other case with a gap is refused when it is loaded."""
