@@ -77,3 +77,11 @@ def test_search_copy_and_export(dashboard, project, gateway):
     screen.press("e").type("case.json").press("enter").shows("Wrote")
     exported = json.loads((project.root / "case.json").read_bytes())
     assert exported["evidence"]["trace"]["turns"][0]["answer"] == "Done."
+
+
+def test_a_guessed_write_is_shown_with_how_to_declare_it(dashboard, project, gateway):
+    gateway.script["q"] = [*used("get_order"), *used("delete_customer"), said("Shipped.")]
+    project.run({"query": "q", "expects": {"tools": ["get_order"]}})
+    screen = dashboard().open_case("c1")
+    screen.press("1").shows("May have written", "Next Declare the tool", "? writes")
+    screen.press("2").shows("? delete_customer", "it may be a write")

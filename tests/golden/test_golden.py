@@ -167,6 +167,21 @@ def test_a_write_is_read_back(project, gateway, erp, rows, expected):
     assert project.run({"query": "q", "expects": expects}).finding == expected
 
 
+READ_BACK = {"read_back": {"query_ref": "batches", "params": {"furnace": "new"}, "facts": {"n": 0}}}
+
+
+@pytest.mark.parametrize("turns", [["q"], ["q", "thanks"]])
+def test_a_read_back_is_held_back_like_a_write(project, gateway, erp, turns):
+    result = project.run({"input": {"turns": turns}, "expects": READ_BACK})
+    assert (result.finding, gateway.asked) == (("ERROR", "scenario", "write_held_back"), [])
+
+
+def test_a_read_back_permits_no_write(project, gateway, erp):
+    project.config["targets"]["agent"]["sandbox"] = True
+    gateway.script["q"] = [*used("confirm_batch"), said("Done.")]
+    assert project.run({"query": "q", "expects": READ_BACK}).finding == ("FAIL", "agent", "unexpected_write")
+
+
 @pytest.mark.parametrize(
     ("check", "expected"),
     [

@@ -23,7 +23,7 @@ def stock(item: str) -> Stock:
     return Stock(tons=5, binRef="BIN-000417")
 
 
-@server.tool(annotations=ToolAnnotations(read_only_hint=False))
+@server.tool(annotations=ToolAnnotations(destructive_hint=False))
 def restock(item: str) -> CallToolResult:
     Path("restocked").touch()
     return CallToolResult(content=[])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from tui_eval.checks.scope import Scope
 from tui_eval.model.artifact import ArtifactScore, ScoreName
@@ -42,14 +42,25 @@ class Scoring:
     default_minimums: Mapping[ScoreName, float] = field(default_factory=dict)
 
 
+class StatedCall(NamedTuple):
+    """A call whose arguments a scenario gives. They may still hold `${...}`."""
+
+    tool: str
+    arguments: Mapping[str, Json]
+    exact: bool
+
+
 @dataclass(frozen=True)
 class Permission:
-    """What a scenario lets one turn write."""
+    """What a scenario lets one turn, or the whole conversation, write."""
 
     tools: Sequence[str] = ()
     """The tools that the turn expects."""
-    declared: bool = False
-    """The turn says `writes: true`."""
+    any_tool: bool = False
+    """Tools that it does not name may write too."""
+    limited: Sequence[str] = ()
+    """The tools that may write only as one of the `stated` calls does."""
+    stated: Sequence[StatedCall] = ()
 
 
 @dataclass

@@ -27,7 +27,7 @@ from tui_eval.scenario.checker import Checker
 from tui_eval.scenario.measures import measure
 from tui_eval.scenario.model import Scenario
 from tui_eval.targets.base import Connection
-from tui_eval.verdict.blame import allow_for_drift
+from tui_eval.verdict.blame import allow_for_drift, find_in_warnings
 
 _PASSED = Finding(outcome="PASS", stage="aggregation")
 
@@ -64,7 +64,7 @@ class CaseAttempt:
             seconds=exam.stages.seconds,
             judged=_judged(packages),
             facts_moved=self._facts_moved,
-            wrote=exam.wrote,
+            wrote=exam.wrote or any(result.cause == "possible_write" for result in exam.results),
             held_back=exam.held_back,
             usage=exam.trace.usage,
             measures=measure(exam.scenario, evidence),
@@ -89,7 +89,8 @@ class CaseAttempt:
             exam.stages.current = "golden_generation"
             self._facts_moved = await exam.facts.moved(exam.wrote)
         packages += diagnosis_packages(exam.scenario, evidence, classes)
-        return allow_for_drift(wrong or _PASSED, self._facts_moved), packages
+        found = wrong or find_in_warnings(exam.results) or _PASSED
+        return allow_for_drift(found, self._facts_moved), packages
 
     def _evidence(self) -> Evidence:
         exam = self._exam

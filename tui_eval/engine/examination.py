@@ -58,9 +58,9 @@ class Examination:
                 self.snapshots.append(await self.facts.take(check.read_back, turn))
 
     def record(self, results: Sequence[CheckResult]) -> Finding | None:
-        """Keeps the results. Returns what they amount to, unless nothing is wrong."""
+        """Keeps the results. Returns what they amount to, if that ends the case. A warning does not."""
         self.results += results
-        if all(result.status in ("passed", "skipped") for result in results):
+        if all(result.status in ("passed", "warned", "skipped") for result in results):
             return None
         found = find_in_checks(results, self.trace, self.scenario.expected_tools or None)
         # No agent takes part in a direct call.

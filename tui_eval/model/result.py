@@ -27,13 +27,16 @@ WORST_FIRST: tuple[Outcome, ...] = ("FAIL", "ERROR", "JUDGE_ERROR", "WARN", "PAS
 
 
 class CheckResult(Record, frozen=True, kw_only=True):
-    """One hard fact. `error` means that it could not be looked at, `skipped` that it was not."""
+    """One hard fact. `error` means that it could not be looked at, `skipped` that it was not.
+
+    `warned` means that it saw something which only a person can call right or wrong.
+    """
 
     name: str
-    status: Literal["passed", "failed", "error", "skipped"]
+    status: Literal["passed", "failed", "error", "warned", "skipped"]
     detail: str
     cause: Code | None = None
-    """A root-cause code, when it failed or is an error."""
+    """A root-cause code, unless it passed or was skipped."""
     expected: Json = None
     actual: Json = None
     turn: int | None = None

@@ -178,12 +178,14 @@ def _artifact(stored: ArtifactEvidence | None) -> ArtifactReport | None:
 
 def _verdict_of_checks(
     checks: Sequence[CheckResult], attempt: Attempt | None
-) -> Literal["PASS", "FAIL", "ERROR"] | None:
+) -> Literal["PASS", "FAIL", "WARN", "ERROR"] | None:
     statuses = {check.status for check in checks}
     if "failed" in statuses:
         return "FAIL"
     if "error" in statuses:
         return "ERROR"
+    if "warned" in statuses:
+        return "WARN"
     if attempt and attempt.finding.outcome == "PASS":
         return "PASS"
     return None

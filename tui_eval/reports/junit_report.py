@@ -119,7 +119,7 @@ def _case(row: CaseRow, case: CaseReport, mark: _Mark | None) -> Element:
         *(
             f"Check {check.name}: {check.detail}"
             for check in case.deterministic.checks
-            if check.status in ("failed", "error")
+            if check.status in ("failed", "error", "warned")
         ),
     ]
     return _marked(test, mark, outcome, f"{lead}: {case.reason}" if case.reason else lead, lines)

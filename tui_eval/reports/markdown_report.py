@@ -87,10 +87,10 @@ def _problems(store: Store, run: Run, report: RunReport) -> Iterator[str]:
     yield "\n## Problems\n"
     rows = []
     for row, case in reports_of(store, run, problems[:_MOST_PROBLEMS]):
-        failed = [check.detail for check in case.deterministic.checks if check.status == "failed"]
+        wrong = [check.detail for check in case.deterministic.checks if check.status in ("failed", "warned")]
         outcome = ", ".join([str(case.outcome), *remarks(row.standing)])
         causes = ", ".join(cause.code for cause in case.root_causes)
-        why = "; ".join(dict.fromkeys([case.reason or "", *failed]))
+        why = "; ".join(dict.fromkeys([case.reason or "", *wrong]))
         rows.append([case.case_id, outcome, case.change, case.blame, causes, why])
     yield from table(["Case", "Outcome", "Against baseline", "Blame", "Root cause", "Why"], rows)
     if (hidden := sum(report.counts.values()) - report.counts["PASS"] - len(rows)) > 0:

@@ -132,7 +132,7 @@ class CheckReport(Part, frozen=True, kw_only=True):
 class Deterministic(Part, frozen=True, kw_only=True):
     """A case's checks, and their verdict without the judges."""
 
-    verdict: Literal["PASS", "FAIL", "ERROR"] | None
+    verdict: Literal["PASS", "FAIL", "WARN", "ERROR"] | None
     checks: list[CheckReport]
 
 

@@ -1,9 +1,13 @@
-"""Which turns of a scenario write."""
+"""Which turns of a scenario write, and what they may write."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from tui_eval.checks.context import Permission
-from tui_eval.checks.writes import is_write_tool
+from tui_eval.checks.arguments import Arguments
+from tui_eval.checks.call_rules import ExpectedCall
+from tui_eval.checks.context import Permission, StatedCall
+from tui_eval.checks.effects import is_write_tool
+from tui_eval.checks.read_back import StoredData
+from tui_eval.checks.tool_calls import ToolCalls
 from tui_eval.model.config import ToolEntry
 from tui_eval.model.fields import catalog_entry
 from tui_eval.model.paths import names_in
@@ -11,15 +15,25 @@ from tui_eval.model.trace import names_tool
 from tui_eval.scenario.model import Part, Scenario
 
 
-def permission(scenario: Scenario, index: int) -> Permission:
-    """What the turn at `index` may write. A scenario's own tools belong to its turn if it has only one."""
-    turns = scenario.input.turns
-    if index >= len(turns):
+def turn_permission(scenario: Scenario, index: int, catalog: Mapping[str, ToolEntry]) -> Permission:
+    """What the turn at `index` may write. A recording's user may have asked for any write."""
+    parts = _parts_of_turn(scenario, index)
+    tools = [tool for part in parts for tool in _needed_tools(part)]
+    if scenario.input.recording:
+        any_tool = True
+    else:
+        says_writes = any(turn.writes for turn in scenario.input.turns[index : index + 1])
+        any_tool = says_writes and not any(is_write_tool(tool, catalog) for tool in tools)
+    limited = [tool for part in parts for tool in _limited_tools(part)]
+    return Permission(tools, any_tool, limited, _stated_calls(parts))
+
+
+def conversation_permission(scenario: Scenario) -> Permission:
+    """What the scenario's own `calls` let all its turns write, unless its only turn has answered for that."""
+    limited = _limited_tools(scenario)
+    if not limited or _has_one_turn(scenario):
         return Permission()
-    tools = _needed_tools(turns[index])
-    if len(turns) == 1:
-        tools += _needed_tools(scenario)
-    return Permission(tools, declared=turns[index].writes)
+    return Permission(limited=limited, stated=_stated_calls(scenario.parts))
 
 
 def write_turns(scenario: Scenario, catalog: Mapping[str, ToolEntry]) -> list[int]:
@@ -29,12 +43,16 @@ def write_turns(scenario: Scenario, catalog: Mapping[str, ToolEntry]) -> list[in
         return [] if entry and entry.effect == "read" else [0]
     if scenario.input.recording:
         return []
-    permissions = (permission(scenario, index) for index in range(len(scenario.input.turns)))
-    return [
+    turns = scenario.input.turns
+    writing = [
         index
-        for index, allowed in enumerate(permissions)
-        if allowed.declared or any(is_write_tool(tool, catalog) for tool in allowed.tools)
+        for index, turn in enumerate(turns)
+        if turn.writes or any(_expects_write(part, catalog) for part in _parts_of_turn(scenario, index))
     ]
+    if not writing and scenario.find(StoredData):
+        # Something is written, and nothing says in which turn.
+        return list(range(len(turns)))
+    return writing
 
 
 def untied_writes(scenario: Scenario, catalog: Mapping[str, ToolEntry]) -> list[str]:
@@ -57,3 +75,48 @@ def _needed_tools(part: Part) -> list[str]:
         tools += uses.tools
         tools += [first for path in uses.paths for first in names_in(path)[:1]]
     return tools
+
+
+def _expects_write(part: Part, catalog: Mapping[str, ToolEntry]) -> bool:
+    return bool(part.find(StoredData)) or any(is_write_tool(tool, catalog) for tool in _needed_tools(part))
+
+
+def _has_one_turn(scenario: Scenario) -> bool:
+    return len(scenario.input.turns) == 1 and not scenario.input.recording
+
+
+def _parts_of_turn(scenario: Scenario, index: int) -> list[Part]:
+    """A scenario's own expectations belong to its turn if it has only one."""
+    own: list[Part] = list(scenario.input.turns[index : index + 1])
+    return [*own, scenario] if _has_one_turn(scenario) else own
+
+
+def _listed_calls(part: Part) -> list[ExpectedCall]:
+    """The calls of every legal path. `arguments` beside one listed tool belongs to that call."""
+    check = part.find(ToolCalls)
+    calls = [call for path in check.tools.paths for call in path] if check else []
+    beside = part.find(Arguments)
+    if beside and len(calls) == 1 and not _has_arguments(calls[0]):
+        given = {"arguments": beside.arguments, "exact_arguments": beside.exact_arguments}
+        return [calls[0].model_copy(update=given)]
+    return calls
+
+
+def _has_arguments(call: ExpectedCall) -> bool:
+    return bool(call.arguments) or call.exact_arguments
+
+
+def _stated_calls(parts: Sequence[Part]) -> list[StatedCall]:
+    return [
+        StatedCall(call.name, call.arguments or {}, call.exact_arguments)
+        for part in parts
+        for call in _listed_calls(part)
+        if _has_arguments(call)
+    ]
+
+
+def _limited_tools(part: Part) -> list[str]:
+    """A tool that is also listed without arguments may be called with any."""
+    calls = _listed_calls(part)
+    free = {call.name for call in calls if not _has_arguments(call)}
+    return [call.name for call in calls if call.name not in free]

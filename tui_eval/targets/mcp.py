@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import anyio
 from pydantic import Field, SecretStr, ValidationError, model_validator
@@ -201,13 +201,20 @@ async def _list_tools(client: "Client") -> Catalog:
     )
 
 
+def _hinted_effect(hints: Json) -> Literal["read", "write"] | None:
+    if hints.get("read_only_hint"):
+        return "read"
+    # A tool that says it is not destructive still writes: it only adds.
+    if "read_only_hint" in hints or "destructive_hint" in hints:
+        return "write"
+    return None
+
+
 def _entry(tool: Json) -> ToolEntry:
-    hints = tool.get("annotations", {})
-    read_only = hints.get("read_only_hint", False if hints.get("destructive_hint") else None)
     fields = dict(_field_classes([tool.get("input_schema"), tool.get("output_schema")]))
     try:
         return ToolEntry(
-            effect=None if read_only is None else "read" if read_only else "write",
+            effect=_hinted_effect(tool.get("annotations", {})),
             fields=fields | tool.get("meta", {}).get("tui-eval/fields", {}),
             result_schema=tool.get("output_schema"),
         )

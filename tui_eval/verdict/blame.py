@@ -7,6 +7,7 @@ from tui_eval.model.result import CheckResult, Finding
 from tui_eval.model.trace import ToolExecution, Trace, names_tool
 from tui_eval.model.values import shown
 
+_MOST_DETAILS = 5
 _RANK = {code: rank for rank, code in enumerate(CAUSES)}
 # Any agent would fail in these ways once one of its tools has failed.
 _FOLLOWS_TOOL_ERROR = frozenset(
@@ -35,7 +36,30 @@ def find_in_checks(
     if broken and _FOLLOWS_TOOL_ERROR.issuperset(causes):
         reason = f"{broken.name} failed: {shown(broken.result, 160)}"
         return finding("deterministic_assertion", "tool_error", reason, tool=broken.name)
-    return finding("deterministic_assertion", causes[0], wrong[0].detail, *causes, tool=wrong[0].tool)
+    reason = wrong[0].detail
+    if causes[0] == "unexpected_write":
+        reason = _every_detail([check for check in wrong if check.cause == "unexpected_write"])
+    return finding("deterministic_assertion", causes[0], reason, *causes, tool=wrong[0].tool)
+
+
+def find_in_warnings(checks: Sequence[CheckResult]) -> Finding | None:
+    """Return the WARN that the checks amount to. It counts only if nothing worse is found."""
+    warned = [check for check in checks if check.status == "warned"]
+    if not warned:
+        return None
+    tools = ", ".join(dict.fromkeys(check.tool or "" for check in warned))
+    reason = (
+        f"an unexpected call of {tools} may have written; "
+        "declare `effect: write` or `effect: read` under `tools` in the config"
+    )
+    return finding("deterministic_assertion", "possible_write", reason, tool=warned[0].tool)
+
+
+def _every_detail(checks: Sequence[CheckResult]) -> str:
+    details = list(dict.fromkeys(check.detail for check in checks))
+    if len(details) > _MOST_DETAILS:
+        details[_MOST_DETAILS:] = [f"and {len(details) - _MOST_DETAILS:,} more"]
+    return "; ".join(details)
 
 
 def _broken_tool(trace: Trace, expected: Sequence[str] | None) -> ToolExecution | None:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tui_eval.model.causes import finding
 from tui_eval.model.result import (
     WORST_FIRST,
@@ -50,7 +52,7 @@ class _AttemptState:
     @property
     def open_to_review(self) -> bool:
         return (
-            self.attempt.finding.outcome == "PASS"
+            self.attempt.finding.outcome in ("PASS", "WARN")
             and self.found is not None
             and self.found.outcome != "ERROR"
         )
@@ -73,8 +75,15 @@ class _AttemptState:
             self.failed_under.add(judgement.panel)
         elif judgement.panel in self.failed_under:
             new = finding("aggregation", "fail_lifted", f"judged FAIL, then {new.outcome} by the same judges")
-        self.found = new
+        self.found = _with_warning(new, self.attempt.finding)
         self.judgement = judgement
+
+
+def _with_warning(judged: Finding, checked: Finding) -> Finding:
+    """Judges see only the answer, so they cannot lift a warning from the checks."""
+    if checked.outcome != "WARN" or judged.outcome not in ("PASS", "WARN"):
+        return judged
+    return replace(checked, causes=(*checked.causes, *judged.causes))
 
 
 def _replay(events: Sequence[Event]) -> list[_AttemptState]:
@@ -161,6 +170,8 @@ def _behind(worst: Finding, contenders: Sequence[tuple[Finding, _AttemptState]])
     if worst.outcome not in ("ERROR", "JUDGE_ERROR"):
         return ()
     others = {found.outcome for found, _ in contenders} - {worst.outcome, "PASS"}
+    if any(each.attempt.finding.outcome == "WARN" and not each.review for _, each in contenders):
+        others.add("WARN")
     return tuple(outcome for outcome in WORST_FIRST if outcome in others)
 
 

@@ -8,7 +8,7 @@ from tui_eval.presentation.cases import STAGE_NAMES
 _OUTCOMES = {
     "PASS": "Everything asked for held",
     "FAIL": "A check failed, or the judges agree that the answer is wrong",
-    "WARN": "The judges found it weak, or disagree; a person should look",
+    "WARN": "A weak answer, split judges or a possible write; a person should look",
     "ERROR": "It could not run, which says nothing about the agent",
     "JUDGE_ERROR": "A judge gave no valid grades, which says nothing about the agent",
 }

@@ -15,6 +15,7 @@ from tui_eval.presentation.numbers import took
 _STATUSES: dict[str, Span] = {
     "failed": ("✗", "fail bold"),
     "error": ("!", "error bold"),
+    "warned": ("?", "warn bold"),
     "skipped": ("-", "muted"),
     "passed": ("✓", "pass"),
 }
@@ -65,7 +66,7 @@ def _checks(page: Page, case: CaseView) -> None:
 
 
 def _check(page: Page, id: str, check: CheckResult, size: int, *, several_turns: bool) -> None:
-    wrong = check.status in ("failed", "error")
+    wrong = check.status in ("failed", "error", "warned")
     turn = fit((f"turn {check.turn}" if check.turn else "", "muted"), 8 if several_turns else 0)
     lead = line(_STATUSES[check.status], " ", fit((check.name, "bold" if wrong else ""), size), "  ", turn)
     detail = f"skipped: {check.detail}" if check.status == "skipped" else check.detail

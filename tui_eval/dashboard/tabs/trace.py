@@ -24,7 +24,7 @@ def shows_a_fault(case: CaseView) -> bool:
 
 
 def _wrong_checks(case: CaseView) -> list[CheckResult]:
-    return [check for check in case.detail.evidence.checks if check.status in ("failed", "error")]
+    return [check for check in case.detail.evidence.checks if check.status in ("failed", "error", "warned")]
 
 
 def fill(page: Page, case: CaseView) -> None:
@@ -56,11 +56,9 @@ def _turn(page: Page, case: CaseView, number: int, turn: Turn, wrong: list[Check
     page.heading(f"Turn {number}", " · ".join(filter(None, facts)))
     page.said(f"asked {number}", "Asked", turn.user)
     calls = list(_calls(turn))
-    # A path names a tool's last call, so that is the one a check objects to.
     objections: dict[int, list[CheckResult]] = {}
     for check in wrong:
-        named = [at for at, (call, _) in enumerate(calls) if check.tool and names_tool(check.tool, call.name)]
-        objections.setdefault(named[-1] if named else -1, []).append(check)
+        objections.setdefault(_objected_call(check, [call for call, _ in calls]), []).append(check)
     for index, (call, role) in enumerate(calls):
         label = "" if index else "Calls"
         _call(
@@ -80,6 +78,13 @@ def _turn(page: Page, case: CaseView, number: int, turn: Turn, wrong: list[Check
         page.said(f"ending {number}", "", f"! {said}", "error bold", start=True)
     for index, check in enumerate(objections.get(-1, [])):
         page.said(f"objection {number}.{index}", "", f"✗ {check.detail}", "fail", start=True)
+
+
+def _objected_call(check: CheckResult, calls: list[ToolExecution]) -> int:
+    """The index of the call whose arguments the check quotes, or else of its tool's last call, or else -1."""
+    named = [at for at, call in enumerate(calls) if check.tool and names_tool(check.tool, call.name)]
+    quoted = [at for at in named if calls[at].arguments == check.actual]
+    return max(quoted or named, default=-1)
 
 
 def _calls(turn: Turn) -> Iterator[tuple[ToolExecution, str]]:
@@ -120,7 +125,8 @@ def _call(
 ) -> None:
     faults = _faults(call, role)
     bad = bool(faults or objections)
-    mark = _mark(call, bad=bad)
+    only_warned = bad and not faults and all(check.status == "warned" for check in objections)
+    mark = ("?", "warn bold") if only_warned else _mark(call, bad=bad)
     labels = [(f" {fault} ", "fail solid") for fault in faults]
     title = joined(
         [mark, (one_line(call.name, 60), "bold"), *labels, (role if role != _ORPHAN else "", "muted")], " "
@@ -132,7 +138,8 @@ def _call(
     lead = fit((label, "muted"), LABEL)
     opened = page.fold(id, lead, title, whole, opened=first_bad or few, closed=glance, start=first_bad)
     for index, check in enumerate(objections):
-        page.text(f"{id} objection {index}", " " * (LABEL + 4), check.detail, "fail")
+        colour = "warn" if check.status == "warned" else "fail"
+        page.text(f"{id} objection {index}", " " * (LABEL + 4), check.detail, colour)
     if opened:
         _pair(page, id, call, role)
 

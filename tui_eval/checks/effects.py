@@ -1,0 +1,114 @@
+"""Whether a tool reads or writes. This one answer serves both holding a turn back and failing it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import takewhile
+from typing import Literal
+
+from tui_eval.model.config import ToolEntry
+from tui_eval.model.fields import catalog_entry
+from tui_eval.model.trace import ToolExecution, bare_name
+
+Effect = Literal["read", "guessed_write", "write"]
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_READ_VERBS = _words("""
+    analyse analyze browse calc calculate can check compare compute count describe diff download estimate
+    explain fetch find get has inspect is list load look lookup peek prepare preview query quote read
+    recommend retrieve search select show simulate suggest summarise summarize think track validate verify
+    view
+""")
+_WRITE_VERBS = _words("""
+    abort accept acknowledge activate add adjust allocate amend append apply approve assign attach authorise
+    authorize ban buy cancel change clear clone close confirm cp create deactivate decline decrement deduct
+    del delete deny deprovision deregister destroy detach disable disburse discard dismiss downgrade drop
+    duplicate edit enable enqueue enrol enroll erase escalate exec execute expire fill finalise finalize
+    flush freeze give increment init initiate insert install invalidate invite kill make manage mark migrate
+    mkdir modify move mutate mv notify overwrite pause pay persist promote provision prune publish purge put
+    reactivate reassign rebase rebook reboot redeem redeploy register reimburse reject remove rename renew
+    reopen reorder replace rerun reschedule resend reserve reset restart restock restore retract revert
+    revoke rm rmdir rollback rotate save sell send set settle submit subscribe suspend swap terminate toggle
+    truncate unarchive unassign unblock undo unfollow unfreeze uninstall unlink unlock unpin unpublish
+    unregister unstar unsubscribe update upgrade upload upsert void waive wipe withdraw write
+""")
+_VERBS_OR_NOUNS = _words("""
+    archive block book charge checkin checkout commit deploy deposit dispatch exchange fork grant import
+    issue launch lock merge order patch place post process purchase push refund release reply return run
+    scale schedule share ship sign signup start stop sync transfer transition trigger
+""")
+"""These yield to a word that reads, as in `refund_policy_search`."""
+_VERBS_IF_FIRST = _words("""
+    comment complete copy credit debit email file flag follow forward fund label link log message open pin
+    record resolve resume star store tag
+""")
+"""Later in a name these are nearly always nouns, as in `git_log`. They too yield to a word that reads."""
+_READ_NOUNS = _words("""
+    availability detail details docs eligibility faq history info information locator options policies
+    policy rate rates report rules stats status summary
+""")
+"""A name that ends on one of these asks for it, as `order_status` does, unless it passes it on."""
+_PASSING_ON = _words("email forward import post push share sync")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_NAMESPACE_END = re.compile(r"__|[.:/]")
+_TWO_WORD_VERB = re.compile(r"\b(check) (in|out)\b(?! (?:of )?stock)")
+_CONJUNCTION = re.compile(r" (?:and|or|then) ")
+
+
+def effect_of(tool: str, catalog: Mapping[str, ToolEntry]) -> Effect:
+    """The catalog holds what the config declares and, failing that, what an MCP server hints."""
+    entry = catalog_entry(catalog, tool)
+    if entry and entry.effect:
+        return entry.effect
+    return _effect_by_name(bare_name(tool))
+
+
+def effect_of_call(call: ToolExecution, catalog: Mapping[str, ToolEntry]) -> Effect:
+    """A call can show what a name cannot: `transfer_to_billing` may only hand the conversation over."""
+    effect = effect_of(call.name, catalog)
+    if call.handoff and effect == "guessed_write":
+        return "read"
+    return effect
+
+
+def is_write_tool(tool: str, catalog: Mapping[str, ToolEntry]) -> bool:
+    return effect_of(tool, catalog) != "read"
+
+
+@lru_cache(maxsize=4096)
+def _effect_by_name(tool: str) -> Effect:
+    own_name = _NAMESPACE_END.split(tool)[-1]
+    if own_name.startswith("confirm_"):
+        return "write"
+    writes = _name_writes(own_name)
+    # A namespace may be any word, so it has a say only when the rest has no verb.
+    if writes is None:
+        writes = _name_writes(tool)
+    return "guessed_write" if writes else "read"
+
+
+def _name_writes(name: str) -> bool | None:
+    """None means that the name has no word that tells."""
+    spaced = _TWO_WORD_VERB.sub(r"\1\2", " ".join(_WORD.findall(name)).lower())
+    first, *later = (clause.split() for clause in _CONJUNCTION.split(spaced))
+    if any(_clause_writes(clause[:1]) and _clause_writes(clause) for clause in later):
+        return True
+    return _clause_writes(first)
+
+
+def _clause_writes(words: Sequence[str]) -> bool | None:
+    for word in words:
+        if word in _READ_VERBS:
+            return False
+        if word in _WRITE_VERBS:
+            return True
+    subject = list(takewhile(lambda word: word not in ("by", "for", "with"), words))
+    if _READ_NOUNS.intersection(subject[-1:]) and subject[0] not in _PASSING_ON:
+        return False
+    if _VERBS_OR_NOUNS.intersection(words) or _VERBS_IF_FIRST.intersection(words[:1]):
+        return True
+    return None
