@@ -50,17 +50,25 @@ class StatedCall(NamedTuple):
     exact: bool
 
 
+class Limit(NamedTuple):
+    """Tools that may write only as one of the stated calls does."""
+
+    tools: Sequence[str] = ()
+    stated: Sequence[StatedCall] = ()
+
+
 @dataclass(frozen=True)
 class Permission:
-    """What a scenario lets one turn, or the whole conversation, write."""
+    """What a scenario lets one turn write."""
 
     tools: Sequence[str] = ()
     """The tools that the turn expects."""
-    any_tool: bool = False
-    """Tools that it does not name may write too."""
-    limited: Sequence[str] = ()
-    """The tools that may write only as one of the `stated` calls does."""
-    stated: Sequence[StatedCall] = ()
+    declared: bool = False
+    """The turn says `writes: true`."""
+    recorded: bool = False
+    """The turn is part of a recording, whose user may have asked for any write."""
+    in_turn: Limit = field(default_factory=Limit)
+    in_conversation: Limit = field(default_factory=Limit)
 
 
 @dataclass

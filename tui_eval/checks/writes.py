@@ -1,5 +1,6 @@
 """Whether a write ran that nobody expected."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -7,10 +8,11 @@ from msgspec.structs import replace
 from tui_eval.checks.arguments import argument_differences
 from tui_eval.checks.base import Check, Contribution
 from tui_eval.checks.call_rules import is_among
-from tui_eval.checks.context import Context, StatedCall
-from tui_eval.checks.effects import effect_of_call
+from tui_eval.checks.context import Context, Limit, StatedCall
+from tui_eval.checks.effects import effect_of_call, is_write_tool
 from tui_eval.checks.masks import Earlier, cannot_recheck, has_mask
 from tui_eval.checks.outcomes import failed
+from tui_eval.checks.scope import Scope
 from tui_eval.model.result import CheckResult, Evidence
 from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import ToolExecution, names_tool
@@ -27,10 +29,8 @@ class NoUnaskedWrite(Check):
 
     def guard(self, context: Context) -> Iterator[CheckResult]:
         yield from _unlisted_writes(context)
-        yield from _further_writes(context)
-
-    def evaluate(self, context: Context) -> Iterator[CheckResult]:
-        return _further_writes(context)
+        in_turn = list(_further_writes(context.permission.in_turn, context.scope, context))
+        yield from in_turn or _further_in_conversation(context)
 
     def measure(self, evidence: Evidence) -> Contribution:
         return {"side_effects": sum(result.cause == "unexpected_write" for result in evidence.checks)}
@@ -41,7 +41,9 @@ class NoUnaskedWrite(Check):
 
 
 def _unlisted_writes(context: Context) -> Iterator[CheckResult]:
-    if context.permission.any_tool:
+    permission = context.permission
+    names_its_writes = any(is_write_tool(tool, context.setup.config.tools) for tool in permission.tools)
+    if permission.recorded or (permission.declared and not names_its_writes):
         return
     wrappers = {id(call) for turn in context.scope.turns for call in turn.wrappers}
     for call in context.scope.everything_that_ran:
@@ -49,28 +51,38 @@ def _unlisted_writes(context: Context) -> Iterator[CheckResult]:
         # The calls inside a wrapper such as `execute_code` say more than its name does.
         if effect == "read" or (effect == "guessed_write" and id(call) in wrappers):
             continue
-        if not is_among(call, context.permission.tools):
+        if not is_among(call, permission.tools):
             detail = f"{call.name} ran in a turn that did not expect it"
             yield _unexpected(call, context, detail, actual=call.name)
 
 
-def _further_writes(context: Context) -> Iterator[CheckResult]:
+def _further_in_conversation(context: Context) -> Iterator[CheckResult]:
+    """What this turn brings to light. A stated write can show that one in an earlier turn was extra."""
+    limit = context.permission.in_conversation
+    if not any(is_among(call, limit.tools) for call in context.scope.everything_that_ran):
+        return
+    turns = context.trace.turns
+    reported = Counter(result.detail for result in _further_writes(limit, Scope(turns[:-1]), context))
+    for result in _further_writes(limit, Scope(turns), context):
+        reported[result.detail] -= 1
+        if reported[result.detail] < 0:
+            yield result
+
+
+def _further_writes(limit: Limit, scope: Scope, context: Context) -> Iterator[CheckResult]:
     """Writes beside the stated ones. One made in place of them is a matter of wrong arguments."""
-    permission = context.permission
-    if not permission.limited:
+    if not limit.tools:
         return
     try:
-        stated = [
-            each._replace(arguments=substitute(each.arguments, context.names)) for each in permission.stated
-        ]
+        stated = [each._replace(arguments=substitute(each.arguments, context.names)) for each in limit.stated]
     except KeyError:
         # The capture that is missing fails the case by itself.
         return
     writes: dict[str, list[ToolExecution]] = {}
-    for call in context.scope.everything_that_ran:
+    for call in scope.everything_that_ran:
         went_through = call.status in ("success", "unknown") and call.arguments_observed
         is_write = effect_of_call(call, context.setup.config.tools) != "read"
-        if went_through and is_write and is_among(call, permission.limited):
+        if went_through and is_write and is_among(call, limit.tools):
             writes.setdefault(call.name, []).append(call)
     for tool, calls in writes.items():
         yield from _unstated(calls, [each for each in stated if names_tool(each.tool, tool)], context)

@@ -161,6 +161,11 @@ CAUSES: dict[str, Cause] = {
     **_group(
         "WARN",
         "agent",
+        possible_write=(
+            "May have written without being asked",
+            "Declare the tool under `tools` in the config, with `effect: write` or `effect: read`; "
+            "then run `tui-eval recheck`.",
+        ),
         low_score=("Judges found the answer weak", "Read their reasons, then review the case."),
         failed_before=(
             "Passed, but failed earlier on the same build",

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from tui_eval.checks.arguments import Arguments
 from tui_eval.checks.call_rules import ExpectedCall
-from tui_eval.checks.context import Permission, StatedCall
+from tui_eval.checks.context import Limit, Permission, StatedCall
 from tui_eval.checks.effects import is_write_tool
 from tui_eval.checks.read_back import StoredData
 from tui_eval.checks.tool_calls import ToolCalls
@@ -15,25 +15,22 @@ from tui_eval.model.trace import names_tool
 from tui_eval.scenario.model import Part, Scenario
 
 
-def turn_permission(scenario: Scenario, index: int, catalog: Mapping[str, ToolEntry]) -> Permission:
-    """What the turn at `index` may write. A recording's user may have asked for any write."""
+def permission(scenario: Scenario, index: int) -> Permission:
+    """What the turn at `index` may write."""
     parts = _parts_of_turn(scenario, index)
-    tools = [tool for part in parts for tool in _needed_tools(part)]
-    if scenario.input.recording:
-        any_tool = True
-    else:
-        says_writes = any(turn.writes for turn in scenario.input.turns[index : index + 1])
-        any_tool = says_writes and not any(is_write_tool(tool, catalog) for tool in tools)
-    limited = [tool for part in parts for tool in _limited_tools(part)]
-    return Permission(tools, any_tool, limited, _stated_calls(parts))
+    whole = Limit() if _has_one_turn(scenario) else _limit([scenario], scenario.parts)
+    return Permission(
+        tools=[tool for part in parts for tool in _needed_tools(part)],
+        declared=any(turn.writes for turn in scenario.input.turns[index : index + 1]),
+        recorded=bool(scenario.input.recording),
+        in_turn=_limit(parts, parts),
+        in_conversation=whole,
+    )
 
 
-def conversation_permission(scenario: Scenario) -> Permission:
-    """What the scenario's own `calls` let all its turns write, unless its only turn has answered for that."""
-    limited = _limited_tools(scenario)
-    if not limited or _has_one_turn(scenario):
-        return Permission()
-    return Permission(limited=limited, stated=_stated_calls(scenario.parts))
+def _limit(limiting: Sequence[Part], stating: Sequence[Part]) -> Limit:
+    tools = [tool for part in limiting for tool in _limited_tools(part)]
+    return Limit(tools, _stated_calls(stating) if tools else ())
 
 
 def write_turns(scenario: Scenario, catalog: Mapping[str, ToolEntry]) -> list[int]:
