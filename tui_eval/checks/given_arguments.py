@@ -6,10 +6,10 @@ from tui_eval.checks.arguments import argument_differences
 from tui_eval.checks.base import Check, Contribution, held
 from tui_eval.checks.call_rules import is_among
 from tui_eval.checks.context import Context
+from tui_eval.checks.effects import is_write_tool
 from tui_eval.checks.outcomes import decided, failed, unobservable
 from tui_eval.checks.scope import EVERY_CALL
 from tui_eval.checks.tool_calls import ToolCalls
-from tui_eval.checks.writes import is_write_tool
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult, Evidence
 from tui_eval.model.substitution import substitute

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from tui_eval.checks.arguments import Arguments
 from tui_eval.checks.call_rules import ExpectedCall
 from tui_eval.checks.context import Limit, Permission, StatedCall
 from tui_eval.checks.effects import is_write_tool
+from tui_eval.checks.given_arguments import Arguments
 from tui_eval.checks.read_back import StoredData
 from tui_eval.checks.tool_calls import ToolCalls
 from tui_eval.model.config import ToolEntry
