@@ -57,8 +57,6 @@ def leaks(answer, *, arguments=None, **expects):
         "Ask jsmith77",
         "It is IN_PROGRESS",
         r"It is IN\_PROGRESS",
-        "password: hunter2",
-        "your apiKey",
     ],
 )
 def test_leaks(answer):
@@ -71,6 +69,8 @@ def test_leaks(answer):
         "5 batches",
         "1,125,000 in all",
         "reset your password",
+        "password: open Settings",
+        "your apiKey",
         "The owner is away",
         "It is done and in progress",
         "Plan SHOWN-1",

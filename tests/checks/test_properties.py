@@ -5,6 +5,7 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tui_eval.checks.hidden_values import HiddenValues
 from tui_eval.checks.leaks import check_leaks
 from tui_eval.checks.sequences import follows
 from tui_eval.model.config import Config
@@ -45,7 +46,9 @@ def leaks(answer, result, user="q"):
     call = ToolExecution(call_id="1", name="t", status="success", result=result)
     return [
         check.status
-        for check in check_leaks([Turn(user=user, answer=answer, tool_executions=(call,))], HIDING, [])
+        for check in check_leaks(
+            [Turn(user=user, answer=answer, tool_executions=(call,))], HiddenValues(HIDING), []
+        )
     ] == ["failed"]
 
 

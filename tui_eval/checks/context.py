@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from tui_eval.checks.hidden_values import HiddenValues
 from tui_eval.checks.scope import Scope
 from tui_eval.model.artifact import ArtifactScore, ScoreName
 from tui_eval.model.config import Config
@@ -27,6 +28,13 @@ class CaseSetup:
     caller: Identity | None = None
     logged_in: bool = False
     functions: Mapping[str, CustomCheck] = field(default_factory=dict)
+    _hidden_values: dict[FieldClasses, HiddenValues] = field(default_factory=dict)
+
+    def hidden_values(self, classes: FieldClasses) -> HiddenValues:
+        """The same object for every turn, so that earlier turns are not read again."""
+        if classes not in self._hidden_values:
+            self._hidden_values[classes] = HiddenValues(classes)
+        return self._hidden_values[classes]
 
     @property
     def tenant(self) -> str | None:

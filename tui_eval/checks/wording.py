@@ -6,16 +6,9 @@ import unicodedata
 _PLAIN = dict(zip("\u2010\u2012\u2013\u2212\u2018\u2019\u201c\u201d", "----''\"\"", strict=True))
 # These, and what is not seen at all: zero-width marks and Markdown's escapes.
 _TYPOGRAPHY = re.compile(rf"[{''.join(_PLAIN)}\u00ad\u200b-\u200f\u2060\ufeff]|\\(?=[_*-])")
-_FORMATTED_NUMBER = re.compile(r"(?<!\d)\d+(?:(?:[, -]\d{3,4})+(?:\.\d+)?|\.\d*0)(?!\d)")
 
 
 def as_read(text: str) -> str:
     if text.isascii() and "\\" not in text:
         return text
     return _TYPOGRAPHY.sub(lambda match: _PLAIN.get(match[0], ""), unicodedata.normalize("NFKC", text))
-
-
-def with_plain_numbers(text: str) -> str:
-    """Followed by its numbers as data has them: 1,250.50 as 1250.50 and 1250.5."""
-    plain = [re.sub("[, -]", "", number) for number in _FORMATTED_NUMBER.findall(text)]
-    return "\n".join([text, *plain, *(each.rstrip("0").rstrip(".") for each in plain if "." in each)])

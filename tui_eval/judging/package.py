@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 
-from tui_eval.model.fields import HIDDEN, ClassByKey, FieldClasses, catalog_entry, field_key
+from tui_eval.judging.hiding import FreeText, is_hidden, without_hidden
+from tui_eval.model.fields import FieldClasses, catalog_entry, field_key
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.trace import Turn
-from tui_eval.model.values import json_or_text
 
-_OPENERS = ("{", "[")
 _UNSEEN = (
     "toolEvidence is incomplete, because not every call or result of this agent's tools can be seen. "
     "A claim that is missing from it may still have come from a tool."
@@ -32,9 +31,13 @@ def package_content(
         "agentAnswer": last.answer or "",
         "toolEvidence": list(_evidence(turns, classes)),
         "goldenFacts": [
-            {"id": fact.id, "field": fact.field, "value": without_hidden(fact.value, classes.everywhere)}
+            {
+                "id": fact.id,
+                "field": fact.field,
+                "value": without_hidden(fact.value, classes.everywhere, (fact.field,)),
+            }
             for fact in (snapshot.facts if snapshot else ())
-            if classes.everywhere[fact.field] not in HIDDEN
+            if not is_hidden(fact.field, fact.value, classes.everywhere)
         ],
         # Names alone: a check's details can quote hidden values.
         "deterministicChecks": [
@@ -48,6 +51,10 @@ def package_content(
         content["earlierTurns"] = [{"user": turn.user, "answer": turn.answer} for turn in earlier]
     if capabilities:
         content["capabilities"] = list(capabilities)
+    if classes.hidden_names:
+        free_text = FreeText(turns, classes)
+        for part in ("toolEvidence", "goldenFacts"):
+            content[part] = free_text.hide(content[part], classes.anywhere)
     return content
 
 
@@ -82,7 +89,10 @@ def _seen_whole(turn: Turn) -> bool:
 
 def _evidence(turns: Sequence[Turn], classes: FieldClasses) -> Iterator[dict[str, Json]]:
     calls = [
-        (call, call in turn.wrappers) for turn in turns for call in (*turn.tool_executions, *turn.wrappers)
+        (call, role == "wrapper")
+        for turn in turns
+        for call, role in turn.every_call()
+        if role in ("counted", "wrapper")
     ]
     own = [classes.of_tool(call.name) for call, _ in calls]
     # What one tool hides turns up again in the next one's arguments, and in a wrapper's result.
@@ -101,21 +111,6 @@ def _evidence(turns: Sequence[Turn], classes: FieldClasses) -> Iterator[dict[str
                 result = _only(result, frozenset(map(field_key, entry.evidence)))
             evidence["result"] = result
         yield evidence
-
-
-def without_hidden(value: Json, fields: ClassByKey) -> Json:
-    """JSON inside a string is opened, so that its fields are seen."""
-    if type(value) is str and value.startswith(_OPENERS):
-        value = json_or_text(value)
-    if type(value) is dict:
-        return {
-            key: without_hidden(item, fields)
-            if (item.startswith(_OPENERS) if type(item) is str else type(item) in (dict, list))
-            else item
-            for key, item in value.items()
-            if fields[key] not in HIDDEN
-        }
-    return [without_hidden(item, fields) for item in value] if type(value) is list else value
 
 
 def _only(value: Json, keys: frozenset[str]) -> Json:

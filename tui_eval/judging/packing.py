@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from tui_eval.judging.package import package_content, without_hidden
+from tui_eval.judging.hiding import without_hidden
+from tui_eval.judging.package import package_content
 from tui_eval.model.artifact import DIAGNOSIS, ArtifactScore
 from tui_eval.model.errors import FaultError
 from tui_eval.model.fields import FieldClasses

@@ -11,7 +11,6 @@ from tui_eval.checks.artifacts.documents import read_document, read_gold
 from tui_eval.model.artifact_settings import MinScores, Tolerance
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import FaultError, UsageError
-from tui_eval.model.fields import ALWAYS_SENSITIVE, field_key
 from tui_eval.operations.location import Location
 from tui_eval.redaction import Masker
 from tui_eval.reports.artifact import ArtifactReport, artifact_report
@@ -40,7 +39,7 @@ def score_files(
     """Returns the report and each minimum that is not met. `tolerance` overrides the config's."""
     workspace = location.workspace() if location.config.is_file() else None
     types = workspace.artifact_types if workspace else {}
-    keys = workspace.sensitive_keys if workspace else frozenset(map(field_key, ALWAYS_SENSITIVE))
+    keys = workspace.sensitive_keys if workspace else frozenset[str]()
     gold = read_gold(gold_file, str(gold_file), case or file.stem)
     predicted = read_document(file, str(file))
     try:

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from tui_eval.files import forward_slashes
 from tui_eval.model.errors import UsageError
-from tui_eval.model.fields import field_key
+from tui_eval.model.fields import sensitive_table
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text, placeholders, substitute_some
 from tui_eval.model.values import size_of
+from tui_eval.privacy.harvest import harvest
 from tui_eval.suite.validation import Place
 
 MAX_COMBINATIONS = 100_000
@@ -66,7 +67,7 @@ def with_parameters(
     numbers: dict[str, int] = {}
     for params in given:
         case = substitute_some(rest, _as_names(params))
-        hidden = {name: value for name, value in params.items() if _names_any({name: value}, sensitive)}
+        hidden = {name: value for name, value in params.items() if _is_sensitive(name, value, sensitive)}
         if hidden:
             case["parameters"] = hidden
             # An id is shown everywhere, so a number stands in it for each sensitive value.
@@ -86,10 +87,8 @@ def _as_names(params: dict[str, Json]) -> dict[str, Json]:
     return {f"params.{name}": value for name, value in params.items()}
 
 
-def _names_any(value: Json, keys: frozenset[str]) -> bool:
-    if isinstance(value, dict):
-        return any(field_key(key) in keys or _names_any(item, keys) for key, item in value.items())
-    return isinstance(value, list) and any(_names_any(item, keys) for item in value)
+def _is_sensitive(name: str, value: Json, keys: frozenset[str]) -> bool:
+    return bool(harvest({name: value}, sensitive_table(keys)))
 
 
 def _with_paths(raw: Json, *keys: str) -> Json:

@@ -46,7 +46,9 @@ def _cause(page: Page, case: CaseView) -> None:
         )
         page.labelled("Next", CAUSES[found.causes[0]].next_step)
     if case.detail.row.standing and case.detail.row.standing.flaky:
-        page.labelled("Flaky", ("It has both failed and passed, and stays FAIL.", "warn"))
+        page.labelled(
+            "Flaky", (f"It has both failed and passed, so it is {case.detail.row.outcome}.", "warn")
+        )
     if attempt and attempt.held_back:
         page.labelled(
             "Write", ("Held back, because the target is no sandbox. Later turns did not run.", "warn")
