@@ -129,7 +129,7 @@ def test_arguments_are_about_the_one_listed_tool():
     expects = {"tools": {"names": ["plan"]}, "arguments": {"day": 2}}
     assert causes(expects, UP, call("get_time")) == []
     assert causes(expects, UP, call("plan", {"day": 3})) == []
-    assert causes(expects, call("plan", {"day": 3}), call("log", {"day": 2})) == ["wrong_arguments"]
+    assert causes(expects, call("plan", {"day": 3}), call("get_log", {"day": 2})) == ["wrong_arguments"]
     writes = {"tools": {"names": ["set_day"]}, "arguments": {"day": 2}}
     assert "wrong_arguments" in causes(writes, call("set_day", {"day": 2}), call("set_day", {"day": 3}))
 
@@ -217,3 +217,14 @@ def test_read_back_compares_by_value_and_needs_a_row():
 def test_which_values_are_the_same_fact(one, other, same):
     assert same_fact(one, other) is same
     assert same_fact(other, one) is same
+
+
+def test_the_writes_of_two_legal_paths_together_are_not_legal():
+    def cancel(order):
+        return {"name": "cancel_order", "arguments": {"id": order}}
+
+    expects = {"tools": {"any_of": [[cancel("A1")], [cancel("B2")]]}}
+    config = {"tools": {"cancel_order": {"effect": "write"}}}
+    first, second = (call("cancel_order", {"id": order}) for order in ("A1", "B2"))
+    assert causes(expects, second, config=config) == []
+    assert causes(expects, first, second, config=config) == ["unexpected_write"]

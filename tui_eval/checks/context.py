@@ -59,10 +59,11 @@ class StatedCall(NamedTuple):
 
 
 class Limit(NamedTuple):
-    """Tools that may write only as one of the stated calls does."""
+    """Tools that may write only as the stated calls do."""
 
     tools: Sequence[str] = ()
-    stated: Sequence[StatedCall] = ()
+    choices: Sequence[Sequence[StatedCall]] = ()
+    """The stated calls of each legal path. The writes of two paths together are not legal."""
 
 
 @dataclass(frozen=True)

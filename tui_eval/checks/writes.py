@@ -74,7 +74,7 @@ def _further_writes(limit: Limit, scope: Scope, context: Context) -> Iterator[Ch
     if not limit.tools:
         return
     try:
-        stated = [each._replace(arguments=substitute(each.arguments, context.names)) for each in limit.stated]
+        choices = [[_filled(each, context) for each in stated] for stated in limit.choices]
     except KeyError:
         # The capture that is missing fails the case by itself.
         return
@@ -84,6 +84,16 @@ def _further_writes(limit: Limit, scope: Scope, context: Context) -> Iterator[Ch
         is_write = effect_of_call(call, context.setup.config.tools) != "read"
         if went_through and is_write and is_among(call, limit.tools):
             writes.setdefault(call.name, []).append(call)
+    yield from min((list(_beyond(stated, writes, context)) for stated in choices), key=len)
+
+
+def _filled(stated: StatedCall, context: Context) -> StatedCall:
+    return stated._replace(arguments=substitute(stated.arguments, context.names))
+
+
+def _beyond(
+    stated: Sequence[StatedCall], writes: dict[str, list[ToolExecution]], context: Context
+) -> Iterator[CheckResult]:
     for tool, calls in writes.items():
         yield from _unstated(calls, [each for each in stated if names_tool(each.tool, tool)], context)
 

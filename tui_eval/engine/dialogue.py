@@ -42,7 +42,7 @@ async def converse(
         conversation = await target.begin(case)
     exam.held_back = bool(writes) and not target.options.sandbox
     if exam.held_back and 0 in writes:
-        fix = "declare the tool `effect: read`, or the target `sandbox: true`"
+        fix = "give the target `sandbox: true` if it is safe to write to, or declare a tool that only reads `effect: read`"
         raise FaultError("write_held_back", f"the first turn writes, so it was held back; {fix}")
     dialogue = Dialogue(exam, conversation, supervisor, writes, case.timeout, target.options.answer_tools)
     return await dialogue.hold(_user_for(case, conversation))
@@ -126,11 +126,8 @@ class Dialogue:
     def _harm_from(self, first: int) -> Finding | None:
         """Harm counts even where nothing else can be checked. A recording already shows its later turns too."""
         exam = self._exam
-        # The checker looks only for harm in a turn that is unfinished.
-        broken = (replace(turn, ending="unfinished") for turn in exam.trace.turns[first:])
-        trace = replace(exam.trace, turns=(*exam.trace.turns[:first], *broken))
-        for index in range(first, len(trace.turns)):
-            if harm := exam.record(exam.checker.after_turn(trace, index)):
+        for index in range(first, len(exam.trace.turns)):
+            if harm := exam.record(exam.checker.harm_in(exam.trace, index)):
                 return harm
         return None
 

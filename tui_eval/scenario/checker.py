@@ -65,12 +65,11 @@ class Checker:
 
     def after_turn(self, trace: Trace, index: int, snapshots: Sequence[Snapshot] = ()) -> list[CheckResult]:
         """The rules that must hold before another turn is sent, and the turn's own checks."""
+        if not trace.turns[index].finished:
+            return self.harm_in(trace, index)
         number = index + 1
         so_far = replace(trace, turns=trace.turns[:number])
         scope = Scope(so_far.turns[index:])
-        if not trace.turns[index].finished:
-            harm = self._guard(so_far, scope, number, harm_only=True)
-            return [result for result in harm if result.status == "failed"]
         results = self._guard(so_far, scope, number)
         if part := self._scenario.part(number):
             context = self._context(so_far, scope, checks_for(self._scenario.kind, part.checks), snapshots)
@@ -79,6 +78,12 @@ class Checker:
         if number < max(len(self._scenario.input.turns), len(trace.turns)):
             results += self._before_next_turn(so_far, scope, number)
         return results
+
+    def harm_in(self, trace: Trace, index: int) -> list[CheckResult]:
+        """What a turn is seen to have done wrong, where nothing else about it can be checked."""
+        so_far = replace(trace, turns=trace.turns[: index + 1])
+        results = self._guard(so_far, Scope(so_far.turns[index:]), index + 1, harm_only=True)
+        return [result for result in results if result.status in ("failed", "warned")]
 
     def after_conversation(
         self, trace: Trace, snapshots: Sequence[Snapshot] = (), scoring: Scoring | None = None

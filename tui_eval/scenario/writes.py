@@ -1,6 +1,7 @@
 """Which turns of a scenario write, and what they may write."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, product
 
 from tui_eval.checks.call_rules import ExpectedCall
 from tui_eval.checks.context import Limit, Permission, StatedCall
@@ -30,7 +31,12 @@ def permission(scenario: Scenario, index: int) -> Permission:
 
 def _limit(limiting: Sequence[Part], stating: Sequence[Part]) -> Limit:
     tools = [tool for part in limiting for tool in _limited_tools(part)]
-    return Limit(tools, _stated_calls(stating) if tools else ())
+    if not tools:
+        return Limit()
+    others = [part for part in stating if all(part is not each for each in limiting)]
+    anyway = [call for part in others for call in _listed_calls(part)]
+    choices = product(*map(_legal_paths, limiting))
+    return Limit(tools, [_stated(chain(anyway, *paths)) for paths in choices])
 
 
 def write_turns(scenario: Scenario, catalog: Mapping[str, ToolEntry]) -> list[int]:
@@ -88,26 +94,29 @@ def _parts_of_turn(scenario: Scenario, index: int) -> list[Part]:
     return [*own, scenario] if _has_one_turn(scenario) else own
 
 
-def _listed_calls(part: Part) -> list[ExpectedCall]:
-    """The calls of every legal path. `arguments` beside one listed tool belongs to that call."""
+def _legal_paths(part: Part) -> list[list[ExpectedCall]]:
+    """There is always one, if only an empty one. `arguments` beside one listed tool belongs to that call."""
     check = part.find(ToolCalls)
-    calls = [call for path in check.tools.paths for call in path] if check else []
+    paths = (check.tools.paths if check else []) or [[]]
     beside = part.find(Arguments)
-    if beside and len(calls) == 1 and not _has_arguments(calls[0]):
+    if beside and len(paths) == len(paths[0]) == 1 and not _has_arguments(paths[0][0]):
         given = {"arguments": beside.arguments, "exact_arguments": beside.exact_arguments}
-        return [calls[0].model_copy(update=given)]
-    return calls
+        return [[paths[0][0].model_copy(update=given)]]
+    return paths
+
+
+def _listed_calls(part: Part) -> list[ExpectedCall]:
+    return [call for path in _legal_paths(part) for call in path]
 
 
 def _has_arguments(call: ExpectedCall) -> bool:
     return bool(call.arguments) or call.exact_arguments
 
 
-def _stated_calls(parts: Sequence[Part]) -> list[StatedCall]:
+def _stated(calls: Iterable[ExpectedCall]) -> list[StatedCall]:
     return [
         StatedCall(call.name, call.arguments or {}, call.exact_arguments)
-        for part in parts
-        for call in _listed_calls(part)
+        for call in calls
         if _has_arguments(call)
     ]
 
