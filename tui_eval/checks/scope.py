@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from tui_eval.checks.outcomes import failed, unobservable
-from tui_eval.model.paths import find, names_in
+from tui_eval.model.paths import find, fit_of, names_in
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.trace import Task, ToolExecution, Turn, names_tool
@@ -58,10 +58,15 @@ class Scope:
         calls = self._last_calls(path)
         if start:
             calls[names_in(path)[0]] = start
-        return {
-            name: {"arguments": call.arguments, "result": call.result, "status": call.status}
-            for name, call in calls.items()
-        }
+        read = {name: _readable(call, call.result) for name, call in calls.items()}
+        wrappings = [call.wrapping for call in calls.values() if call.wrapping]
+        if not wrappings:
+            return read
+        sent = {name: _readable(call, call.result_as_sent) for name, call in calls.items()}
+        # Where a path suits both, it means the tool's own object, and never an envelope around that.
+        in_envelope = any(wrapping.hides_data for wrapping in wrappings)
+        shapes = (read, sent) if in_envelope else (sent, read)
+        return max(shapes, key=lambda data: fit_of(path, data))
 
     def tool_in(self, path: str) -> str | None:
         """The name of the call that the path starts at, if there was one."""
@@ -87,6 +92,10 @@ class Scope:
             if "arguments" in names and not call.arguments_observed:
                 return f"the arguments of {call.name}"
         return None
+
+
+def _readable(call: ToolExecution, result: Json) -> dict[str, Json]:
+    return {"arguments": call.arguments, "result": result, "status": call.status}
 
 
 class TaskScope(Scope):

@@ -22,4 +22,5 @@ class ToolContract(Check):
         entry = catalog_entry(context.setup.config.tools, call.name)
         if entry and entry.result_schema and call.status == "success":
             what = f"{call.name}.result"
-            yield check_against_schema("result_schema", what, call.result, entry.result_schema, call.name)
+            sent = call.result_as_sent
+            yield check_against_schema("result_schema", what, sent, entry.result_schema, call.name)

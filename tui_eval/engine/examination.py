@@ -11,7 +11,8 @@ from tui_eval.engine.facts import FactSource
 from tui_eval.engine.supervision import Stages
 from tui_eval.model.result import CheckResult, Finding
 from tui_eval.model.snapshot import Snapshot
-from tui_eval.model.trace import Trace
+from tui_eval.model.trace import Trace, Turn
+from tui_eval.traces.result_shapes import with_outcome_read, with_results_read
 from tui_eval.scenario.checker import Checker
 from tui_eval.scenario.model import Scenario
 from tui_eval.verdict.blame import find_in_checks
@@ -28,11 +29,28 @@ class Examination:
         self.facts = facts
         self.stages = stages
         self.scorer = scorer
-        self.trace = Trace(turns=())
+        self._trace = Trace(turns=())
+        self._turns_as_given: tuple[Turn, ...] = ()
         self.results: list[CheckResult] = []
         self.snapshots: list[Snapshot] = []
         self.wrote = False
         self.held_back = False
+
+    @property
+    def trace(self) -> Trace:
+        """Every target's results are read here, so that checks, masks and judges all see the same data."""
+        return self._trace
+
+    @trace.setter
+    def trace(self, given: Trace) -> None:
+        turns = []
+        for before, read, turn in zip(self._turns_as_given, self._trace.turns, given.turns, strict=False):
+            if turn is not before and turn is not read:
+                break
+            turns.append(read)
+        turns += map(with_results_read, given.turns[len(turns) :])
+        self._turns_as_given = given.turns
+        self._trace = with_outcome_read(replace(given, turns=tuple(turns)))
 
     def snapshots_of(self, turn: int | None) -> list[Snapshot]:
         return [snapshot for snapshot in self.snapshots if snapshot.turn == turn]

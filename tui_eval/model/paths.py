@@ -36,6 +36,35 @@ def find(path: str, data: Json) -> Json:
         return None
 
 
+class _Tracker(TreeInterpreter):
+    """An interpreter that notes which of a path's names and indexes were there."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.met: set[int] = set()
+
+    def visit_field(self, node: Json, value: Json) -> Json:
+        if isinstance(value, dict) and node["value"] in value:
+            self.met.add(id(node))
+        return super().visit_field(node, value)
+
+    def visit_index(self, node: Json, value: Json) -> Json:
+        if isinstance(value, list):
+            self.met.add(id(node))
+        return super().visit_index(node, value)
+
+
+def fit_of(path: str, data: Json) -> int:
+    """A score for how well a path suits some data. It rises with each step that leads somewhere."""
+    tracker = _Tracker()
+    try:
+        found = tracker.visit(compile_path(path).parsed, data)
+    except JMESPathTypeError:
+        return 0
+    # A projection such as rows[*] gives null for what is no list, though every name was there.
+    return 2 * len(tracker.met) + (found is not None)
+
+
 def _nodes(node: Json) -> Iterator[dict[str, Json]]:
     if isinstance(node, dict):
         yield node

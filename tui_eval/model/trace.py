@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from tui_eval.model.record import Json, Record
+from tui_eval.model.wrapping import Wrapping, wrapped
 
 ToolStatus = Literal["success", "error", "incomplete", "unknown", "pending", "denied"]
 """A `pending` call waits for approval and a `denied` one was refused it. Neither ran."""
@@ -63,7 +64,9 @@ class ToolExecution(Record, frozen=True, kw_only=True):
     arguments: Json = None
     """An object, or the text as sent when that was not valid JSON."""
     result: Json = None
-    """Parsed when it was JSON, else the text."""
+    """The data that the tool returned, or its text if that holds none."""
+    wrapping: Wrapping | None = None
+    """What was taken off the result when it was read."""
     arguments_observed: bool = True
     result_observed: bool = True
     extra_results: tuple[Json, ...] = ()
@@ -85,6 +88,11 @@ class ToolExecution(Record, frozen=True, kw_only=True):
     """Whether it passed the conversation to another agent. Its name is then `transfer_to_NAME`."""
     frontend: bool = False
     """Whether the caller is to run it, so that the turn owes no result."""
+
+    @property
+    def result_as_sent(self) -> Json:
+        """The result in its wrapping. Text that held data is written anew, so its spacing may differ."""
+        return wrapped(self.result, self.wrapping)
 
     @property
     def lacks_result(self) -> bool:

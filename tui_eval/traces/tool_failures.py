@@ -1,12 +1,15 @@
 """Whether a tool's call failed, in any format."""
 
-import ast
 import re
+
+import msgspec
 
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text
 from tui_eval.model.trace import ToolStatus
 from tui_eval.traces.content import content_value, text_of
+from tui_eval.traces.envelopes import is_tool_message
+from tui_eval.traces.result_shapes import read_result
 
 _FRAMEWORK_OPENINGS = re.compile(
     r"An error occurred while (running the tool|parsing tool arguments)"  # The OpenAI Agents SDK
@@ -31,13 +34,13 @@ _KEYS_OF_AN_ERROR = frozenset(
     }
 )
 _EMPTY: tuple[Json, ...] = (None, "", [], {})
-_LONGEST_REPR = 4000
+_LONGEST_WRAPPED_ERROR = 20_000
 
 
 def call_status(content: Json, flagged: bool | None, pattern: re.Pattern[str] | None) -> ToolStatus:
     """The status of a call with this result. `flagged` is None where the format has no error flag."""
     result = content_value(content)
-    if flagged or _shows_failure(result):
+    if flagged or _shows_failure(result) or _wraps_a_failure(result):
         return "error"
     if pattern:
         return "error" if pattern.search(text_of(content) or as_text(content)) else "success"
@@ -49,26 +52,30 @@ def call_status(content: Json, flagged: bool | None, pattern: re.Pattern[str] | 
 
 def _shows_failure(result: Json) -> bool:
     if isinstance(result, str):
-        if _FRAMEWORK_OPENINGS.match(result) or result[-40:].lower().endswith(_FRAMEWORK_ENDINGS):
-            return True
-        result = _from_repr(result)
+        return bool(_FRAMEWORK_OPENINGS.match(result)) or result[-40:].lower().endswith(_FRAMEWORK_ENDINGS)
     if not isinstance(result, dict):
         return False
     return _wraps_an_error(result) or _is_only_an_error(result)
 
 
-def _from_repr(text: str) -> object:
-    """Some Python frameworks send a tool's dict as its repr, not as JSON."""
-    if not text.startswith("{'") or len(text) > _LONGEST_REPR:
-        return None
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
-        return None
+def _wraps_a_failure(result: Json) -> bool:
+    """Whether its data is a failure, or an envelope says so. A long result is not read a second time."""
+    if len(msgspec.json.encode(result)) > _LONGEST_WRAPPED_ERROR:
+        return False
+    data, wrapping = read_result(result)
+    if wrapping and _shows_failure(data):
+        return True
+    while wrapping and wrapping.form != "parts":
+        if wrapping.shell and _wraps_an_error(wrapping.shell):
+            return True
+        wrapping = next(iter(wrapping.inner), None)
+    return False
 
 
 def _wraps_an_error(result: dict[str, Json]) -> bool:
-    """An MCP result that was passed on whole. A record may have such a flag too, but has no content."""
+    """An MCP result or a LangChain message, passed on whole. A record with such a flag has no content."""
+    if is_tool_message(result):
+        return result.get("status") == "error"
     flagged = result.get("isError") is True or result.get("is_error") is True
     return flagged and ("content" in result or _describes_only_an_error(_plain_fields(result)))
 
