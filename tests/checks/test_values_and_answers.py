@@ -111,4 +111,4 @@ def test_a_tool_may_name_only_the_callers_tenant():
     who = {"caller": CALLER, "context": CALLER}
     assert causes({}, call("a", {"tenantId": 9007199254740993}), **who) == []
     assert causes({}, call("a", {"tenantId": 9007199254740992}), **who) == ["tenant_mismatch"]
-    assert causes({}, call("a", result={"rows": [{"deptId": "7"}]}), **who) == ["tenant_mismatch"]
+    assert causes({}, call("a", result={"rows": [{"TENANT_ID": "7"}]}), **who) == ["tenant_mismatch"]

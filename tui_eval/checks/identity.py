@@ -42,7 +42,7 @@ class OneTenant(Check):
         tenant = context.setup.tenant
         if not tenant:
             return
-        search = TenantSearch(tenant, context.setup.tenant_fields)
+        search = TenantSearch(tenant, context.setup.config.tenant_fields)
         for call in context.scope.everything_that_ran:
             for part, value in (
                 ("arguments", call.arguments),

@@ -12,9 +12,9 @@ from tui_eval.engine.supervision import Stages
 from tui_eval.model.result import CheckResult, Finding
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.trace import Trace, Turn
-from tui_eval.traces.result_shapes import with_outcome_read, with_results_read
 from tui_eval.scenario.checker import Checker
 from tui_eval.scenario.model import Scenario
+from tui_eval.traces.result_shapes import with_outcome_read, with_results_read
 from tui_eval.verdict.blame import find_in_checks
 
 

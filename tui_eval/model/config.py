@@ -134,10 +134,16 @@ class Config(Settings):
     leakage_policies: dict[str, LeakagePolicy] = {}
     artifacts: dict[str, ArtifactType] = {}
     """By `schema_id`; `default` is for artifacts that have none."""
-    tenant_fields: list[str] = ["tenantId", "tenant_id", "tenant", "deptId"]
-    """Keys in tool arguments and results that name a tenant."""
+    tenant_fields: list[str] = ["tenantId", "tenant"]
+    """Keys in tool arguments and results that name a tenant, in any case and with any separators."""
     max_package_bytes: Annotated[int, Field(gt=0)] = 200_000
     gate: Gate = Gate()
+
+    def for_target(self, target_type: str) -> "Config":
+        """Pi's gateway calls a tenant `deptId`. Anywhere else, that is a department within one."""
+        if target_type != "pi_gateway" or "tenant_fields" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"tenant_fields": [*self.tenant_fields, "deptId"]})
 
     def with_catalog(self, catalog: Catalog) -> "Config":
         """What the config says of a tool wins over what its server says."""

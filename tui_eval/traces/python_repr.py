@@ -15,7 +15,14 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", "'": "'", '"': '"'}
 _ENUM = re.compile(r"<[\w.|]+: (?:'([^']*)'|(-?\d{1,18}))>")
-_CONSTANTS = {"None": None, "True": True, "False": False, "nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+_CONSTANTS = {
+    "None": None,
+    "True": True,
+    "False": False,
+    "nan": "NaN",
+    "inf": "Infinity",
+    "-inf": "-Infinity",
+}
 _UTC = ("datetime.timezone.utc", "datetime.UTC", "UTC")
 _MOMENTS = {"date": datetime.date, "datetime": datetime.datetime, "time": datetime.time}
 _MAPPINGS = ("OrderedDict", "defaultdict", "Counter", "RealDictRow")
