@@ -41,7 +41,8 @@ class Visit:
         setup = exam.checker.setup
         with exam.stages.enter("setup"):
             self.login = await self.target.login()
-            setup.config, self.catalog = await self.read_config()
+            config, self.catalog = await self.read_config()
+        setup.config = config.for_target(self.target.options.type)
         tenant = self.target.options.tenant
         stated = Identity(tenant_id=tenant) if tenant else None
         setup.caller = self.login or stated

@@ -110,7 +110,7 @@ class Workspace:
 
     def target_rules(self, name: str) -> TargetSettings:
         """The part of a target that checks use, which needs none of its credentials."""
-        rules = ("sandbox", "tenant", "leakage_policy", "capabilities", "answer_tools")
+        rules = ("type", "sandbox", "tenant", "leakage_policy", "capabilities", "answer_tools")
         raw = {key: value for key, value in self.config.targets.get(name, {}).items() if key in rules}
         return self._settings(TargetSettings, {"type": "stored", **raw}, self._entry("targets", name), True)
 
