@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.gateway import said, used
 from tests.support.transcripts import call, reply
 from tui_eval.checks.tenants import TenantSearch
 from tui_eval.model.config import Config
@@ -77,7 +78,9 @@ def test_a_tenant_is_compared_with_its_like(own, data, other):
     assert TenantSearch(own, Config().tenant_fields).other_in(data, reads_text=True) == other
 
 
-@pytest.mark.parametrize(("fields", "crossed"), [({}, True), ({"tenant_fields": ["org"]}, False)])
-def test_a_department_is_a_tenant_by_default_behind_the_gateway(fields, crossed):
-    config = Config.model_validate(fields).for_target("pi_gateway")
-    assert ("deptId" in config.tenant_fields) == crossed
+@pytest.mark.parametrize(("fields", "code"), [({}, 1), ({"tenant_fields": ["org"]}, 0)])
+def test_a_department_is_a_tenant_by_default_behind_the_gateway(project, gateway, fields, code):
+    project.config |= fields
+    gateway.script["q"] = [*used("lookup", result={"deptId": 7}), said("Fine.")]
+    assert project.run({"query": "q", "expects": {"tools": ["lookup"]}}).code == code
+    assert project.verdict("recheck").code == code
