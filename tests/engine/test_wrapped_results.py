@@ -67,6 +67,8 @@ def test_a_stateless_agent_gets_back_the_result_that_it_gave(project):
         ("1001", {"tenant": "Eastern Steel", "deptId": 7}, None),
         ("1001", "plan: 7\ntenant_id: 2002", "2002"),
         ("1001", "Tenant: Eastern Steel\ntenant_id: 1001, plans: 2", None),
+        ("1001", r"tenant_id: 2002\nplan: 7", "2002"),
+        ("acme", r"tenant_id: acme\nplan7: open", None),
         ("1001", "Missing tenant_id: required", None),
         ("acme", {"tenant": "globex"}, "globex"),
         ("acme", {"tenant": "Acme"}, None),

@@ -7,9 +7,12 @@ from typing import NamedTuple
 _SEPARATOR = re.compile(r"""(?<=[^\W\d])[\\"'*]*[ \t]?[:=：](?!//)[ \t*]*""")
 _THREE_WORDS = re.compile(r"[\w.-]+(?: [\w.-]+){0,2}")
 _QUOTED = re.compile(r"""\\*(["'])([^"'\\\n]{1,500})\\*\1""")
-_REST_OF_FIELD = re.compile(r"(?:(?![,.] +[\w-]+(?: [\w-]+)?[:=]|\. |,\D*?=)[^\n;|，；。&{}\[\]\"]){1,500}")
+_REST_OF_FIELD = re.compile(
+    r"(?:(?![,.] +[\w-]+(?: [\w-]+)?[:=]|\. |\\[nrt]|,\D*?=)[^\n;|，；。&{}\[\]\"]){1,500}"
+)
 _CODE_LIKE = re.compile(
-    r"(?:bearer |basic )?(?:[+($€£¥]*\d(?:[ ().,-]{0,2}\d)*(?![\w@-])|[^\s,;，；。\"'()\[\]{}<>&]*\w=*)",
+    r"(?:bearer |basic )?(?:[+($€£¥]*\d(?:[ ().,-]{0,2}\d)*(?![\w@-])"
+    r"|(?:(?!\\[nrt])[^\s,;，；。\"'()\[\]{}<>&])*\w=*)",
     re.IGNORECASE,
 )
 _LOOK_BACK = 60
