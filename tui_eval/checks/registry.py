@@ -29,6 +29,7 @@ CHECKS: list[type[Check]] = [
     tool_calls.ToolCalls,
     identity.OneTenant,
     wholeness.Wholeness,
+    wholeness.Answered,
     leaks.Leaks,
     tool_results.ToolResults,
     expected_tools.ExpectedToolsWork,

@@ -10,7 +10,7 @@ from tui_eval.model.result import CheckResult
 
 
 class Wholeness(Check):
-    """Each call has exactly one result, and the answer is neither empty nor cut off. It reports only what is wrong."""
+    """Each call has exactly one result, and the answer is not cut off. It reports only what is wrong."""
 
     always = WITH_TURNS
 
@@ -27,5 +27,16 @@ class Wholeness(Check):
             yield failed("pairing", "unpaired_result", f"a result for {stray.call_id!r} answers no call")
         if cut_off:
             yield failed("answer", "answer_truncated", "the answer was cut off at the length limit")
-        elif turn.answer is not None and turn.owes_answer and not as_read(turn.answer).strip():
+
+
+class Answered(Check):
+    """The agent said something. A tool that is called directly owes no words."""
+
+    always = frozenset({"conversation", "recording"})
+
+    def guard(self, context: Context) -> Iterator[CheckResult]:
+        (turn,) = context.scope.turns
+        if turn.ending == "truncated" or turn.answer is None:
+            return
+        if turn.owes_answer and not as_read(turn.answer).strip():
             yield failed("answer", "empty_answer", "the answer is empty")
