@@ -90,6 +90,13 @@ class Masker:
             masker._learn(marked)
         return masker
 
+    def remember(self, value: str, mask: str) -> None:
+        """For a value that an earlier masker gave this mask, and that still stands somewhere."""
+        if width(value) >= SHORTEST and value not in self._masks:
+            self._masks[value] = mask
+            self._quoted_forms = []
+            self._finder.add(value, mask)
+
     def may_change(self, sensitive_keys: frozenset[str], json_text: str) -> bool:
         encoded = json_text.encode()
         return _names_any(sensitive_keys, encoded) or self._holds_secret(encoded)

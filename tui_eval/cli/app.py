@@ -1,5 +1,7 @@
 """The application, and the options that commands share."""
 
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,7 +45,9 @@ def locate(context: typer.Context, config: Path | None, database: Path | None = 
     before = context.find_root().params
     config = config or before.get("config")
     database = database or before.get("db")
-    return Location.of(config and Path(config), database and Path(database))
+    location = Location.of(config and Path(config), database and Path(database))
+    # A command may open the database several times, and says each thing once.
+    return replace(location, warn=cache(lambda text: say(f"warning: {text}", error=True)))
 
 
 @app.callback(invoke_without_command=True)

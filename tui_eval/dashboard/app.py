@@ -42,6 +42,7 @@ class Dashboard(ThemedApp[None]):
         self.actions = Actions(self, location, self.store, children)
         self._newest_key = run.key if follow else runs.recent(self.store, 1)[0].key
         self._data_version = 0
+        self._warned_of_masking = False
         self._leaving: Screen[Any] | None = None
 
     @property
@@ -65,6 +66,7 @@ class Dashboard(ThemedApp[None]):
             self.say(f"Run {self.view.run.id} has been deleted. This is the latest.", "warning")
             self.open_run(runs.recent(self.store, 1)[0])
         self.actions.report_failures()
+        self._warn_of_masking()
         if (version := self.store.data_version) != self._data_version:
             self._data_version = version
             changed |= self._look_for_newer_run()
@@ -72,6 +74,12 @@ class Dashboard(ThemedApp[None]):
             self.open_run(self.session.newer_run)
         elif changed or self.view.run.live:
             self.redraw()
+
+    def _warn_of_masking(self) -> None:
+        problem = self.store.masking.problem if self.store.masking else None
+        if problem and not self._warned_of_masking:
+            self._warned_of_masking = True
+            self.say(problem, "warning")
 
     def redraw(self) -> None:
         """The screen in sight, which may be under a dialog."""

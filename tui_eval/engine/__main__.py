@@ -10,6 +10,7 @@ from tui_eval.startup import tune_process
 
 def main(config: str, database: str, run_key: str, runner: str, batch: str | None = None) -> None:
     from tui_eval.engine.backlog import dependencies_of, services_for
+    from tui_eval.engine.late_masking import LateMasking
     from tui_eval.engine.process import run_to_end
     from tui_eval.engine.runner import Runner
     from tui_eval.store import jobs, runners, runs
@@ -17,6 +18,7 @@ def main(config: str, database: str, run_key: str, runner: str, batch: str | Non
     from tui_eval.suite.workspace import Workspace
 
     with Store(Path(database)) as store:
+        store.masking = LateMasking(store, Path(config))
         run = runs.get(store, int(run_key))
         batch_key = int(batch) if batch else None
         try:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from tui_eval.engine.late_masking import declarations_of
 from tui_eval.engine.services import Dependencies, Services
 from tui_eval.model.errors import FaultError
 from tui_eval.model.run import Run
@@ -31,6 +32,7 @@ def dependencies_of(store: Store, run: Run, batch: int | None) -> Dependencies:
 def services_for(store: Store, run: Run, workspace: Workspace, needs: Dependencies) -> Services:
     """Today's targets and judges, for more work on a run that is already stored."""
     workspace = workspace.with_stored_rubrics(runs.setup(store, run.key).rubrics)
+    runs.note_masking(store, run.key, declarations_of(workspace))
     return Services(workspace, run.spec.targets, needs, stored=bool(run.spec.origin.replays))
 
 

@@ -11,6 +11,7 @@ from tui_eval.engine.judgement import not_judged
 from tui_eval.engine.recheck import recheck
 from tui_eval.engine.reuse import standing_reviews
 from tui_eval.engine.supervision import StoppedError
+from tui_eval.model.artifact import ArtifactEvidence
 from tui_eval.model.causes import finding
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.result import Attempt, CaseDetail, Event, Evidence, Finding
@@ -36,6 +37,8 @@ class JobWork:
         self._claim = Claim(job, self._scenario.id, context)
         self._replayed: Sequence[CaseDetail] = ()
         """The stored case that a recheck replays, then the same case in the recheck before this one."""
+        self._as_stored: CaseDetail | None = None
+        """The first of them without today's masks, since checks need the values to find a leak."""
 
     async def do(self, on_agent_asked: Callable[[Finding], None]) -> None:
         """Raises StoppedError if the job is left for later."""
@@ -87,12 +90,11 @@ class JobWork:
         job = self._job
         run = self._context.run
         services = self._context.services
-        if self._replayed:
-            stored = self._replayed[0]
+        if stored := self._as_stored:
             return await recheck(self._scenario, stored, services, self._claim, job.attempt, job.repeat)
         submitted = None
         if self._origin.takes_submissions:
-            submitted = await self._writer.commit(lambda store: submission(store, job.case))
+            submitted = await self._writer.commit(self._load_submission)
         key = idempotency_key(run.id, self._scenario.id, run.version, job.attempt)
         attempt = live_attempt(self._scenario, services, self._claim, key, frozen, submitted)
         return await attempt.run(job.attempt, job.repeat)
@@ -142,11 +144,19 @@ class JobWork:
         run_ids = dict.fromkeys((self._origin.replays, self._context.run.spec.previous))
         keys = [self._case_in(store, run_id) for run_id in run_ids]
         assert keys[0], "a recheck is only made of stored cases"
-        return [cases.detail(store, key, self._job.attempt) for key in keys if key]
+        replayed = [cases.detail(store, key, self._job.attempt) for key in keys if key]
+        with store.unmasked():
+            self._as_stored = cases.detail(store, keys[0], self._job.attempt)
+        return replayed
 
     def _load_frozen(self, store: Store) -> Sequence[Snapshot]:
         key = self._case_in(store, self._context.run.spec.golden_from)
-        return cases.detail(store, key).evidence.snapshots if key else ()
+        with store.unmasked():
+            return cases.detail(store, key).evidence.snapshots if key else ()
+
+    def _load_submission(self, store: Store) -> ArtifactEvidence | None:
+        with store.unmasked():
+            return submission(store, self._job.case)
 
     def _case_in(self, store: Store, run_id: str | None) -> int | None:
         """The key of this job's case in another run, if that run has it."""

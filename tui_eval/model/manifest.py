@@ -38,6 +38,14 @@ class Subject(Record, frozen=True, kw_only=True, omit_defaults=False):
     lock_file: str | None = None
 
 
+class Declarations(Record, frozen=True, kw_only=True):
+    """What a config says is INTERNAL or SENSITIVE."""
+
+    config: str | None = None
+    """A hash of a config file that declares just these."""
+    entries: tuple[str, ...] = ()
+
+
 class Setup(Record, frozen=True, kw_only=True):
     """What a run records about its evaluator and its subject."""
 
@@ -45,6 +53,8 @@ class Setup(Record, frozen=True, kw_only=True):
     subject: Subject = Subject()
     rubrics: dict[str, Json] = {}
     """The rubrics are kept whole, so that a colleague can judge an exported run again."""
+    masked_under: Declarations | None = None
+    """What all its cases were masked under. None for a run that was masked by older, weaker rules."""
 
 
 class PromptChange(Record, frozen=True, kw_only=True, omit_defaults=False):

@@ -100,6 +100,8 @@ class Measures(Record, frozen=True, kw_only=True):
     """A fingerprint of each set of golden facts, by where it was used."""
     model: str | None = None
     tool_catalog: str | None = None
+    masked_question: bool = False
+    """A question has a mask in the trace, which the stored scenario may lack."""
 
 
 class Attempt(Record, frozen=True, kw_only=True, tag="attempt"):
@@ -181,6 +183,8 @@ class Standing(Record, frozen=True, kw_only=True):
     """Where the outcome is an error, what else other repeats or attempts left open."""
     flaky: bool = False
     reviewed: bool = False
+    masked_question: bool = False
+    """In any attempt."""
     held_back: bool = False
 
 

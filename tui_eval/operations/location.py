@@ -1,9 +1,11 @@
 """Where a command finds its workspace and its results."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tui_eval.engine.late_masking import LateMasking
 from tui_eval.store.database import Store
 
 if TYPE_CHECKING:
@@ -18,6 +20,8 @@ class Location:
 
     config: Path
     database: Path
+    warn: Callable[[str], None] | None = field(default=None, compare=False)
+    """Is told when results are read without today's policy."""
 
     @classmethod
     def of(cls, config: Path | None = None, database: Path | None = None) -> "Location":
@@ -32,4 +36,7 @@ class Location:
         return Workspace(self.config)
 
     def store(self, *, create: bool = False) -> Store:
-        return Store(self.database, create=create)
+        """What is read from it is masked under today's policy."""
+        store = Store(self.database, create=create)
+        store.masking = LateMasking(store, self.config, self.warn)
+        return store

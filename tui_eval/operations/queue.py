@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from tui_eval.checks.artifacts import type_of
 from tui_eval.checks.artifacts.documents import read_document, read_gold
+from tui_eval.engine.late_masking import declarations_of
 from tui_eval.engine.services import Dependencies, Services
 from tui_eval.model.artifact import EVALUATOR_VERSION, NO_TARGET, ArtifactEvidence, Document
 from tui_eval.model.artifact_settings import ArtifactType, Diagnosis, MinScores
 from tui_eval.model.errors import FaultError, UsageError
+from tui_eval.model.manifest import Setup
 from tui_eval.model.origin import QueueOrigin
 from tui_eval.model.record import Json, fingerprint
 from tui_eval.model.result import Attempt, CaseRow, Event, Judgement
@@ -45,7 +47,10 @@ def _spec(name: str) -> RunSpec:
 def _open_queue(store: Store, name: str, workspace: Workspace) -> Run:
     with store.writing():
         spec = replace(_spec(name), concurrency=workspace.config.concurrency, gate=workspace.config.gate)
-        return find_queue(store, name) or runs.create(store, spec, [])
+        declared = declarations_of(workspace)
+        run = find_queue(store, name) or runs.create(store, spec, [], Setup(masked_under=declared))
+        runs.note_masking(store, run.key, declared)
+        return run
 
 
 def submit(

@@ -57,7 +57,8 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         failed_before={},
         baseline_trusted=spec.baseline_trusted and not spec.origin.replays,
     )
-    spec = spec.with_failures(_still_failed_before(store, new_cases, stored))
+    with store.unmasked():
+        spec = spec.with_failures(_still_failed_before(store, new_cases, stored))
     # The gate still compares with what shipped, while the views show what the edit changed.
     new_cases, lapsed = for_the_gate(store, spec, new_cases, workspace)
     before_edit = source if source.spec.selection == spec.selection else original

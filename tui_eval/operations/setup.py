@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tui_eval import __version__
+from tui_eval.engine.late_masking import declarations_of
 from tui_eval.engine.services import Services
 from tui_eval.model.artifact import EVALUATOR_VERSION
 from tui_eval.model.errors import UsageError
@@ -45,7 +46,7 @@ def setup_of(services: Services, subject: Subject, rubrics: Iterable[str]) -> Se
         judging=services.panel.describe(services.rubrics) if services.panel else Judging(),
     )
     whole = {name: workspace.rubric(name).model_dump(mode="json") for name in rubrics}
-    return Setup(evaluator=evaluator, subject=subject, rubrics=whole)
+    return Setup(evaluator=evaluator, subject=subject, rubrics=whole, masked_under=declarations_of(workspace))
 
 
 def files_fingerprint(root: Path, files: Iterable[Path]) -> str:

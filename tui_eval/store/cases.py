@@ -1,4 +1,7 @@
-"""Cases: their append-only history, and the rows that lists read."""
+"""Cases: their append-only history, and the rows that lists read.
+
+Every reader here and in `evidence` applies the store's `masking`, so that no view has to.
+"""
 
 import time
 from collections import defaultdict
@@ -26,6 +29,7 @@ from tui_eval.model.run import Run
 from tui_eval.model.trace import Usage
 from tui_eval.store import evidence
 from tui_eval.store.database import Store, encode, encode_or_null
+from tui_eval.store.masking import CaseMasker
 from tui_eval.verdict.outcome import standing
 
 _INFO = msgspec.json.Decoder(CaseInfo)
@@ -34,21 +38,32 @@ _PROGRESS = msgspec.json.Decoder(Progress)
 _EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _BEFORE = msgspec.json.Decoder(Before)
 _JUDGE_CALL = msgspec.json.Decoder(JudgeCall)
-_ROW = """SELECT cases.key, info, in_baseline, standing, progress, CASE WHEN unpriced THEN NULL ELSE judge_cost END
+_ROW = """SELECT run, cases.key, info, in_baseline, standing, progress,
+    CASE WHEN unpriced THEN NULL ELSE judge_cost END
     FROM cases JOIN scenarios ON scenarios.key = scenario"""
 
 
-def _rows(found: Iterable[Sequence[Any]]) -> list[CaseRow]:
-    return [
-        CaseRow(
+def _rows(store: Store, found: Iterable[Sequence[Any]]) -> list[CaseRow]:
+    listed = []
+    for run, key, info, in_baseline, decided, progress, cost in found:
+        stored = CaseRow(
             key=key,
             info=_info(info, in_baseline),
             standing=_STANDING.decode(decided) if decided else None,
             progress=_PROGRESS.decode(progress) if progress else None,
             judge_cost=cost,
         )
-        for key, info, in_baseline, decided, progress, cost in found
-    ]
+        masker = _scenario_masker(store, run, key, stored.standing)
+        listed.append(masker.row(stored) if masker else stored)
+    return listed
+
+
+def _scenario_masker(store: Store, run: int, case: int, decided: Standing | None) -> CaseMasker | None:
+    """A scenario is stored before its case runs, so it may hold what only a tool showed to be SENSITIVE."""
+    masking = store.masking
+    if masking and (masking.is_outdated(run) or (decided and decided.masked_question)):
+        return masking.of_case(case)
+    return None
 
 
 def _info(shared: str, in_baseline: str | None) -> CaseInfo:
@@ -66,20 +81,22 @@ def changed_rows(store: Store, run: int, since: int) -> tuple[int, list[CaseRow]
     with store.reading():
         revision = store.value("SELECT revision FROM runs WHERE key = ?", run) or since
         found = store.execute(f"{_ROW} WHERE run = ? AND revision > ? ORDER BY +cases.key", run, since)
-        return revision, _rows(found)
+        return revision, _rows(store, found)
 
 
 def row(store: Store, case: int) -> CaseRow:
-    return _rows(store.execute(f"{_ROW} WHERE cases.key = ?", case))[0]
+    return _rows(store, store.execute(f"{_ROW} WHERE cases.key = ?", case))[0]
 
 
 def find(store: Store, run: int, case_id: str) -> CaseRow | None:
-    return next(iter(_rows(store.execute(f"{_ROW} WHERE run = ? AND id = ?", run, case_id))), None)
+    return next(iter(_rows(store, store.execute(f"{_ROW} WHERE run = ? AND id = ?", run, case_id))), None)
 
 
 def events(store: Store, case: int) -> list[Event]:
     found = store.execute("SELECT body FROM events WHERE case_key = ? ORDER BY key", case)
-    return [_EVENT.decode(store.compressor.decompress(body)) for (body,) in found]
+    history = [_EVENT.decode(store.compressor.decompress(body)) for (body,) in found]
+    masker = evidence.late_masker(store, case)
+    return list(map(masker.event, history)) if masker else history
 
 
 def histories(store: Store, run: int) -> dict[int, list[Event]]:
@@ -88,17 +105,28 @@ def histories(store: Store, run: int) -> dict[int, list[Event]]:
     found = defaultdict(list)
     for case, body in store.execute(sql, run):
         found[case].append(_EVENT.decode(store.compressor.decompress(body)))
+    if store.masking and store.masking.is_outdated(run):
+        for case, history in found.items():
+            history[:] = map(store.masking.of_case(case).event, history)
     return found
 
 
 def judge_calls(store: Store, case: int) -> list[JudgeCall]:
     found = store.execute("SELECT body FROM judge_calls WHERE case_key = ? ORDER BY key", case)
-    return [_JUDGE_CALL.decode(store.compressor.decompress(body)) for (body,) in found]
+    calls = [_JUDGE_CALL.decode(store.compressor.decompress(body)) for (body,) in found]
+    masker = evidence.late_masker(store, case)
+    return list(map(masker.judge_call, calls)) if masker else calls
 
 
 def scenario_text(store: Store, case: int) -> str:
-    sql = "SELECT body FROM scenarios JOIN cases ON scenarios.key = scenario WHERE cases.key = ?"
-    return str(store.value(sql, case))
+    sql = (
+        "SELECT run, body, standing FROM scenarios JOIN cases ON scenarios.key = scenario WHERE cases.key = ?"
+    )
+    run, text, decided = store.execute(sql, case).fetchone()
+    masker = _scenario_masker(store, run, case, _STANDING.decode(decided) if decided else None)
+    if masker and (masked := masker.scenario()) != msgspec.json.decode(text):
+        return encode(masked)
+    return str(text)
 
 
 def detail(store: Store, case: int, attempt: int | None = None) -> CaseDetail:
@@ -132,7 +160,7 @@ def append(
     store: Store, run: Run, case: int, event: Event, encoded_evidence: str | None = None
 ) -> Standing | None:
     """Adds to a case's history, and returns the outcome now in force."""
-    with store.writing():
+    with store.writing(), store.unmasked():
         decided = standing([*events(store, case), event], run.spec.repeat, _failed_before(store, run, case))
         store.execute(
             "INSERT INTO events (case_key, type, body) VALUES (?, ?, ?)",

@@ -12,6 +12,7 @@ import msgspec
 from tui_eval.model.errors import UsageError
 from tui_eval.store import schema
 from tui_eval.store.compression import Compressor
+from tui_eval.store.masking import Masking
 from tui_eval.store.schema import APPLICATION_ID, FORMAT
 
 _LOCK_WAIT_SECONDS = 120
@@ -37,6 +38,8 @@ class Store:
     def __init__(self, path: Path, *, create: bool = False, upgrade_file: bool = True) -> None:
         """Without `upgrade_file`, a file in an older format stays as it is, and a temporary copy is read."""
         self.path = path.resolve()
+        self.masking: Masking | None = None
+        """What a case's readers apply to all that they return."""
         self._revisions: dict[int, int] = {}
         try:
             if create:
@@ -86,6 +89,16 @@ class Store:
         """Several queries that must see one state."""
         with self._transaction("BEGIN"):
             yield
+
+    @contextmanager
+    def unmasked(self) -> Iterator[None]:
+        """Cases are read as they are stored. That is for checking them, never for showing or sending."""
+        masking = self.masking
+        self.masking = None
+        try:
+            yield
+        finally:
+            self.masking = masking
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:

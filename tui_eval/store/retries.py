@@ -7,10 +7,12 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from tui_eval.checks.masks import same_but_masked
 from tui_eval.model.build import known_build, same_build
 from tui_eval.model.manifest import Subject
 from tui_eval.model.result import CaseInfo, EarlierFailure, Standing
 from tui_eval.model.run import Run, RunSpec, Versions, is_version
+from tui_eval.redaction import MARK
 from tui_eval.store import runs
 from tui_eval.store.database import Store, encode
 
@@ -62,21 +64,36 @@ def earlier_failures(
     """By case id, the failures that stand against `scenarios`, each of which is a case's id and stored text."""
     others = _other_runs(store, run)
     rechecks = [key for key, other in others.items() if other.spec.origin.replays]
-    decisions: defaultdict[tuple[str, str], list[tuple[_OtherRun, Standing]]] = defaultdict(list)
+    decisions: defaultdict[str, list[tuple[str, _OtherRun, Standing]]] = defaultdict(list)
     for key, case_id, info, text, standing in store.execute(
         _DECISIONS, encode(list(others)), encode(rechecks)
     ):
         kind = msgspec.json.decode(info, type=CaseInfo).kind
         if others[key].spec.targets.get(kind) == run.spec.targets.get(kind):
-            decisions[case_id, text].append((others[key], msgspec.json.decode(standing, type=Standing)))
+            decisions[case_id].append((text, others[key], msgspec.json.decode(standing, type=Standing)))
     if not decisions:
         return {}
     order = {other.id: other.order for other in others.values()}
     found = {}
     for case_id, text in scenarios:
-        if failure := _open_failure(decisions.get((case_id, text), ()), order, run.spec.origin.replays):
+        same = [
+            (other, standing) for its, other, standing in decisions.get(case_id, ()) if _same_case(its, text)
+        ]
+        if failure := _open_failure(same, order, run.spec.origin.replays):
             found[case_id] = failure
     return found
+
+
+def _same_case(one: str, other: str) -> bool:
+    """A scenario that came in an export may have more masks than the one that was stored here."""
+    if one == other:
+        return True
+    first = msgspec.json.decode(one)
+    second = msgspec.json.decode(other)
+    masks = one.count(MARK) - other.count(MARK)
+    if masks > 0:
+        return same_but_masked(first, second)
+    return masks < 0 and same_but_masked(second, first)
 
 
 def _other_runs(store: Store, run: Run) -> dict[int, _OtherRun]:

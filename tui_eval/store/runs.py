@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tui_eval.model.errors import UsageError
-from tui_eval.model.manifest import Judging, Setup
+from tui_eval.model.manifest import Declarations, Judging, Setup
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import CaseInfo, CaseRow
 from tui_eval.model.run import Cost, Run, RunSpec, RunState, Spend, Summary, Versions
@@ -215,6 +215,19 @@ def note_judging(store: Store, key: int, judging: Judging) -> None:
         ):
             evaluator = replace(evaluator, rejudged_with=(*evaluator.rejudged_with, judging))
         set_setup(store, key, replace(stored, evaluator=evaluator))
+
+
+def note_masking(store: Store, key: int, added_under: Declarations | None) -> None:
+    """For when results are added to a run. It then remembers only what all of them were masked under."""
+    with store.writing():
+        stored = setup(store, key)
+        if stored.masked_under is None:
+            return
+        entries = stored.masked_under.entries
+        if added_under is None:
+            set_setup(store, key, replace(stored, masked_under=None))
+        elif (common := tuple(filter(set(added_under.entries).__contains__, entries))) != entries:
+            set_setup(store, key, replace(stored, masked_under=Declarations(entries=common)))
 
 
 def set_spec(store: Store, key: int, spec: RunSpec) -> None:

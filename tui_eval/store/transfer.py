@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from tui_eval.model.result import Attempt, CaseRow, Event
+from tui_eval.model.grades import JudgeCall
+from tui_eval.model.result import Attempt, CaseRow, Event, Review
 from tui_eval.model.run import Run, Versions
 from tui_eval.store import cases, evidence, jobs, runs
 from tui_eval.store.database import Store
@@ -61,7 +62,8 @@ def versions_of(parts: Sequence[tuple[Store, Run]]) -> Versions:
 
 
 def copy_judging(source: Store, run: Run, store: Store, copy: Run) -> None:
-    """So that the manifest names the judges of both."""
+    """So that the manifest names the judges of both, and the run knows what both were masked under."""
+    runs.note_masking(store, copy.key, runs.setup(source, run.key).masked_under)
     if evaluator := runs.setup(source, run.key).evaluator:
         for judging in (evaluator.judging, *evaluator.rejudged_with):
             if judging.models:
@@ -78,7 +80,7 @@ def copy_cases(rows: Iterable[tuple[Store, CaseRow]], store: Store, run: Run) ->
         key = known.key if known else _add_case(source, row, store, run)
         ours = cases.events(store, key)
         theirs = cases.events(source, row.key)
-        if ours[: len(theirs)] != theirs[: len(ours)]:
+        if any(_identity(one) != _identity(other) for one, other in zip(ours, theirs, strict=False)):
             diverged += 1
         elif len(theirs) > len(ours) or not known:
             changed += 1
@@ -90,6 +92,15 @@ def copy_cases(rows: Iterable[tuple[Store, CaseRow]], store: Store, run: Run) ->
         finished_at = None
     jobs.set_finish_time(store, run.key, finished_at)
     return changed, diverged
+
+
+def _identity(event: Event) -> tuple[type, float, str]:
+    """Without its words, which an export may have masked further."""
+    return type(event), event.at, event.verdict if isinstance(event, Review) else event.finding.outcome
+
+
+def _call_identity(call: JudgeCall) -> tuple[object, ...]:
+    return call.judge, call.at, call.attempt, call.series, call.turn, call.round, call.cause
 
 
 def _add_case(source: Store, row: CaseRow, store: Store, run: Run) -> int:
@@ -106,9 +117,9 @@ def _copy_history(
     for event in new_events:
         encoded = evidence.as_json(source, source_case, event.number) if isinstance(event, Attempt) else None
         cases.append(store, run, case, event, encoded)
-    paid = cases.judge_calls(store, case)
+    paid = set(map(_call_identity, cases.judge_calls(store, case)))
     for call in cases.judge_calls(source, source_case):
-        if call not in paid:
+        if _call_identity(call) not in paid:
             cases.add_judge_call(store, run.key, case, call)
 
 

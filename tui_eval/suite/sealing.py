@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 import msgspec
 
+from tui_eval.checks.masks import same_but_masked
 from tui_eval.model.errors import UsageError
 from tui_eval.model.record import fingerprint
 from tui_eval.redaction import MARK
@@ -40,15 +41,23 @@ class Sealer:
 
         workspace = self._workspace
         files = scenario_files(workspace, [workspace.root / path for path in paths])
-        today = {_identity(self.seal(case.scenario)): case.scenario for case in read_cases(workspace, files)}
+        today = {case.scenario.id: case.scenario for case in read_cases(workspace, files)}
         found = {}
         for text in sealed:
-            if (scenario := today.get(_identity(text))) is None:
-                case = msgspec.json.decode(text)["id"]
+            case = msgspec.json.decode(text)["id"]
+            scenario = today.get(case)
+            if scenario is None or not _is_same(text, self.seal(scenario)):
                 what = f"Case {case} has an unstored sensitive value, and its file has changed."
                 raise UsageError(what, "Restore the file, or start a new run.")
             found[text] = scenario
         return found
+
+
+def _is_same(stored: str, today: str) -> bool:
+    """A scenario that came in an export also has masks for what only a tool showed to be SENSITIVE."""
+    if stored.count(MARK) > today.count(MARK):
+        return same_but_masked(msgspec.json.decode(stored), msgspec.json.decode(today))
+    return _identity(stored) == _identity(today)
 
 
 def _identity(sealed: str) -> str:

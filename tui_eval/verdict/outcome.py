@@ -156,6 +156,7 @@ def standing(
         steps=_mean([each.measures.steps for each in repeated]),
         side_effects=sum(each.attempt.measures.side_effects for each in states),
         exposures=sum(each.attempt.measures.exposures for each in states),
+        masked_question=any(each.attempt.measures.masked_question for each in states),
         failed_before=failed_before,
         score=judgement.score if judgement else None,
         behind=_behind(found, contenders),

@@ -1,0 +1,172 @@
+"""Masks one stored case under today's workspace, having learnt from all its attempts."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property, reduce
+
+import msgspec
+from msgspec.structs import replace
+
+from tui_eval.judging.hiding import FreeText, is_hidden, without_hidden
+from tui_eval.model.config import Catalog, Config, ToolEntry
+from tui_eval.model.fields import FieldClasses
+from tui_eval.model.grades import JudgeCall, Package
+from tui_eval.model.record import Json
+from tui_eval.model.result import Attempt, CaseRow, Event, Evidence, Finding, Review
+from tui_eval.model.trace import Turn
+from tui_eval.redaction import MARK, MASKED, Masker
+from tui_eval.scenario.data import pieces, written_data
+from tui_eval.scenario.model import Scenario
+from tui_eval.store import cases, evidence, runs
+from tui_eval.store.database import Store
+from tui_eval.suite.workspace import Workspace
+
+_VARIABLE = re.compile(r"\$\{env\.(\w+)\}")
+_STAND_IN = re.compile(rf"{MASKED.pattern}|\$\{{[^}}]*\}}")
+_TOKEN = re.compile(rf"{_STAND_IN.pattern}|[A-Za-z0-9]+|.", re.DOTALL)
+
+
+class StoredCaseMasker:
+    """Without a workspace, it masks what needs no declaring: credentials, and what the case itself masked."""
+
+    def __init__(self, store: Store, case: int, workspace: Workspace | None) -> None:
+        self._store = store
+        self._case = case
+        self._scenario_text = cases.scenario_text(store, case)
+        attempts = [event for event in cases.events(store, case) if isinstance(event, Attempt)]
+        stored = [evidence.of_attempt(store, case, attempt.number) for attempt in attempts]
+        self._config = _with_catalogs(workspace.config if workspace else Config(), stored)
+        keys = FieldClasses(self._config, self._config.leakage_policies).sensitive_keys
+        secrets = workspace.masker if workspace else Masker()
+        self._scenario_names_a_field = secrets.may_change(keys, self._scenario_text)
+        # Packages only quote the rest. An error's reason may quote anything.
+        sources = [
+            [attempt.finding.reason for attempt in attempts if attempt.finding.outcome == "ERROR"],
+            written_data(self._parsed) if self._scenario_names_a_field else None,
+            [replace(each, packages=()) for each in stored],
+            evidence.submission(store, case),
+        ]
+        names = _VARIABLE.findall(self._scenario_text)
+        variables = {name: workspace.variable(name) for name in names} if workspace else {}
+        self._masker = secrets.learning(keys, sources, variables)
+        for trace in filter(None, (each.trace for each in stored)):
+            for value, mask in self._typed_values(trace.turns):
+                self._masker.remember(value, mask)
+
+    def row(self, row: CaseRow) -> CaseRow:
+        standing = row.standing
+        if standing:
+            standing = replace(standing, finding=self._finding(standing.finding))
+        info = replace(row.info, question=self._masker.mask(row.info.question))
+        return replace(row, info=info, standing=standing)
+
+    def event(self, event: Event) -> Event:
+        if isinstance(event, Review):
+            return replace(event, reason=self._masker.mask(event.reason))
+        return replace(event, finding=self._finding(event.finding))
+
+    def judge_call(self, call: JudgeCall) -> JudgeCall:
+        mask = self._masker.mask
+        metrics = {name: mask(grade) for name, grade in call.metrics.items()}
+        return replace(call, raw_output=mask(call.raw_output), error=mask(call.error), metrics=metrics)
+
+    def evidence(self, evidence: Evidence) -> Evidence:
+        turns = evidence.trace.turns if evidence.trace else ()
+        packages = tuple(self._without_hidden(package, turns) for package in evidence.packages)
+        return self._masker.mask(replace(evidence, packages=packages))
+
+    def scenario(self) -> dict[str, Json]:
+        stored: dict[str, Json] = msgspec.json.decode(self._scenario_text)
+        if self._masker.mask(stored) == stored and not self._scenario_names_a_field:
+            return stored
+        dumped = self._parsed.model_dump(mode="json", exclude_defaults=True)
+        for piece in list(pieces(self._parsed, dumped)):
+            piece.mask(self._masker)
+        unchanged = dumped == self._parsed.model_dump(mode="json", exclude_defaults=True)
+        return stored if unchanged else dumped
+
+    @cached_property
+    def _parsed(self) -> Scenario:
+        return Scenario.model_validate_json(self._scenario_text)
+
+    def _finding(self, found: Finding) -> Finding:
+        return replace(found, reason=self._masker.mask(found.reason), tool=self._masker.mask(found.tool))
+
+    def _typed_values(self, turns: Sequence[Turn]) -> Iterator[tuple[str, str]]:
+        """The scenario was stored before a tool showed that a value in its question is SENSITIVE."""
+        if not any(MARK in turn.user for turn in turns):
+            return
+        given = self._parsed.input
+        questions = [given.task.objective] if given.task else [spec.user for spec in given.turns]
+        for written, turn in zip(questions, turns, strict=False):
+            if written and MARK in turn.user:
+                yield from _behind_masks(written, turn.user)
+
+    @cached_property
+    def _classes(self) -> FieldClasses:
+        """Under the policies that this case names, or else has by default."""
+        scenario = msgspec.json.decode(self._scenario_text)
+        known = self._config.leakage_policies
+        own = scenario.get("expects", {})
+        turns = scenario.get("input", {}).get("turns", ())
+        named = [turn.get("expects", {}).get("leakage_policy") for turn in turns]
+        named.append(own.get("leakage_policy", self._default_policy()))
+        return FieldClasses(self._config, [name for name in named if name in known])
+
+    def _default_policy(self) -> str | None:
+        with self._store.unmasked():
+            kind = cases.row(self._store, self._case).info.kind
+        target = runs.of_case(self._store, self._case).spec.targets.get(kind, "")
+        policies = list(self._config.leakage_policies)
+        only = policies[0] if len(policies) == 1 and kind in ("conversation", "recording") else None
+        policy: str | None = self._config.targets.get(target, {}).get("leakage_policy", only)
+        return policy
+
+    def _without_hidden(self, package: Package, turns: Sequence[Turn]) -> Package:
+        classes = self._classes
+        content = dict(package.content)
+        if "diff" in content:
+            return replace(package, content=without_hidden(content, classes.everywhere))
+        free_text = FreeText(turns[: package.turn], classes) if classes.hidden_names else None
+        parts = {"toolEvidence": _calls_without_hidden, "goldenFacts": _facts_without_hidden}
+        for name in parts.keys() & content.keys():
+            kept = list(parts[name](content[name], classes))
+            content[name] = free_text.hide(kept, classes.anywhere) if free_text else kept
+        return replace(package, content=content)
+
+
+def _with_catalogs(config: Config, stored: Sequence[Evidence]) -> Config:
+    served = {name: entry for each in stored for name, entry in each.catalog.items()}
+    if not served:
+        return config
+    return config.with_catalog(
+        Catalog({name: ToolEntry.model_validate(each) for name, each in served.items()})
+    )
+
+
+def _calls_without_hidden(calls: Sequence[dict[str, Json]], classes: FieldClasses) -> Iterator[Json]:
+    own = [classes.of_tool(call["name"]) for call in calls]
+    # What one tool hides turns up again in the next one's arguments.
+    every = {id(fields): fields for fields in own}.values()
+    for call, fields in zip(calls, own, strict=True):
+        kept = call | {"arguments": reduce(without_hidden, every, call.get("arguments"))}
+        if "result" in call:
+            kept["result"] = without_hidden(call["result"], fields)
+        yield kept
+
+
+def _facts_without_hidden(facts: Sequence[dict[str, Json]], classes: FieldClasses) -> Iterator[Json]:
+    for fact in facts:
+        if not is_hidden(fact["field"], fact["value"], classes.everywhere):
+            yield fact | {"value": without_hidden(fact["value"], classes.everywhere, (fact["field"],))}
+
+
+def _behind_masks(written: str, masked: str) -> Iterator[tuple[str, str]]:
+    """Each piece of `written` that a mask has replaced, with that mask."""
+    before = [token[0] for token in _TOKEN.finditer(written)]
+    after = [token[0] for token in _TOKEN.finditer(masked)]
+    for _, start, end, first, last in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        if mask := MASKED.search("".join(after[first:last])):
+            for value in _STAND_IN.split("".join(before[start:end])):
+                yield value.strip(), mask[0]
