@@ -73,7 +73,7 @@ class Claim:
             raise StoppedError
 
     async def before_write(self) -> None:
-        runner = self._context.runner
+        runner = self.job.owner
         owned = await self._writer.commit(lambda store: jobs.mark_sending(store, self.job.key, runner))
         if not owned:
             raise StoppedError
@@ -84,7 +84,7 @@ class Claim:
         context = self._context
 
         def move(store: Store) -> bool:
-            owned = jobs.move_to_judging(store, self.job.key, context.runner)
+            owned = jobs.move_to_judging(store, self.job.key, self.job.owner)
             if owned:
                 cases.append(store, context.run, self.job.case, attempt, evidence)
             return owned
@@ -100,7 +100,7 @@ class Claim:
         """Gives the job up, for any runner to claim after `wait` seconds."""
         context = self._context
         self._writer.submit(
-            lambda store: jobs.release(store, context.run.key, self.job, context.runner, wait)
+            lambda store: jobs.release(store, context.run.key, self.job, self.job.owner, wait)
         )
 
     def finish(self, events: Sequence[Event], evidence: str | None = None) -> None:
@@ -109,7 +109,7 @@ class Claim:
         job = self.job
 
         def store_events(store: Store) -> Standing | None:
-            if not jobs.finish(store, context.run.key, job, context.runner):
+            if not jobs.finish(store, context.run.key, job, job.owner):
                 return None
             for event in events:
                 decided = cases.append(store, context.run, job.case, event, evidence)

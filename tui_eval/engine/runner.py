@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Literal
 
 import anyio
 from anyio.abc import TaskGroup
@@ -23,11 +24,13 @@ from tui_eval.model.run import Run
 from tui_eval.model.text import money
 from tui_eval.store import jobs, retries, runners, runs
 from tui_eval.store.database import Store
+from tui_eval.store.read_back import require_readable
 from tui_eval.store.writer import Writer
 
 TICK_SECONDS = 0.1
 IDLE_TICK_SECONDS = 0.5
 INTERRUPTED = "interrupted"
+TAKEN_FOR_DEAD = "this process stood still for so long that another took its work over"
 
 
 class Runner:
@@ -119,6 +122,7 @@ class Runner:
             if self.stop_reason:
                 runs.set_stop_reason(store, run, self.stop_reason)
             runs.settle(store, run)
+        require_readable(store, run)
 
     async def _check_version(self, *, at_end: bool) -> None:
         run = self._context.run
@@ -161,7 +165,10 @@ class Runner:
     def _claim(self, store: Store) -> list[jobs.Job] | None:
         """Claims a job for each free slot. Returns None once there is nothing left to wait for."""
         run = self._context.run.key
-        claimed = []
+        claimed: list[jobs.Job] = []
+        # A job that a retired runner claimed would never be freed.
+        if not runners.beat(store, self._context.runner):
+            return claimed
         # The slots are counted again, since more jobs have ended while this waited for its commit.
         for phase, count in self._claimable().items():
             claimed += jobs.claim(store, run, self._batch, self._context.runner, count, phase)
@@ -199,15 +206,22 @@ class Runner:
             self._paused = command == "pause"
             if command == "cancel":
                 self.stop("cancelled")
+            if command == "leave":
+                self.stop(TAKEN_FOR_DEAD)
             self._changed.set()
             idle = self._paused or (self._stay and not self._slots.at_work())
             await anyio.sleep(IDLE_TICK_SECONDS if idle else TICK_SECONDS)
 
-    def _check_in(self, store: Store) -> runners.Command | None:
+    def _check_in(self, store: Store) -> runners.Command | Literal["leave"] | None:
         run = self._context.run.key
+        if not runners.beat(store, self._context.runner):
+            if not self._stay:
+                return "leave"
+            # Under a new key, so that no result is stored for a job that it has lost.
+            self._context.runner = runners.register(store, run)
         if store.value("SELECT count(*) FROM runners WHERE run = ?", run) > 1:
             runners.retire_dead(store, run)
-        return runners.beat(store, self._context.runner)
+        return runners.standing_command(store, self._context.runner)
 
 
 def _collect_garbage_rarely(concurrency: int) -> None:

@@ -9,6 +9,8 @@ from tui_eval.store import cases
 from tui_eval.store.database import Store
 
 Phase = Literal["attempt", "judge"]
+_LONGEST_WAIT = 600
+"""A job that seems to have longer to wait was released before the clock went back."""
 
 
 class Job(NamedTuple):
@@ -24,6 +26,8 @@ class Job(NamedTuple):
     tries: int
     batch: int
     scenario: str
+    owner: int
+    """The runner that claimed it."""
 
 
 class NewJob(NamedTuple):
@@ -81,9 +85,10 @@ def claim(
 ) -> list[Job]:
     """Writes come last and run alone, so that they disturb no read and no other write."""
     at_agent = "SELECT 1 FROM jobs WHERE run = ? AND owner > 0 AND step = 'attempt' AND writes >= ?"
-    free = """SELECT jobs.key, case_key, step, attempt, repeat, series, sending, tries, batch, body
+    free = f"""SELECT jobs.key, case_key, step, attempt, repeat, series, sending, tries, batch, body
         FROM jobs JOIN cases ON cases.key = case_key JOIN scenarios ON scenarios.key = scenario
-        WHERE jobs.run = ?1 AND owner IS NULL AND writes = ?2 AND (?3 IS NULL OR batch = ?3) AND not_before <= ?4
+        WHERE jobs.run = ?1 AND owner IS NULL AND writes = ?2 AND (?3 IS NULL OR batch = ?3)
+        AND (not_before <= ?4 OR not_before > ?4 + {_LONGEST_WAIT})
         AND (step = 'judge' OR NOT ?5) AND step = coalesce(?7, step) ORDER BY jobs.key LIMIT ?6"""
     writing = bool(store.value(at_agent, run, 1))
     found = store.execute(free, run, 0, batch, time.time(), writing, limit, step).fetchall()
@@ -91,7 +96,7 @@ def claim(
         found = store.execute(free, run, 1, batch, time.time(), False, 1, step).fetchall()
     sql = "UPDATE jobs SET owner = ?, tries = tries + 1 WHERE key = ?"
     store.connection.executemany(sql, ((runner, row[0]) for row in found))
-    return [Job(*row) for row in found]
+    return [Job._make((*row, runner)) for row in found]
 
 
 def mark_sending(store: Store, job: int, runner: int) -> bool:

@@ -44,8 +44,11 @@ def _started(pid: int) -> float | None:
 
 def register(store: Store, run: int) -> int:
     """This process, as a runner of the run."""
-    sql = "INSERT INTO runners (run, host, pid, started, heartbeat) VALUES (?, ?, ?, ?, ?)"
-    return store.execute(sql, run, _host(), os.getpid(), _started(os.getpid()), time.time()).lastrowid or 0
+    sql = (
+        "INSERT INTO runners (run, host, pid, started, heartbeat, steady_heartbeat) VALUES (?, ?, ?, ?, ?, ?)"
+    )
+    pid = os.getpid()
+    return store.execute(sql, run, _host(), pid, _started(pid), time.time(), time.monotonic()).lastrowid or 0
 
 
 def hand_over(store: Store, runner: int, pid: int) -> None:
@@ -53,27 +56,37 @@ def hand_over(store: Store, runner: int, pid: int) -> None:
 
 
 def of_run(store: Store, run: int) -> list[RunnerRow]:
-    found = store.execute(
-        "SELECT key, host, pid, started, heartbeat, command FROM runners WHERE run = ?", run
-    )
-    return [RunnerRow(key, _alive(*process), command) for key, *process, command in found.fetchall()]
+    sql = "SELECT key, host, pid, started, heartbeat, steady_heartbeat, command FROM runners WHERE run = ?"
+    return [
+        RunnerRow(key, _alive(host, pid, started, _silence(heartbeat, steady_heartbeat)), command)
+        for key, host, pid, started, heartbeat, steady_heartbeat, command in store.execute(
+            sql, run
+        ).fetchall()
+    ]
 
 
-def _alive(host: str, pid: int, started: float, heartbeat: float) -> bool:
+def _silence(heartbeat: float, steady_heartbeat: float) -> float:
+    """The seconds since a heartbeat, on whichever clock has moved less.
+
+    The wall clock jumps when it is set or the machine wakes. The monotonic one means nothing on another machine.
+    """
+    return min(abs(time.time() - heartbeat), abs(time.monotonic() - steady_heartbeat))
+
+
+def _alive(host: str, pid: int, started: float, silence: float) -> bool:
     if host != _host():
-        return time.time() - heartbeat < SILENCE_SECONDS
+        return silence < SILENCE_SECONDS
     now_started = _started(pid)
-    return (
-        now_started is not None
-        and abs(now_started - started) < 2
-        and time.time() - heartbeat < FROZEN_SECONDS
-    )
+    return now_started is not None and abs(now_started - started) < 2 and silence < FROZEN_SECONDS
 
 
-def beat(store: Store, runner: int) -> Command | None:
-    """Records a heartbeat and returns the standing command. A runner taken for dead must stop."""
-    if not store.execute("UPDATE runners SET heartbeat = ? WHERE key = ?", time.time(), runner).rowcount:
-        return "cancel"
+def beat(store: Store, runner: int) -> bool:
+    """Records a heartbeat. Returns False if the runner was taken for dead, and so has lost its jobs."""
+    sql = "UPDATE runners SET heartbeat = ?, steady_heartbeat = ? WHERE key = ?"
+    return bool(store.execute(sql, time.time(), time.monotonic(), runner).rowcount)
+
+
+def standing_command(store: Store, runner: int) -> Command | None:
     command: Command | None = store.value("SELECT command FROM runners WHERE key = ?", runner)
     return command
 

@@ -122,7 +122,8 @@ CREATE TABLE runners (
     pid INTEGER NOT NULL,
     started REAL NOT NULL,             -- the process's own start, since pids are reused
     heartbeat REAL NOT NULL,
-    command TEXT                       -- pause or cancel
+    command TEXT,                      -- pause or cancel
+    steady_heartbeat REAL NOT NULL     -- the same moment on the machine's monotonic clock
 );
 
 CREATE TABLE jobs (

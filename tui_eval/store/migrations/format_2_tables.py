@@ -10,8 +10,8 @@ from tui_eval.store import schema
 from tui_eval.store.compression import Compressor, content_hash
 from tui_eval.store.packing import write_evidence
 
-_UNCHANGED = ("spend", "calibrations", "releases", "runners", "jobs")
-_OLD_TABLES = ("runs", "scenarios", "cases", "events", "evidence", "judge_calls", *_UNCHANGED)
+_UNCHANGED = ("spend", "calibrations", "releases", "jobs")
+_OLD_TABLES = ("runs", "scenarios", "cases", "events", "evidence", "judge_calls", "runners", *_UNCHANGED)
 _OLD_INDEXES = (
     "runs_by_series",
     "cases_by_revision",
@@ -70,6 +70,7 @@ def rebuild_tables(db: Database) -> None:
     compressor = Compressor(db.conn)
     for table in _UNCHANGED:
         db.execute(f"INSERT INTO {table} SELECT * FROM old_{table}")
+    db.execute("INSERT INTO runners SELECT *, 0 FROM old_runners")
     db.execute(_COPY_RUNS)
     _copy_cases(db)
     _copy_history(db, compressor)
