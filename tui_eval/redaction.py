@@ -72,7 +72,8 @@ class Masker:
     ) -> "Masker":
         """A masker that also knows the credentials in `data`, and its values under these keys.
 
-        `private` has further values to mask, each under the name that its mask should show.
+        `private` has further values to mask, each under the name that its mask should show. Such a mask has
+        no number, so it is the same in a recheck as in the stored trace.
         """
         masker = Masker()
         masker._secrets = self._secrets
@@ -82,7 +83,7 @@ class Masker:
         found = harvest(data, masker._table) if _names_any(sensitive_keys, encoded) else []
         for name, value in (private or {}).items():
             if (text := as_written(value)) and width(text) >= SHORTEST:
-                found.append(Marked(text, "SENSITIVE", name))
+                masker._remember(text, f"{MARK}{_NOT_IN_A_MASK.sub('_', name)}]")
         if found:
             # Data that was masked before has numbers of its own, which must not be given again.
             masker._numbered = max(map(int, _MASK_NUMBER.findall(encoded)), default=0)
@@ -123,11 +124,14 @@ class Masker:
     def _mask_for(self, text: str, field: str) -> str:
         if text not in self._masks:
             self._numbered += 1
-            self._masks[text] = f"{MARK}{_NOT_IN_A_MASK.sub('_', field)}#{self._numbered}]"
-            self._quoted_forms = []
-            if width(text) >= SHORTEST and not says_nothing(text):
-                self._finder.add(text, self._masks[text])
+            self._remember(text, f"{MARK}{_NOT_IN_A_MASK.sub('_', field)}#{self._numbered}]")
         return self._masks[text]
+
+    def _remember(self, text: str, mask: str) -> None:
+        self._masks[text] = mask
+        self._quoted_forms = []
+        if width(text) >= SHORTEST and not says_nothing(text):
+            self._finder.add(text, mask)
 
     def _mask(self, value: Json, parents: tuple[str, ...], under: Under | None) -> Json:
         table = self._table

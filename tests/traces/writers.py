@@ -10,7 +10,7 @@ class Call:
     id: str
     name: str
     arguments: dict
-    result: dict
+    result: dict | list | str
 
 
 @dataclass
@@ -19,6 +19,10 @@ class Exchange:
     replies: list[list[Call]]
     """The calls of each model reply before the answer."""
     answer: str
+
+
+def result_text(call):
+    return call.result if isinstance(call.result, str) else json.dumps(call.result)
 
 
 def openai(exchanges):
@@ -30,9 +34,7 @@ def openai(exchanges):
                 for c in calls
             ]
             yield {"role": "assistant", "content": "Wait.", "tool_calls": asked}
-            yield from (
-                {"role": "tool", "tool_call_id": c.id, "content": json.dumps(c.result)} for c in calls
-            )
+            yield from ({"role": "tool", "tool_call_id": c.id, "content": result_text(c)} for c in calls)
         yield {"role": "assistant", "content": each.answer}
 
 
@@ -48,7 +50,7 @@ def responses(exchanges):
                     "arguments": json.dumps(c.arguments),
                 }
             for c in calls:
-                yield {"type": "function_call_output", "call_id": c.id, "output": json.dumps(c.result)}
+                yield {"type": "function_call_output", "call_id": c.id, "output": result_text(c)}
         yield {"role": "assistant", "content": [{"type": "output_text", "text": each.answer}]}
 
 
@@ -57,9 +59,7 @@ def anthropic(exchanges):
         yield {"role": "user", "content": each.user}
         for calls in each.replies:
             asked = [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in calls]
-            told = [
-                {"type": "tool_result", "tool_use_id": c.id, "content": json.dumps(c.result)} for c in calls
-            ]
+            told = [{"type": "tool_result", "tool_use_id": c.id, "content": result_text(c)} for c in calls]
             yield {"role": "assistant", "content": asked}
             yield {"role": "user", "content": told}
         usage = {"input_tokens": 5, "output_tokens": 2}
@@ -83,9 +83,7 @@ def pi(exchanges):
                 {"type": "toolCall", "id": c.id, "name": c.name, "arguments": c.arguments} for c in calls
             ]
             yield entry("assistant", asked, stopReason="toolUse", errorMessage=None)
-            yield from (
-                entry("toolResult", json.dumps(c.result), toolCallId=c.id, toolName=c.name) for c in calls
-            )
+            yield from (entry("toolResult", result_text(c), toolCallId=c.id, toolName=c.name) for c in calls)
         usage = {"input": 5, "output": 2, "cost": {"total": 0.1}}
         yield entry(
             "assistant", each.answer, stopReason="stop", model="m", usage=usage, timestamp=2, durationMs=1
@@ -110,7 +108,7 @@ def ag_ui(exchanges):
                 yield {"type": "TOOL_CALL_START", "toolCallId": c.id, "toolCallName": c.name}
                 yield from halves("TOOL_CALL_ARGS", json.dumps(c.arguments), toolCallId=c.id)
             for c in calls:
-                yield {"type": "TOOL_CALL_RESULT", "toolCallId": c.id, "content": json.dumps(c.result)}
+                yield {"type": "TOOL_CALL_RESULT", "toolCallId": c.id, "content": result_text(c)}
         yield from halves("TEXT_MESSAGE_CONTENT", each.answer, messageId="m")
         yield {"type": "RUN_FINISHED"}
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from tui_eval.checks.hidden_values import HiddenValues
 from tui_eval.checks.scope import Scope
 from tui_eval.model.artifact import ArtifactScore, ScoreName
-from tui_eval.model.config import Config
+from tui_eval.model.config import UNSTATED, Config
 from tui_eval.model.extensions import CustomCheck
 from tui_eval.model.fields import FieldClasses
 from tui_eval.model.record import Json
@@ -24,7 +24,8 @@ class CaseSetup:
     config: Config
     names: dict[str, Json] = field(default_factory=dict)
     """What `${...}` can name. Captures are added as they are made."""
-    default_policy: str | None = None
+    default_policy: str | None = UNSTATED
+    """The target's `leakage_policy`."""
     caller: Identity | None = None
     logged_in: bool = False
     functions: Mapping[str, CustomCheck] = field(default_factory=dict)
@@ -94,6 +95,8 @@ class Context:
     classes: FieldClasses
     snapshots: Sequence[Snapshot] = ()
     permission: Permission = field(default_factory=Permission)
+    policy_chosen: bool = False
+    """Whether the case or its target names a leakage policy that applies here."""
     scoring: Scoring | None = None
     related: Sequence[object] = ()
     """The checks of the parts that overlap this one: the scenario's for a turn, and the turns' for it."""

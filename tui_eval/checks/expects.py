@@ -40,7 +40,9 @@ class Expects(_Keys):
         """A check for each key, or group of keys, that is given."""
         keys: dict[type[Check], dict[str, object]] = {}
         for name in self.model_fields_set:
-            if (value := getattr(self, name)) not in _NOT_ASKED:
+            value = getattr(self, name)
+            opts_out = value is None and type(self).model_fields[name].default is not None
+            if opts_out or value not in _NOT_ASKED:
                 keys.setdefault(_OWNERS[name], {})[name] = value
         return [kind.model_construct(None, **keys[kind]) for kind in CHECKS if kind in keys]
 

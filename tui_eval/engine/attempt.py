@@ -19,7 +19,7 @@ from tui_eval.judging.packing import answer_packages, diagnosis_packages
 from tui_eval.model.artifact import ArtifactEvidence
 from tui_eval.model.causes import finding
 from tui_eval.model.errors import FaultError
-from tui_eval.model.fields import catalog_entry
+from tui_eval.model.fields import catalog_entry, sensitive_table
 from tui_eval.model.grades import Package
 from tui_eval.model.result import Attempt, Evidence, Finding
 from tui_eval.model.snapshot import Snapshot
@@ -80,8 +80,9 @@ class CaseAttempt:
         packages: list[Package] = []
         if visit and not wrong:
             capabilities = visit.target.options.capabilities
+            for_judges = self._without_sensitive_facts(evidence)
             packages += answer_packages(
-                exam.scenario, evidence, classes, capabilities, whole=not exam.held_back
+                exam.scenario, for_judges, classes, capabilities, whole=not exam.held_back
             )
         drift_would_excuse = wrong is not None and allow_for_drift(wrong, True) != wrong
         # Now rather than after judging: what matters is whether the facts moved while the agent worked.
@@ -114,12 +115,26 @@ class CaseAttempt:
             },
         )
 
+    def _sensitive_keys(self) -> frozenset[str]:
+        """Those of every policy, whichever the case uses, and of the target's own catalog."""
+        return self._services.workspace.sensitive_keys | self._exam.checker.field_classes().sensitive_keys
+
+    def _without_sensitive_facts(self, evidence: Evidence) -> Evidence:
+        """In a package a fact's value no longer stands under its field, so a short one would not be masked."""
+        table = sensitive_table(self._sensitive_keys())
+        snapshots = tuple(
+            replace(each, facts=tuple(fact for fact in each.facts if not table.kind_at((), fact.field)))
+            for each in evidence.snapshots
+        )
+        return replace(evidence, snapshots=snapshots)
+
     def _masked(self, found: Finding, packages: Sequence[Package]) -> tuple[Finding, Evidence]:
         evidence = self._evidence()
         # Packages only quote the rest. An error's reason may quote anything.
         error = found.reason if found.outcome == "ERROR" else None
         sources = [error, self._services.written_secrets(self._exam.scenario), evidence]
-        masker = self._services.masker.learning(self._exam.checker.field_classes().sensitive_keys, sources)
+        variables = self._services.variables_in(self._exam.scenario)
+        masker = self._services.masker.learning(self._sensitive_keys(), sources, variables)
         found = replace(found, reason=masker.message(found.reason), tool=masker.mask(found.tool))
         return found, masker.mask(replace(evidence, packages=tuple(packages)))
 

@@ -128,6 +128,13 @@ class Services:
         """The data of a scenario in which some of it is SENSITIVE."""
         return written_data(scenario) if scenario.id in self._sealed_ids else []
 
+    def variables_in(self, scenario: Scenario) -> dict[str, Json]:
+        """The values that a scenario takes from the environment, by names such as `env.PHONE`."""
+        if not self.variables:
+            return {}
+        used = {name for _, name in placeholders(scenario.model_dump())}
+        return {name: value for name, value in self.variables.items() if name in used}
+
     def _connect(self, name: str) -> Connection:
         if name not in self._connected:
             self._connected[name] = targets.connect(

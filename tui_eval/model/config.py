@@ -13,6 +13,8 @@ from tui_eval.model.settings import JsonPath, Pattern, Seconds, Settings, Text, 
 
 FieldClass = Literal["PUBLIC", "BUSINESS", "INTERNAL", "SENSITIVE"]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+UNSTATED = ""
+"""A `leakage_policy` that is left out. Null opts out, so it cannot be the default, which is never stored."""
 
 
 class VersionEndpoint(Settings):
@@ -38,8 +40,8 @@ class TargetSettings(Settings):
     """True allows confirmed writes."""
     tenant: str | None = None
     """The tenant of a target that has no login."""
-    leakage_policy: str | None = None
-    """The policy for scenarios that name none."""
+    leakage_policy: Text | None = Field(default_factory=lambda: UNSTATED)
+    """The policy for scenarios that name none. Null opts out."""
     capabilities: list[str] = []
     """What the agent may do: the boundary that judges hold it to."""
     tool_error_pattern: Pattern | None = None

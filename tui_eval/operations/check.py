@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tui_eval.model.errors import Problem
 from tui_eval.presentation.judges import blind_spots
 from tui_eval.suite.doubts import doubts
+from tui_eval.suite.policies import require_policies
 from tui_eval.suite.scenarios import LoadedCase, load_cases, scenario_files
 from tui_eval.suite.validation import Problems
 from tui_eval.suite.workspace import Workspace
@@ -32,6 +33,9 @@ def validate(workspace: Workspace) -> Checked:
     with problems:
         cases = load_cases(workspace, scenario_files(workspace))
     problems.raise_any()
+    # A run gives each kind of case to the first target that can run it.
+    targets = {workspace.target_kind(name): name for name in reversed(workspace.config.targets)}
+    require_policies(workspace, cases, targets)
     return Checked(cases, [*doubts(workspace, cases, whole_suite=True), *_warnings(workspace, cases)])
 
 

@@ -18,6 +18,7 @@ from tui_eval.operations.setup import setup_of
 from tui_eval.operations.work import Work
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
+from tui_eval.suite.policies import require_policies
 from tui_eval.suite.scenarios import LoadedCase, load_cases, scenario_files
 
 
@@ -33,6 +34,7 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         raise UsageError(
             f"None of today's cases is selected from run {source.id}.", "Check the run and --case."
         )
+    require_policies(workspace, chosen, spec.targets)
     judging = _was_judged(store, source) or _was_judged(store, original)
     needs, new_cases = prepare_cases(workspace, chosen, spec.paths, judging=judging)
     services = Services(workspace, spec.targets, needs, stored=True)

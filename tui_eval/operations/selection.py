@@ -53,6 +53,7 @@ class Selection:
         return cls(cases=values["case"], tags=values["tag"], layers=values["layer"])
 
     def apply(self, workspace: "Workspace") -> Selected:
+        from tui_eval.suite.policies import require_policies
         from tui_eval.suite.scenarios import count_cases, load_cases, scenario_files
 
         files = scenario_files(workspace, self.paths)
@@ -64,6 +65,7 @@ class Selection:
         chosen = [case for case in loaded if self.wants(case)]
         targets = self._targets(workspace, chosen)
         chosen = [case for case in chosen if case.scenario.kind in targets]
+        require_policies(workspace, chosen, targets)
         paths = tuple(
             sorted(workspace.name_of(path.resolve() if path.exists() else path) for path in self.paths)
         )

@@ -13,6 +13,7 @@ from tui_eval import __version__
 from tui_eval.engine.late_masking import declarations_of
 from tui_eval.engine.services import Services
 from tui_eval.model.artifact import EVALUATOR_VERSION
+from tui_eval.model.config import UNSTATED
 from tui_eval.model.errors import UsageError
 from tui_eval.model.manifest import Evaluator, Judging, Setup, Subject
 from tui_eval.model.record import fingerprint
@@ -36,7 +37,7 @@ def setup_of(services: Services, subject: Subject, rubrics: Iterable[str]) -> Se
     workspace = services.workspace
     rules = workspace.config.model_dump(mode="json", include={"tools", "leakage_policies", "tenant_fields"})
     targets = (*services.rules.values(), *(target.options for target in services.targets.values()))
-    policies = sorted({target.leakage_policy for target in targets if target.leakage_policy})
+    policies = sorted({target.leakage_policy for target in targets} - {UNSTATED}, key=str)
     types = {name: kind.model_dump(mode="json") for name, kind in workspace.artifact_types.items()}
     code = files_fingerprint(workspace.root, (workspace.root / "golden").rglob("*.py"))
     evaluator = Evaluator(

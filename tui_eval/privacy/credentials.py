@@ -50,6 +50,11 @@ _REMARK = re.compile(
     r"|YOUR_|<.*>$",
     re.IGNORECASE,
 )
+_SETTING_ENDING = re.compile(
+    r"((api|access|subscription|private|auth).?key|token|secret|passw(or)?d|pwd|authorization)$",
+    re.IGNORECASE,
+)
+_HINT = re.compile(r"KEY|TOKEN|SECRET|PASS|PWD|AUTH|CREDENTIAL|COOKIE", re.IGNORECASE)
 
 
 @lru_cache(maxsize=10_000)
@@ -71,6 +76,21 @@ def is_credential(name: str, value: str) -> bool:
     if certainty is None or _REMARK.match(value):
         return False
     return certainty == "surely" or any(map(looks_secret, (*value.split(), *parts_of(value))))
+
+
+def is_credential_setting(name: str, value: str) -> bool:
+    """A config holds no business data, so there a name's ending is enough, whatever the value looks like."""
+    return bool(_SETTING_ENDING.search(name)) or is_credential(name, value)
+
+
+def hints_at_credential(name: str) -> bool:
+    """For a variable, a header or a URL's parameter, whose name may have the word anywhere."""
+    return bool(_HINT.search(name)) or names_credential(name) is not None
+
+
+def without_scheme(credential: str) -> str:
+    scheme = _SCHEME.match(credential)
+    return credential[scheme.end() :] if scheme else credential
 
 
 def looks_secret(value: str) -> bool:

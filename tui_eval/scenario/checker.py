@@ -21,6 +21,7 @@ from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.trace import Trace
 from tui_eval.scenario.gaps import PROMOTED_TAG, can_fail, gaps
 from tui_eval.scenario.model import Part, Scenario
+from tui_eval.scenario.policies import Policies, policies_for, stated_policy
 from tui_eval.scenario.writes import permission
 
 HELD_BACK = "not run: the write was held back, because the target is not a sandbox"
@@ -51,14 +52,24 @@ class Checker:
         self._first = first
         self._classes: dict[object, FieldClasses] = {}
 
-    def field_classes(self, parts: Sequence[Part] | None = None) -> FieldClasses:
-        """Which fields these parts hide. By default, all of the scenario's parts count."""
-        asked = [leaks for part in parts or self._scenario.parts if (leaks := part.find(Leaks))]
-        policies = [leaks.leakage_policy for leaks in asked if leaks.leakage_policy]
-        own = self._scenario.find(Leaks)
-        if self.setup.default_policy and not (own and own.leakage_policy):
-            policies.append(self.setup.default_policy)
-        key = (tuple(policies), tuple(word for leaks in asked for word in leaks.no_leak))
+    def field_classes(self) -> FieldClasses:
+        """Which fields any part of the scenario hides."""
+        scenario = self._scenario
+        return self._classes_under(self._policies(scenario.input.turns), scenario.parts)
+
+    def _policies(self, turns: Sequence[Part]) -> Policies:
+        return policies_for(self._scenario, turns, self.setup.default_policy, self.setup.config)
+
+    def _policies_of_turn(self, turn: Part | None) -> Policies:
+        if turn is None:
+            return self._policies([])
+        if stated_policy(turn) is None:
+            return Policies()
+        return self._policies([turn])
+
+    def _classes_under(self, policies: Policies, parts: Sequence[Part]) -> FieldClasses:
+        words = tuple(word for part in parts if (leaks := part.find(Leaks)) for word in leaks.no_leak)
+        key = (policies.names, words)
         if key not in self._classes:
             self._classes[key] = FieldClasses(self.setup.config, *key)
         return self._classes[key]
@@ -162,7 +173,9 @@ class Checker:
         parts = [own, self._scenario] if own else [self._scenario]
         checks = checks_for(self._scenario.kind, [check for part in parts for check in part.checks])
         names = self._names_ahead(trace, scope, own)
-        context = Context(self.setup, trace, scope, names, checks, self.field_classes(parts))
+        policies = self._policies_of_turn(own)
+        context = Context(self.setup, trace, scope, names, checks, self._classes_under(policies, parts))
+        context.policy_chosen = policies.chosen
         if number:
             context.permission = permission(self._scenario, number - 1)
         results: list[CheckResult] = []

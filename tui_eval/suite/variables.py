@@ -6,15 +6,15 @@ from collections.abc import Collection
 from tui_eval.model.errors import UsageError
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import KeyPath, literal, placeholders, substitute, substitute_some
+from tui_eval.privacy.credentials import hints_at_credential
 from tui_eval.redaction import Masker
-from tui_eval.suite.secrets import is_secret_variable
 from tui_eval.suite.validation import Place, suggest
 
 
 def read_variable(masker: Masker, name: str) -> str | None:
     """An empty variable counts as unset: that is how CI passes a missing secret."""
     value = os.environ.get(name) or None
-    if value and is_secret_variable(name):
+    if value and hints_at_credential(name):
         masker.add_secret(value)
     return value
 

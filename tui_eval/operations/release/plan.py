@@ -15,8 +15,9 @@ from tui_eval.operations.location import Location
 from tui_eval.operations.release.repository import Repository
 from tui_eval.operations.run import RunRequest, plan
 from tui_eval.operations.selection import Selection
+from tui_eval.privacy.credentials import hints_at_credential
 from tui_eval.redaction import Masker
-from tui_eval.suite.secrets import is_secret_variable, secrets_in
+from tui_eval.suite.secrets import secrets_in
 from tui_eval.suite.validation import Place, Problems, suggest, validate
 from tui_eval.suite.yaml_reader import YamlFile
 
@@ -118,7 +119,7 @@ def _require_after(raw: Json, top: Place) -> None:
 def _learn_secrets(planned: ReleasePlan, raw: Json) -> None:
     """Teach the masker every secret in the environment, since a command may print any that it inherits."""
     named = [
-        value for name, value in os.environ.items() if is_secret_variable(name) and not name.endswith("PWD")
+        value for name, value in os.environ.items() if hints_at_credential(name) and not name.endswith("PWD")
     ]
     for secret in (
         *named,
