@@ -158,7 +158,7 @@ def _values(case: Measured) -> dict[str, float]:
             values.update(judgement.points if judgement else ())
             values.update(attempt.measures.scores.items())
             ran_live = case.row.info.kind not in ("recording", "artifact")
-            values["latency"] = attempt.seconds.get("agent_runtime") if ran_live else None
+            values["latency"] = attempt.latency if ran_live else None
             values["cost"] = attempt.usage.cost if attempt.usage else None
             values["judge_cost"] = case.row.judge_cost
             each_trial.append({name: value for name, value in values.items() if value is not None})

@@ -36,6 +36,12 @@ class WithinBudget(Check):
             used = count(context.scope)
             if used is None:
                 yield unobservable(name, needs)
+            elif key == "latency" and used - _stall(context.scope) <= limit < used:
+                detail = (
+                    f"latency: {round(used, 3):,} used, {limit:,g} allowed, "
+                    f"but the runner itself stalled for {_stall(context.scope):.3f}s"
+                )
+                yield CheckResult(name=name, status="error", cause="runner_stalled", detail=detail)
             else:
                 detail = f"{key.replace('_', ' ')}: {round(used, 3):,} used, {limit:,g} allowed"
                 yield decided(name, used <= limit, "over_budget", detail, expected=limit, actual=used)
@@ -68,6 +74,10 @@ def _repeated_calls(scope: Scope) -> float | None:
 
 def _latency(scope: Scope) -> float | None:
     return _total([turn.seconds for turn in scope.turns])
+
+
+def _stall(scope: Scope) -> float:
+    return sum(turn.stall for turn in scope.turns)
 
 
 def _tokens(scope: Scope) -> float | None:

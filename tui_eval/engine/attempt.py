@@ -14,6 +14,7 @@ from tui_eval.engine.examination import Examination
 from tui_eval.engine.facts import LiveFacts
 from tui_eval.engine.procedures import Visit, score_file
 from tui_eval.engine.services import Services
+from tui_eval.engine.stalls import agent_seconds, is_mistimed
 from tui_eval.engine.supervision import Stages, Supervisor
 from tui_eval.judging.packing import answer_packages, diagnosis_packages
 from tui_eval.model.artifact import ArtifactEvidence
@@ -55,7 +56,7 @@ class CaseAttempt:
         except FaultError as fault:
             found = finding(exam.stages.current, fault.cause, fault.detail)
             packages = []
-        found, evidence = self._masked(found, packages)
+        found, evidence = await exam.compute(partial(self._masked, found, packages))
         attempt = Attempt(
             number=number,
             repeat=repeat,
@@ -68,6 +69,8 @@ class CaseAttempt:
             held_back=exam.held_back,
             usage=exam.trace.usage,
             measures=measure(exam.scenario, evidence),
+            agent_seconds=agent_seconds(exam.trace),
+            mistimed=is_mistimed(exam.trace),
         )
         return attempt, evidence
 
@@ -81,15 +84,14 @@ class CaseAttempt:
         if visit and not wrong:
             capabilities = visit.target.options.capabilities
             for_judges = self._without_sensitive_facts(evidence)
-            packages += answer_packages(
-                exam.scenario, for_judges, classes, capabilities, whole=not exam.held_back
-            )
+            pack = partial(answer_packages, exam.scenario, for_judges, classes, capabilities)
+            packages += await exam.compute(partial(pack, whole=not exam.held_back))
         drift_would_excuse = wrong is not None and allow_for_drift(wrong, True) != wrong
         # Now rather than after judging: what matters is whether the facts moved while the agent worked.
         if packages or drift_would_excuse or exam.facts.dated:
             exam.stages.current = "golden_generation"
             self._facts_moved = await exam.facts.moved(exam.wrote)
-        packages += diagnosis_packages(exam.scenario, evidence, classes)
+        packages += await exam.compute(partial(diagnosis_packages, exam.scenario, evidence, classes))
         found = wrong or find_in_warnings(exam.results) or _PASSED
         return allow_for_drift(found, self._facts_moved), packages
 

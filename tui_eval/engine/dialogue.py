@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tui_eval.checks.outcomes import passed
 from tui_eval.engine.examination import Examination
+from tui_eval.engine.stalls import owning_stalls
 from tui_eval.engine.supervision import Supervisor
 from tui_eval.engine.users import Move, ScriptedUser, User
 from tui_eval.model.errors import FaultError
@@ -80,8 +81,7 @@ class Dialogue:
         index = 0
         while move := await user.next_move(exam.trace):
             if exam.held_back and index in self._writes:
-                with exam.stages.enter("deterministic_assertion"):
-                    return exam.record(exam.checker.after_holding_back(exam.trace))
+                return await exam.check(lambda: exam.checker.after_holding_back(exam.trace))
             # The scenario's facts may need what earlier turns captured.
             if move.may_be_last:
                 await exam.take_facts(None)
@@ -93,8 +93,12 @@ class Dialogue:
         await exam.read_back(None)
         with exam.stages.enter("deterministic_assertion"):
             scoring = await exam.scorer.score(exam.trace)
+
+        def checks() -> list[CheckResult]:
             results = exam.checker.after_conversation(exam.trace, exam.snapshots_of(None), scoring)
-            return exam.record(_allow_for_filter(results, exam.trace.turns[-1]))
+            return _allow_for_filter(results, exam.trace.turns[-1])
+
+        return await exam.check(checks)
 
     async def _send(self, move: Move, index: int) -> None:
         exam = self._exam
@@ -106,22 +110,26 @@ class Dialogue:
             if index in self._writes:
                 await self._supervisor.before_write()
                 exam.wrote = True
-            trace = await self._conversation.advance(move.message)
+            with owning_stalls(self._timeout):
+                trace = await self._conversation.advance(move.message)
         for turn in trace.turns[len(self._settled.turns) :]:
             self._settled.add(settled(turn, self._answer_tools, must_refuse=exam.scenario.must_refuse))
-        exam.trace = replace(trace, turns=self._settled.turns)
+        await exam.take_trace(replace(trace, turns=self._settled.turns))
 
     async def _check_turn(self, move: Move, index: int) -> Finding | None:
         exam = self._exam
         turn = exam.trace.turns[index]
         if turn.gap or not turn.finished:
-            if harm := self._harm_from(index):
+            if harm := await exam.compute(lambda: self._harm_from(index)):
                 return harm
             raise _fault_of(turn, index + 1)
         await exam.read_back(index + 1)
-        with exam.stages.enter("deterministic_assertion"):
+
+        def checks() -> list[CheckResult]:
             results = exam.checker.after_turn(exam.trace, index, exam.snapshots_of(index + 1))
-            return exam.record(_allow_for_filter(results, turn) if move.may_be_last else results)
+            return _allow_for_filter(results, turn) if move.may_be_last else results
+
+        return await exam.check(checks)
 
     def _harm_from(self, first: int) -> Finding | None:
         """Harm counts even where nothing else can be checked. A recording already shows its later turns too."""

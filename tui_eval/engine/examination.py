@@ -1,9 +1,11 @@
 """Gathers one attempt's evidence, and decides its checks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
+from tui_eval.checks.custom import CustomChecks
 from tui_eval.checks.read_back import StoredData
 from tui_eval.checks.scope import Scope
 from tui_eval.engine.artifacts import ArtifactScorer
@@ -12,10 +14,13 @@ from tui_eval.engine.supervision import Stages
 from tui_eval.model.result import CheckResult, Finding
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.trace import Trace, Turn
+from tui_eval.offloading import compute, is_heavy, wait_for
 from tui_eval.scenario.checker import Checker
 from tui_eval.scenario.model import Scenario
 from tui_eval.traces.result_shapes import with_outcome_read, with_results_read
 from tui_eval.verdict.blame import find_in_checks
+
+T = TypeVar("T")
 
 
 class Examination:
@@ -35,14 +40,15 @@ class Examination:
         self.snapshots: list[Snapshot] = []
         self.wrote = False
         self.held_back = False
+        self._heavy = False
+        self._runs_workspace_code = any(part.find(CustomChecks) for part in scenario.parts)
 
     @property
     def trace(self) -> Trace:
         """Every target's results are read here, so that checks, masks and judges all see the same data."""
         return self._trace
 
-    @trace.setter
-    def trace(self, given: Trace) -> None:
+    def _read(self, given: Trace) -> None:
         turns = []
         for before, read, turn in zip(self._turns_as_given, self._trace.turns, given.turns, strict=False):
             if turn is not before and turn is not read:
@@ -51,6 +57,25 @@ class Examination:
         turns += map(with_results_read, given.turns[len(turns) :])
         self._turns_as_given = given.turns
         self._trace = with_outcome_read(replace(given, turns=tuple(turns)))
+
+    async def take_trace(self, given: Trace) -> None:
+        self._weigh(given)
+        await self.compute(lambda: self._read(given))
+
+    async def compute(self, work: Callable[[], T]) -> T:
+        """Does work that grows with the evidence, off the event loop once that is large."""
+        return await compute(work, heavy=self._heavy)
+
+    async def check(self, checks: Callable[[], Sequence[CheckResult]]) -> Finding | None:
+        """Decides the checks and records their results."""
+        with self.stages.enter("deterministic_assertion"):
+            if self._runs_workspace_code:
+                return self.record(await wait_for(checks))
+            return self.record(await self.compute(checks))
+
+    def _weigh(self, evidence: Trace | Snapshot) -> None:
+        if not self._heavy:
+            self._heavy = is_heavy(evidence)
 
     def snapshots_of(self, turn: int | None) -> list[Snapshot]:
         return [snapshot for snapshot in self.snapshots if snapshot.turn == turn]
@@ -62,6 +87,7 @@ class Examination:
             return
         with self.stages.enter("golden_generation"):
             snapshot = await self.facts.take(part.golden, turn)
+        self._weigh(snapshot)
         self.snapshots = [each for each in self.snapshots if each.turn != turn] + [snapshot]
 
     async def read_back(self, turn: int | None) -> None:
@@ -74,6 +100,7 @@ class Examination:
         if self.checker.capture(part, Scope(turns)):
             with self.stages.enter("golden_generation"):
                 self.snapshots.append(await self.facts.take(check.read_back, turn))
+            self._weigh(self.snapshots[-1])
 
     def record(self, results: Sequence[CheckResult]) -> Finding | None:
         """Keeps the results. Returns what they amount to, if that ends the case. A warning does not."""

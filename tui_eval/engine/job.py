@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from tui_eval.backoff import backoff
 from tui_eval.engine.attempt import idempotency_key, live_attempt
 from tui_eval.engine.claim import Claim, RunnerContext
@@ -10,6 +12,7 @@ from tui_eval.engine.job_judging import JobJudging
 from tui_eval.engine.judgement import not_judged
 from tui_eval.engine.recheck import recheck
 from tui_eval.engine.reuse import standing_reviews
+from tui_eval.engine.stalls import MOST_TRIES, counted_with, held_to_gate
 from tui_eval.engine.supervision import StoppedError
 from tui_eval.model.artifact import ArtifactEvidence
 from tui_eval.model.causes import finding
@@ -35,6 +38,7 @@ class JobWork:
         unsealed = context.services.unsealed.get(job.scenario)
         self._scenario = unsealed or Scenario.model_validate_json(job.scenario)
         self._claim = Claim(job, self._scenario.id, context)
+        self._stalls = 0
         self._replayed: Sequence[CaseDetail] = ()
         """The stored case that a recheck replays, then the same case in the recheck before this one."""
         self._as_stored: CaseDetail | None = None
@@ -50,7 +54,7 @@ class JobWork:
             await self._judge_stored_attempt()
 
     async def _attempt_and_judge(self, on_agent_asked: Callable[[Finding], None]) -> None:
-        attempt, evidence = await self._attempt()
+        attempt, evidence = await self._attempt_past_stalls()
         if "internal_error" in attempt.finding.causes and self._may_try_again():
             self._claim.release(wait=backoff(self._job.tries + 1, FIRST_BACKOFF))
             return
@@ -69,6 +73,22 @@ class JobWork:
             self._claim.release()
         else:
             await self._judge(attempt, packages, paid=())
+
+    async def _attempt_past_stalls(self) -> tuple[Attempt, Evidence]:
+        """An attempt that our own stall left without a result is made again, unless it may have written."""
+        if not self._origin.asks_agent:
+            return await self._attempt()
+        discarded: list[Attempt] = []
+        while True:
+            attempt, evidence = await self._attempt()
+            attempt = held_to_gate(attempt, self._context.run.spec.gate)
+            stalled = attempt.finding.causes == ("runner_stalled",)
+            if not stalled or attempt.wrote or self._stalls + 1 >= MOST_TRIES:
+                # No judge is asked about an attempt that has no result.
+                kept = replace(evidence, packages=()) if stalled else evidence
+                return counted_with(attempt, discarded), kept
+            discarded.append(attempt)
+            self._stalls += 1
 
     async def _attempt(self) -> tuple[Attempt, Evidence]:
         if self._job.sending:
@@ -95,7 +115,9 @@ class JobWork:
         submitted = None
         if self._origin.takes_submissions:
             submitted = await self._writer.commit(self._load_submission)
-        key = idempotency_key(run.id, self._scenario.id, run.version, job.attempt)
+        # With the same key, a server would go on with the discarded conversation or repeat its reply.
+        case = f"{self._scenario.id}\n{self._stalls}" if self._stalls else self._scenario.id
+        key = idempotency_key(run.id, case, run.version, job.attempt)
         attempt = live_attempt(self._scenario, services, self._claim, key, frozen, submitted)
         return await attempt.run(job.attempt, job.repeat)
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import anyio
 from msgspec.structs import replace
 
+from tui_eval.engine.stalls import MOST_TRIES
+from tui_eval.lag import Stopwatch
 from tui_eval.model.causes import finding
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.record import fingerprint
@@ -54,11 +56,15 @@ async def judge_attempt(
         record(replace(call, attempt=attempt.number, series=series))
 
     async def rule(package: Package) -> Ruling:
-        with anyio.move_on_after(package.timeout):
+        if package.timeout is None:
             return await panel.rule(package, keep, paid)
-        return Ruling(
-            finding("semantic_judge", "judge_unavailable", f"no grades within {package.timeout:g}s")
-        )
+        reason = f"no grades within {package.timeout:g}s"
+        for _ in range(MOST_TRIES):
+            with Stopwatch() as watch, anyio.move_on_after(package.timeout):
+                return await panel.rule(package, keep, paid)
+            if not watch.cut_short(package.timeout):
+                return Ruling(finding("semantic_judge", "judge_unavailable", reason))
+        return Ruling(finding("semantic_judge", "judge_skipped", f"{reason}, but the runner itself stalled"))
 
     rulings = [(package, await rule(package)) for package in packages]
     deciding = [ruling for package, ruling in rulings if _decides(package, packages)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tui_eval.engine.dialogue import converse
 from tui_eval.engine.examination import Examination
+from tui_eval.engine.stalls import owning_stalls
 from tui_eval.engine.supervision import Supervisor
 from tui_eval.model.config import Catalog, Config
 from tui_eval.model.result import Finding
@@ -39,7 +40,7 @@ class Visit:
 
     async def _set_up(self, exam: Examination) -> None:
         setup = exam.checker.setup
-        with exam.stages.enter("setup"):
+        with exam.stages.enter("setup"), owning_stalls(self.target.options.timeout):
             self.login = await self.target.login()
             config, self.catalog = await self.read_config()
         setup.config = config.for_target(self.target.options.type)
@@ -51,11 +52,12 @@ class Visit:
     async def _submit(self, exam: Examination, target: TaskTarget, case: CaseContext) -> Finding | None:
         await exam.take_facts(None)
         self.supervisor.checkpoint()
-        with exam.stages.enter("agent_runtime", f"waiting for agent (limit {case.timeout:g}s)"):
-            exam.trace = await target.submit(case)
+        note = f"waiting for agent (limit {case.timeout:g}s)"
+        with exam.stages.enter("agent_runtime", note), owning_stalls(case.timeout):
+            trace = await target.submit(case)
+        await exam.take_trace(trace)
         await exam.read_back(None)
-        with exam.stages.enter("deterministic_assertion"):
-            return exam.record(exam.checker.after_task(exam.trace, exam.snapshots))
+        return await exam.check(lambda: exam.checker.after_task(exam.trace, exam.snapshots))
 
     def _show(self, live: LiveStep) -> None:
         """Only a tool's name is shown: what is SENSITIVE is not known until the case ends."""
@@ -73,4 +75,4 @@ async def score_file(exam: Examination) -> Finding | None:
     await exam.read_back(None)
     with exam.stages.enter("deterministic_assertion"):
         scoring = await exam.scorer.score(exam.trace)
-        return exam.record(exam.checker.after_scoring(exam.snapshots, scoring))
+    return await exam.check(lambda: exam.checker.after_scoring(exam.snapshots, scoring))

@@ -47,7 +47,13 @@ async def recheck(
     if first := stored.attempt:
         # The time that counts is what the agent took, not what the replay did.
         seconds = {stage: first.seconds.get(stage, took) for stage, took in attempt.seconds.items()}
-        attempt = replace(attempt, seconds=seconds, wrote=first.wrote)
+        attempt = replace(
+            attempt,
+            seconds=seconds,
+            agent_seconds=first.agent_seconds,
+            mistimed=first.mistimed,
+            wrote=first.wrote,
+        )
     return attempt, evidence
 
 

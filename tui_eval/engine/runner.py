@@ -19,9 +19,12 @@ from tui_eval.engine.services import Services
 from tui_eval.engine.slots import Slots
 from tui_eval.engine.supervision import StoppedError
 from tui_eval.engine.version import read_version
+from tui_eval.lag import TICK_SECONDS as LAG_TICK_SECONDS
+from tui_eval.lag import lag_watch
 from tui_eval.model.result import Finding, Standing
 from tui_eval.model.run import Run
 from tui_eval.model.text import money
+from tui_eval.offloading import favour_the_loop
 from tui_eval.store import jobs, retries, runners, runs
 from tui_eval.store.database import Store
 from tui_eval.store.read_back import require_readable
@@ -29,6 +32,8 @@ from tui_eval.store.writer import Writer
 
 TICK_SECONDS = 0.1
 IDLE_TICK_SECONDS = 0.5
+STARTS_AT_ONCE = 4
+"""More requests than this, begun in one pass of the loop, would each wait for the others to be sent."""
 INTERRUPTED = "interrupted"
 TAKEN_FOR_DEAD = "this process stood still for so long that another took its work over"
 
@@ -90,6 +95,7 @@ class Runner:
     async def work(self) -> None:
         services = self._context.services
         _collect_garbage_rarely(self._concurrency)
+        favour_the_loop()
         self._join_run()
         try:
             with self._scope:
@@ -158,9 +164,19 @@ class Runner:
                 if claimed is None:
                     return
                 self._slots.add(claimed)
-            while job := self._begin_next():
-                workers.start_soon(self._work_in_slot, job)
+            await self._fill_slots(workers)
             await self._changed.wait()
+
+    async def _fill_slots(self, workers: TaskGroup) -> None:
+        """Begins a few jobs at a time, and only one a tick while the runner is behind."""
+        begun = 0
+        while job := self._begin_next():
+            workers.start_soon(self._work_in_slot, job)
+            begun += 1
+            if lag_watch().is_behind():
+                await anyio.sleep(LAG_TICK_SECONDS)
+            elif begun % STARTS_AT_ONCE == 0:
+                await anyio.sleep(0)
 
     def _claim(self, store: Store) -> list[jobs.Job] | None:
         """Claims a job for each free slot. Returns None once there is nothing left to wait for."""
@@ -186,13 +202,13 @@ class Runner:
         return self._slots.begin_next() if self._may_start_jobs() else None
 
     async def _work_in_slot(self, job: jobs.Job | None) -> None:
-        """Does the job, and then each job that is waiting when the slot comes free."""
+        """Does the job, and then each job that is waiting when the slot comes free, unless the runner is behind."""
         while job:
             with suppress(StoppedError):
                 await JobWork(job, self._context).do(partial(self._watch_for_outage, self._outage.reached))
             self._slots.end(job)
             self._changed.set()
-            job = self._begin_next()
+            job = None if lag_watch().is_behind() else self._begin_next()
         self._writer.reconsider()
 
     def _watch_for_outage(self, reached_at_start: int, found: Finding) -> None:

@@ -239,6 +239,11 @@ CAUSES: dict[str, Cause] = {
             "Its worker died each time",
             "Check the workers' memory and logs; then run the case again.",
         ),
+        runner_stalled=(
+            "The runner stalled",
+            "This says nothing about the agent. Lower --concurrency or use a quieter machine; "
+            "then run the case again.",
+        ),
         internal_error=(
             "tui-eval itself failed",
             "This says nothing about the agent. Please report it with the reason shown.",

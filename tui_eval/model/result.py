@@ -121,6 +121,17 @@ class Attempt(Record, frozen=True, kw_only=True, tag="attempt"):
     held_back: bool = False
     usage: Usage | None = None
     measures: Measures = Measures()
+    agent_seconds: float | None = None
+    """What the turns took, where the target timed them all."""
+    mistimed: bool = False
+    """The runner stalled while it timed the agent."""
+
+    @property
+    def latency(self) -> float | None:
+        """The agent's time, if that is known."""
+        if self.mistimed:
+            return None
+        return self.seconds.get("agent_runtime") if self.agent_seconds is None else self.agent_seconds
 
 
 class Judgement(Record, frozen=True, kw_only=True, tag="judgement"):

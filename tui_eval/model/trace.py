@@ -174,6 +174,8 @@ class Turn(Record, frozen=True, kw_only=True):
     model_calls: int | None = None
     usage: Usage | None = None
     seconds: float | None = None
+    stall: float = 0
+    """How much of `seconds` may have been the runner's own delay."""
 
     @property
     def finished(self) -> bool:

@@ -1,6 +1,7 @@
 """Finds many values in a text at once, in time that grows with the text and not with their number."""
 
 import re
+import threading
 from collections.abc import Iterator
 from typing import Generic, NamedTuple, TypeVar
 
@@ -33,19 +34,23 @@ class _Patterns(Generic[T]):
         self._entries: dict[str, list[T]] = {}
         self._new: list[str] = []
         self._automata: list[tuple[list[str], AhoCorasick]] = []
+        self._changing = threading.Lock()
+        """A login may add a secret while another thread masks."""
 
     def __bool__(self) -> bool:
         return bool(self._entries)
 
     def add(self, pattern: str, entry: T) -> None:
-        if pattern not in self._entries:
-            self._entries[pattern] = []
-            self._new.append(pattern)
-        self._entries[pattern].append(entry)
+        with self._changing:
+            if pattern not in self._entries:
+                self._entries[pattern] = []
+                self._new.append(pattern)
+            self._entries[pattern].append(entry)
 
     def search(self, text: str) -> list[tuple[int, int, list[T]]]:
         if self._new:
-            self._build()
+            with self._changing:
+                self._build()
         return [
             (start, end, self._entries[patterns[index]])
             for patterns, automaton in self._automata

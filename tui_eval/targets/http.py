@@ -9,9 +9,11 @@ from msgspec.structs import replace
 
 from tui_eval.backoff import backoff
 from tui_eval.http import HttpError, Reply, Request
+from tui_eval.lag import Stopwatch
 from tui_eval.model.errors import FaultError
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Trace, Turn, names_filter
+from tui_eval.offloading import HEAVY_BYTES, compute, is_heavy
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.continuity import require_tied_request
@@ -48,7 +50,9 @@ class HttpConversation:
         self._feed = StepFeed(case.on_step, 0)
         self._last_reply: Json = None
         self._turns_in_store = 0
-        self._sent_at = 0.0
+        self._watch = Stopwatch()
+        """Times the last try alone: a new login before it is not the agent's time."""
+        self._heavy = False
         # Where the server names no session, the client does.
         session = None if self._options.session else case.idempotency_key[:32]
         self._names: dict[str, Json] = {"case_id": case.scenario.id, "session": session}
@@ -73,11 +77,12 @@ class HttpConversation:
                 Turn(user=message, ending="provider_error", error=fault.detail, calls_observed=False)
             )
             return Trace(turns=self._live.turns, conversation_id=self._names["session"])
-        seconds = time.perf_counter() - self._sent_at
         try:
             self._keep_session(reply, data)
             trace = await self._read(message, reply.request, data)
-            turn = with_reply(as_one_turn(trace.turns, message, seconds), self._options, reply.request, data)
+            turn = replace(as_one_turn(trace.turns, message, self._watch.seconds), stall=self._watch.stall)
+            complete = partial(with_reply, turn, self._options, reply.request, data)
+            turn = await compute(complete, heavy=self._heavy)
         except HttpError as error:
             raise FaultError(error.failure, str(error)) from None
         self._feed.show(self._live.add(turn))
@@ -106,22 +111,28 @@ class HttpConversation:
     async def _send(self) -> tuple[Reply, Json]:
         options = self._options
         http = self._target.http
-        self._sent_at = time.perf_counter()  # A new login before this try is not the agent's time.
         template = self._target.first_step
         if self._live.turns and options.follow_up:
             template = options.follow_up
         request = self._request(template)
         if options.stream is None:
-            reply = await http.send(request, self._case.timeout, self._cookies)
-            return reply, self._target.unwrap(reply)
+            with self._watch:
+                reply = await http.send(request, self._case.timeout, self._cookies)
+            return reply, await self._unwrap(reply)
         from tui_eval.targets.sse import read_stream
 
         request = Request(
             request.method, request.url, {"Accept": "text/event-stream", **request.headers}, request.body
         )
-        with self._feed.following(self._event_reader()) as on_event:
+        with self._feed.following(self._event_reader()) as on_event, self._watch:
             read = partial(read_stream, options.stream, on_event=on_event)
-            return await http.exchange(request, self._case.timeout, self._cookies, read)
+            reply, data = await http.exchange(request, self._case.timeout, self._cookies, read)
+        self._heavy = is_heavy(data)
+        return reply, data
+
+    async def _unwrap(self, reply: Reply) -> Json:
+        self._heavy = len(reply.text) > HEAVY_BYTES
+        return await compute(partial(self._target.unwrap, reply), heavy=self._heavy)
 
     def _event_reader(self) -> EventReader | None:
         options = self._options
@@ -155,17 +166,18 @@ class HttpConversation:
             return Trace(turns=(Turn(user=message, calls_observed=False),))
         if transcript.request:
             return await self._poll(transcript, transcript.request)
-        trace = self._parse(transcript, request, data)
+        trace = await self._parse(transcript, request, data)
         if not trace.turns:
             raise HttpError(
                 "bad_reply", f"{request.title} has no {transcript.format} messages at `{transcript.path}`"
             )
         return replace(trace, turns=tuple(self._live.after(message, trace)))
 
-    def _parse(self, transcript: Transcript, request: Request, data: Json) -> Trace:
+    async def _parse(self, transcript: Transcript, request: Request, data: Json) -> Trace:
         found = require(data, transcript.path, "transcript", request)
         try:
-            return read_trace(transcript.format, found, self._options.tool_error_pattern)
+            read = partial(read_trace, transcript.format, found, self._options.tool_error_pattern)
+            return await compute(read, heavy=self._heavy)
         except TraceError as error:
             where = f"{request.title} at `{transcript.path}`"
             raise HttpError("bad_reply", f"{where}: {error}; the reply's keys are: {outline(data)}") from None
@@ -177,7 +189,7 @@ class HttpConversation:
 
         async def fetch() -> Trace:
             reply = await self._target.http.send(self._request(step), self._case.timeout, self._cookies)
-            return self._parse(transcript, reply.request, self._target.unwrap(reply))
+            return await self._parse(transcript, reply.request, await self._unwrap(reply))
 
         while True:
             problem = "the store does not have the whole turn"

@@ -1,5 +1,6 @@
 """Server-sent events, as a list of JSON objects."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
 
@@ -9,6 +10,9 @@ from tui_eval.model.record import Json
 from tui_eval.model.values import json_or_text
 from tui_eval.targets.endpoint_options import Stream
 from tui_eval.targets.sse_parser import EventParser
+
+_GATHER_SECONDS = 0.003
+_GATHER_BELOW_BYTES = 4096
 
 EventListener = Callable[[dict[str, Json]], None]
 
@@ -54,7 +58,21 @@ async def read_stream(
                         on_event(event)
                 if is_last:
                     return Reply(request, response.headers, ""), {**_last_values(events), "events": events}
+            if len(chunk) < _GATHER_BELOW_BYTES:
+                await _let_events_gather(response)
     raise HttpError("bad_reply", f"{request.title} ended early: no event matched `{stream.until}`")
+
+
+async def _let_events_gather(response: Response) -> None:
+    """Waking up costs far more than reading a token, so the system collects the next few."""
+    transport = response.connection.transport if response.connection else None
+    if transport is None or not transport.is_reading():
+        return
+    transport.pause_reading()
+    try:
+        await asyncio.sleep(_GATHER_SECONDS)
+    finally:
+        transport.resume_reading()
 
 
 def _last_values(events: list[dict[str, Json]]) -> dict[str, Json]:

@@ -1,6 +1,7 @@
 """The message text of an event stream, divided where the agent called a tool."""
 
 import re
+from functools import lru_cache
 
 from tui_eval.model.paths import find
 from tui_eval.model.record import Json
@@ -25,7 +26,7 @@ def stop_reason(reply: Json) -> str | None:
         return None
     reason = reply.get("finish_reason") or reply.get("stop_reason")
     for key, path in _STOP_PATHS.items():
-        if isinstance(reply.get(key), dict | list):
+        if key in reply:
             reason = find(path, reply[key]) or reason
     return reason if isinstance(reason, str) else None
 
@@ -62,4 +63,9 @@ def _model_requests_call(event: Json) -> bool:
 
 
 def _names_call(event: Json) -> bool:
-    return any(_CALL_EVENT.match(str(event.get(key))) for key in ("type", "event"))
+    return _is_call_event(str(event.get("type"))) or _is_call_event(str(event.get("event")))
+
+
+@lru_cache(maxsize=256)
+def _is_call_event(name: str) -> bool:
+    return bool(_CALL_EVENT.match(name))

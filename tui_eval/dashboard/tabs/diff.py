@@ -74,7 +74,7 @@ def _overview(page: Page, now: CaseView, then: CaseView, title: str) -> None:
 
 def _figures(case: CaseView) -> dict[str, str]:
     attempt = case.detail.attempt
-    seconds = attempt.seconds.get("agent_runtime") if attempt else None
+    seconds = attempt.latency if attempt else None
     usage = attempt.usage if attempt else None
     return {
         "Agent time": took(seconds) if seconds else "",

@@ -1,0 +1,138 @@
+"""Times a request, and says how much of that time may have been our own delay."""
+
+import asyncio
+import sys
+import time
+from collections import deque
+from dataclasses import dataclass
+from typing import Self
+from weakref import WeakKeyDictionary
+
+TICK_SECONDS = 0.01
+_TIMER_NOISE = 0.002
+_BEHIND_FROM = 0.008
+_LONG_STALL = 0.25
+_TICKS_TO_SEND = 4
+_TICKS_TO_RECEIVE = 3
+_HARMLESS_SECONDS = 0.05
+_HARMLESS_SHARE = 0.1
+
+
+def now() -> float:
+    """A steady clock that also runs while the machine sleeps."""
+    if sys.platform == "linux":
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    if sys.platform == "darwin":
+        return time.clock_gettime(time.CLOCK_MONOTONIC)
+    return time.perf_counter()
+
+
+def distorts(stall: float, seconds: float) -> bool:
+    """Whether a stall is too long for a time of `seconds` to be taken as it was measured."""
+    return stall > max(_HARMLESS_SECONDS, _HARMLESS_SHARE * seconds)
+
+
+@dataclass(slots=True)
+class _Tick:
+    """One look at the clock."""
+
+    late: float
+    late_after: float = 0
+    """How late the next few ticks were, together."""
+
+
+class LagWatch:
+    """How late one event loop is. It ticks only while a stopwatch runs, so an idle runner costs nothing."""
+
+    def __init__(self) -> None:
+        self.running = 0
+        self.ticks = deque([_Tick(0)], maxlen=_TICKS_TO_SEND)
+        self.long_stalls = 0.0
+        """The seconds lost so far in ticks that were very late."""
+        self._late_in_all = 0.0
+        self._due: float | None = None
+
+    def start(self) -> None:
+        self.running += 1
+        if self._due is None:
+            self._schedule()
+
+    def overdue(self) -> float:
+        if self._due is None:
+            return 0
+        return max(0, now() - self._due - _TIMER_NOISE)
+
+    def total(self) -> float:
+        return self._late_in_all + self.overdue()
+
+    def lately(self) -> float:
+        return sum(tick.late for tick in list(self.ticks)[-_TICKS_TO_RECEIVE:]) + self.overdue()
+
+    def is_behind(self) -> bool:
+        """Whether more work would now delay a request that is being timed."""
+        return self.running > 0 and max(self.ticks[-1].late, self.overdue()) > _BEHIND_FROM
+
+    def _schedule(self) -> None:
+        self._due = now() + TICK_SECONDS
+        asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
+
+    def _tick(self) -> None:
+        late = self.overdue()
+        self._late_in_all += late
+        if late >= _LONG_STALL:
+            self.long_stalls += late
+        for earlier in self.ticks:
+            earlier.late_after += late
+        self.ticks.append(_Tick(late))
+        self._due = None
+        if self.running:
+            self._schedule()
+
+
+_WATCHES = WeakKeyDictionary[asyncio.AbstractEventLoop, LagWatch]()
+
+
+def lag_watch() -> LagWatch:
+    """The running loop's watch."""
+    loop = asyncio.get_running_loop()
+    if loop not in _WATCHES:
+        _WATCHES[loop] = LagWatch()
+    return _WATCHES[loop]
+
+
+class Stopwatch:
+    """The time of a `with` block that waits for somebody else, who took at least `seconds - stall` of it.
+
+    Short lags count only near either end: in between, the request is out and no reply is kept waiting.
+    """
+
+    seconds = 0.0
+    stall = 0.0
+    _slept = 0.0
+
+    def __enter__(self) -> Self:
+        self._watch = lag_watch()
+        self._watch.start()
+        self._first_tick = self._watch.ticks[-1]
+        self._overdue_before = self._watch.overdue()
+        self._total_before = self._watch.total()
+        self._long_before = self._watch.long_stalls
+        self._started_awake = time.monotonic()
+        self._started = now()
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        watch = self._watch
+        self.seconds = now() - self._started
+        sending = max(0, self._first_tick.late_after - self._overdue_before)
+        self._slept = self.seconds - (time.monotonic() - self._started_awake)
+        suspect = sending + watch.long_stalls - self._long_before + watch.lately()
+        self.stall = round(min(suspect, watch.total() - self._total_before), 4)
+        watch.running -= 1
+
+    def cut_short(self, limit: float) -> bool:
+        """Whether a wait that ran into `limit` may have done so only because of the stall."""
+        # The limit's own clock stands still in sleep, but a reply that came meanwhile is lost.
+        if self._slept >= _LONG_STALL:
+            return True
+        return distorts(self.stall, limit) and self.seconds - self.stall < limit
