@@ -110,9 +110,17 @@ class Scenario(Part):
     tags: Words = NONE_LISTED
     timeout: Seconds | None = None
     """Seconds for one turn, in place of the target's."""
+    skip: Text | None = None
+    """Why runs leave this case out."""
+    repeat: Annotated[int, Field(ge=1, le=100)] | None = None
+    """How many trials a run gives it, in place of `--repeat`."""
+    pass_at_least: Annotated[int, Field(ge=1)] | None = None
+    """How many of those trials must pass; all of them if left out."""
     input: Input
     parameters: dict[str, Json] = NONE_NAMED
     """Those that were SENSITIVE, so that their values can be masked wherever they went."""
+    target_parameters: dict[str, Json] = NONE_NAMED
+    """Those that a target uses as `${params.NAME}`. The loader fills this in."""
 
     @model_validator(mode="after")
     def _fits_its_input(self) -> Self:
@@ -131,6 +139,14 @@ class Scenario(Part):
             )
         if self.input.task and self.judge:
             raise ValueError("no judge takes part in a task; remove judge")
+        return self
+
+    @model_validator(mode="after")
+    def _can_pass_often_enough(self) -> Self:
+        if self.pass_at_least and self.pass_at_least > (self.repeat or 0):
+            raise ValueError(
+                f"pass_at_least needs that many trials; set repeat to {self.pass_at_least} or more"
+            )
         return self
 
     @property
