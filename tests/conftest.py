@@ -25,6 +25,7 @@ def project(tmp_path, capsys, monkeypatch):
     for name in (*COMMIT_VARIABLES, "TUI_EVAL_COMMIT"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("tui_eval.judging.delivery.FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("tui_eval.rate_limit.FIRST_BACKOFF", 0.001)
     project = Project(tmp_path, capsys)
     yield project
     for process in project.processes:

@@ -1,5 +1,6 @@
 """The one HTTP client. Every way a request can fail leaves here as an `HttpError`."""
 
+import errno
 import re
 import ssl
 import time
@@ -8,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
-from typing import Literal, TypeVar
+from typing import Literal, Self, TypeVar
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -25,11 +26,12 @@ MAX_REPLY_BYTES = 32 << 20
 MAX_RETRY_AFTER = 30.0
 # Servers drop idle connections after as little as 2 s, and a POST into one cannot be sent again.
 _KEEP_IDLE_SECONDS = 1.5
+_OUT_OF_FILES = (errno.EMFILE, errno.ENFILE)
 _ENCODER = msgspec.json.Encoder(enc_hook=float)
 T = TypeVar("T")
 Response = aiohttp.ClientResponse
 
-Failure = Literal["timeout", "unreachable", "auth_failed", "http_error", "bad_reply"]
+Failure = Literal["timeout", "unreachable", "auth_failed", "http_error", "bad_reply", "internal_error"]
 
 
 class HttpError(Exception):
@@ -42,6 +44,14 @@ class HttpError(Exception):
         self.failure = failure
         self.status = status
         self.retry_after = retry_after
+
+    def noting(self, note: str) -> Self:
+        """The note goes first, since the server's words may be cut short."""
+        return type(self)(self.failure, f"{note}: {self}", self.status, self.retry_after)
+
+
+class OutOfFilesError(HttpError):
+    """A request that never left, because this process could not open a socket for it."""
 
 
 @dataclass(frozen=True)
@@ -172,6 +182,9 @@ class Http:
         except TimeoutError:
             raise HttpError("timeout", f"{request.title} timed out after {timeout:g}s") from None
         except (aiohttp.ClientConnectionError, aiohttp.ClientHttpProxyError, OSError) as error:
+            if isinstance(error, aiohttp.ClientConnectorError) and error.errno in _OUT_OF_FILES:
+                message = f"the runner has too many open files to send {request.title}; raise `ulimit -n`"
+                raise OutOfFilesError("internal_error", message) from None
             reason = _said(error) or "connection lost"
             raise HttpError("unreachable", f"{request.title} failed: {reason}") from None
         except (aiohttp.ClientError, ValueError) as error:
@@ -226,7 +239,7 @@ def _refusal(request: Request, response: Response, text: str) -> HttpError:
     message = f"{request.title} returned HTTP {status}"
     if text.strip():
         message += f": {text}"
-    return HttpError(failure_of(status), message, status, _retry_after(response.headers))
+    return HttpError(failure_of(status), message, status, retry_after(response.headers))
 
 
 def failure_of(status: object) -> Failure:
@@ -247,7 +260,7 @@ _WAIT_HEADERS: tuple[tuple[str, Callable[[str], float]], ...] = (
 )
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def retry_after(headers: Mapping[str, str]) -> float | None:
     for name, seconds in _WAIT_HEADERS:
         with suppress(KeyError, ValueError):
             if (wait := seconds(headers[name])) > 0:

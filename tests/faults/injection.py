@@ -9,7 +9,7 @@ STALL = object()
 _DOWN, _UNJUDGED = ("ERROR", "environment"), ("JUDGE_ERROR", "judge")
 FAULTS = [
     ("/chat", Raw("Fine.", 500), (*_DOWN, "http_error")),
-    ("/chat", Raw("Fine.", 429), (*_DOWN, "http_error")),
+    ("/chat", Raw("insufficient_quota", 429), (*_DOWN, "http_error")),
     ("/chat", Raw("Fine.", 401), (*_DOWN, "auth_failed")),
     ("/chat", Raw("<html>Fine.</html>"), (*_DOWN, "bad_reply")),
     ("/chat", {"error": "overloaded", **reply("Fine.")}, (*_DOWN, "http_error")),
@@ -21,7 +21,7 @@ FAULTS = [
     ("/b/", chat(None, "length"), (*_UNJUDGED, "judge_truncated")),
     ("/a/", Raw("", 503), (*_UNJUDGED, "judge_unavailable")),
     ("/b/", Raw("", 401), (*_UNJUDGED, "judge_unavailable")),
-    ("/a/", Raw("", 429, {"Retry-After": "0.005"}), (*_UNJUDGED, "judge_unavailable")),
+    ("/a/", Raw("insufficient_quota", 429), (*_UNJUDGED, "judge_unavailable")),
     ("/b/", RESET, (*_UNJUDGED, "judge_unavailable")),
     ("/b/", FAILING, ("WARN", "rubric", "judges_split")),
 ]

@@ -35,6 +35,7 @@ STEPS = (*GATEWAY_STEPS, "http", "ag_ui", "create", "runs", "audit", *JUDGE_TYPE
 def run_with(project, server, agent, tasks, monkeypatch):
     """Runs one case with a reply in place of one step's. Only a step that is meant to time out has a short limit."""
     monkeypatch.setattr("tui_eval.http.MAX_REPLY_BYTES", LIMIT)
+    monkeypatch.setattr("tui_eval.rate_limit.MAX_WAIT_SECONDS", 0.01)
 
     def run(step, fault, timeout):
         targets = project.config["targets"]
@@ -69,14 +70,14 @@ def run_with(project, server, agent, tasks, monkeypatch):
 @pytest.mark.parametrize("step", STEPS)
 def test_a_fault_is_never_the_agents(server, run_with, step, name):
     fault, sign = FAULTS[name]
-    waits = sign == "timed out" or (name == "429" and step in ("create", "runs", "audit"))
+    waits = sign == "timed out"
     result = run_with(
         step, server.stall if name == "stalled" else lambda request: fault, 0.15 if waits else 60
     )
     expected = ("JUDGE_ERROR", "judge") if step in JUDGE_TYPES else ("ERROR", "environment")
     assert (result.code, result.finding[:2]) == (3, expected)
     assert result.finding[2] != "internal_error"
-    assert sign in result.case["reason"] or (waits and "timed out" in result.case["reason"])
+    assert sign in result.case["reason"]
 
 
 @pytest.fixture

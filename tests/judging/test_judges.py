@@ -88,7 +88,7 @@ def test_invalid_output_is_asked_for_once_more(project, judges):
 )
 def test_retry_after_is_honoured_within_bounds(project, judges, monkeypatch, headers, wait):
     waits = []
-    monkeypatch.setattr(delivery.Throttle, "slow_down", lambda self, seconds: waits.append(seconds))
+    monkeypatch.setattr("tui_eval.throttle.Throttle.slow_down", lambda self, seconds: waits.append(seconds))
     judges["/a/"] = in_turn(Raw("slow down", 429, headers), PASSING)
     assert project.run(JUDGED).code == 0
     assert waits == [wait]

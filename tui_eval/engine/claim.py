@@ -1,7 +1,8 @@
 """Writes a claimed job's progress and results to the store."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from tui_eval.engine.budget import Budget
@@ -51,6 +52,7 @@ class Claim:
         self._writer = context.writer
         self._started = time.time()
         self._stages: dict[Stage, None] = {}
+        self._reported: tuple[Stage, str] = ("setup", "")
 
     @property
     def stage(self) -> Stage:
@@ -62,6 +64,24 @@ class Claim:
         self._stages = dict.fromkeys(stages)
 
     def report(self, stage: Stage, note: str) -> None:
+        self._reported = (stage, note)
+        self._show(stage, note)
+
+    @contextmanager
+    def waiting(self, note: str) -> Iterator[None]:
+        stage, _ = self._reported
+        self._show(stage, note)
+        try:
+            yield
+        finally:
+            self._show(*self._reported)
+
+    def check_wait(self) -> None:
+        """A case that has written cannot be run again, so its exchange with the agent is taken to its end."""
+        if self.stage == "semantic_judge" or not self.wrote:
+            self.checkpoint()
+
+    def _show(self, stage: Stage, note: str) -> None:
         self._stages[stage] = None
         progress = Progress(stage=stage, note=note, started_at=self._started, stages=tuple(self._stages))
         run = self._context.run.key

@@ -1,5 +1,6 @@
 """A conversation between a user and the agent, checked turn by turn."""
 
+import dataclasses
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
@@ -36,6 +37,7 @@ async def converse(
     """Returns what went wrong, if anything did."""
     scenario = exam.scenario
     writes = write_turns(scenario, exam.checker.setup.config.tools)
+    case = dataclasses.replace(case, write_turns=writes)
     if scenario.input.recording:
         with exam.stages.enter("agent_runtime"):
             conversation = await target.begin(case)

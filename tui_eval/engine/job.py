@@ -23,6 +23,7 @@ from tui_eval.scenario.model import Scenario
 from tui_eval.store import cases, jobs, runs
 from tui_eval.store.database import Store, encode
 from tui_eval.store.evidence import submission
+from tui_eval.waiting import watched_by
 
 FIRST_BACKOFF = 1.0
 
@@ -48,10 +49,11 @@ class JobWork:
         """Raises StoppedError if the job is left for later."""
         if self._origin.replays and not self._job.batch:
             self._replayed = await self._writer.commit(self._load_replayed)
-        if self._job.step == "attempt":
-            await self._attempt_and_judge(on_agent_asked)
-        else:
-            await self._judge_stored_attempt()
+        with watched_by(self._claim):
+            if self._job.step == "attempt":
+                await self._attempt_and_judge(on_agent_asked)
+            else:
+                await self._judge_stored_attempt()
 
     async def _attempt_and_judge(self, on_agent_asked: Callable[[Finding], None]) -> None:
         attempt, evidence = await self._attempt_past_stalls()

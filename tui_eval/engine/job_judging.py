@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from tui_eval.engine.claim import Claim, RunnerContext
 from tui_eval.engine.judgement import judge_attempt, not_judged, panel_of
 from tui_eval.engine.reuse import reusable
+from tui_eval.engine.supervision import StoppedError
+from tui_eval.model.errors import innermost
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.result import Attempt, CaseDetail, Judgement
 
@@ -59,6 +61,8 @@ class JobJudging:
         try:
             return await judge_attempt(panel, attempt, series, packages, self._record, paid)
         except Exception as error:  # Our own failure must not end the run, or count against the agent.
+            if isinstance(innermost(error), StoppedError):
+                raise StoppedError from None
             return not_judged(attempt.number, series, "internal_error", self._context.describe(error))
 
     def _record(self, call: JudgeCall) -> None:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from tui_eval.engine import backlog, webhook
 from tui_eval.engine.budget import Budget
 from tui_eval.engine.claim import RunnerContext
+from tui_eval.engine.descriptors import affordable_concurrency
 from tui_eval.engine.job import JobWork
 from tui_eval.engine.outage import OutageWatch
 from tui_eval.engine.services import Services
@@ -58,11 +59,10 @@ class Runner:
         self._store = store
         self._batch = batch
         self._stay = stay
-        self._concurrency = concurrency or spec.concurrency
+        self._concurrency = affordable_concurrency(concurrency or spec.concurrency)
         self._slots = Slots(self._concurrency, judges_apart=spec.origin.judges_apart)
         self._outage = OutageWatch(spec.case_count, spec.repeat)
-        # The limit holds for the run's own work, not for a batch that is asked for later.
-        self._budget = Budget(limit=None if batch else spec.max_cost, spent=runs.cost(store, run.key).known)
+        self._budget = Budget(spec.max_cost, runs.cost(store, run.key).known, applies=not batch)
         self._writer = Writer(store, self._slots.at_work)
         self._context = RunnerContext(
             run,
@@ -185,6 +185,7 @@ class Runner:
         # A job that a retired runner claimed would never be freed.
         if not runners.beat(store, self._context.runner):
             return claimed
+        self._budget.catch_up(store, run)
         # The slots are counted again, since more jobs have ended while this waited for its commit.
         for phase, count in self._claimable().items():
             claimed += jobs.claim(store, run, self._batch, self._context.runner, count, phase)
@@ -237,6 +238,7 @@ class Runner:
             self._context.runner = runners.register(store, run)
         if store.value("SELECT count(*) FROM runners WHERE run = ?", run) > 1:
             runners.retire_dead(store, run)
+        self._budget.catch_up(store, run)
         return runners.standing_command(store, self._context.runner)
 
 

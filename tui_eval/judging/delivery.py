@@ -1,32 +1,29 @@
 """Gets a request through to one judge: bounded retries, shared rate limits, and giving up early."""
 
-import itertools
 import time
+from functools import partial
 
 import anyio
 
 from tui_eval.backoff import backoff
 from tui_eval.http import Http, HttpError, Reply, Request
-from tui_eval.judging.throttle import Throttle
+from tui_eval.rate_limit import RateLimit, is_turned_away
 
 MAX_TRIES = 4
 MAX_TRIES_AFTER_TIMEOUT = 2
-MAX_THROTTLED_SECONDS = 600.0
 FIRST_BACKOFF = 0.5
 GIVE_UP_AFTER = 10
 """Calls in a row that failed for good, after which the judge is taken to be down."""
 PROBE_EVERY = 30.0
-_PERMANENT_429 = ("spend_limit", "usage_limit_exceeded", "credit_balance_exhausted")
 
 
 class Delivery:
     """The way to one judge, which all of that judge's calls share."""
 
-    def __init__(self, http: Http, timeout: float) -> None:
+    def __init__(self, http: Http, timeout: float, rate_limit: RateLimit) -> None:
         self._http = http
         self._timeout = timeout
-        self._throttle = Throttle()
-        self._tickets = itertools.count()
+        self._rate_limit = rate_limit
         self._successes = 0
         self._failures_in_a_row = 0
         self._last_failure: tuple[float, HttpError] | None = None
@@ -50,45 +47,23 @@ class Delivery:
         return reply
 
     async def _send_with_retries(self, request: Request) -> Reply:
-        ticket = next(self._tickets)
-        limit = self._throttle.limit
+        exchange = partial(self._http.send, request, self._timeout)
         tries = 0
-        started = time.monotonic()
-        successes = self._successes
         while True:
             try:
-                return await self._send_in_turn(request, ticket)
+                reply = await self._rate_limit.send(exchange)
             except HttpError as error:
-                # A rate limit that lets other calls through is a queue, not a failure.
-                moving = self._successes > successes and time.monotonic() - started < MAX_THROTTLED_SECONDS
-                successes = self._successes
-                tries = 1 if error.status == 429 and moving else tries + 1
+                tries += 1
                 if not _may_send_again(error, tries):
-                    if error.status == 429:
-                        # Sending fewer did not help, so it is no reason to go on sending fewer.
-                        self._throttle.limit = max(self._throttle.limit, limit)
                     raise
-                wait = error.retry_after or backoff(tries, FIRST_BACKOFF)
-                if error.status == 429:
-                    self._throttle.slow_down(wait)
-                else:
-                    await anyio.sleep(wait)
-
-    async def _send_in_turn(self, request: Request, ticket: int) -> Reply:
-        await self._throttle.enter(ticket)
-        try:
-            reply = await self._http.send(request, self._timeout)
-        finally:
-            self._throttle.leave()
-        self._successes += 1
-        self._throttle.speed_up()
-        return reply
+                await anyio.sleep(error.retry_after or backoff(tries, FIRST_BACKOFF))
+            else:
+                self._successes += 1
+                return reply
 
 
 def _may_send_again(error: HttpError, tries: int) -> bool:
     allowed = MAX_TRIES_AFTER_TIMEOUT if error.failure == "timeout" else MAX_TRIES
-    if tries >= allowed:
+    if tries >= allowed or is_turned_away(error):
         return False
-    if error.status == 429:
-        return not any(code in str(error) for code in _PERMANENT_429)
     return error.status is None or error.status in (408, 409) or error.status >= 500

@@ -11,11 +11,12 @@ from tui_eval.judging.prompt import PROMPT_VERSION, InvalidGradesError, Prompt
 from tui_eval.model.config import JudgeSettings, Price
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.trace import Usage
+from tui_eval.rate_limit import Pace, RateLimit
 from tui_eval.redaction import Masker
 from tui_eval.verdict.scoring import score
 
 MAX_STORED_OUTPUT = 100_000
-_NOT_SAMPLING = {"type", "base_url", "model", "api_key", "timeout", "price", "label"}
+_NOT_SAMPLING = {"type", "base_url", "model", "api_key", "timeout", "rate", "price", "label"}
 
 
 class Judge:
@@ -25,7 +26,7 @@ class Judge:
         self.name = name
         self.options = options
         self._adapter = adapter_of(options.type)
-        self._delivery = Delivery(http, options.timeout)
+        self._delivery = Delivery(http, options.timeout, RateLimit(f"{name}'s", Pace(options.rate)))
         self._masker = masker
         self._sampling = options.model_dump(mode="json", exclude=_NOT_SAMPLING, exclude_defaults=True)
 

@@ -15,6 +15,7 @@ FieldClass = Literal["PUBLIC", "BUSINESS", "INTERNAL", "SENSITIVE"]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 UNSTATED = ""
 """A `leakage_policy` that is left out. Null opts out, so it cannot be the default, which is never stored."""
+Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class VersionEndpoint(Settings):
@@ -36,6 +37,8 @@ class TargetSettings(Settings):
     type: str
     timeout: Seconds = 60
     """Seconds for one whole turn."""
+    rate: Rate | None = None
+    """The most requests that a runner sends in a minute."""
     sandbox: bool = False
     """True allows confirmed writes."""
     tenant: str | None = None
@@ -72,6 +75,8 @@ class JudgeSettings(Settings):
     model: Text
     api_key: SecretStr | None = None
     timeout: Seconds = 60
+    rate: Rate | None = None
+    """The most requests that a runner sends in a minute."""
     price: Price | None = None
     temperature: Amount | None = None
     max_tokens: Annotated[int, Field(gt=0)] | None = None

@@ -1,7 +1,7 @@
 """What the engine needs from a target. Failures are raised as `FaultError`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -21,6 +21,8 @@ class CaseContext:
     idempotency_key: str
     on_step: Callable[[LiveStep], None] | None = None
     """Called on the event loop with each step as it arrives or changes. It must not block."""
+    write_turns: Collection[int] = ()
+    """The indexes of the turns that write, which are never sent twice."""
 
 
 class Conversation(Protocol):

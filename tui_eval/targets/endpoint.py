@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
@@ -16,6 +17,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Identity
 from tui_eval.model.values import id_text, same_value, shown
+from tui_eval.rate_limit import Pace, RateLimit
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import Target
 from tui_eval.targets.endpoint_options import Caller, EndpointOptions, RequestTemplate, Tls
@@ -35,6 +37,11 @@ class Endpoint(Target):
         self._masker = masker
         self._tls = tls_context(options.tls, root) if options.tls else None
         self.http = Http(self._tls)
+        pace = Pace(options.rate)
+        self.turn_limit = RateLimit("the agent's", pace)
+        self.transcript_limit = RateLimit("the transcript's", pace)
+        self._login_limit = RateLimit("the login's", pace)
+        self._identity_limit = RateLimit("the login's", pace)
         self._base_url = (options.base_url or "").rstrip("/")
         self._names = options.constants()
         self._identity: Identity | None = None
@@ -137,6 +144,9 @@ class Endpoint(Target):
             self._refused = None
             self._logins += 1
 
+    async def _send_step(self, step: RequestTemplate, cookies: Cookies) -> Reply:
+        return await self.http.send(self.request(step, {}), self.options.timeout, cookies)
+
     async def _ask_to_log_in(self) -> None:
         login = self.options.login
         identity = self.options.identity
@@ -144,7 +154,7 @@ class Endpoint(Target):
         data = None
         if login:
             step = login.model_copy(update={"headers": login.headers or {}})
-            reply = await self.http.send(self.request(step, {}), self.options.timeout, cookies)
+            reply = await self._login_limit.send(partial(self._send_step, step, cookies))
             for value in cookies.values():
                 if len(value) >= _SHORTEST_SECRET_COOKIE:
                     self._masker.add_secret(value)
@@ -155,9 +165,7 @@ class Endpoint(Target):
                 self._masker.add_secret(self._names["token"])
         if identity:
             if identity.request:
-                reply = await self.http.send(
-                    self.request(identity.request, {}), self.options.timeout, cookies
-                )
+                reply = await self._identity_limit.send(partial(self._send_step, identity.request, cookies))
                 data = self.unwrap(reply)
             for name, path in (("tenant", identity.tenant), ("user", identity.user)):
                 if path:

@@ -68,8 +68,10 @@ class HttpConversation:
             "message": message,
             "idempotency_key": f"{self._case.idempotency_key}-{len(earlier) + 1}",
         }
+        writes = len(earlier) in self._case.write_turns
+        send = partial(self._target.turn_limit.send, self._send, writes=writes)
         try:
-            reply, data = await self._target.authorised(self._send, self._cookies)
+            reply, data = await self._target.authorised(send, self._cookies)
         except FaultError as fault:
             if not self._is_refusal(fault):
                 raise
@@ -184,18 +186,27 @@ class HttpConversation:
 
     async def _poll(self, transcript: Transcript, step: RequestTemplate) -> Trace:
         """The store is a mirror: it may lack the turn, or show a failed try and not yet its retry."""
-        deadline = time.monotonic() + transcript.wait
+        asked_at = time.monotonic()
+        deadline = asked_at + transcript.wait
         tries = 0
 
         async def fetch() -> Trace:
+            nonlocal deadline, asked_at
+            # Time lost to a rate limit is not time that the store has had to answer in.
+            now = time.monotonic()
+            deadline += now - asked_at
+            asked_at = now
             reply = await self._target.http.send(self._request(step), self._case.timeout, self._cookies)
             return await self._parse(transcript, reply.request, await self._unwrap(reply))
 
         while True:
             problem = "the store does not have the whole turn"
             new = None
+            asked_at = time.monotonic()
             try:
-                trace = await self._target.authorised(fetch, self._cookies)
+                trace = await self._target.authorised(
+                    partial(self._target.transcript_limit.send, fetch), self._cookies
+                )
                 new = trace.turns[self._turns_in_store :]
             except FaultError as error:
                 if error.cause in ("auth_failed", "scenario_error"):

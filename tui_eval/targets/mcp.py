@@ -6,14 +6,17 @@ import logging
 import re
 import tempfile
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeVar
 
 import anyio
 from pydantic import Field, SecretStr, ValidationError, model_validator
 
+from tui_eval.http import HttpError, retry_after
 from tui_eval.model.config import Catalog, TargetSettings, ToolEntry
 from tui_eval.model.errors import FaultError, UsageError, innermost
 from tui_eval.model.record import Json, fingerprint
@@ -22,6 +25,7 @@ from tui_eval.model.settings import Text, Url
 from tui_eval.model.substitution import as_text, substitute
 from tui_eval.model.trace import Trace
 from tui_eval.model.values import parse_json
+from tui_eval.rate_limit import Pace, RateLimit
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.live_steps import StepFeed
@@ -29,7 +33,12 @@ from tui_eval.traces.builder import TraceBuilder
 from tui_eval.traces.tool_failures import call_status
 
 if TYPE_CHECKING:
+    import httpx2
     from mcp import Client
+
+T = TypeVar("T")
+_refusals: ContextVar[list[HttpError]] = ContextVar("refusals")
+"""The 429s that one exchange met. The SDK hides a reply's status, but sends in its caller's context."""
 
 
 class Options(TargetSettings):
@@ -65,7 +74,9 @@ class McpTarget(Target):
         self._holder: asyncio.Task[None] | None = None
         self._closing = anyio.Event()
         self._lock = anyio.Lock()
+        self._listing = anyio.Lock()
         self._catalog: Catalog | None = None
+        self._limit = RateLimit("the MCP server's", Pace(options.rate))
 
     async def aclose(self) -> None:
         self._closing.set()
@@ -74,15 +85,29 @@ class McpTarget(Target):
 
     async def catalog(self) -> Catalog:
         if self._catalog is None:
-            async with self.session(self.options.timeout) as client, self._lock:
-                self._catalog = self._catalog or await _list_tools(client)
+            async with self._listing:
+                self._catalog = self._catalog or await self.ask(_list_tools, self.options.timeout)
         return self._catalog
 
     async def begin(self, case: CaseContext) -> Conversation:
         return _DirectCall(self, case)
 
+    async def ask(
+        self, exchange: Callable[["Client"], Awaitable[T]], timeout: float, *, writes: bool = False
+    ) -> T:
+        try:
+            return await self._limit.send(partial(self._ask_once, exchange, timeout), writes=writes)
+        except HttpError as error:
+            raise FaultError(error.failure, str(error)) from None
+
+    async def _ask_once(self, exchange: Callable[["Client"], Awaitable[T]], timeout: float) -> T:
+        async with self._session(timeout) as client:
+            return await exchange(client)
+
     @asynccontextmanager
-    async def session(self, timeout: float) -> AsyncIterator["Client"]:
+    async def _session(self, timeout: float) -> AsyncIterator["Client"]:
+        refusals: list[HttpError] = []
+        _refusals.set(refusals)
         try:
             with anyio.fail_after(timeout):
                 async with self._lock:
@@ -93,6 +118,8 @@ class McpTarget(Target):
         except FaultError:
             raise
         except Exception as error:  # The SDK passes on whatever its transport raised.
+            if refusals:
+                raise refusals[-1] from None
             cause = innermost(error)
             # The next case gets a new connection.
             self._closing.set()
@@ -138,12 +165,23 @@ class McpTarget(Target):
             transport = stdio_client(server, errlog=log)
         else:
             headers = {name: value.get_secret_value() for name, value in self.options.headers.items()}
-            http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=None))
+            http = httpx2.AsyncClient(
+                headers=headers, timeout=None, event_hooks={"response": [_note_refusal]}
+            )
+            await stack.enter_async_context(http)
             transport = streamable_http_client(
                 self.options.url or "", http_client=http, max_sse_event_size=32 << 20
             )
         # We check results ourselves, so that a wrong one is a failed check and not an exception.
         return await stack.enter_async_context(Client(transport, validate_tool_results=False))
+
+
+async def _note_refusal(response: "httpx2.Response") -> None:
+    if response.status_code == 429:
+        refusal = HttpError(
+            "http_error", "the MCP server returned HTTP 429", 429, retry_after(response.headers)
+        )
+        _refusals.get([]).append(refusal)
 
 
 class _DirectCall:
@@ -154,6 +192,10 @@ class _DirectCall:
         self._case = case
 
     async def advance(self, message: str) -> Trace:
+        case = self._case
+        return await self._target.ask(self._call, case.timeout, writes=bool(case.write_turns))
+
+    async def _call(self, client: "Client") -> Trace:
         from mcp import MCPError, types
 
         given = self._case.scenario.input
@@ -164,17 +206,16 @@ class _DirectCall:
         builder.user(f"{name} {as_text(arguments)}")
         call = builder.call("call-1", name, arguments)
         feed = StepFeed(self._case.on_step, 0)
-        async with self._target.session(self._case.timeout) as client:
-            call.start = time.time()
-            feed.show(builder.build().turns[0])
-            started = time.perf_counter()
-            try:
-                result = (await client.call_tool(name, arguments)).model_dump(mode="json")
-            except MCPError as error:
-                # These two are the server's answer about the call; the rest are the connection's.
-                if error.code not in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
-                    raise
-                result = {"content": error.message, "is_error": True, "structured_content": None}
+        call.start = time.time()
+        feed.show(builder.build().turns[0])
+        started = time.perf_counter()
+        try:
+            result = (await client.call_tool(name, arguments)).model_dump(mode="json")
+        except MCPError as error:
+            # These two are the server's answer about the call; the rest are the connection's.
+            if error.code not in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
+                raise
+            result = {"content": error.message, "is_error": True, "structured_content": None}
         structured = result["structured_content"]
         # The SDKs wrap a tool's plain text in an object, where a pattern such as ^Error would miss it.
         status = call_status(result["content"], result["is_error"], re.compile(pattern) if pattern else None)

@@ -2,8 +2,10 @@
 
 import re
 import time
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self, get_args
 from urllib.parse import quote
 
 import anyio
@@ -20,6 +22,7 @@ from tui_eval.model.settings import Text, Url
 from tui_eval.model.substitution import as_text, substitute
 from tui_eval.model.trace import AuditEvent, Confirmation, Task, Trace, Turn
 from tui_eval.model.values import id_text, json_or_text, shown
+from tui_eval.rate_limit import Pace, RateLimit
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, TaskTarget
 from tui_eval.targets.endpoint import require_id, tls_context
@@ -83,6 +86,13 @@ class _Event(msgspec.Struct, rename="camel"):
     occurred_at: Json = None
 
 
+@dataclass
+class _Allowance:
+    """What is left of a task's timeout. Waiting for a rate limit uses none of it."""
+
+    seconds: float
+
+
 class TaskApi(TaskTarget):
     """A target that gives each case to a task service."""
 
@@ -92,6 +102,8 @@ class TaskApi(TaskTarget):
         self.options = options
         self._tls = tls_context(options.tls, root) if options.tls else None
         self._http = Http(self._tls)
+        pace = Pace(options.rate)
+        self._limits = {step: RateLimit("the service's", pace) for step in get_args(TaskRequest)}
         self._tasks = f"{options.base_url.rstrip('/')}/{options.path.strip('/')}"
 
     async def aclose(self) -> None:
@@ -119,21 +131,21 @@ class TaskApi(TaskTarget):
 
     async def _carry_out(self, body: Json, key: str, timeout: float) -> tuple[Task, float]:
         """The task, and the seconds that the service spent on it."""
-        deadline = time.monotonic() + timeout
+        left = _Allowance(timeout)
         create = self._request("create", "", body, {"Idempotency-Key": key})
-        created, creating = await self._send("create", create, deadline)
+        created, creating = await self._send("create", create, left)
         task_id = require_id(created, "taskId", "task id", create)
         # Servers decode and resolve a path in ways that quoting cannot prevent.
         if re.search(r"[/\\%;]|^\.+$", task_id):
             raise HttpError("bad_reply", f"the task id {shown(task_id)} cannot be part of a URL")
         own = f"/{quote(task_id, safe='')}"
-        reply, running = await self._send("run", self._request("run", f"{own}/runs"), deadline)
+        reply, running = await self._send("run", self._request("run", f"{own}/runs"), left)
         ran = msgspec.convert(reply, _Ran)
         if id_text(ran.task_id) not in (None, task_id):
             raise HttpError(
                 "bad_reply", f"task {task_id} was run, but the reply is about {shown(ran.task_id)}"
             )
-        audit, reading = await self._send("read", self._request("read", f"{own}/audit"), deadline)
+        audit, reading = await self._send("read", self._request("read", f"{own}/audit"), left)
         events = msgspec.convert(audit, list[_Event], strict=False)
         return _task(task_id, ran, events), creating + running + reading
 
@@ -145,26 +157,35 @@ class TaskApi(TaskTarget):
         method = "GET" if step == "read" else "POST"
         return Request(method, self._tasks + path, (headers or {}) | bearer, body)
 
-    async def _send(self, step: TaskRequest, request: Request, deadline: float) -> tuple[Json, float]:
+    async def _send(self, step: TaskRequest, request: Request, left: _Allowance) -> tuple[Json, float]:
         """Returns the reply, and the seconds that the successful try took."""
         tries = 0
         while True:
             tries += 1
-            started = time.monotonic()  # Failed tries and the waits after them are not the agent's time.
             try:
-                reply = await self._http.send(request, round(max(deadline - started, 0.1), 1))
-                return reply.json(), time.monotonic() - started
+                return await self._limits[step].send(partial(self._send_once, request, left))
             except HttpError as error:
                 wait = error.retry_after or backoff(tries, FIRST_BACKOFF, LONGEST_BACKOFF)
-                if not _may_send_again(step, error, tries) or time.monotonic() + wait >= deadline:
+                if not _may_send_again(step, error, tries) or wait >= left.seconds:
                     raise
+                left.seconds -= wait
                 await anyio.sleep(wait)
+
+    async def _send_once(self, request: Request, left: _Allowance) -> tuple[Json, float]:
+        started = time.monotonic()  # Failed tries and the waits after them are not the agent's time.
+        try:
+            reply = await self._http.send(request, round(max(left.seconds, 0.1), 1))
+        except HttpError as error:
+            if error.status != 429:
+                left.seconds -= time.monotonic() - started
+            raise
+        seconds = time.monotonic() - started
+        left.seconds -= seconds
+        return reply.json(), seconds
 
 
 def _may_send_again(step: TaskRequest, error: HttpError, tries: int) -> bool:
-    """Creating has its key and reading does no harm. A run is sent again only if it was turned away."""
-    if error.status == 429:
-        return True
+    """Creating has its key and reading does no harm. A run that failed may have begun."""
     if step == "run" or tries >= MAX_TRIES:
         return False
     return error.failure == "unreachable" or (error.status or 0) >= 500

@@ -1,12 +1,13 @@
-"""Slows one judge's calls as a whole when it says that they come too fast."""
+"""Slows the calls to one server as a whole when it says that they come too fast."""
 
 import asyncio
 import heapq
+import itertools
 import math
 
 
 class Throttle:
-    """The queue of one judge's calls.
+    """The queue of the calls to one server.
 
     The oldest call goes first, so that one that was turned away is not turned away for ever.
     anyio's limiters cannot do that: they admit in order of arrival.
@@ -16,11 +17,27 @@ class Throttle:
         self.limit = math.inf
         self._in_flight = 0
         self._pause: asyncio.TimerHandle | None = None
-        self._waiting: list[tuple[int, asyncio.Future[None]]] = []
+        self._arrivals = itertools.count()
+        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+
+    @property
+    def paused(self) -> bool:
+        return self._pause is not None
+
+    @property
+    def idle(self) -> bool:
+        return self._in_flight == 0
+
+    def enter_at_once(self) -> bool:
+        """Returns False if the call must wait for its turn."""
+        if self._waiting or not self._has_room():
+            return False
+        self._in_flight += 1
+        return True
 
     async def enter(self, ticket: int) -> None:
         turn = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (ticket, turn))
+        heapq.heappush(self._waiting, (ticket, next(self._arrivals), turn))
         self._admit()
         try:
             await turn
@@ -54,9 +71,12 @@ class Throttle:
         self._pause = None
         self._admit()
 
+    def _has_room(self) -> bool:
+        return self._in_flight + 1 <= self.limit and not self.paused
+
     def _admit(self) -> None:
-        while self._waiting and self._in_flight + 1 <= self.limit and not self._pause:
-            _, turn = heapq.heappop(self._waiting)
+        while self._waiting and self._has_room():
+            _, _, turn = heapq.heappop(self._waiting)
             if not turn.cancelled():
                 self._in_flight += 1
                 turn.set_result(None)
