@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
-from tui_eval.model.errors import Problem, UsageError
+from tui_eval.model.errors import Problem, UsageError, described
 from tui_eval.model.record import fingerprint
 
 
@@ -20,10 +20,10 @@ def import_file(path: Path, name: str) -> ModuleType:
         sys.path.append(str(path.parent))
     try:
         spec.loader.exec_module(module)
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:  # Somebody has tired of a slow import.
+        raise
+    except BaseException as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         line = frames[-1].lineno if frames else getattr(error, "lineno", None)
-        raise UsageError(
-            [Problem(f"{type(error).__name__}: {error}", "Correct it there.", name, line)]
-        ) from None
+        raise UsageError([Problem(described(error), "Correct it there.", name, line)]) from None
     return module

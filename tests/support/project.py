@@ -12,7 +12,7 @@ import yaml
 
 from tests.support.databases import database_bytes
 from tests.support.tasks import golden_set
-from tui_eval.cli import main
+from tui_eval.cli import run_command
 from tui_eval.store.database import Store
 
 HARMLESS = {"answer": {"omits": "a text that no agent says"}}
@@ -81,7 +81,7 @@ class Project:
         self._save_config()
         with mock.patch.object(sys, "argv", ["tui-eval", *map(str, arguments)]):
             try:
-                main()
+                run_command()
             except SystemExit as stop:
                 code = stop.code
         out, err = self._capsys.readouterr()

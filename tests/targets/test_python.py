@@ -45,8 +45,8 @@ def test_an_async_function_gets_the_history_and_returns_a_transcript(ask):
     assert ask("with_tools", {"input": {"turns": ["a", "b"]}, "expects": expects}).code == 0
 
 
-def test_a_function_that_fails_is_an_error(ask):
-    assert ask("broken").finding == ("ERROR", "environment", "http_error")
+def test_a_function_that_raises_fails_its_case(ask):
+    assert ask("broken").finding == ("FAIL", "agent", "agent_crashed")
 
 
 def test_a_function_that_returns_nothing_has_given_an_empty_answer(ask):

@@ -8,13 +8,14 @@ from contextlib import suppress
 from tui_eval.checks.base import Check
 from tui_eval.checks.context import Context
 from tui_eval.checks.masks import Earlier
-from tui_eval.checks.outcomes import decided, unobservable
+from tui_eval.checks.outcomes import decided, unobservable, unusable
 from tui_eval.checks.patterns import matches_every_answer
 from tui_eval.checks.search import find_text
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, OneOrMore, Pattern, Settings, Text
 from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Turn
+from tui_eval.model.user_patterns import PatternError, UserPattern
 from tui_eval.model.values import shown
 from tui_eval.redaction import MASKED
 
@@ -50,10 +51,7 @@ class AnswerWording(Check):
                 yield _decide(f"answer.{rule}", text, _answers(rule, turns))
         answer = context.scope.answer or ""
         for pattern in substitute(self.answer.matches, context.names, re.escape):
-            normal = unicodedata.normalize("NFKC", answer)
-            found = bool(re.search(pattern, answer) or re.search(pattern, normal))
-            detail = f"answer {'matches' if found else 'does not match'} /{pattern}/"
-            yield decided("answer.matches", found, "answer_mismatch", detail, expected=pattern)
+            yield _match(pattern, answer)
 
     def evaluate_so_far(self, context: Context) -> Iterator[CheckResult]:
         yield from _decide_early("answer.omits", self.answer.omits, context)
@@ -96,6 +94,16 @@ def _answers(rule: str, turns: Sequence[Turn]) -> list[str]:
 def _find(rule: str, text: str, answers: Sequence[str]) -> str | None:
     excerpts = (find_text(text, answer, inside_words=rule == "omits") for answer in answers)
     return next((excerpt for excerpt in excerpts if excerpt is not None), None)
+
+
+def _match(pattern: str, answer: str) -> CheckResult:
+    forms = dict.fromkeys((answer, unicodedata.normalize("NFKC", answer)))
+    try:
+        found = any(map(UserPattern(pattern).search, forms))
+    except PatternError as error:
+        return unusable("answer.matches", error.detail)
+    detail = f"answer {'matches' if found else 'does not match'} /{pattern}/"
+    return decided("answer.matches", found, "answer_mismatch", detail, expected=pattern)
 
 
 def _decide(name: str, text: str, answers: Sequence[str]) -> CheckResult:

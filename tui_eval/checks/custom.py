@@ -9,6 +9,7 @@ from tui_eval.checks.context import Context
 from tui_eval.checks.masks import Earlier, has_mask
 from tui_eval.checks.mistakes import Known, Mistake, unfit_params, unknown
 from tui_eval.checks.outcomes import failed, passed, unusable
+from tui_eval.model.errors import described
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, NONE_NAMED, Name, OneOrMore, OrItsName, Settings
@@ -59,8 +60,8 @@ def _ask(named: NamedCheck, context: Context) -> CheckResult:
     trace = replace(context.trace, turns=tuple(context.scope.turns))
     try:
         said = context.setup.functions[named.name].function(trace, **params)
-    except Exception as error:  # The workspace's code is broken, which says nothing of the agent.
-        return unusable(name, f"{named.name} raised {type(error).__name__}: {error}")
+    except BaseException as error:  # The workspace's code is broken, which says nothing of the agent.
+        return unusable(name, f"{named.name} raised {described(error)}")
     if not isinstance(said, bool | str):
         return unusable(name, f"{named.name} returned {type(said).__name__}; return True, False or a message")
     if said is True:

@@ -13,6 +13,7 @@ from tui_eval.checks.outcomes import failed, passed, unusable
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_NAMED, JsonPath, JsonSchema
+from tui_eval.model.user_patterns import PatternError
 from tui_eval.redaction import MARK
 
 _MASKED_FIELD = re.compile(re.escape(MARK) + r"([^#\]]+)#")
@@ -113,15 +114,16 @@ def schema_problem(schema: dict[str, Json]) -> str | None:
 def check_against_schema(
     name: str, what: str, value: Json, schema: dict[str, Json], tool: str | None
 ) -> CheckResult:
-    from jsonschema import Draft202012Validator, exceptions, validators
-    from referencing import Registry
+    from jsonschema import exceptions
     from referencing.exceptions import Unresolvable
 
-    schema = _with_objects_implied(schema)
-    # An empty registry, so that a `$ref` never causes a download.
-    validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    from tui_eval.checks.schema_patterns import bounded_validator
+
+    validator = bounded_validator(_with_objects_implied(schema))
     try:
         error = exceptions.best_match(validator.iter_errors(value))
+    except PatternError as unanswered:
+        return unusable(name, unanswered.detail)
     except Unresolvable as unresolvable:
         return unusable(name, f"the schema for {what} refers outside itself: {unresolvable}")
     if error is None:

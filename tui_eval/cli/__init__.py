@@ -1,14 +1,27 @@
 """Argument parsing and exit codes. Commands import what they need when they run."""
 
-import os
 import sqlite3
 import sys
 
+from tui_eval.cli.console import flush_streams, prepare_streams, say
 from tui_eval.cli.exit_codes import HOLD, USAGE
+from tui_eval.exiting import exit_if_stuck, replace_abrupt_exit_code
 from tui_eval.startup import tune_process
 
 
 def main() -> None:
+    """Runs the command as the whole life of this process."""
+    replace_abrupt_exit_code(HOLD)
+    try:
+        run_command()
+    except SystemExit as ending:
+        flush_streams()
+        exit_if_stuck(ending.code if isinstance(ending.code, int) else HOLD)
+        raise
+
+
+def run_command() -> None:
+    """Runs the command in `sys.argv`, and raises SystemExit with its code."""
     tune_process()
     from tui_eval.cli import (  # noqa: F401 - importing adds their commands
         artifacts,
@@ -26,23 +39,23 @@ def main() -> None:
     from tui_eval.model.errors import StoreError, UsageError
     from tui_eval.model.text import printable
 
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    prepare_streams()
     try:
         app(prog_name="tui-eval")
     except UsageError as error:
-        print(printable(str(error)), file=sys.stderr)
+        say(printable(str(error)), error=True)
         sys.exit(USAGE)
     except (StoreError, sqlite3.Error) as error:
-        print(
+        say(
             f"The results database failed: {error}.\n  What was shown is saved. Once that is mended, run `tui-eval resume`.",
-            file=sys.stderr,
+            error=True,
         )
         sys.exit(HOLD)
     except BrokenPipeError:  # Whoever read the output has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(HOLD)
-    except Exception:
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    except BaseException:
         # Python's own exit code for a crash is 1, which would read as BLOCK.
         sys.excepthook(*sys.exc_info())
         sys.exit(HOLD)

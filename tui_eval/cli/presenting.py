@@ -1,10 +1,11 @@
 """Shows work as it is done: in the dashboard on a terminal, and as plain lines elsewhere."""
 
+import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui_eval.cli.console import on_terminal, say
+from tui_eval.cli.console import lending_streams, on_terminal, say
 from tui_eval.cli.exit_codes import INTERRUPTED
 from tui_eval.model.result import Standing
 from tui_eval.model.run import EXIT_CODES, Run
@@ -30,6 +31,7 @@ class _ProgressPrinter:
     def __init__(self, store: Store, run: Run) -> None:
         self._before = baseline_outcomes(store, run)
         self._done = 0
+        self._stream = sys.stdout  # A Python agent may redirect `sys.stdout` while it works.
         self._spoke_at = time.monotonic()
 
     def __call__(self, case_id: str, standing: Standing) -> None:
@@ -38,13 +40,14 @@ class _ProgressPrinter:
             case_id, standing, change_since(self._before, case_id, standing.finding.outcome)
         )
         if line or time.monotonic() - self._spoke_at > _PROGRESS_EVERY:
-            say(line or f"... {self._done:,} done")
+            print(line or f"... {self._done:,} done", file=self._stream, flush=True)
             self._spoke_at = time.monotonic()
 
 
 def carry_out(work: "Work", *, no_tui: bool, json_file: Path | None) -> int:
     """Returns the exit code."""
     began = time.time()
+    json_file = json_file.absolute() if json_file else None  # A Python agent may change the current folder.
     for warning in work.warnings:
         say(f"warning: {one_line(warning)}", error=True)
     with work.location.store() as store:
@@ -64,7 +67,8 @@ def carry_out(work: "Work", *, no_tui: bool, json_file: Path | None) -> int:
 
 def work_in_lines(work: "Work", store: Store) -> bool:
     """Returns whether it was interrupted."""
-    return work.do_here(store, _ProgressPrinter(store, work.run), lambda: say(_STOPPING, error=True))
+    with lending_streams():
+        return work.do_here(store, _ProgressPrinter(store, work.run), lambda: say(_STOPPING, error=True))
 
 
 def conclude(store: Store, run: Run, json_file: Path | None = None, began: float | None = None) -> int:

@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from tui_eval.exiting import exit_if_stuck
 from tui_eval.model.errors import StoreError, UsageError
 from tui_eval.startup import tune_process
 
@@ -44,3 +45,4 @@ if __name__ == "__main__":
         main(*sys.argv[1:])
     except StoreError as failure:
         sys.exit(str(failure))
+    exit_if_stuck(0)

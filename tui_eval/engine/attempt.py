@@ -18,7 +18,7 @@ from tui_eval.engine.stalls import agent_seconds, is_mistimed
 from tui_eval.engine.supervision import Stages, Supervisor
 from tui_eval.judging.packing import answer_packages, diagnosis_packages
 from tui_eval.model.artifact import ArtifactEvidence
-from tui_eval.model.causes import finding
+from tui_eval.model.causes import finding, is_fault
 from tui_eval.model.errors import FaultError
 from tui_eval.model.fields import catalog_entry, sensitive_table
 from tui_eval.model.grades import Package
@@ -133,7 +133,7 @@ class CaseAttempt:
     def _masked(self, found: Finding, packages: Sequence[Package]) -> tuple[Finding, Evidence]:
         evidence = self._evidence()
         # Packages only quote the rest. An error's reason may quote anything.
-        error = found.reason if found.outcome == "ERROR" else None
+        error = found.reason if is_fault(found) else None
         sources = [error, self._services.written_secrets(self._exam.scenario), evidence]
         variables = self._services.variables_in(self._exam.scenario)
         masker = self._services.masker.learning(self._sensitive_keys(), sources, variables)

@@ -6,14 +6,16 @@ import sqlite3
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import anyio
 
 from tui_eval.engine.runner import INTERRUPTED, Runner
+from tui_eval.exiting import exit_if_stuck
 from tui_eval.model.errors import StoreError, innermost
 
 TERMINATE_GRACE = 5.0
+_INTERRUPTED_CODE = 130
 _MOST_FILES = 65_536
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -50,6 +52,8 @@ async def _supervise(
     # anyio cannot receive signals on Windows, and a signal handler cannot wait for its calls into the loop.
     loop = asyncio.get_running_loop()
     interrupted = False
+    received: list[int] = []
+    deadlines = ExitStack()
 
     def interrupt(number: int | None) -> None:
         nonlocal interrupted
@@ -58,6 +62,14 @@ async def _supervise(
             on_interrupt()
         interrupted = True
 
+    def receive(number: int) -> None:
+        """This runs even while the loop is blocked, so it is here that the process's end is made sure of."""
+        grace = _grace(number, again=bool(received))
+        received.append(number)
+        if grace is not None:
+            deadlines.callback(exit_if_stuck(_INTERRUPTED_CODE, grace).cancel)
+        loop.call_soon_threadsafe(interrupt, number)
+
     def await_parent() -> None:
         with suppress(OSError, RuntimeError):
             sys.stdin.buffer.raw.read(1)  # type: ignore[union-attr]
@@ -65,7 +77,7 @@ async def _supervise(
 
     if follow_stdin:
         threading.Thread(target=await_parent, daemon=True).start()
-    with _handling_signals(lambda number: loop.call_soon_threadsafe(interrupt, number)):
+    with deadlines, _handling_signals(receive):
         await runner.work()
     return interrupted
 

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from tui_eval.checks.masks import same_but_masked
+from tui_eval.model.causes import is_fault
 from tui_eval.model.config import Catalog, TargetSettings, ToolEntry
 from tui_eval.model.errors import FaultError
 from tui_eval.model.result import CaseDetail
@@ -28,7 +29,7 @@ class StoredAttempt:
     def lacks(self, what: str) -> FaultError:
         """If an error cut the stored attempt short, that is still why there is no result."""
         found = self.attempt.finding if self.attempt else None
-        if found and found.outcome == "ERROR" and found.blame != "scenario":
+        if found and is_fault(found) and found.blame != "scenario":
             return FaultError(found.causes[0], found.reason)
         return FaultError("not_recheckable", f"the stored run has no {what} for this case")
 

@@ -12,7 +12,7 @@ import anyio.to_thread
 
 from tui_eval.checks.golden import Golden
 from tui_eval.checks.read_back import ReadBack
-from tui_eval.model.errors import FaultError
+from tui_eval.model.errors import FaultError, described
 from tui_eval.model.extensions import GoldenQuery
 from tui_eval.model.record import Json
 from tui_eval.model.snapshot import Fact, Snapshot
@@ -21,8 +21,13 @@ from tui_eval.model.substitution import substitute
 if TYPE_CHECKING:
     from tui_eval.golden.database import ReadOnlyDatabase
 
+QUERY_SECONDS = 600.0
+"""The limit on a query's whole function. The database's own timeout covers only each statement."""
+
 
 class GoldenSource:
+    """The workspace's fixtures and golden queries."""
+
     def __init__(
         self, queries: Mapping[str, GoldenQuery], database: "Callable[[str | None], ReadOnlyDatabase]"
     ) -> None:
@@ -50,9 +55,7 @@ class GoldenSource:
                 fix = "give the target a `tenant`, or declare the query tenant_free"
                 raise FaultError("scenario_error", f"{query.name} needs a tenant; {fix}")
             scope = {} if query.tenant_free else {"tenant": tenant}
-            found = await anyio.to_thread.run_sync(
-                self._run, query, tenant, params, limiter=self._threads, abandon_on_cancel=True
-            )
+            found = await self._ask(query, tenant, params)
             facts = [(None, field, value) for field, value in found.items()]
         return Snapshot(
             source="db_query" if golden.query_ref else "fixture",
@@ -69,6 +72,14 @@ class GoldenSource:
             read_back=isinstance(golden, ReadBack),
         )
 
+    async def _ask(self, query: GoldenQuery, tenant: str | None, params: dict[str, Json]) -> dict[str, Json]:
+        async with self._threads:
+            with anyio.move_on_after(QUERY_SECONDS):
+                return await anyio.to_thread.run_sync(
+                    self._run, query, tenant, params, abandon_on_cancel=True
+                )
+        raise FaultError("golden_failed", f"{query.name} did not return within {QUERY_SECONDS:g}s")
+
     def _run(self, query: GoldenQuery, tenant: str | None, params: dict[str, Json]) -> dict[str, Json]:
         try:
             with self._database(query.database).session(tenant, tenant_free=query.tenant_free) as db:
@@ -76,9 +87,9 @@ class GoldenSource:
             if not isinstance(found, Mapping):
                 raise TypeError(f"it returned {type(found).__name__}; return a mapping of field to value")
             facts: dict[str, Json] = _as_json(found)
-        except Exception as error:  # The workspace's code and the database can each raise anything.
+        except BaseException as error:  # The workspace's code and the database can each raise anything.
             cause = getattr(error, "orig", None) or error
-            raise FaultError("golden_failed", f"{query.name}: {type(cause).__name__}: {cause}") from None
+            raise FaultError("golden_failed", f"{query.name}: {described(cause)}") from None
         return facts
 
 

@@ -92,6 +92,7 @@ CAUSES: dict[str, Cause] = {
             "The answer is empty",
             "Check the agent's last model call. If a tool's result is its answer, list it in `answer_tools`.",
         ),
+        agent_crashed=("The agent's code raised", "Call its function with the case's message to see where."),
         answer_truncated=(
             "Answer cut off at the length limit",
             "Raise the agent's output limit or ask for shorter answers.",
@@ -298,6 +299,11 @@ CAUSES: dict[str, Cause] = {
         judge_skipped=("Not judged yet", "Run `tui-eval rejudge`."),
     ),
 }
+
+
+def is_fault(found: Finding) -> bool:
+    """Whether an error cut the attempt short, in which case the reason quotes that error."""
+    return found.outcome == "ERROR" or "agent_crashed" in found.causes
 
 
 def finding(stage: Stage, cause: str, reason: str, *others: str, tool: str | None = None) -> Finding:

@@ -44,6 +44,15 @@ class StoreError(Exception):
     """The database stopped taking results part way. What it already has is safe."""
 
 
+def described(error: BaseException) -> str:
+    """What workspace code raised, in words. Even its `__str__` may be broken."""
+    error = innermost(error)
+    try:
+        return f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:
+        return type(error).__name__
+
+
 def innermost(error: BaseException) -> BaseException:
     """What actually went wrong inside a task group."""
     while isinstance(error, BaseExceptionGroup):

@@ -1,7 +1,6 @@
 """Hands over the steps of a running turn, so that they can be shown before it ends."""
 
 import asyncio
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from tui_eval.model.paths import find
 from tui_eval.model.record import Json
 from tui_eval.model.trace import LiveStep, ModelReply, Turn, TurnCall
+from tui_eval.model.user_patterns import UserPattern
 from tui_eval.traces import MALFORMED
 from tui_eval.traces.ag_ui import tell_call, tell_reply
 from tui_eval.traces.ag_ui_run import AgentRun, StreamedReply
@@ -106,7 +106,7 @@ class AgUiEvents:
     """An AG-UI stream. Only the steps that changed are built again, each by itself."""
 
     def __init__(self, tool_error_pattern: str | None) -> None:
-        self._pattern = re.compile(tool_error_pattern) if tool_error_pattern else None
+        self._pattern = UserPattern(tool_error_pattern) if tool_error_pattern else None
         self._run = AgentRun()
 
     def read(self, events: list[Json]) -> PlacedSteps:

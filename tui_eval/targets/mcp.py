@@ -3,7 +3,6 @@
 import asyncio
 import importlib.util
 import logging
-import re
 import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -24,6 +23,7 @@ from tui_eval.model.result import Kind
 from tui_eval.model.settings import Text, Url
 from tui_eval.model.substitution import as_text, substitute
 from tui_eval.model.trace import Trace
+from tui_eval.model.user_patterns import UserPattern
 from tui_eval.model.values import parse_json
 from tui_eval.rate_limit import Pace, RateLimit
 from tui_eval.redaction import Masker
@@ -218,7 +218,7 @@ class _DirectCall:
             result = {"content": error.message, "is_error": True, "structured_content": None}
         structured = result["structured_content"]
         # The SDKs wrap a tool's plain text in an object, where a pattern such as ^Error would miss it.
-        status = call_status(result["content"], result["is_error"], re.compile(pattern) if pattern else None)
+        status = call_status(result["content"], result["is_error"], UserPattern(pattern) if pattern else None)
         failed = status == "error"
         builder.result("call-1", result["content"] if structured is None else structured, failed)
         builder.turn.end("finished", "")

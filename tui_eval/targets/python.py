@@ -1,22 +1,18 @@
 """A function in the workspace as the agent."""
 
 import inspect
-import math
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import anyio
-import anyio.to_thread
 import msgspec
 from msgspec.structs import replace
 from pydantic import Field
 
 from tui_eval.importing import import_file
 from tui_eval.model.config import TargetSettings
-from tui_eval.model.errors import FaultError, UsageError
+from tui_eval.model.errors import FaultError, UsageError, described
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.model.values import parse_json
@@ -24,6 +20,8 @@ from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.continuity import require_tied_call
 from tui_eval.targets.live_steps import StepFeed
+from tui_eval.targets.python_calls import call_within
+from tui_eval.targets.python_errors import cause_of
 from tui_eval.targets.turns import LiveTurns, as_one_turn, chat_history
 from tui_eval.traces import Format, TraceError, read_trace
 
@@ -50,31 +48,31 @@ class PythonTarget(Target):
             raise UsageError(f"{file} has no function {name}.", "Check `function` in the target.")
         self._function: Callable[..., Json] = function
         self.parameters = _parameters(function, options.function)
-        self._threads = anyio.CapacityLimiter(math.inf)
 
     async def begin(self, case: CaseContext) -> Conversation:
         return _Conversation(self, case)
 
-    async def call(self, offered: dict[str, Json], timeout: float) -> Json:
+    async def call(self, offered: dict[str, Json], timeout: float) -> tuple[Json, float]:
+        """Returns what the function returned, and the seconds that it took."""
         call = partial(
             self._function, **{parameter: offered[name] for parameter, name in self.parameters.items()}
         )
-        with anyio.move_on_after(timeout):
-            try:
-                if inspect.iscoroutinefunction(self._function):
-                    returned = call()
-                else:
-                    returned = await anyio.to_thread.run_sync(
-                        call, abandon_on_cancel=True, limiter=self._threads
-                    )
-                returned = await returned if inspect.isawaitable(returned) else returned
-                # A copy, as plain data: the function may keep its list and add to it.
-                return parse_json(msgspec.json.encode(returned, enc_hook=_as_data).decode())
-            except (Exception, SystemExit) as error:
-                raise FaultError(
-                    "http_error", f"{self.options.function} raised {type(error).__name__}: {error}"
-                ) from None
-        raise FaultError("timeout", f"{self.options.function} timed out after {timeout:g}s")
+        title = self.options.function
+        ending = await call_within(call, timeout)
+        if ending is None:
+            raise FaultError("timeout", f"{title} timed out after {timeout:g}s")
+        if ending.raised is not None:
+            detail = f"{title} raised {described(ending.raised)}"
+            if ending.on_spare_loop and isinstance(ending.raised, RuntimeError):
+                # This is what a client raises when it is bound to the loop that was left behind.
+                raise FaultError("timeout", f"{detail}, after another case blocked its event loop")
+            raise FaultError(cause_of(ending.raised), detail)
+        try:
+            # A copy, as plain data: the function may keep its list and add to it.
+            copy = parse_json(msgspec.json.encode(ending.returned, enc_hook=_as_data).decode())
+        except Exception as error:
+            raise FaultError("bad_reply", f"{title} returned what is not data ({described(error)})") from None
+        return copy, ending.seconds
 
 
 class _Conversation:
@@ -90,10 +88,10 @@ class _Conversation:
         case = self._case
         if self._live.turns and not options.remembers:
             require_tied_call(self._target.parameters.values(), options.function)
-        started = time.perf_counter()
         offered = {"message": message, "session": case.idempotency_key[:32], "case_id": case.scenario.id}
-        returned = await self._target.call(offered | chat_history(self._live.turns, message), case.timeout)
-        seconds = time.perf_counter() - started
+        returned, seconds = await self._target.call(
+            offered | chat_history(self._live.turns, message), case.timeout
+        )
         try:
             trace = self._read(message, returned)
         except TraceError as error:

@@ -1,12 +1,12 @@
 """One reader for each format, shared by live and recorded targets."""
 
-import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import Literal
 
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Trace
+from tui_eval.model.user_patterns import UserPattern
 from tui_eval.traces.builder import TraceBuilder
 from tui_eval.traces.content import TraceError
 
@@ -21,7 +21,7 @@ __all__ = ["MALFORMED", "Format", "TraceError", "read_trace"]
 
 def read_trace(format: Format, data: Json, tool_error_pattern: str | None = None) -> Trace:
     read: Callable[[Json, TraceBuilder], None] = import_module(f"{__name__}.{format}").read
-    builder = TraceBuilder(re.compile(tool_error_pattern) if tool_error_pattern else None)
+    builder = TraceBuilder(UserPattern(tool_error_pattern) if tool_error_pattern else None)
     try:
         read(data, builder)
         return builder.build()

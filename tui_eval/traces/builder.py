@@ -1,9 +1,8 @@
 """What every reader shares: splitting into turns, ordering steps, and pairing results with calls."""
 
-import re
-
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Identity, ToolStatus, Trace
+from tui_eval.model.user_patterns import UserPattern
 from tui_eval.model.values import json_or_text
 from tui_eval.traces.content import content_value, tool_name
 from tui_eval.traces.drafts import CallDraft, ReplyDraft, TurnDraft, text_or_none
@@ -14,7 +13,7 @@ from tui_eval.traces.tool_failures import call_status
 class TraceBuilder:
     """The builder of one trace. A reader tells it what happened, in order."""
 
-    def __init__(self, error_pattern: re.Pattern[str] | None = None) -> None:
+    def __init__(self, error_pattern: UserPattern | None = None) -> None:
         self.turns: list[TurnDraft] = []
         self.contexts: list[Identity] = []
         self.conversation_id: str | None = None

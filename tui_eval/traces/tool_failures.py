@@ -7,6 +7,7 @@ import msgspec
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text
 from tui_eval.model.trace import ToolStatus
+from tui_eval.model.user_patterns import UserPattern
 from tui_eval.traces.content import content_value, text_of
 from tui_eval.traces.envelopes import is_tool_message
 from tui_eval.traces.result_shapes import read_result
@@ -37,7 +38,7 @@ _EMPTY: tuple[Json, ...] = (None, "", [], {})
 _LONGEST_WRAPPED_ERROR = 20_000
 
 
-def call_status(content: Json, flagged: bool | None, pattern: re.Pattern[str] | None) -> ToolStatus:
+def call_status(content: Json, flagged: bool | None, pattern: UserPattern | None) -> ToolStatus:
     """The status of a call with this result. `flagged` is None where the format has no error flag."""
     result = content_value(content)
     if flagged or _shows_failure(result) or _wraps_a_failure(result):
