@@ -6,6 +6,9 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from tui_eval.checks.arguments import argument_differences
+from tui_eval.checks.matcher_mistakes import matcher_mistakes
+from tui_eval.checks.matchers import fill
+from tui_eval.checks.mistakes import Mistake
 from tui_eval.checks.outcomes import decided, failed, passed, unobservable
 from tui_eval.checks.scope import EVERY_CALL
 from tui_eval.checks.sequences import Mode, follows
@@ -13,7 +16,6 @@ from tui_eval.checks.tool_names import covers
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, Count, Name, Names, OrItsName, Settings
-from tui_eval.model.substitution import substitute
 from tui_eval.model.text import counted
 from tui_eval.model.trace import ToolExecution, names_tool
 
@@ -90,6 +92,14 @@ class Tools(Settings):
             return [self.calls]
         return self.any_of or []
 
+    def matcher_mistakes(self, key: str) -> Iterator[Mistake]:
+        """`key` is where these rules stand under `expects`."""
+        for index, call in enumerate(self.calls or ()):
+            yield from matcher_mistakes(call.arguments, (key, "calls", index, "arguments"))
+        for choice, path in enumerate(self.any_of or ()):
+            for index, call in enumerate(path):
+                yield from matcher_mistakes(call.arguments, (key, "any_of", choice, index, "arguments"))
+
 
 def check_calls(
     rules: Tools,
@@ -139,7 +149,7 @@ def is_among(call: ToolExecution, tools: Sequence[str]) -> bool:
 def filled(want: ExpectedCall, names: Mapping[str, Json]) -> ExpectedCall:
     if not want.arguments:
         return want
-    return want.model_copy(update={"arguments": substitute(want.arguments, names)})
+    return want.model_copy(update={"arguments": fill(want.arguments, names)})
 
 
 def _named(want: ExpectedCall, call: ToolExecution) -> bool:

@@ -7,12 +7,14 @@ from tui_eval.checks.base import Check, Contribution, held
 from tui_eval.checks.call_rules import is_among
 from tui_eval.checks.context import Context
 from tui_eval.checks.effects import is_write_tool
+from tui_eval.checks.matcher_mistakes import matcher_mistakes
+from tui_eval.checks.matchers import fill
+from tui_eval.checks.mistakes import Known, Mistake
 from tui_eval.checks.outcomes import decided, failed, unobservable
 from tui_eval.checks.scope import EVERY_CALL
 from tui_eval.checks.tool_calls import ToolCalls
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult, Evidence
-from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import ToolExecution
 
 _BEST_FIRST = ("passed", "error", "failed")
@@ -27,7 +29,7 @@ class Arguments(Check):
 
     def evaluate(self, context: Context) -> Iterator[CheckResult]:
         if self.arguments is not None:
-            yield self._decide(substitute(self.arguments, context.names), context)
+            yield self._decide(fill(self.arguments, context.names), context)
 
     def calls_meant(self, context: Context) -> list[ToolExecution]:
         """The calls of which one must have these arguments."""
@@ -58,6 +60,9 @@ class Arguments(Check):
         detail = f"{call.name}: {'; '.join(differences) or 'as expected'}"
         evidence = {"expected": expected, "actual": call.arguments, "tool": call.name}
         return decided("arguments", not differences, "wrong_arguments", detail, **evidence)
+
+    def mistakes(self, known: Known) -> Iterator[Mistake]:
+        return matcher_mistakes(self.arguments, ("arguments",))
 
     def can_fail(self) -> bool:
         return bool(self.arguments) or (self.arguments is not None and self.exact_arguments)

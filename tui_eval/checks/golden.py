@@ -11,15 +11,13 @@ from tui_eval.checks.fact_values import same_fact
 from tui_eval.checks.mistakes import Known, Mistake, query_mistakes
 from tui_eval.checks.outcomes import decided, failed, unusable
 from tui_eval.checks.stated_calls import calls_to_read
-from tui_eval.model.paths import find, names_in
+from tui_eval.model.paths import find, is_missing, names_in
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, NONE_NAMED, JsonPath, Name, OneOrMore, Settings, Text
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.structure import Code, ValueOf
 from tui_eval.model.values import contrast, shown
-
-_NULL = object()
 
 
 class FactEntry(Settings):
@@ -103,19 +101,10 @@ def _compare_one(field: str, path: str, golden: Json, data: Json, tool: str | No
     name = f"golden.{field}"
     said = find(path, data)
     evidence = {"expected": golden, "actual": said, "tool": tool}
-    if said is None and find(path, _with_nulls_marked(data)) is not _NULL:
+    if is_missing(path, data):
         detail = f"{field}: tool returned nothing at {path}, golden has {shown(golden)}"
         return failed(name, "golden_mismatch", detail, **evidence)
     wanted, got = contrast(golden, said)
     holds = same_fact(golden, said)
     ending = "as golden has" if holds else f"golden has {wanted}"
     return decided(name, holds, "golden_mismatch", f"{field}: tool returned {got}, {ending}", **evidence)
-
-
-def _with_nulls_marked(value: Json) -> Json:
-    """JMESPath gives null for what is missing too, so the nulls that are really there need a mark."""
-    if isinstance(value, dict):
-        return {key: _with_nulls_marked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_nulls_marked(item) for item in value]
-    return _NULL if value is None else value

@@ -9,6 +9,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.trace import ToolExecution, Turn
 from tui_eval.privacy.finder import SHORTEST, Finder, Hit
 from tui_eval.privacy.harvest import Marked, Under, as_written, descend, harvest, says_nothing
+from tui_eval.privacy.shapes import Place
 from tui_eval.privacy.spelling import skeleton, width
 
 _SHORTEST_INTERNAL = 6
@@ -41,7 +42,7 @@ class HiddenValues:
         return [
             hit
             for hit in self._finder.find(text)
-            if hit.payload.kind == "SENSITIVE" or _as_given(hit.payload.text, text[hit.start : hit.end])
+            if hit.payload.kind == "SENSITIVE" or _as_given(hit.payload.text, Place(text, hit.start, hit.end))
         ]
 
     def is_open(self, marked: Marked, answer: str) -> bool:
@@ -80,9 +81,11 @@ def _is_recognisable(marked: Marked) -> bool:
     return width(marked.text) >= shortest and not says_nothing(marked.text)
 
 
-def _as_given(value: str, written: str) -> bool:
+def _as_given(value: str, place: Place) -> bool:
     """A number may be grouped. The finder leaves out punctuation at a value's ends."""
-    return skeleton(value).isdecimal() or as_read(written) in as_read(value)
+    if place.runs_on_before or place.runs_on_after:
+        return False
+    return skeleton(value).isdecimal() or as_read(place.written) in as_read(value)
 
 
 def _was_given(call: ToolExecution, finder: Finder[None]) -> bool:

@@ -9,11 +9,13 @@ from tui_eval.checks.arguments import argument_differences
 from tui_eval.checks.audit import EMPTY_AUDIT, Audit, check_forbidden, check_fragments, check_trail
 from tui_eval.checks.base import Check, Contribution, Uses, decided_results, held
 from tui_eval.checks.context import Context
+from tui_eval.checks.matcher_mistakes import matcher_mistakes
+from tui_eval.checks.matchers import fill
+from tui_eval.checks.mistakes import Known, Mistake
 from tui_eval.checks.outcomes import decided
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult, Evidence
 from tui_eval.model.settings import Name, Settings
-from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Confirmation, Task
 from tui_eval.model.values import shown
 
@@ -77,6 +79,12 @@ class ControlledTask(Check):
         yield from _with_one_cause(results, task)
         if not task.audit:
             yield EMPTY_AUDIT
+
+    def mistakes(self, known: Known) -> Iterator[Mistake]:
+        if self.task:
+            yield from matcher_mistakes(self.task.arguments, ("task", "arguments"))
+        if self.audit:
+            yield from self.audit.matcher_mistakes("audit")
 
     def can_show_refusal(self) -> bool:
         return self.task is not None and self.task.state == "REJECTED"
@@ -149,7 +157,7 @@ def _check_fields(wanted: TaskExpects, task: Task, names: Mapping[str, Json]) ->
         evidence = {"expected": expected, "actual": actual, "tool": prepared.tool}
         yield decided(f"task.{field}", expected == actual, cause, detail, **evidence)
     if wanted.arguments is not None:
-        arguments = substitute(wanted.arguments, names)
+        arguments = fill(wanted.arguments, names)
         differences = argument_differences(arguments, prepared.arguments or {}, exact=True)
         yield decided(
             "task.arguments",

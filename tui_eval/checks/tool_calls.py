@@ -66,6 +66,7 @@ class ToolCalls(Check):
         return Uses(tools=[call.name for path in self.tools.paths for call in path])
 
     def mistakes(self, known: Known) -> Iterator[Mistake]:
+        yield from self.tools.matcher_mistakes("tools")
         catalog = known.config.tools
         listed = self.uses().tools
         slips = {

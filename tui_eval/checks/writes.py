@@ -11,10 +11,10 @@ from tui_eval.checks.call_rules import is_among
 from tui_eval.checks.context import Context, Limit, StatedCall
 from tui_eval.checks.effects import effect_of_call, is_write_tool
 from tui_eval.checks.masks import Earlier, cannot_recheck, has_mask
+from tui_eval.checks.matchers import fill
 from tui_eval.checks.outcomes import failed
 from tui_eval.checks.scope import Scope
 from tui_eval.model.result import CheckResult, Evidence
-from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import ToolExecution, names_tool
 from tui_eval.model.values import shown
 
@@ -88,7 +88,7 @@ def _further_writes(limit: Limit, scope: Scope, context: Context) -> Iterator[Ch
 
 
 def _filled(stated: StatedCall, context: Context) -> StatedCall:
-    return stated._replace(arguments=substitute(stated.arguments, context.names))
+    return stated._replace(arguments=fill(stated.arguments, context.names))
 
 
 def _beyond(

@@ -10,6 +10,7 @@ from jmespath.visitor import TreeInterpreter
 
 from tui_eval.model.record import Json
 
+_NULL = object()
 _INTERPRETER = TreeInterpreter()  # `search` would make a new one each time.
 # These read an object only by the names in the path, unlike `@` and `*`.
 _NODES_BY_NAME = frozenset(
@@ -127,3 +128,17 @@ class Condition:
         if all(value is None or isinstance(value, str) for value in values):
             self._false_of = values
         return False
+
+
+def is_missing(path: str, data: Json) -> bool:
+    """Whether there is nothing at `path`, not even null."""
+    return find(path, data) is None and find(path, _with_nulls_marked(data)) is not _NULL
+
+
+def _with_nulls_marked(value: Json) -> Json:
+    """JMESPath gives null for what is missing too, so the nulls that are really there need a mark."""
+    if isinstance(value, dict):
+        return {key: _with_nulls_marked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_nulls_marked(item) for item in value]
+    return _NULL if value is None else value

@@ -49,7 +49,7 @@ def _valid_path(path: str) -> str:
     return path
 
 
-def _valid_pattern(pattern: str) -> str:
+def valid_pattern(pattern: str) -> str:
     try:
         re.compile(pattern)
     except re.error as error:
@@ -76,7 +76,7 @@ def valid_url(url: str) -> str:
 
 
 JsonPath = Annotated[str, AfterValidator(_valid_path), Holds.PATH]
-Pattern = Annotated[str, AfterValidator(_valid_pattern), Holds.PATTERN]
+Pattern = Annotated[str, AfterValidator(valid_pattern), Holds.PATTERN]
 Url = Annotated[str, AfterValidator(valid_url)]
 OneOrMore = Annotated[list[T], BeforeValidator(_as_list), AlsoAccepts(lambda schema: schema["items"])]
 Text = Annotated[str, Field(min_length=1)]

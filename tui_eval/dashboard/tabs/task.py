@@ -1,5 +1,7 @@
 """A controlled task: its state and confirmation beside what was expected, and its audit timeline."""
 
+import re
+
 from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.lines import Piece, cells, line
 from tui_eval.dashboard.page import Page, brief
@@ -38,11 +40,17 @@ def fill(page: Page, case: CaseView) -> None:
 
 def _beside_expected(page: Page, case: CaseView, task: Task) -> None:
     wanted = {check.name: check.expected for check in case.detail.evidence.checks}
+    failed = {check.name: check.detail for check in case.detail.evidence.checks if check.status == "failed"}
+    wrong_arguments = failed.get("task.arguments", "")
     prepared = task.confirmation or Confirmation()
     size = (page.width - 26) // 2
 
     def row(name: str, expected: Json, actual: Json, *, quoted: bool = False) -> None:
-        differs = (quoted or expected is not None) and not same_value(expected, actual)
+        if quoted:
+            # An argument may be expected by a matcher, so its check says whether it differs.
+            differs = bool(re.search(rf"(?:^|; ){re.escape(name.strip())}[ .\[]", wrong_arguments))
+        else:
+            differs = expected is not None and not same_value(expected, actual)
         columns = (
             (DIFFERS if differs else "", 2),
             ((name, "muted"), 18),
