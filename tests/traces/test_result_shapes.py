@@ -10,6 +10,7 @@ import msgspec
 import pydantic
 import pytest
 
+from tests.support.transcripts import call, reply
 from tui_eval.model.wrapping import Wrapping, wrapped
 from tui_eval.traces.result_shapes import read_result
 from tui_eval.traces.tool_failures import call_status
@@ -133,3 +134,12 @@ def test_other_text_stays_text(text):
 )
 def test_a_failure_is_seen_through_its_wrapping(sent):
     assert call_status(sent, None, None) == "error"
+
+
+def test_a_policy_that_names_an_envelopes_key_covers_what_is_inside(project, agent):
+    project.config["tools"] = {"read_note": {"fields": {"result": "SENSITIVE"}}}
+    agent["q"] = reply(
+        "It says Kestrel-77.", call("read_note", {}, {"result": json.dumps({"body": "Kestrel-77"})})
+    )
+    assert project.run({"query": "q"}).finding == ("FAIL", "agent", "leak")
+    assert b"Kestrel" not in project.stored_bytes()

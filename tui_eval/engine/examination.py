@@ -54,7 +54,8 @@ class Examination:
             if turn is not before and turn is not read:
                 break
             turns.append(read)
-        turns += map(with_results_read, given.turns[len(turns) :])
+        classes = self.checker.field_classes()
+        turns += (with_results_read(turn, classes) for turn in given.turns[len(turns) :])
         self._turns_as_given = given.turns
         self._trace = with_outcome_read(replace(given, turns=tuple(turns)))
 

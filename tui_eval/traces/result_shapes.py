@@ -1,12 +1,13 @@
 """A tool's result as data, whatever wrapped it: text, an envelope, or columns with rows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tui_eval.model.fields import HIDDEN, FieldClasses
 from tui_eval.model.record import Json
 from tui_eval.model.trace import ToolExecution, Trace, Turn
 from tui_eval.model.values import MAX_DEPTH, parse_json
@@ -40,18 +41,29 @@ def read_result(sent: Json) -> Reading:
         return Reading(sent)
 
 
-def with_result_read(call: ToolExecution) -> ToolExecution:
+def with_result_read(call: ToolExecution, classes: FieldClasses | None = None) -> ToolExecution:
     """A call that has been read before stays as it is."""
     if call.wrapping:
         return call
     data, wrapping = read_result(call.result)
+    # Taking off an envelope whose own key is hidden would bare what the policy covers.
+    if classes and any(classes.anywhere.kind_by_name(key) in HIDDEN for key in _envelope_keys(wrapping)):
+        data, wrapping = _read(call.result, 0)
     extra = tuple(read_result(each).data for each in call.extra_results)
     return replace(call, result=data, wrapping=wrapping, extra_results=extra)
 
 
-def with_results_read(turn: Turn) -> Turn:
+def _envelope_keys(wrapping: Wrapping | None) -> Iterator[str]:
+    for layer in wrapping.inner if wrapping and wrapping.hides_data else ():
+        if layer.key:
+            yield layer.key
+        yield from _envelope_keys(layer)
+
+
+def with_results_read(turn: Turn, classes: FieldClasses) -> Turn:
     lists = ("tool_executions", "wrappers", "abandoned", "orphan_results", "not_run")
-    return replace(turn, **{name: tuple(map(with_result_read, getattr(turn, name))) for name in lists})
+    read = {name: tuple(with_result_read(call, classes) for call in getattr(turn, name)) for name in lists}
+    return replace(turn, **read)
 
 
 def with_outcome_read(trace: Trace) -> Trace:
