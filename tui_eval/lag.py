@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 TICK_SECONDS = 0.01
 _TIMER_NOISE = 0.002
-_BEHIND_FROM = 0.008
+_BEHIND_FROM = 0.004
 _LONG_STALL = 0.25
 _TICKS_TO_SEND = 4
 _TICKS_TO_RECEIVE = 3

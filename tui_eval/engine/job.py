@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
+import anyio
 from msgspec.structs import replace
 
 from tui_eval.backoff import backoff
@@ -91,6 +92,8 @@ class JobWork:
                 return counted_with(attempt, discarded), kept
             discarded.append(attempt)
             self._stalls += 1
+            # Cases that stalled together must not all come back together.
+            await anyio.sleep(backoff(self._stalls, FIRST_BACKOFF))
 
     async def _attempt(self) -> tuple[Attempt, Evidence]:
         if self._job.sending:

@@ -33,8 +33,10 @@ from tui_eval.store.writer import Writer
 
 TICK_SECONDS = 0.1
 IDLE_TICK_SECONDS = 0.5
-STARTS_AT_ONCE = 4
-"""More requests than this, begun in one pass of the loop, would each wait for the others to be sent."""
+STARTS_IN_A_TICK = 4
+"""Replies come back as fast as requests went out, and each takes longer to check than it took to send."""
+PACED_FROM = 16
+"""With fewer waits being timed than this, their replies cannot hold each other up for long."""
 INTERRUPTED = "interrupted"
 TAKEN_FOR_DEAD = "this process stood still for so long that another took its work over"
 
@@ -169,14 +171,15 @@ class Runner:
 
     async def _fill_slots(self, workers: TaskGroup) -> None:
         """Begins a few jobs at a time, and only one a tick while the runner is behind."""
+        watch = lag_watch()
         begun = 0
         while job := self._begin_next():
             workers.start_soon(self._work_in_slot, job)
             begun += 1
-            if lag_watch().is_behind():
+            if watch.is_behind():
                 await anyio.sleep(LAG_TICK_SECONDS)
-            elif begun % STARTS_AT_ONCE == 0:
-                await anyio.sleep(0)
+            elif begun % STARTS_IN_A_TICK == 0:
+                await anyio.sleep(LAG_TICK_SECONDS if watch.running >= PACED_FROM else 0)
 
     def _claim(self, store: Store) -> list[jobs.Job] | None:
         """Claims a job for each free slot. Returns None once there is nothing left to wait for."""
