@@ -7,10 +7,12 @@ import anyio
 
 from tui_eval.backoff import backoff
 from tui_eval.http import Http, HttpError, Reply, Request
+from tui_eval.lag import Stopwatch
 from tui_eval.rate_limit import RateLimit, is_turned_away
 
 MAX_TRIES = 4
 MAX_TRIES_AFTER_TIMEOUT = 2
+MAX_STALLS = 3
 FIRST_BACKOFF = 0.5
 GIVE_UP_AFTER = 10
 """Calls in a row that failed for good, after which the judge is taken to be down."""
@@ -47,7 +49,7 @@ class Delivery:
         return reply
 
     async def _send_with_retries(self, request: Request) -> Reply:
-        exchange = partial(self._http.send, request, self._timeout)
+        exchange = partial(self._send_past_stalls, request)
         tries = 0
         while True:
             try:
@@ -60,6 +62,18 @@ class Delivery:
             else:
                 self._successes += 1
                 return reply
+
+    async def _send_past_stalls(self, request: Request) -> Reply:
+        """A timeout that our own stall may have caused is not one of the judge's tries."""
+        for _ in range(MAX_STALLS):
+            watch = Stopwatch()
+            try:
+                with watch:
+                    return await self._http.send(request, self._timeout)
+            except HttpError as error:
+                if error.failure != "timeout" or not watch.cut_short(self._timeout):
+                    raise
+        raise HttpError("timeout", f"the runner itself kept stalling while it waited for {request.title}")
 
 
 def _may_send_again(error: HttpError, tries: int) -> bool:

@@ -1,7 +1,6 @@
 """A controlled task service: create, run, read the audit. Nothing here can confirm a task."""
 
 import re
-import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from pydantic import SecretStr, model_validator
 
 from tui_eval.backoff import backoff
 from tui_eval.http import Http, HttpError, Request
+from tui_eval.lag import Stopwatch
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.errors import FaultError
 from tui_eval.model.record import Json
@@ -119,18 +119,22 @@ class TaskApi(TaskTarget):
         context = substitute(given.business_context, case.names)
         body = {"caseId": case.scenario.id, "objective": objective, "businessContext": context}
         try:
-            task, seconds = await self._carry_out(body, case.idempotency_key, case.timeout)
+            task, times = await self._carry_out(body, case.idempotency_key, case.timeout)
         except HttpError as error:
             raise FaultError("client_error", str(error)) from None
         except msgspec.ValidationError as error:
             raise FaultError("client_error", f"the service's reply has the wrong shape: {error}") from None
         turn = Turn(
-            user=objective, answer=as_text(task.said or ""), calls_observed=False, seconds=round(seconds, 4)
+            user=objective,
+            answer=as_text(task.said or ""),
+            calls_observed=False,
+            seconds=round(sum(each.seconds for each in times), 4),
+            stall=sum(each.stall for each in times),
         )
         return Trace(turns=(turn,), task=task)
 
-    async def _carry_out(self, body: Json, key: str, timeout: float) -> tuple[Task, float]:
-        """The task, and the seconds that the service spent on it."""
+    async def _carry_out(self, body: Json, key: str, timeout: float) -> tuple[Task, list[Stopwatch]]:
+        """The task, and the time of each request for it."""
         left = _Allowance(timeout)
         create = self._request("create", "", body, {"Idempotency-Key": key})
         created, creating = await self._send("create", create, left)
@@ -147,7 +151,7 @@ class TaskApi(TaskTarget):
             )
         audit, reading = await self._send("read", self._request("read", f"{own}/audit"), left)
         events = msgspec.convert(audit, list[_Event], strict=False)
-        return _task(task_id, ran, events), creating + running + reading
+        return _task(task_id, ran, events), [creating, running, reading]
 
     def _request(
         self, step: TaskRequest, path: str, body: Json = None, headers: dict[str, str] | None = None
@@ -157,8 +161,8 @@ class TaskApi(TaskTarget):
         method = "GET" if step == "read" else "POST"
         return Request(method, self._tasks + path, (headers or {}) | bearer, body)
 
-    async def _send(self, step: TaskRequest, request: Request, left: _Allowance) -> tuple[Json, float]:
-        """Returns the reply, and the seconds that the successful try took."""
+    async def _send(self, step: TaskRequest, request: Request, left: _Allowance) -> tuple[Json, Stopwatch]:
+        """Returns the reply, and the time of the successful try."""
         tries = 0
         while True:
             tries += 1
@@ -171,17 +175,17 @@ class TaskApi(TaskTarget):
                 left.seconds -= wait
                 await anyio.sleep(wait)
 
-    async def _send_once(self, request: Request, left: _Allowance) -> tuple[Json, float]:
-        started = time.monotonic()  # Failed tries and the waits after them are not the agent's time.
+    async def _send_once(self, request: Request, left: _Allowance) -> tuple[Json, Stopwatch]:
+        watch = Stopwatch()  # Failed tries and the waits after them are not the agent's time.
         try:
-            reply = await self._http.send(request, round(max(left.seconds, 0.1), 1))
+            with watch:
+                reply = await self._http.send(request, round(max(left.seconds, 0.1), 1))
         except HttpError as error:
             if error.status != 429:
-                left.seconds -= time.monotonic() - started
+                left.seconds -= watch.seconds
             raise
-        seconds = time.monotonic() - started
-        left.seconds -= seconds
-        return reply.json(), seconds
+        left.seconds -= watch.seconds
+        return reply.json(), watch
 
 
 def _may_send_again(step: TaskRequest, error: HttpError, tries: int) -> bool:
