@@ -1,6 +1,7 @@
 """Checks that a workspace writes in Python."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,11 +10,14 @@ from tui_eval.checks.context import Context
 from tui_eval.checks.masks import Earlier, has_mask
 from tui_eval.checks.mistakes import Known, Mistake, unfit_params, unknown
 from tui_eval.checks.outcomes import failed, passed, unusable
+from tui_eval.checks.time_limit import finished_within
 from tui_eval.model.errors import described
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.settings import NONE_LISTED, NONE_NAMED, Name, OneOrMore, OrItsName, Settings
 from tui_eval.model.substitution import substitute
+
+LIMIT_SECONDS = 60.0
 
 
 class NamedCheck(Settings):
@@ -58,8 +62,12 @@ def _ask(named: NamedCheck, context: Context) -> CheckResult:
     name = f"check.{named.name}"
     params = substitute(named.params, context.names)
     trace = replace(context.trace, turns=tuple(context.scope.turns))
+    function = context.setup.functions[named.name].function
+    ending = finished_within(LIMIT_SECONDS, partial(function, trace, **params))
+    if ending is None:
+        return unusable(name, f"{named.name} did not finish within {LIMIT_SECONDS:g}s")
     try:
-        said = context.setup.functions[named.name].function(trace, **params)
+        said = ending.result()
     except BaseException as error:  # The workspace's code is broken, which says nothing of the agent.
         return unusable(name, f"{named.name} raised {described(error)}")
     if not isinstance(said, bool | str):
