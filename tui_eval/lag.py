@@ -47,8 +47,7 @@ class LagWatch:
     def __init__(self) -> None:
         self.running = 0
         self.ticks = deque([_Tick(0)], maxlen=_TICKS_TO_SEND)
-        self.long_stalls = 0.0
-        """The seconds lost so far in ticks that were very late."""
+        self._long_stalls = 0.0
         self._late_in_all = 0.0
         self._due: float | None = None
 
@@ -65,6 +64,11 @@ class LagWatch:
     def total(self) -> float:
         return self._late_in_all + self.overdue()
 
+    def long_total(self) -> float:
+        """The seconds lost so far in ticks that were very late."""
+        overdue = self.overdue()
+        return self._long_stalls + (overdue if overdue >= _LONG_STALL else 0)
+
     def lately(self) -> float:
         return sum(tick.late for tick in list(self.ticks)[-_TICKS_TO_RECEIVE:]) + self.overdue()
 
@@ -80,7 +84,7 @@ class LagWatch:
         late = self.overdue()
         self._late_in_all += late
         if late >= _LONG_STALL:
-            self.long_stalls += late
+            self._long_stalls += late
         for earlier in self.ticks:
             earlier.late_after += late
         self.ticks.append(_Tick(late))
@@ -108,6 +112,8 @@ class Stopwatch:
 
     seconds = 0.0
     stall = 0.0
+    long_stall = 0.0
+    """The part that also holds up a clock in another thread, as a suspension does."""
     _slept = 0.0
 
     def __enter__(self) -> Self:
@@ -116,7 +122,7 @@ class Stopwatch:
         self._first_tick = self._watch.ticks[-1]
         self._overdue_before = self._watch.overdue()
         self._total_before = self._watch.total()
-        self._long_before = self._watch.long_stalls
+        self._long_before = self._watch.long_total()
         self._started_awake = time.monotonic()
         self._started = now()
         return self
@@ -126,7 +132,8 @@ class Stopwatch:
         self.seconds = now() - self._started
         sending = max(0, self._first_tick.late_after - self._overdue_before)
         self._slept = self.seconds - (time.monotonic() - self._started_awake)
-        suspect = sending + watch.long_stalls - self._long_before + watch.lately()
+        self.long_stall = watch.long_total() - self._long_before
+        suspect = sending + self.long_stall + watch.lately()
         self.stall = round(min(suspect, watch.total() - self._total_before), 4)
         watch.running -= 1
 

@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import pytest
 
@@ -139,7 +138,7 @@ def test_waiting_for_a_full_service_is_not_the_agents_latency(project, server, t
     waited, full = [], [Raw("", 429, {"Retry-After": "30"})]
 
     monkeypatch.setattr("tui_eval.throttle.Throttle.slow_down", lambda self, seconds: waited.append(seconds))
-    monkeypatch.setattr("tui_eval.targets.task_api.time", SimpleNamespace(monotonic=lambda: sum(waited)))
+    monkeypatch.setattr("tui_eval.lag.now", lambda: sum(waited))
     server.routes[f"{TASKS}/"] = lambda request: full.pop() if full else tasks.step(request)
     assert (project.run_tasks(line(budget={"latency": 1})).code, waited) == (0, [30])
 

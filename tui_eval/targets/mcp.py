@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeVar
 
 import anyio
+from msgspec.structs import replace
 from pydantic import Field, SecretStr, ValidationError, model_validator
 
 from tui_eval.http import HttpError, retry_after
+from tui_eval.lag import Stopwatch
 from tui_eval.model.config import Catalog, TargetSettings, ToolEntry
 from tui_eval.model.errors import FaultError, UsageError, innermost
 from tui_eval.model.record import Json, fingerprint
@@ -208,9 +210,11 @@ class _DirectCall:
         feed = StepFeed(self._case.on_step, 0)
         call.start = time.time()
         feed.show(builder.build().turns[0])
-        started = time.perf_counter()
+        watch = Stopwatch()
         try:
-            result = (await client.call_tool(name, arguments)).model_dump(mode="json")
+            with watch:
+                returned = await client.call_tool(name, arguments)
+            result = returned.model_dump(mode="json")
         except MCPError as error:
             # These two are the server's answer about the call; the rest are the connection's.
             if error.code not in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
@@ -222,11 +226,11 @@ class _DirectCall:
         failed = status == "error"
         builder.result("call-1", result["content"] if structured is None else structured, failed)
         builder.turn.end("finished", "")
-        builder.turn.seconds = round(time.perf_counter() - started, 4)
+        builder.turn.seconds = round(watch.seconds, 4)
         call.end = call.start + builder.turn.seconds
         trace = builder.build()
         feed.show(trace.turns[0])
-        return trace
+        return replace(trace, turns=(replace(trace.turns[0], stall=watch.stall),))
 
 
 async def _list_tools(client: "Client") -> Catalog:
