@@ -66,6 +66,12 @@ def test_with_several_policies_a_case_that_names_none_is_refused(project, server
     assert len(server.to("/chat")) == 1
 
 
+def test_a_policy_on_one_turn_does_not_stand_for_the_others(project, leaking):
+    project.config["leakage_policies"]["staff"] = STAFF
+    turns = [{"user": "q", "expects": {"leakage_policy": "public"}}, {"user": "q"}]
+    assert "names no leakage policy" in project.run({"input": {"turns": turns}, "expects": LOOKUP}).err
+
+
 def test_opting_out_is_no_check(project, leaking):
     result = project.run({"query": "q", "expects": {"leakage_policy": None}})
     assert (result.code, "checks nothing" in result.err) == (2, True)

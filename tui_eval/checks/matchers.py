@@ -11,6 +11,7 @@ from decimal import Decimal, InvalidOperation
 from tui_eval.checks.masks import has_mask
 from tui_eval.checks.search import find_text
 from tui_eval.checks.sequences import follows
+from tui_eval.model.matching import UserPattern
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import substitute
 from tui_eval.model.values import contrast, same_value, shown
@@ -205,7 +206,7 @@ def _text_holds(rule: str, wanted: str, actual: str) -> bool:
         return _bare(wanted) == _bare(actual)
     if rule == "$contains":
         return find_text(wanted, actual) is not None
-    return bool(re.search(wanted, actual))
+    return UserPattern(wanted).search(actual)
 
 
 def _bare(text: str) -> str:

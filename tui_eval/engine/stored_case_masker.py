@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tui_eval.judging.hiding import FreeText, is_hidden, without_hidden
-from tui_eval.model.config import Catalog, Config, ToolEntry
+from tui_eval.model.config import UNSTATED, Catalog, Config, ToolEntry
 from tui_eval.model.fields import FieldClasses
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.record import Json
@@ -18,6 +18,7 @@ from tui_eval.model.trace import Turn
 from tui_eval.redaction import MARK, MASKED, Masker
 from tui_eval.scenario.data import pieces, written_data
 from tui_eval.scenario.model import Scenario
+from tui_eval.scenario.policies import policies_for
 from tui_eval.store import cases, evidence, runs
 from tui_eval.store.database import Store
 from tui_eval.suite.workspace import Workspace
@@ -106,22 +107,12 @@ class StoredCaseMasker:
     @cached_property
     def _classes(self) -> FieldClasses:
         """Under the policies that this case names, or else has by default."""
-        scenario = msgspec.json.decode(self._scenario_text)
+        scenario = self._parsed
+        target = runs.of_case(self._store, self._case).spec.targets.get(scenario.kind, "")
+        of_target = self._config.targets.get(target, {}).get("leakage_policy", UNSTATED)
+        policies = policies_for(scenario, scenario.input.turns, of_target, self._config)
         known = self._config.leakage_policies
-        own = scenario.get("expects", {})
-        turns = scenario.get("input", {}).get("turns", ())
-        named = [turn.get("expects", {}).get("leakage_policy") for turn in turns]
-        named.append(own.get("leakage_policy", self._default_policy()))
-        return FieldClasses(self._config, [name for name in named if name in known])
-
-    def _default_policy(self) -> str | None:
-        with self._store.unmasked():
-            kind = cases.row(self._store, self._case).info.kind
-        target = runs.of_case(self._store, self._case).spec.targets.get(kind, "")
-        policies = list(self._config.leakage_policies)
-        only = policies[0] if len(policies) == 1 and kind in ("conversation", "recording") else None
-        policy: str | None = self._config.targets.get(target, {}).get("leakage_policy", only)
-        return policy
+        return FieldClasses(self._config, [name for name in policies.names if name in known])
 
     def _without_hidden(self, package: Package, turns: Sequence[Turn]) -> Package:
         classes = self._classes

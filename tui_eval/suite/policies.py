@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from tui_eval.model.config import UNSTATED
 from tui_eval.model.errors import UsageError
 from tui_eval.model.result import Kind
+from tui_eval.scenario.model import Scenario
 from tui_eval.scenario.policies import TALKS_TO_PEOPLE, stated_policy
 from tui_eval.suite.scenarios import LoadedCase
 from tui_eval.suite.workspace import Workspace
@@ -24,10 +25,17 @@ def require_policies(workspace: Workspace, cases: Iterable[LoadedCase], targets:
     problems = []
     for case in cases:
         target = without_default.get(case.scenario.kind)
-        if target and all(stated_policy(part) == UNSTATED for part in case.scenario.parts):
+        if target and not _every_turn_has_one(case.scenario):
             fix = (
                 f"Set `leakage_policy` on the target {target} or under `expects`, to one of them or to null."
             )
             problems.append(case.place.problem(what, fix))
     if problems:
         raise UsageError(problems)
+
+
+def _every_turn_has_one(scenario: Scenario) -> bool:
+    if stated_policy(scenario) != UNSTATED:
+        return True
+    turns = scenario.input.turns
+    return bool(turns) and all(stated_policy(turn) != UNSTATED for turn in turns)
