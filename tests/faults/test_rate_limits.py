@@ -109,7 +109,11 @@ def test_a_wait_is_shown_and_a_stop_ends_it(project, server, agent, judges, monk
     assert project.verdict("resume").code == 0
 
 
-def test_a_rate_spaces_the_requests_of_a_target_and_a_judge(project, agent, judges, monkeypatch):
+@pytest.mark.parametrize("in_python", [False, True])
+def test_a_rate_spaces_the_requests_of_a_target_and_a_judge(project, agent, judges, monkeypatch, in_python):
+    if in_python:
+        project.write("paced.py", "def answer(message):\n    return 'Fine.'\n")
+        project.config["targets"]["agent"] = {"type": "python", "function": "paced.py:answer"}
     turns = []
 
     async def sleep_until(turn):

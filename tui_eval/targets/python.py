@@ -16,6 +16,7 @@ from tui_eval.model.errors import FaultError, UsageError, described
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.model.values import parse_json
+from tui_eval.rate_limit import Pace
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.continuity import require_tied_call
@@ -47,6 +48,7 @@ class PythonTarget(Target):
         if not callable(function):
             raise UsageError(f"{file} has no function {name}.", "Check `function` in the target.")
         self._function: Callable[..., Json] = function
+        self.pace = Pace(options.rate)
         self.parameters = _parameters(function, options.function)
 
     async def begin(self, case: CaseContext) -> Conversation:
@@ -89,6 +91,7 @@ class _Conversation:
         if self._live.turns and not options.remembers:
             require_tied_call(self._target.parameters.values(), options.function)
         offered = {"message": message, "session": case.idempotency_key[:32], "case_id": case.scenario.id}
+        await self._target.pace.wait()
         returned, seconds = await self._target.call(
             offered | chat_history(self._live.turns, message), case.timeout
         )
