@@ -11,9 +11,9 @@ from decimal import Decimal, InvalidOperation
 from tui_eval.checks.masks import has_mask
 from tui_eval.checks.search import find_text
 from tui_eval.checks.sequences import follows
-from tui_eval.model.matching import UserPattern
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import substitute
+from tui_eval.model.user_patterns import UserPattern
 from tui_eval.model.values import contrast, same_value, shown
 
 RULES = frozenset(
