@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from tui_eval.model.config import Catalog, TargetSettings
 from tui_eval.model.record import Json
@@ -30,6 +30,23 @@ class Conversation(Protocol):
 
     async def advance(self, message: str) -> Trace:
         """Take the next turn. Returns every turn so far, or more where they are already known."""
+        ...
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A person's answer to the calls that an agent has paused before."""
+
+    approved: bool
+    reason: str = ""
+
+
+@runtime_checkable
+class TakesDecisions(Protocol):
+    """A conversation in which a pause for approval can be answered."""
+
+    async def decide(self, decision: Decision) -> Trace:
+        """Answers every pending call of the last turn. What the agent then does is a turn of its own."""
         ...
 
 
