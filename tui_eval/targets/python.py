@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from tui_eval.importing import import_file
+from tui_eval.lag import Stopwatch
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.errors import FaultError, UsageError, described
 from tui_eval.model.record import Json
@@ -92,15 +93,17 @@ class _Conversation:
             require_tied_call(self._target.parameters.values(), options.function)
         offered = {"message": message, "session": case.idempotency_key[:32], "case_id": case.scenario.id}
         await self._target.pace.wait()
-        returned, seconds = await self._target.call(
-            offered | chat_history(self._live.turns, message), case.timeout
-        )
+        with Stopwatch() as watch:
+            returned, seconds = await self._target.call(
+                offered | chat_history(self._live.turns, message), case.timeout
+            )
         try:
             trace = self._read(message, returned)
         except TraceError as error:
             raise FaultError("bad_reply", f"{options.function} returned {error}") from None
         feed = StepFeed(case.on_step, len(self._live.turns))
-        feed.show(self._live.add(as_one_turn(self._live.after(message, trace), message, seconds)))
+        turn = as_one_turn(self._live.after(message, trace), message, seconds)
+        feed.show(self._live.add(replace(turn, stall=round(min(watch.long_stall, seconds), 4))))
         return replace(trace, turns=self._live.turns)
 
     def _read(self, message: str, returned: Json) -> Trace:
