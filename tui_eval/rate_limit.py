@@ -19,6 +19,7 @@ FIRST_BACKOFF = 0.5
 LONGEST_BACKOFF = 8.0
 """Short enough to notice soon that a limit by the minute has lifted."""
 _FORGET_AFTER_SECONDS = 120.0
+_SHORT_WAIT_SECONDS = 2.0
 _AT_ONCE_AFTER_A_PAUSE = 8
 _OUT_OF_CREDIT = ("spend_limit", "usage_limit_exceeded", "credit_balance_exhausted", "insufficient_quota")
 T = TypeVar("T")
@@ -113,8 +114,10 @@ class RateLimit:
             self._pauses_in_a_row += 1
         tries = max(self._pauses_in_a_row, 1)
         throttle.slow_down(error.retry_after or backoff(tries, FIRST_BACKOFF, LONGEST_BACKOFF))
-        if throttle.idle and not others_got_through:
-            # Nothing else was being served, so the limit is by time, and one at a time would waste it.
+        refused_alone = throttle.idle and not others_got_through
+        told_to_wait_long = (error.retry_after or 0) > _SHORT_WAIT_SECONDS
+        if refused_alone or told_to_wait_long:
+            # The limit is by time and not by calls at once, so sending one at a time would waste it.
             throttle.limit = max(throttle.limit, _AT_ONCE_AFTER_A_PAUSE)
 
 
