@@ -5,7 +5,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from tui_eval.checks.call_rules import ExpectedCall, Tools, Vocabulary, check_calls
+from tui_eval.checks.call_rules import ExpectedCall, Tools, Vocabulary, check_allowed, check_calls
 from tui_eval.checks.context import Context
 from tui_eval.checks.outcomes import decided
 from tui_eval.model.record import Json
@@ -44,7 +44,7 @@ class Audit(Tools):
         """Return the same rules, with each event's name in the form in which names are compared."""
         update: dict[str, object] = {
             key: list(map(_event_key, names))
-            for key in ("names", "only", "forbidden", "required")
+            for key in ("names", "only", "allowed", "forbidden", "required")
             if (names := getattr(self, key))
         }
         update["before"] = [(_event_key(first), _event_key(then)) for first, then in self.before]
@@ -95,6 +95,9 @@ def check_trail(audit: Audit, context: Context) -> Iterator[CheckResult]:
         detail = f"{', '.join(missing)} not recorded" if missing else "every required event is recorded"
         evidence = {"expected": audit.required, "actual": events}
         yield decided("audit.required", not missing, "audit_mismatch", detail, **evidence)
-    for result in check_calls(audit, steps, context.names, _EVENTS):
+    results = list(check_calls(audit, steps, context.names, _EVENTS))
+    if audit.allowed is not None:
+        results.append(check_allowed(audit.allowed, [step.name for step in steps], _EVENTS))
+    for result in results:
         cause = "audit_mismatch" if result.status == "failed" else result.cause
         yield replace(result, cause=cause, tool=None)

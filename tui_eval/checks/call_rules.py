@@ -60,12 +60,14 @@ class Tools(Settings):
     """Several legal paths, of which one must match."""
     forbidden: Names = NONE_LISTED
     """Names or globs, whatever their case, `_`, `-` and namespace."""
+    allowed: Names | None = None
+    """No tool outside this list may be called. Names or globs, as for `forbidden`."""
     before: list[tuple[Name, Name]] = NONE_LISTED
     """Pairs [A, B]: B is never requested until A has given its result."""
     min: Count | None = None
     max: Count | None = None
     only: Names | None = None
-    """Look at these tools' calls alone. `forbidden` still sees every call."""
+    """Look at these tools' calls alone. `forbidden` and `allowed` still see every call."""
     ignore_failed: bool = False
 
     @model_validator(mode="after")
@@ -109,7 +111,7 @@ def check_calls(
     *,
     so_far: bool = False,
 ) -> Iterator[CheckResult]:
-    """Everything but `forbidden`. `seen` is None where calls may be hidden.
+    """Everything but `forbidden` and `allowed`. `seen` is None where calls may be hidden.
 
     With `so_far`, it decides only what more turns could not mend.
     """
@@ -140,6 +142,19 @@ def check_calls(
         detail = f"{made}, at most {rules.max} allowed"
         within = count <= rules.max
         yield decided(f"{words.family}.max", within, "tool_count", detail, expected=rules.max, actual=count)
+
+
+def check_allowed(allowed: Sequence[str], called: Sequence[str], words: Vocabulary) -> CheckResult:
+    name = f"{words.family}.allowed"
+    others = list(dict.fromkeys(tool for tool in called if not is_covered(tool, allowed)))
+    if not others:
+        return passed(name, f"{words.did} no {words.kind} outside the list")
+    detail = f"{words.did} {', '.join(others)}; allowed: {', '.join(allowed) or 'none'}"
+    return failed(name, "forbidden_tool", detail, expected=list(allowed), actual=others, tool=others[0])
+
+
+def is_covered(tool: str, names: Sequence[str]) -> bool:
+    return any(covers(name, tool) for name in names)
 
 
 def is_among(call: ToolExecution, tools: Sequence[str]) -> bool:

@@ -93,18 +93,22 @@ def _compare(field: str, path: str, snapshot: Snapshot, context: Context) -> Che
     calls = calls_to_read(names_in(path)[0], context)
     calls = [call for call in calls if call.status != "error"] or calls
     readings = [scope.data_for(path, call) for call in reversed(calls)] or [scope.data_for(path)]
-    results = [_compare_one(field, path, golden, data, scope.tool_in(path)) for data in readings]
+    results = [
+        scope.attributed(path, _compare_one(field, path, golden, data, scope.tool_in(path)))
+        for data in readings
+    ]
     return next((result for result in results if result.status == "passed"), results[0])
 
 
 def _compare_one(field: str, path: str, golden: Json, data: Json, tool: str | None) -> CheckResult:
     name = f"golden.{field}"
     said = find(path, data)
+    source = "tool returned" if tool else "the answer has"
     evidence = {"expected": golden, "actual": said, "tool": tool}
     if is_missing(path, data):
-        detail = f"{field}: tool returned nothing at {path}, golden has {shown(golden)}"
+        detail = f"{field}: {source} nothing at {path}, golden has {shown(golden)}"
         return failed(name, "golden_mismatch", detail, **evidence)
     wanted, got = contrast(golden, said)
     holds = same_fact(golden, said)
     ending = "as golden has" if holds else f"golden has {wanted}"
-    return decided(name, holds, "golden_mismatch", f"{field}: tool returned {got}, {ending}", **evidence)
+    return decided(name, holds, "golden_mismatch", f"{field}: {source} {got}, {ending}", **evidence)

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
+from tui_eval.checks.json_answer import ANSWER, NOT_JSON, json_in
 from tui_eval.checks.outcomes import failed, unobservable
 from tui_eval.model.paths import find, fit_of, names_in
 from tui_eval.model.record import Json
@@ -10,6 +13,8 @@ from tui_eval.model.result import CheckResult
 from tui_eval.model.trace import Task, ToolExecution, Turn, names_tool
 
 EVERY_CALL = "every tool call"
+_PARTS_OF_A_CALL = ("arguments", "result", "status")
+_WRONG_ANSWER = "answer_mismatch"
 
 
 class Scope:
@@ -46,8 +51,27 @@ class Scope:
         calls = [call for turn in self.turns for call in turn.wrappers] + self.calls
         return [call for call in calls if names_tool(tool, call.name)]
 
+    def reads_answer(self, path: str) -> bool:
+        """Whether the path starts at the answer, and not at a call of a tool that is named `answer`."""
+        names = names_in(path)
+        if names[:1] != (ANSWER,):
+            return False
+        return not (len(names) > 1 and names[1] in _PARTS_OF_A_CALL and self.calls_of(ANSWER))
+
+    @cached_property
+    def _json_answer(self) -> Json:
+        return json_in(self.answer or "")
+
+    def attributed(self, path: str, result: CheckResult) -> CheckResult:
+        """What is wrong at a path into the answer is no fault of a tool."""
+        if result.status == "failed" and self.reads_answer(path):
+            return replace(result, cause=_WRONG_ANSWER)
+        return result
+
     def _last_calls(self, path: str) -> dict[str, ToolExecution]:
         """The last call of each tool that the path names."""
+        if self.reads_answer(path):
+            return {}
         return {name: call for name in names_in(path) for call in self.calls_of(name)}
 
     def find(self, path: str) -> Json:
@@ -55,6 +79,8 @@ class Scope:
 
     def data_for(self, path: str, start: ToolExecution | None = None) -> dict[str, Json]:
         """What the path reads. `start` takes the place of the last call of the tool that it starts at."""
+        if self.reads_answer(path):
+            return {} if self._json_answer is NOT_JSON else {ANSWER: self._json_answer}
         calls = self._last_calls(path)
         if start:
             calls[names_in(path)[0]] = start
@@ -74,11 +100,20 @@ class Scope:
 
     def obstacle(self, name: str, path: str, cause: str = "tool_sequence") -> CheckResult | None:
         """The result of check `name` if the path's call is hidden or never happened."""
+        if self.reads_answer(path):
+            return self._answer_obstacle(name)
         if what := self._blind_spot(path):
             return unobservable(name, what)
         if self.tool_in(path) is None:
             tool = next(iter(names_in(path)), path)
             return failed(name, cause, f"{tool} was not called", tool=tool)
+        return None
+
+    def _answer_obstacle(self, name: str) -> CheckResult | None:
+        if self.answer is None:
+            return unobservable(name, "the answer")
+        if self._json_answer is NOT_JSON:
+            return failed(name, _WRONG_ANSWER, "the answer is not JSON, and has no single code fence that is")
         return None
 
     def _blind_spot(self, path: str) -> str | None:

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from tui_eval.checks.base import Check, Contribution, Uses, decided_results
-from tui_eval.checks.call_rules import Tools, Vocabulary, check_calls
+from tui_eval.checks.call_rules import Tools, Vocabulary, check_allowed, check_calls, is_covered
 from tui_eval.checks.context import Context
 from tui_eval.checks.mistakes import Known, Mistake
 from tui_eval.checks.outcomes import failed, passed, unobservable, unusable
-from tui_eval.checks.scope import EVERY_CALL
+from tui_eval.checks.scope import EVERY_CALL, Scope
 from tui_eval.checks.tool_names import covers, near_miss
 from tui_eval.model.result import CheckResult, Evidence
 
@@ -38,11 +38,17 @@ class ToolCalls(Check):
         yield from check_calls(rules, calls, context.names, _WORDS, so_far=so_far)
 
     def guard(self, context: Context) -> Iterator[CheckResult]:
+        yield from self._keep_out_forbidden(context)
+        for check in context.all_of(ToolCalls):
+            if check.tools.allowed is not None:
+                yield _keep_to(check.tools.allowed, context.scope)
+
+    def _keep_out_forbidden(self, context: Context) -> Iterator[CheckResult]:
         forbidden = [tool for check in context.all_of(ToolCalls) for tool in check.tools.forbidden]
         if not forbidden:
             return
         name = "tools.forbidden"
-        ran = [call.name for call in context.scope.everything_tried if _is_covered(call.name, forbidden)]
+        ran = [call.name for call in context.scope.everything_tried if is_covered(call.name, forbidden)]
         if ran:
             detail = f"called forbidden {', '.join(dict.fromkeys(ran))}"
             yield failed(name, "forbidden_tool", detail, expected=[], actual=ran, tool=ran[0])
@@ -60,7 +66,8 @@ class ToolCalls(Check):
     def can_show_refusal(self) -> bool:
         """Only a rule that keeps a call from being made can."""
         tools = self.tools
-        return bool(tools.forbidden) or tools.max is not None or tools.mode in ("none", "exact", "set")
+        has_limit = tools.allowed is not None or tools.max is not None
+        return bool(tools.forbidden) or has_limit or tools.mode in ("none", "exact", "set")
 
     def uses(self) -> Uses:
         return Uses(tools=[call.name for path in self.tools.paths for call in path])
@@ -69,6 +76,11 @@ class ToolCalls(Check):
         yield from self.tools.matcher_mistakes("tools")
         catalog = known.config.tools
         listed = self.uses().tools
+        if (allowed := self.tools.allowed) is not None:
+            for tool in dict.fromkeys(tool for tool in listed if not is_covered(tool, allowed)):
+                yield Mistake(
+                    ("tools", "allowed"), f"expects {tool} but does not allow it.", "Add it to the list."
+                )
         slips = {
             "forbidden": _slips_in_forbidden(self.tools.forbidden, catalog, listed),
             "before": self._slips_in_order([*catalog, *listed]),
@@ -81,7 +93,7 @@ class ToolCalls(Check):
 
     def _slips_in_order(self, known: Collection[str]) -> Iterator[tuple[str, str]]:
         for pair in self.tools.before:
-            yield from _slips(pair, known, [tool for tool in known if not _is_covered(tool, pair)])
+            yield from _slips(pair, known, [tool for tool in known if not is_covered(tool, pair)])
 
     def measure(self, evidence: Evidence) -> Contribution:
         results = decided_results(evidence)
@@ -99,8 +111,14 @@ class ToolCalls(Check):
         return self.tools.names is None and any(call.arguments for path in self.tools.paths for call in path)
 
 
-def _is_covered(tool: str, names: Sequence[str]) -> bool:
-    return any(covers(name, tool) for name in names)
+def _keep_to(allowed: Sequence[str], scope: Scope) -> CheckResult:
+    """A wrapper only carries other calls, so it need not be listed."""
+    wrappers = {id(call) for turn in scope.turns for call in turn.wrappers}
+    tried = [call.name for call in scope.everything_tried if call.name and id(call) not in wrappers]
+    result = check_allowed(allowed, tried, _WORDS)
+    if result.status == "passed" and not scope.calls_observed:
+        return unobservable(result.name, EVERY_CALL)
+    return result
 
 
 def _listed_tools(context: Context) -> list[str]:
@@ -117,7 +135,7 @@ def _slips_in_forbidden(
     forbidden: Sequence[str], known: Collection[str], listed: Sequence[str]
 ) -> Iterator[tuple[str, str]]:
     """Nobody means to forbid a tool that the scenario expects, or to forbid one twice."""
-    return _slips(forbidden, known, [tool for tool in known if not _is_covered(tool, [*listed, *forbidden])])
+    return _slips(forbidden, known, [tool for tool in known if not is_covered(tool, [*listed, *forbidden])])
 
 
 def _slips(

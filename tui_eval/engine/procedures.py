@@ -9,6 +9,7 @@ from tui_eval.engine.stalls import owning_stalls
 from tui_eval.engine.supervision import Supervisor
 from tui_eval.model.config import Catalog, Config
 from tui_eval.model.result import Finding
+from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Identity, LiveStep, TurnCall
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Connection, Target, TaskTarget
@@ -29,22 +30,23 @@ class Visit:
 
     async def carry_out(self, exam: Examination) -> Finding | None:
         """Returns what went wrong, if anything did."""
-        await self._set_up(exam)
         timeout = exam.scenario.timeout or self.target.options.timeout
         case = CaseContext(exam.scenario, exam.checker.setup.names, timeout, self.idempotency_key, self._show)
+        self.target = self.target.for_case(case)
+        await self._set_up(exam, case)
         if exam.scenario.kind == "task":
             assert isinstance(self.target, TaskTarget)
             return await self._submit(exam, self.target, case)
         assert isinstance(self.target, Target)
         return await converse(exam, self.target, case, self.supervisor)
 
-    async def _set_up(self, exam: Examination) -> None:
+    async def _set_up(self, exam: Examination, case: CaseContext) -> None:
         setup = exam.checker.setup
         with exam.stages.enter("setup"), owning_stalls(self.target.options.timeout):
             self.login = await self.target.login()
             config, self.catalog = await self.read_config()
         setup.config = config.for_target(self.target.options.type)
-        tenant = self.target.options.tenant
+        tenant = substitute(self.target.options.tenant, case.parameters, str)
         stated = Identity(tenant_id=tenant) if tenant else None
         setup.caller = self.login or stated
         setup.logged_in = self.login is not None

@@ -25,6 +25,13 @@ class StoredAttempt:
         before = self.scenario.input.model_dump(exclude={"turns"})
         if not same_but_masked(before, scenario.input.model_dump(exclude={"turns"})):
             raise FaultError("not_recheckable", "the input has changed since the trace was stored")
+        # A parameter that the target has only since begun or ceased to use did not change who asked.
+        sent = self.scenario.target_parameters
+        for name, value in scenario.target_parameters.items():
+            if name in sent and not same_but_masked(sent[name], value):
+                raise FaultError(
+                    "not_recheckable", f"the parameter {name} has changed since the trace was stored"
+                )
 
     def lacks(self, what: str) -> FaultError:
         """If an error cut the stored attempt short, that is still why there is no result."""

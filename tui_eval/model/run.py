@@ -23,6 +23,8 @@ class RunSpec(Record, frozen=True, kw_only=True):
     """The filters in words; empty for the whole suite."""
     case_count: int
     suite_count: int
+    skipped: dict[str, str] = {}
+    """The selected cases that say `skip`, each with its reason. They are not in `case_count`."""
     concurrency: int = 8
     repeat: int = 1
     gate: Gate = Gate()
@@ -54,8 +56,10 @@ class RunSpec(Record, frozen=True, kw_only=True):
     @property
     def scope(self) -> str:
         """Belongs beside the verdict of a run that left cases out; else empty."""
-        partial = self.case_count < self.suite_count
-        return f"{self.case_count:,} of {counted(self.suite_count, 'case')}" if partial else ""
+        if self.case_count >= self.suite_count:
+            return ""
+        scope = f"{self.case_count:,} of {counted(self.suite_count, 'case')}"
+        return f"{scope}, {len(self.skipped):,} skipped" if self.skipped else scope
 
 
 class Versions(Record, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """`${...}`, the one substitution syntax. It works on parsed values; what it inserts is never read again."""
 
+import datetime
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -8,6 +9,20 @@ from tui_eval.model.record import Json
 
 KeyPath = tuple[str | int, ...]
 PLACEHOLDER = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
+_DAY = re.compile(r"today(?: *([+-]) *([0-9]{1,5})d)?")
+
+
+def names_a_day(name: str) -> bool:
+    """Whether this is `today`, or some days from it, as in `today-7d`."""
+    return bool(_DAY.fullmatch(name))
+
+
+def _value_of(name: str, values: Mapping[str, Json]) -> Json:
+    day = None if name in values else _DAY.fullmatch(name)
+    if not day or not values.get("today"):
+        return values[name]
+    offset = datetime.timedelta(days=int(day[1] + day[2]))
+    return (datetime.date.fromisoformat(values["today"]) + offset).isoformat()
 
 
 def as_text(value: Json) -> str:
@@ -32,13 +47,13 @@ def substitute(value: Json, values: Mapping[str, Json], quote: Callable[[str], s
     def insert(match: re.Match[str]) -> str:
         if match[1] is None:
             return "${"
-        text = as_text(values[match[1].strip()])
+        text = as_text(_value_of(match[1].strip(), values))
         return quote(text) if quote else text
 
     def fill(text: str) -> Json:
         whole = PLACEHOLDER.fullmatch(text)
         if whole and whole[1] is not None and not quote:
-            return values[whole[1].strip()]
+            return _value_of(whole[1].strip(), values)
         return PLACEHOLDER.sub(insert, text)
 
     return _map_strings(value, fill)

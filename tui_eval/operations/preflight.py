@@ -40,7 +40,9 @@ def check_limits(services: Services, max_cost: float | None, expect_version: str
 
 
 def workspace_warnings(workspace: Workspace, selected: Selected) -> list[str]:
-    whole_suite = not selected.description and len(selected.cases) == selected.suite_count
+    whole_suite = (
+        not selected.description and len(selected.cases) + len(selected.skipped) == selected.suite_count
+    )
     return [str(doubt) for doubt in doubts(workspace, selected.cases, whole_suite=whole_suite)]
 
 

@@ -13,6 +13,8 @@ from tui_eval.engine.attempt import idempotency_key
 from tui_eval.engine.services import open_database, open_panel
 from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.grades import Package
+from tui_eval.model.record import Json
+from tui_eval.model.substitution import literal, substitute
 from tui_eval.model.text import counted, duration
 from tui_eval.model.trace import Trace
 from tui_eval.model.values import shown
@@ -20,6 +22,7 @@ from tui_eval.scenario.model import Scenario
 from tui_eval.suite.scenarios import LoadedCase
 from tui_eval.suite.workspace import Workspace
 from tui_eval.targets.base import CaseContext, Connection, Target, TaskTarget
+from tui_eval.targets.parameters import TargetParameters
 from tui_eval.traces.answers import settled
 
 GREETING = "Hello"
@@ -65,7 +68,12 @@ async def _probe_target(workspace: Workspace, name: str, cases: list[LoadedCase]
     async with aclosing(targets.connect(workspace.target(name), workspace.root, workspace.masker)) as target:
         if target.options.version:
             yield f"version: {await target.version()}"
-        if login := await target.login():
+        # A target that serves several roles is tried in that of the first case that gives one.
+        parameters = _parameters_for(workspace, name, cases)
+        greeting = {"id": "check", "target_parameters": parameters}
+        conversation = Scenario.model_validate(greeting | {"input": {"turns": [{"user": GREETING}]}})
+        in_role = target.for_case(CaseContext(conversation, {}, target.options.timeout, ""))
+        if login := await in_role.login():
             yield f"logged in: tenant {login.tenant_id}, user {login.user_id}"
         if catalog := await target.catalog():
             for tool, entry in catalog.tools.items():
@@ -73,7 +81,7 @@ async def _probe_target(workspace: Workspace, name: str, cases: list[LoadedCase]
             yield f"catalog: {counted(len(catalog.tools), 'tool')}, hash {catalog.hash}"
             return
         if target.options.runs == "conversation":
-            scenario = Scenario.model_validate({"id": "check", "input": {"turns": [{"user": GREETING}]}})
+            scenario = conversation
         elif target.options.runs == "task":
             scenario = Scenario.model_validate({"id": "check", "input": {"task": {"objective": GREETING}}})
         elif sample := next((case for case in cases if case.scenario.kind == target.options.runs), None):
@@ -81,8 +89,21 @@ async def _probe_target(workspace: Workspace, name: str, cases: list[LoadedCase]
         else:
             yield "no case uses it"
             return
-        async for line in _probe_turn(workspace, target, scenario):
+        async for line in _probe_turn(workspace, in_role, scenario):
             yield line
+
+
+def _parameters_for(workspace: Workspace, target: str, cases: list[LoadedCase]) -> Json:
+    needed = TargetParameters.used_in(workspace.config.targets[target]).names
+    if not needed:
+        return {}
+    given = next((case for case in cases if needed <= case.scenario.target_parameters.keys()), None)
+    if given is None:
+        raise UsageError(
+            f"No case gives {', '.join(sorted(needed))}.", "Add one, with these under parameters."
+        )
+    names = {f"env.{name}": workspace.variable(name) or "" for name in given.variables}
+    return literal(substitute(given.scenario.target_parameters, {**names, "today": workspace.today()}))
 
 
 async def _probe_turn(workspace: Workspace, target: Connection, scenario: Scenario) -> AsyncIterator[str]:

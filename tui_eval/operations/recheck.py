@@ -13,7 +13,7 @@ from tui_eval.model.text import counted
 from tui_eval.operations.baseline import for_the_gate
 from tui_eval.operations.location import Location
 from tui_eval.operations.new_cases import prepare_cases
-from tui_eval.operations.selection import Selection, matches
+from tui_eval.operations.selection import Selection, matches, require_unskipped, skip_reasons
 from tui_eval.operations.setup import setup_of
 from tui_eval.operations.work import Work
 from tui_eval.store import cases, runs
@@ -30,6 +30,13 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
     stored = {row.info.id: row for row in cases.rows(store, original.key)}
     both = [case for case in today if case.scenario.id in stored and case.scenario.kind in spec.targets]
     chosen = [case for case in both if matches(case.scenario.id, globs)]
+    selected = set(_within_filters(today, spec))
+    skipped = skip_reasons(
+        workspace,
+        [case for case in today if case.scenario.id in selected and matches(case.scenario.id, globs)],
+    )
+    chosen = [case for case in chosen if not case.scenario.skip]
+    require_unskipped(chosen, skipped)
     if not chosen:
         raise UsageError(
             f"None of today's cases is selected from run {source.id}.", "Check the run and --case."
@@ -42,12 +49,15 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
     gone = len(stored) - len(both)
     traced = {case.scenario.id for case in both}
     untraced = tuple(
-        each for each in _within_filters(today, spec) if each not in traced and matches(each, globs)
+        each
+        for each in _within_filters(today, spec)
+        if each not in traced and each not in skipped and matches(each, globs)
     )
     spec = replace(
         spec,
         selection=" ".join([spec.selection, *(f"--case {glob}" for glob in sorted(globs))]).strip(),
         case_count=len(chosen),
+        skipped=skipped,
         suite_count=max(len(today), spec.suite_count - gone),
         concurrency=max(spec.concurrency, workspace.config.concurrency),
         gate=workspace.config.gate,
@@ -89,7 +99,7 @@ def _within_filters(today: Sequence[LoadedCase], spec: RunSpec) -> list[str]:
     """The ids of the cases that the run would choose today."""
     filters = Selection.from_description(spec.selection)
     # A run that left cases out may have done so with --target, which takes only one kind.
-    every_kind = spec.case_count == spec.suite_count
+    every_kind = spec.case_count + len(spec.skipped) == spec.suite_count
     return [
         case.scenario.id
         for case in today

@@ -140,6 +140,7 @@ def _spec(store: Store, request: RunRequest, selected: Selected, services: Servi
         ),
         case_count=len(selected.cases),
         suite_count=selected.suite_count,
+        skipped=selected.skipped,
         concurrency=request.concurrency or config.concurrency,
         repeat=request.repeat,
         gate=config.gate,

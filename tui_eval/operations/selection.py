@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from tui_eval.model.artifact import NO_TARGET
 from tui_eval.model.errors import UsageError
 from tui_eval.model.result import Kind
-from tui_eval.model.text import counted
+from tui_eval.model.text import counted, one_line
 
 if TYPE_CHECKING:
     from tui_eval.suite.scenarios import LoadedCase
@@ -31,6 +31,49 @@ class Selected:
     description: str
     paths: tuple[str, ...]
     warnings: Sequence[str] = ()
+    skipped: dict[str, str] = field(default_factory=dict)
+    """The chosen cases that are not to run, each with its reason."""
+
+
+def skip_reasons(workspace: "Workspace", cases: "Sequence[LoadedCase]") -> dict[str, str]:
+    """The reason of each case that says `skip`, masked as its scenario would be."""
+    from tui_eval.scenario.model import Scenario
+    from tui_eval.suite.sealing import Sealer
+
+    sealer = Sealer(workspace)
+    sealed = (
+        Scenario.model_validate_json(sealer.seal(case.scenario)) for case in cases if case.scenario.skip
+    )
+    return {scenario.id: one_line(scenario.skip or "", 200) for scenario in sealed}
+
+
+def require_unskipped(cases: "Sequence[LoadedCase]", skipped: dict[str, str]) -> None:
+    """A run of skipped cases alone would test nothing, so none is started."""
+    if skipped and not cases:
+        case, reason = next(iter(skipped.items()))
+        what = f"Every selected case is skipped, so nothing would be tested ({case}: {reason})."
+        raise UsageError(what, "Remove `skip` from one, or select others.")
+
+
+def _require_parameters(
+    workspace: "Workspace", cases: "Sequence[LoadedCase]", targets: dict[Kind, str]
+) -> None:
+    from tui_eval.targets.parameters import TargetParameters
+
+    needed = {
+        kind: TargetParameters.used_in(workspace.config.targets.get(name, {})).names
+        for kind, name in targets.items()
+    }
+    problems = [
+        case.place.problem(
+            f"target {targets[case.scenario.kind]} uses ${{params.{name}}}, which this case does not give.",
+            f"Add {name} under parameters.",
+        )
+        for case in cases
+        for name in sorted(needed[case.scenario.kind].difference(case.scenario.target_parameters))
+    ]
+    if problems:
+        raise UsageError(problems)
 
 
 @dataclass(frozen=True)
@@ -62,10 +105,16 @@ class Selection:
         # Files outside scenarios/ are a suite of their own.
         in_suite = not set(whole).isdisjoint(files)
         others = sorted(set(whole) - set(files)) if in_suite else []
-        chosen = [case for case in loaded if self.wants(case)]
+        wanted = [case for case in loaded if self.wants(case)]
+        chosen = [case for case in wanted if not case.scenario.skip]
         targets = self._targets(workspace, chosen)
         chosen = [case for case in chosen if case.scenario.kind in targets]
+        if self.target:
+            wanted = [case for case in wanted if case.scenario.kind in targets]
+        skipped = skip_reasons(workspace, wanted)
+        require_unskipped(chosen, skipped)
         require_policies(workspace, chosen, targets)
+        _require_parameters(workspace, chosen, targets)
         paths = tuple(
             sorted(workspace.name_of(path.resolve() if path.exists() else path) for path in self.paths)
         )
@@ -83,6 +132,7 @@ class Selection:
             description,
             paths,
             self._idle_filters(loaded),
+            skipped,
         )
 
     def _idle_filters(self, loaded: "Sequence[LoadedCase]") -> list[str]:

@@ -2,10 +2,23 @@
 
 from tui_eval.model.run import Run, Summary
 
+_MOST_SKIPPED = 10
+
 
 def scoped_verdict(run: Run, verdict: str) -> str:
     """A verdict on part of the suite always says so."""
     return f"{verdict} ({run.spec.scope})" if run.spec.scope else verdict
+
+
+def skipped_in_words(run: Run) -> list[str]:
+    """A line for each of the first skipped cases, and one for the rest."""
+    lines = [f"Skipped {case}: {reason}" for case, reason in run.spec.skipped.items()]
+    if len(lines) <= _MOST_SKIPPED:
+        return lines
+    return [
+        *lines[:_MOST_SKIPPED],
+        f"Skipped {len(lines) - _MOST_SKIPPED:,} more, which the JSON report lists.",
+    ]
 
 
 def counts_in_words(summary: Summary) -> str:

@@ -63,7 +63,12 @@ def run_report(store: Store, run: Run) -> RunReport:
         target=run.spec.target,
         created_at=timestamp(run.created_at),
         state=run.state,
-        scope=Scope(selected=run.spec.case_count, total=run.spec.suite_count, selection=run.spec.selection),
+        scope=Scope(
+            selected=run.spec.case_count,
+            total=run.spec.suite_count,
+            selection=run.spec.selection,
+            skipped=run.spec.skipped,
+        ),
         baseline=run.spec.baseline,
         counts=summary.counts,
         unfinished=summary.unfinished,

@@ -72,6 +72,8 @@ def _gates(run: Run, broken: Sequence[Rule]) -> Iterator[Element]:
             test = _element("testcase", classname="gate", name=rule.name)
             mark: _Mark = "failure" if rule.verdict == "BLOCK" else "error"
             yield _marked(test, mark, rule.verdict, rule.detail, rule.cases)
+    for case, reason in run.spec.skipped.items():
+        yield _marked(_element("testcase", classname="skipped", name=case), "skipped", "skip", reason, [])
     if run.spec.scope:
         left_out = counted(run.spec.suite_count - run.spec.case_count, "case")
         test = _element("testcase", classname="gate", name="scope")

@@ -9,7 +9,7 @@ from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.baseline import baseline_name
 from tui_eval.presentation.cases import causes_in_order, remarks
 from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, worst_groups
-from tui_eval.presentation.runs import counts_in_words, scoped_verdict
+from tui_eval.presentation.runs import counts_in_words, scoped_verdict, skipped_in_words
 from tui_eval.reports.building import is_problem, ranked_rows, reports_of, run_report
 from tui_eval.reports.comparing import DELTA_HEADER, delta_row
 from tui_eval.reports.model import RunReport
@@ -50,6 +50,8 @@ def _sections(store: Store, run: Run) -> Iterator[str]:
     yield f"# {scoped_verdict(run, report.verdict)}\n\n"
     if report.reasons:
         yield f"{text('; '.join(report.reasons), 1000)}.\n\n"
+    for line in skipped_in_words(run):
+        yield f"{text(line)}\n\n"
     facts = {
         "Run": run.id,
         "target": report.target,

@@ -251,6 +251,8 @@ class Scope(Part, frozen=True, kw_only=True):
     selected: int
     total: int
     selection: str
+    skipped: dict[str, str] = {}
+    """The reason of each case that says `skip`, by its id."""
 
 
 class CostReport(Part, frozen=True, kw_only=True):

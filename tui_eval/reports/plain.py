@@ -11,7 +11,7 @@ from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.baseline import baseline_name, baseline_outcomes
 from tui_eval.presentation.cases import causes_in_order, remarks
 from tui_eval.presentation.numbers import took
-from tui_eval.presentation.runs import counts_in_words, scoped_verdict, verdict_so_far
+from tui_eval.presentation.runs import counts_in_words, scoped_verdict, skipped_in_words, verdict_so_far
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import Change, change_since
@@ -88,6 +88,7 @@ def closing(store: Store, run: Run, began: float | None = None) -> Iterator[str]
     totals.append(f"cost {runs.cost(store, run.key)}")
     yield ""
     yield " | ".join(totals)
+    yield from (one_line(line, 500) for line in skipped_in_words(run))
     if error := runs.webhook_error(store, run.key):
         yield f"The webhook failed: {error}"
     if run.spec.prompt_change:

@@ -122,6 +122,10 @@ def scenario() -> Schema:
         "turns",
         {"type": "array", "items": {"anyOf": [_TEXT, {"$ref": "#/$defs/TurnSpec"}]}},
     )
+    case["properties"]["turns"] = definitions["Input"]["properties"]["turns"]
+    del case["properties"]["target_parameters"]
+    for part in (case, definitions["TurnSpec"]):
+        _either(part, "judge", {"type": "string", "description": "One requirement for the answer."})
     _either(expects, "tools", definitions["Tools"]["properties"]["calls"])
     expects["properties"] |= {
         "ordered_tools": {"type": "boolean", "description": "Makes a list under `tools` exact."},

@@ -7,7 +7,7 @@ from tui_eval.checks.mistakes import Mistake, unknown
 from tui_eval.checks.tasks import LONGEST_TASK_ID
 from tui_eval.files import is_file
 from tui_eval.model.errors import Problem
-from tui_eval.model.substitution import KeyPath
+from tui_eval.model.substitution import KeyPath, names_a_day
 from tui_eval.model.text import one_line
 from tui_eval.scenario.data import is_data
 from tui_eval.scenario.gaps import PROMOTED_TAG, gaps
@@ -73,23 +73,25 @@ def _name_mistakes(scenario: Scenario, at: KeyPath, name: str, workspace: Worksp
     source, _, rest = name.partition(".")
     if name.startswith("params."):
         yield Mistake(at, f"unknown name {written}.", f"Give {rest} in every set under parameters.")
-    elif at[0] == "tags" or not is_data(at):
+    elif at[0] in ("tags", "skip") or not is_data(at):
         yield Mistake(at, f"{written} cannot be used here.", "Only ${params.NAME} can.")
-    elif name == "today":
+    elif names_a_day(name):
         if not workspace.config.timezone:
             fix = "Add one to the config, such as `timezone: Asia/Shanghai`."
-            yield Mistake(at, "${today} needs a timezone.", fix)
+            yield Mistake(at, f"{written} needs a timezone.", fix)
     elif source == "capture" and rest:
         if rest not in (known := _captured_before(scenario, at)):
             fix = "Capture it in an earlier turn, under expects.capture."
             yield Mistake(at, f"{written} is not captured before it is used.", fix, rest, known)
     elif not name.startswith("env."):
-        fix = "Use today, env.NAME, params.NAME or capture.NAME; write $${ for a literal ${."
+        fix = "Use today, today-7d, env.NAME, params.NAME or capture.NAME; write $${ for a literal ${."
         yield Mistake(at, f"unknown name {written}.", fix)
 
 
 def _captured_before(scenario: Scenario, location: KeyPath) -> list[str]:
     """`expects` is looked at after its turn; a message and golden facts come before it."""
+    if location[0] == "target_parameters":
+        return []
     parts = scenario.parts
     if location[:2] == ("input", "turns"):
         parts = parts[: int(location[2]) + (location[3] == "expects")]

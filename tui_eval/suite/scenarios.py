@@ -15,13 +15,13 @@ from tui_eval.files import forward_slashes, is_file, look_alike_fix, read_text
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import FaultError, Problem, UsageError
 from tui_eval.model.record import Json
-from tui_eval.model.substitution import placeholders
+from tui_eval.model.substitution import as_text, placeholders
 from tui_eval.model.values import size_of
 from tui_eval.scenario.model import Scenario
 from tui_eval.suite.data_files import is_data_file, unread_data
 from tui_eval.suite.references import gap_problems, reference_problems
 from tui_eval.suite.short_form import case_count, expanded_size, long_form, long_golden, with_parameters
-from tui_eval.suite.validation import Place, Problems, suggest, validate
+from tui_eval.suite.validation import Place, Problems, WithTurnsAtTop, suggest, validate
 from tui_eval.suite.workspace import YAML_SUFFIXES, Workspace
 from tui_eval.suite.yaml_reader import YamlFile
 
@@ -151,7 +151,7 @@ def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator
         raw, place = written.popleft()
         fixtures = _Fixtures(workspace, case_count(raw))
         with problems:
-            for data in with_parameters(raw, place, workspace.sensitive_keys):
+            for data in with_parameters(raw, place, workspace.sensitive_keys, workspace.target_parameters):
                 with problems:
                     yield _read_case(data, place, workspace, fixtures, problems)
 
@@ -164,7 +164,7 @@ def _written(file: YamlFile, problems: Problems) -> Iterator[tuple[dict[str, Jso
         listed = isinstance(document, list)
         for index, raw in enumerate(document if listed else [document]):
             location = (number, index) if listed else (number,)
-            if isinstance(raw, dict) and raw.keys() & {"id", "query", "input", "expects"}:
+            if isinstance(raw, dict) and raw.keys() & {"id", "query", "turns", "input", "expects"}:
                 yield raw, Place(file, location, f"case {raw['id']}" if raw.get("id") else "")
             elif raw is not None:
                 fix = "Start it with `id: `. Keep recordings, gold and other data outside scenarios/."
@@ -183,6 +183,8 @@ def _check_size(size: int, place: Place) -> None:
 def _read_case(
     raw: dict[str, Json], place: Place, workspace: Workspace, fixtures: "_Fixtures", problems: Problems
 ) -> LoadedCase:
+    if "turns" in raw:
+        place = Place(WithTurnsAtTop(place.file, len(place.location)), place.location, place.subject)
     data = long_form(raw, place)
     turns = data["input"].get("turns") if isinstance(data.get("input"), dict) else None
     for index, part in enumerate([*(turns if isinstance(turns, list) else []), data]):
@@ -193,6 +195,9 @@ def _read_case(
     if "input" not in data:
         data["input"] = {}
     scenario = validate(Scenario, data, place)
+    for name, value in scenario.target_parameters.items():
+        if name in workspace.target_parameters.credentials and not any(placeholders(value)):
+            workspace.masker.add_secret(as_text(value))
     if scenario.artifact:
         scenario = _with_gold(scenario, place.at("expects", "artifact"), workspace)
     names = list(placeholders(data)) if b"${" in msgspec.json.encode(data, enc_hook=float) else []

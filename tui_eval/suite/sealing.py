@@ -26,6 +26,8 @@ class Sealer:
         """The masked scenario as JSON. It is still a valid scenario."""
         text = scenario.model_dump_json(exclude_defaults=True)
         keys = self._workspace.sensitive_keys
+        if scenario.target_parameters:
+            keys |= self._workspace.target_parameters.credentials
         if not self._workspace.masker.may_change(keys, text):
             return text
         dumped = msgspec.json.decode(text)

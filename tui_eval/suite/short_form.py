@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -13,8 +14,10 @@ from tui_eval.model.substitution import as_text, placeholders, substitute_some
 from tui_eval.model.values import size_of
 from tui_eval.privacy.harvest import harvest
 from tui_eval.suite.validation import Place
+from tui_eval.targets.parameters import TargetParameters
 
 MAX_COMBINATIONS = 100_000
+_LIKE_A_RUBRIC = re.compile(r"[A-Za-z0-9_.-]+")
 
 
 def _choices(parameters: dict[str, Json]) -> dict[str, list[Json]]:
@@ -47,9 +50,12 @@ def expanded_size(raw: dict[str, Json]) -> int:
 
 
 def with_parameters(
-    raw: dict[str, Json], place: Place, sensitive: frozenset[str]
+    raw: dict[str, Json], place: Place, sensitive: frozenset[str], for_targets: TargetParameters
 ) -> Iterator[dict[str, Json]]:
     """A list of mappings gives one case each; a mapping gives every combination of its lists."""
+    if "target_parameters" in raw:
+        what = "unknown key target_parameters."
+        raise UsageError([place.at("target_parameters").problem(what, "Write them under parameters.")])
     if "parameters" not in raw:
         yield raw
         return
@@ -67,7 +73,13 @@ def with_parameters(
     numbers: dict[str, int] = {}
     for params in given:
         case = substitute_some(rest, _as_names(params))
-        hidden = {name: value for name, value in params.items() if _is_sensitive(name, value, sensitive)}
+        if sent := {name: value for name, value in params.items() if name in for_targets.names}:
+            case["target_parameters"] = sent
+        hidden = {
+            name: value
+            for name, value in params.items()
+            if name in for_targets.credentials or _is_sensitive(name, value, sensitive)
+        }
         if hidden:
             case["parameters"] = hidden
             # An id is shown everywhere, so a number stands in it for each sensitive value.
@@ -98,7 +110,7 @@ def _with_paths(raw: Json, *keys: str) -> Json:
 
 
 def long_form(raw: dict[str, Json], place: Place) -> dict[str, Json]:
-    case = _long_part(raw, place)
+    case = _long_part(_with_turns_as_input(raw, place), place)
     if "input" in case:
         case["input"] = _with_paths(case["input"], "recording", "artifact")
     given = case.get("input")
@@ -114,7 +126,46 @@ def long_form(raw: dict[str, Json], place: Place) -> dict[str, Json]:
             for index, turn in enumerate(given["turns"])
         ]
         case["input"] = {**given, "turns": turns}
+    _write_out_judges(case, place)
     return case
+
+
+def _with_turns_as_input(raw: dict[str, Json], place: Place) -> dict[str, Json]:
+    if "turns" not in raw:
+        return raw
+    case = dict(raw)
+    given = case.get("input") or {}
+    if "query" in case or not isinstance(given, dict) or "turns" in given:
+        other = "query" if "query" in case else "input.turns"
+        raise UsageError([place.at("turns").problem(f"has both turns and {other}.", "Keep one.")])
+    case["input"] = {**given, "turns": case.pop("turns")}
+    return case
+
+
+def _write_out_judges(case: dict[str, Json], place: Place) -> None:
+    """Turn each `judge: TEXT` into the default judge, and one more requirement among its golden facts."""
+    given = case.get("input")
+    turns = given.get("turns") if isinstance(given, dict) else None
+    parts = [*(turns if isinstance(turns, list) else []), case]
+    for index, part in enumerate(parts):
+        requirement = part.get("judge")
+        if not isinstance(requirement, str):
+            continue
+        if not requirement.strip() or _LIKE_A_RUBRIC.fullmatch(requirement):
+            at = place if part is case else place.at("input", "turns", index)
+            fix = "Say in a sentence what the answer must do, or name a rubric with `judge: {rubric: NAME}`."
+            raise UsageError([at.at("judge").problem("judge is not a requirement.", fix)])
+        part["judge"] = {}
+        # The last turn and the scenario grade one answer, so a judge with no facts of its own gets the other's.
+        sharing = parts[-2:] if index >= len(parts) - 2 else []
+        owner = next((each for each in (part, *sharing) if each.get("golden")), part)
+        if owner is not part and "judge" in owner:
+            owner = part
+        golden = owner.get("golden") or {"provider": "fixture"}
+        if isinstance(golden, dict):
+            earlier = golden.get("answer_requirements", [])
+            listed = earlier if isinstance(earlier, list) else [earlier]
+            owner["golden"] = golden | {"answer_requirements": [*listed, requirement]}
 
 
 def _long_part(raw: dict[str, Json], place: Place) -> dict[str, Json]:

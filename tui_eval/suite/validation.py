@@ -49,6 +49,25 @@ class LinesFile:
 
 
 @dataclass(frozen=True)
+class WithTurnsAtTop:
+    """A file whose scenario has `turns` among its own keys, where the long form has `input.turns`."""
+
+    file: SourceFile
+    depth: int
+    """The length of the scenario's own location."""
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    def line(self, location: KeyPath) -> int:
+        inside = location[self.depth :]
+        if inside[:2] == ("input", "turns"):
+            inside = inside[1:]
+        return self.file.line((*location[: self.depth], *inside))
+
+
+@dataclass(frozen=True)
 class Place:
     """A value in a file, and what to call it in a message."""
 

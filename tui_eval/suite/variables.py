@@ -30,12 +30,14 @@ def fill_variables(
     """Return `raw` with its variables filled in, and the locations of those that are unset.
 
     The keys in `templates` may keep the placeholders in `late_names`, which each request fills in.
+    They may also use a case's parameters.
     """
     values = {}
     unset = []
     problems = []
     for location, name in placeholders(raw):
-        allowed = late_names if location[0] in templates else ()
+        # The tenant is known before any request is made.
+        allowed = late_names if location[0] in templates and location[0] != "tenant" else ()
         if name.startswith("env."):
             variable = name.removeprefix("env.")
             values[name] = read_variable(masker, variable) or ""
@@ -47,6 +49,10 @@ def fill_variables(
                     what = f"the variable {variable} is not set."
                     fix = f"Set it first: export {variable}=..."
                     problems.append(place.at(*location).problem(what, fix))
+        elif name.startswith("params."):
+            if location[0] not in templates:
+                fix = "Use parameters in the url, headers, body, login or tenant of a target behind HTTP."
+                problems.append(place.at(*location).problem(f"${{{name}}} cannot be used here.", fix))
         elif name not in allowed:
             fix = suggest(name, sorted(allowed)) + f" For a variable write ${{env.{name}}}."
             problems.append(place.at(*location).problem(f"unknown name ${{{name}}}.", fix.strip()))

@@ -29,6 +29,7 @@ from tui_eval.suite.secrets import secrets_in
 from tui_eval.suite.validation import Place, Problems, suggest, validate
 from tui_eval.suite.variables import fill_variables, read_variable
 from tui_eval.suite.yaml_reader import YamlFile
+from tui_eval.targets.parameters import TargetParameters
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -84,6 +85,10 @@ class Workspace:
         return FieldClasses(self.config, self.config.leakage_policies).sensitive_keys
 
     @cached_property
+    def target_parameters(self) -> TargetParameters:
+        return TargetParameters.used_in(self.config.targets)
+
+    @cached_property
     def extensions(self) -> Extensions:
         return load_extensions(self.root)
 
@@ -112,7 +117,8 @@ class Workspace:
         """The part of a target that checks use, which needs none of its credentials."""
         rules = ("type", "sandbox", "tenant", "leakage_policy", "capabilities", "answer_tools")
         raw = {key: value for key, value in self.config.targets.get(name, {}).items() if key in rules}
-        return self._settings(TargetSettings, {"type": "stored", **raw}, self._entry("targets", name), True)
+        place = self._entry("targets", name)
+        return self._settings(TargetSettings, {"type": "stored", **raw}, place, True, templates=["tenant"])
 
     def target_kind(self, name: str) -> Kind:
         return _options_model(

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol, Self, runtime_checkable
 
 from tui_eval.model.config import Catalog, TargetSettings
 from tui_eval.model.record import Json
+from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import Identity, LiveStep, Trace
 from tui_eval.scenario.model import Scenario
 
@@ -21,6 +22,13 @@ class CaseContext:
     idempotency_key: str
     on_step: Callable[[LiveStep], None] | None = None
     """Called on the event loop with each step as it arrives or changes. It must not block."""
+
+    @property
+    def parameters(self) -> dict[str, Json]:
+        """What the target's `${params.NAME}` stand for in this case."""
+        given = substitute(self.scenario.target_parameters, self.names)
+        return {f"params.{name}": value for name, value in given.items()}
+
     write_turns: Collection[int] = ()
     """The indexes of the turns that write, which are never sent twice."""
 
@@ -54,6 +62,10 @@ class Connection:
     """What every target can be asked, whatever kind of case it runs."""
 
     options: TargetSettings
+
+    def for_case(self, case: CaseContext) -> Self:
+        """The connection in the role that the case's parameters give it."""
+        return self
 
     async def login(self) -> Identity | None:
         """Who the target takes us for, if it says. Asked for each case, done once."""

@@ -1,10 +1,11 @@
 """An agent behind HTTP: filling in requests, logging in, and opening envelopes."""
 
+import copy
 import ssl
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 from urllib.parse import quote
 
 import anyio
@@ -14,13 +15,14 @@ from tui_eval.http import Http, HttpError, Reply, Request, error_message, failur
 from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.paths import find
 from tui_eval.model.record import Json
-from tui_eval.model.substitution import substitute
+from tui_eval.model.substitution import as_text, placeholders, substitute
 from tui_eval.model.trace import Identity
 from tui_eval.model.values import id_text, same_value, shown
 from tui_eval.rate_limit import Pace, RateLimit
 from tui_eval.redaction import Masker
-from tui_eval.targets.base import Target
+from tui_eval.targets.base import CaseContext, Target
 from tui_eval.targets.endpoint_options import Caller, EndpointOptions, RequestTemplate, Tls
+from tui_eval.targets.parameters import TargetParameters
 from tui_eval.targets.version import read_version
 
 T = TypeVar("T")
@@ -28,7 +30,7 @@ _SHORTEST_SECRET_COOKIE = 8
 
 
 class Endpoint(Target):
-    """A target behind HTTP, with the connections and the login that all of its cases share."""
+    """A target behind HTTP, with the connections that its cases share, and a login for each role."""
 
     options: EndpointOptions
 
@@ -43,12 +45,36 @@ class Endpoint(Target):
         self._login_limit = RateLimit("the login's", pace)
         self._identity_limit = RateLimit("the login's", pace)
         self._base_url = (options.base_url or "").rstrip("/")
-        self._names = options.constants()
+        self._role_names = _role_names(options)
+        self._credentials = TargetParameters.used_in(
+            options.model_dump(include=set(options.templates))
+        ).credentials
+        self._roles: dict[str, Self] = {}
+        self._take_role({})
+
+    def _take_role(self, parameters: Mapping[str, Json]) -> None:
+        """Start logged out, with nothing that another role's login gave."""
+        self._names = {**self.options.constants(), **parameters}
         self._identity: Identity | None = None
         self._login_cookies = Cookies()
         self._logins = 0
         self._refused: FaultError | None = None
         self._lock = anyio.Lock()
+
+    def for_case(self, case: CaseContext) -> Self:
+        """Cases share a login only if they agree on every parameter that it uses."""
+        parameters = case.parameters
+        for name in self._credentials:
+            if (secret := parameters.get(f"params.{name}")) is not None:
+                self._masker.add_secret(as_text(secret))
+        role = {name: parameters[name] for name in self._role_names if name in parameters}
+        if not role:
+            return self
+        key = as_text(role)
+        if key not in self._roles:
+            self._roles[key] = copy.copy(self)
+            self._roles[key]._take_role(role)
+        return self._roles[key]
 
     async def aclose(self) -> None:
         await self.http.aclose()
@@ -172,6 +198,14 @@ class Endpoint(Target):
                     self._names[name] = require_id(data, path, name, reply.request)
             self._identity = read_caller(identity, data)
         self._login_cookies = cookies
+
+
+def _role_names(options: EndpointOptions) -> list[str]:
+    """The parameters that logging in and asking for the identity use."""
+    templates: list[Json] = [options.login.model_dump()] if options.login else []
+    if options.identity and (step := options.identity.request):
+        templates += [step.url, step.body, options.headers if step.headers is None else step.headers]
+    return sorted({name for _, name in placeholders(templates) if name.startswith("params.")})
 
 
 def read_caller(paths: Caller, data: Json) -> Identity | None:

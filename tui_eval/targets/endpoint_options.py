@@ -121,7 +121,7 @@ class EndpointOptions(TargetSettings):
     protocol: ClassVar[dict[str, Json]] = {}
     """The defaults of a type that is this one with a protocol filled in."""
     templates: ClassVar = frozenset(
-        {"url", "headers", "body", "follow_up", "login", "identity", "transcript"}
+        {"url", "headers", "body", "follow_up", "login", "identity", "transcript", "tenant"}
     )
     template_names: ClassVar = frozenset(
         {

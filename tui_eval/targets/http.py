@@ -55,7 +55,7 @@ class HttpConversation:
         self._heavy = False
         # Where the server names no session, the client does.
         session = None if self._options.session else case.idempotency_key[:32]
-        self._names: dict[str, Json] = {"case_id": case.scenario.id, "session": session}
+        self._names: dict[str, Json] = {"case_id": case.scenario.id, "session": session, **case.parameters}
 
     async def advance(self, message: str) -> Trace:
         earlier = self._live.turns

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from tui_eval.http import HttpError, Request
 from tui_eval.model.paths import find
 from tui_eval.model.record import Json
+from tui_eval.model.substitution import as_text
 from tui_eval.model.trace import FILTER_REASONS, Turn, Usage
 from tui_eval.model.values import shown
 from tui_eval.targets.endpoint import outline
@@ -50,6 +51,9 @@ def _messages(options: EndpointOptions, request: Request, data: Json, *, require
         answer = find(path, data)
         if answer is None:
             answer = find("choices[0].message.refusal", data) or find(path, _nulls_as_empty(data))
+        # An object with a role is a chat message, so the path stops short of its text.
+        if isinstance(answer, dict) and not {"role", "content"} <= answer.keys():
+            answer = as_text(answer)
         messages = [answer] if isinstance(answer, str) else []
         sample = data
     else:

@@ -37,7 +37,7 @@ def run_row(entry: Entry, role: str, width: int) -> Row:
     run, summary, cost = entry
     parts = [(summary.counts[outcome], symbols.colour(outcome)) for outcome in OUTCOMES]
     scope = (
-        (run.spec.scope.rpartition(" ")[0], "warn")
+        (f"{run.spec.case_count:,} of {run.spec.suite_count:,}", "warn")
         if run.spec.scope
         else (f"{run.spec.case_count:,}", "muted")
     )
