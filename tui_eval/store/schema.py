@@ -43,7 +43,7 @@ CREATE TABLE scenarios (
 
 CREATE TABLE cases (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
-    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    run INTEGER REFERENCES runs ON DELETE SET NULL,  -- null while a deleted run's cases are swept away
     id TEXT NOT NULL,
     scenario INTEGER NOT NULL REFERENCES scenarios,
     in_baseline TEXT,                     -- its figures there, if the gate compares with them
