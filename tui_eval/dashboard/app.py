@@ -27,6 +27,13 @@ from tui_eval.store import runs
 TICK_SECONDS = 0.2
 
 
+def _freeze_what_is_in_use() -> None:
+    """Spares later collections a run's many rows. Frozen garbage would stay for good, so it is collected first."""
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+
+
 class Dashboard(ThemedApp[None]):
     """The application for runs. It hands a `Session` down to its screens, and acts on their messages."""
 
@@ -117,7 +124,7 @@ class Dashboard(ThemedApp[None]):
         if run.key != self.view.run.key:
             self.session.view = RunView(self.store, run)
             if not self.is_headless:
-                gc.freeze()
+                _freeze_what_is_in_use()
             self.run_screen.start_over()
 
     def say(

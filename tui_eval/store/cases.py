@@ -30,7 +30,6 @@ from tui_eval.model.trace import Usage
 from tui_eval.store import evidence
 from tui_eval.store.database import Store, encode, encode_or_null
 from tui_eval.store.masking import CaseMasker
-from tui_eval.verdict.outcome import standing
 
 _INFO = msgspec.json.Decoder(CaseInfo)
 _STANDING = msgspec.json.Decoder(Standing)
@@ -161,11 +160,12 @@ def append(
 ) -> Standing | None:
     """Adds to a case's history, and returns the outcome now in force."""
     with store.writing(), store.unmasked():
-        decided = standing([*events(store, case), event], run.spec.repeat, _failed_before(store, run, case))
         store.execute(
             "INSERT INTO events (case_key, type, body) VALUES (?, ?, ?)",
             *(case, event.__struct_config__.tag, store.compressor.compress(encode(event))),
         )
+        history = store.open_histories.of_case(case)
+        decided = history.standing(run.spec.repeat, _failed_before(store, run, case))
         agent_cost = None
         if isinstance(event, Attempt):
             if encoded_evidence:

@@ -1,5 +1,6 @@
 """Opening the results database, and transactions on it."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -12,12 +13,12 @@ import msgspec
 from tui_eval.model.errors import UsageError
 from tui_eval.store import schema
 from tui_eval.store.compression import Compressor
+from tui_eval.store.files import OpenFiles
 from tui_eval.store.masking import Masking
+from tui_eval.store.open_histories import OpenHistories
 from tui_eval.store.schema import APPLICATION_ID, FORMAT
 
 _LOCK_WAIT_SECONDS = 120
-_INCREMENTAL_VACUUM = 2
-_PAGES_FREED_AT_ONCE = 1000
 
 
 def encode(value: object) -> str:
@@ -28,8 +29,16 @@ def encode_or_null(value: object) -> str | None:
     return None if value is None else encode(value)
 
 
-def _connect(path: Path | str) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+def _connect(address: str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        address, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+    )
+
+
+def _read_only_address(path: Path) -> str:
+    """SQLite cannot make a log beside such a file. Without one, the file is whole and nobody has it open."""
+    has_log = Path(f"{path}-wal").exists()
+    return f"{path.as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
 
 
 class Store:
@@ -50,11 +59,22 @@ class Store:
                 raise UsageError(
                     f"There are no results at {path}.", "Start a run, or name the file with --db."
                 )
-            self.connection = _connect(self.path)
-            self._prepare(upgrade_file)
-            self.compressor = Compressor(self.connection)
+            self._open(must_write=create, upgrade_file=upgrade_file)
         except (OSError, sqlite3.Error) as error:
             raise UsageError(f"{path} cannot be used: {error}.", "Name another file with --db.") from None
+
+    def _open(self, *, must_write: bool, upgrade_file: bool) -> None:
+        writable = os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
+        if must_write and not writable:
+            raise PermissionError("it is read-only")
+        self.connection = _connect(str(self.path) if writable else _read_only_address(self.path))
+        self._prepare(upgrade_file and writable)
+        if not writable:
+            # An upgraded copy would accept changes, and lose them.
+            self.execute("PRAGMA query_only = ON")
+        self.compressor = Compressor(self.connection)
+        self.open_histories = OpenHistories(self.connection, self.compressor)
+        self._files = OpenFiles(self.connection, self.path)
 
     def __enter__(self) -> "Store":
         return self
@@ -80,9 +100,18 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        # IMMEDIATE, because a transaction that reads first cannot wait for the write lock.
-        with self._transaction("BEGIN IMMEDIATE"):
+        if self.connection.in_transaction:
             yield
+            return
+        self._files.require_in_place()
+        try:
+            # IMMEDIATE, because a transaction that reads first cannot wait for the write lock.
+            with self._transaction("BEGIN IMMEDIATE"):
+                yield
+        except BaseException:
+            self.open_histories.forget_all()
+            raise
+        self._files.require_in_place()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -118,15 +147,10 @@ class Store:
             self._revisions[run] = self.value("SELECT revision FROM runs WHERE key = ?", run)
         return self._revisions[run]
 
-    def free_space(self) -> None:
-        """Gives the space of deleted rows back to the disk, in steps between which others can write."""
-        if self.value("PRAGMA auto_vacuum") != _INCREMENTAL_VACUUM:
-            # A file that was made in format 1 must be rewritten once before it can shrink in steps.
-            self.execute("PRAGMA auto_vacuum = INCREMENTAL")
-            self.execute("VACUUM")
-        for _ in range(0, self.value("PRAGMA freelist_count"), _PAGES_FREED_AT_ONCE):
-            # As a script, since `execute` would stop after the first page.
-            self.connection.executescript(f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})")
+    def rewrite(self) -> None:
+        """A file that was made in format 1 must be rewritten once before it can shrink in steps."""
+        self.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        self.execute("VACUUM")
 
     def _prepare(self, upgrade_file: bool) -> None:
         with self.reading():
@@ -134,7 +158,7 @@ class Store:
         if version < FORMAT and not upgrade_file:
             self._switch_to_a_copy()
         self.execute("PRAGMA synchronous = FULL")
-        # Deleted rows are blanked in the pages that stay, and `free_space` removes the other pages.
+        # Deleted rows are blanked in the pages that stay, and pruning removes the other pages.
         self.execute("PRAGMA secure_delete = FAST")
         if version < FORMAT:
             self._bring_up_to_date()
@@ -151,7 +175,7 @@ class Store:
         # This takes effect in a new file only, and only before the journal mode is set.
         self.execute("PRAGMA auto_vacuum = INCREMENTAL")
         self._use_wal()
-        with self.writing():
+        with self._transaction("BEGIN IMMEDIATE"):
             version = self._checked_version()
             if version == FORMAT:  # Another process got there first.
                 return
@@ -162,8 +186,9 @@ class Store:
             self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             self.execute(f"PRAGMA user_version = {FORMAT}")
         # The upgrade stands even if the disk has no room for this. The next prune tries again.
-        with suppress(sqlite3.OperationalError):
-            self.free_space()
+        if version:
+            with suppress(sqlite3.OperationalError):
+                self.rewrite()
 
     def _migrate(self, version: int) -> None:
         from tui_eval.store.migrations import upgrade

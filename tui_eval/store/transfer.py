@@ -133,8 +133,3 @@ def _copy_jobs(source: Store, source_case: int, store: Store, run: Run, case: in
 def reviewed_runs(store: Store) -> set[int]:
     sql = "SELECT DISTINCT run FROM cases WHERE key IN (SELECT case_key FROM events WHERE type = 'review')"
     return {run for (run,) in store.execute(sql)}
-
-
-def delete_runs(store: Store, keys: Iterable[int]) -> None:
-    """The schema's triggers delete each shared scenario and package along with its last user."""
-    store.connection.executemany("DELETE FROM runs WHERE key = ?", ((key,) for key in keys))

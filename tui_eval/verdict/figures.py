@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from tui_eval.model.result import Attempt, CaseRow, Finding
-from tui_eval.verdict.outcome import Trial
+from tui_eval.verdict.repeats import Trial
 
 _JUDGED = ("PASS", "FAIL", "WARN")
 
