@@ -190,6 +190,10 @@ class EndpointOptions(TargetSettings):
             )
         return self
 
+    def remember(self, names: dict[str, Json], reply: Json) -> Json:
+        """What the next turn's `history` is given of a reply. `names` filled in the request that got it."""
+        return reply
+
     def history(self, turns: Sequence[Turn], message: str, last_reply: Json) -> dict[str, Json]:
         """Template names whose values are the conversation so far."""
         return chat_history(turns, message)

@@ -88,7 +88,7 @@ class HttpConversation:
         except HttpError as error:
             raise FaultError(error.failure, str(error)) from None
         self._feed.show(self._live.add(turn))
-        self._last_reply = data
+        self._last_reply = self._options.remember(self._names, data)
         context = read_caller(self._options.context, data) if self._options.context else trace.caller_context
         session = self._names["session"] or trace.conversation_id
         return replace(trace, turns=self._live.turns, caller_context=context, conversation_id=session)

@@ -1,10 +1,10 @@
 """AG-UI events. Each run is a turn."""
 
 from tui_eval.model.record import Json
-from tui_eval.model.trace import names_filter
+from tui_eval.model.trace import Usage, names_filter
 from tui_eval.traces.ag_ui_run import AgentRun, StreamedCall, StreamedReply
 from tui_eval.traces.builder import TraceBuilder
-from tui_eval.traces.content import listed, paragraphs, text_of
+from tui_eval.traces.content import listed, optional_text, paragraphs, text_of
 from tui_eval.traces.drafts import CallDraft, ReplyDraft
 
 
@@ -79,7 +79,21 @@ def _close(run: AgentRun, last: Json, builder: TraceBuilder) -> None:
         position = streamed.answered_after
         call.answered_after = None if position is None else drafts[position]
     _tell_results([each for each in run.strays if each.get("toolCallId") in own_ids], builder)
+    _tell_usage(last.get("usage"), builder)
     _end(run, last, builder)
+
+
+def _tell_usage(entries: Json, builder: TraceBuilder) -> None:
+    """The last event has an entry for each model that the run used."""
+    for entry in entries if isinstance(entries, list) else []:
+        usage = Usage(
+            input_tokens=int(entry.get("inputTokens") or 0),
+            output_tokens=int(entry.get("outputTokens") or 0),
+            cached_tokens=int(entry.get("cachedInputTokens") or 0),
+        )
+        if usage.total_tokens:
+            builder.turn.spend(usage)
+        builder.model = builder.model or optional_text(entry.get("model"))
 
 
 def _tell_results(events: list[Json], builder: TraceBuilder) -> None:

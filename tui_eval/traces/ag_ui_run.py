@@ -55,14 +55,16 @@ class AgentRun:
         self._open_reply: StreamedReply | None = None
         self._replies_by_id: dict[Json, StreamedReply] = {}
         self._texts_since_call: dict[Json, list[str]] = {}
+        self._subagent_texts: dict[Json, list[str]] = {}
         self._roles: dict[Json, str] = {}
         self._subagents: dict[Json, str | None] = {}
         self._message_id: Json = None
 
     @property
     def answer(self) -> str:
-        """The last message. What was said before a call is narration."""
-        return "".join(next(reversed(self._texts_since_call.values()), []))
+        """The last message since the last call. A sub-agent's counts only if the main agent said nothing."""
+        texts = self._texts_since_call or self._subagent_texts
+        return "".join(next(reversed(texts.values()), []))
 
     def add(self, event: Json) -> None:
         kind = event["type"]
@@ -80,7 +82,8 @@ class AgentRun:
             self._snapshot(event["messages"])
 
     def _agent(self, event: Json) -> str | None:
-        return self._subagents.get(event.get("subagentRunId"))
+        run_id = optional_text(event.get("subagentRunId"))
+        return self._subagents.get(run_id) or run_id
 
     def _call(self, call_id: Json) -> StreamedCall | None:
         """The latest call with this id. An event without an id continues the latest call of all."""
@@ -127,7 +130,8 @@ class AgentRun:
             reply = self._reply(message_id, event)
         if delta:
             reply.text.append(delta)
-            self._texts_since_call.setdefault(message_id, []).append(delta)
+            texts = self._subagent_texts if reply.agent else self._texts_since_call
+            texts.setdefault(message_id, []).append(delta)
 
     def _thought(self, event: Json) -> None:
         if delta := optional_text(event.get("delta")):
@@ -140,7 +144,9 @@ class AgentRun:
             reply = self._requesting_reply(event)
             call = self._begin_call(event["toolCallId"], event["toolCallName"], event)
             call.requested_by = reply
-            self._texts_since_call.clear()
+            self._subagent_texts.clear()
+            if not call.agent:
+                self._texts_since_call.clear()
         if call is None:
             return
         if kind in ("TOOL_CALL_ARGS", "TOOL_CALL_CHUNK"):
@@ -176,7 +182,8 @@ class AgentRun:
 
     def _snapshot(self, messages: list[Json]) -> None:
         """A snapshot may be the only place where a call, its result or its error shows."""
-        questions = (index for index, message in enumerate(messages) if message["role"] == "user")
+        own = (each for each in enumerate(messages) if not self._agent(each[1]))
+        questions = (index for index, message in own if message["role"] == "user")
         asked = max(questions, default=-1)
         if asked >= 0:
             self.user = self.user or text_of(messages[asked].get("content"))
@@ -187,6 +194,8 @@ class AgentRun:
                 self._snapshot_result(message)
             elif message["role"] == "assistant":
                 self._snapshot_calls(message)
+                if self._agent(message):
+                    continue
                 said = "" if message.get("toolCalls") else text_of(message.get("content"))
                 self._message_id = message.get("id")
         # Some servers keep a run's calls and its answer in one message, and then the streamed text stands.
@@ -197,6 +206,7 @@ class AgentRun:
             self._texts_since_call = {self._message_id: [said]}
         elif self._last_call is not latest_streamed:
             self._texts_since_call = {}
+            self._subagent_texts = {}
 
     def _snapshot_calls(self, message: Json) -> None:
         reply = self._replies_by_id.get(message.get("id"))
