@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
 from typing import Literal, Self, TypeVar
+from urllib.parse import urlencode
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -20,6 +21,7 @@ import yarl
 
 from tui_eval.cookies import Cookies
 from tui_eval.model.record import Json
+from tui_eval.model.substitution import as_text
 from tui_eval.model.values import json_or_text, parse_json
 
 MAX_REPLY_BYTES = 32 << 20
@@ -56,7 +58,7 @@ class OutOfFilesError(HttpError):
 
 @dataclass(frozen=True)
 class Request:
-    """A request that is ready to send. Its body, if it has one, is sent as JSON."""
+    """A request that is ready to send. Its body, if it has one, is JSON unless its headers call it a form."""
 
     method: str
     url: str
@@ -166,11 +168,12 @@ class Http:
             # One deadline for it all, which a dripping reply cannot extend.
             with anyio.fail_after(timeout):
                 url = _parse_url(request.url)
+                headers = _headers(request, url, cookies)
                 async with self._session(url).request(
                     request.method,
                     url,
-                    data=None if request.body is None else _ENCODER.encode(request.body),
-                    headers=_headers(request, url, cookies),
+                    data=None if request.body is None else _encoded(request.body, headers["content-type"]),
+                    headers=headers,
                     allow_redirects=False,
                     middlewares=None if request.method == "POST" else (_only_once,),
                 ) as response:
@@ -227,6 +230,20 @@ def _headers(request: Request, url: yarl.URL, cookies: Cookies | None) -> dict[s
     if cookies and (cookie := cookies.header_for(str(url))):
         headers["cookie"] = cookie
     return headers | {name.lower(): value for name, value in request.headers.items()}
+
+
+def _encoded(body: Json, content_type: str) -> bytes:
+    if not content_type.lower().startswith("application/x-www-form-urlencoded"):
+        return _ENCODER.encode(body)
+    if not isinstance(body, dict):
+        raise ValueError("the body of a form must be a mapping of its fields")
+    fields = [
+        (name, as_text(each))
+        for name, value in body.items()
+        for each in (value if isinstance(value, list) else [value])
+        if each is not None
+    ]
+    return urlencode(fields).encode()
 
 
 def _refusal(request: Request, response: Response, text: str) -> HttpError:

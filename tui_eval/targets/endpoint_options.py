@@ -103,8 +103,8 @@ class Stream(Settings):
 
     text: JsonPath | None = None
     """The next piece of the answer."""
-    until: JsonPath = "data == '[DONE]'"
-    """True of the last event. A stream that ends without one is an error."""
+    until: JsonPath | None = "data == '[DONE]'"
+    """True of the last event, without which a stream is an error. Null for a stream that ends by closing."""
     error: JsonPath | None = "error || event == 'error' || type == 'error'"
 
 

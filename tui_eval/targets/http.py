@@ -39,7 +39,11 @@ class HttpTarget(Endpoint):
 
 
 class HttpConversation:
-    """One case's conversation with an endpoint: its session, its cookies and its turns."""
+    """One case's conversation with an endpoint: its session, its cookies and its turns.
+
+    A protocol is a subclass. It overrides `_open`, `_message_step`, `_event_reader` and `_read` as it needs,
+    and answers a pause by giving `_take_turn` a request of its own.
+    """
 
     def __init__(self, target: HttpTarget, case: CaseContext) -> None:
         self._target = target
@@ -59,17 +63,42 @@ class HttpConversation:
 
     async def advance(self, message: str) -> Trace:
         earlier = self._live.turns
+        if not earlier:
+            await self._open()
         if len(earlier) == 1:
             target = self._target
             require_tied_request(self._options, target.first_step, self._cookies, target.new_cookies())
-        self._feed = StepFeed(self._case.on_step, len(earlier))
         self._names |= self._options.history(earlier, message, self._last_reply)
+        return await self._take_turn(message, self._message_step(message))
+
+    async def _open(self) -> None:
+        """Does what a protocol needs before the first message, such as creating a session."""
+
+    def _message_step(self, message: str) -> RequestTemplate:
+        """The request for a user's message. Text from a user or an agent belongs in `_names`, not in it."""
+        if self._live.turns and self._options.follow_up:
+            return self._options.follow_up
+        return self._target.first_step
+
+    async def _ask(self, step: RequestTemplate) -> tuple[Reply, Json]:
+        """Sends a request that is not a turn, and reads its JSON."""
+
+        async def send() -> tuple[Reply, Json]:
+            reply = await self._target.http.send(self._request(step), self._case.timeout, self._cookies)
+            return reply, await self._unwrap(reply)
+
+        return await self._target.authorised(partial(self._target.turn_limit.send, send), self._cookies)
+
+    async def _take_turn(self, message: str, step: RequestTemplate) -> Trace:
+        """Sends the request, and keeps what the agent then did as the turn that follows `message`."""
+        earlier = self._live.turns
+        self._feed = StepFeed(self._case.on_step, len(earlier))
         self._names |= {
             "message": message,
             "idempotency_key": f"{self._case.idempotency_key}-{len(earlier) + 1}",
         }
         writes = len(earlier) in self._case.write_turns
-        send = partial(self._target.turn_limit.send, self._send, writes=writes)
+        send = partial(self._target.turn_limit.send, partial(self._send, step), writes=writes)
         try:
             reply, data = await self._target.authorised(send, self._cookies)
         except FaultError as fault:
@@ -110,13 +139,10 @@ class HttpConversation:
         }
         return Request(request.method, request.url, headers, request.body)
 
-    async def _send(self) -> tuple[Reply, Json]:
+    async def _send(self, step: RequestTemplate) -> tuple[Reply, Json]:
         options = self._options
         http = self._target.http
-        template = self._target.first_step
-        if self._live.turns and options.follow_up:
-            template = options.follow_up
-        request = self._request(template)
+        request = self._request(step)
         if options.stream is None:
             with self._watch:
                 reply = await http.send(request, self._case.timeout, self._cookies)

@@ -43,7 +43,7 @@ async def read_stream(
     events: list[dict[str, Json]] = []
     parser = EventParser()
     failure = Condition(stream.error) if stream.error else None
-    end = Condition(stream.until)
+    end = Condition(stream.until) if stream.until else None
     async with aclosing(read_chunks(response)) as chunks:
         async for chunk in chunks:
             for name, data in parser.feed(chunk):
@@ -51,16 +51,28 @@ async def read_stream(
                 if failure and failure.holds(event):
                     said = error_message(event) or event.get("data", "")
                     raise HttpError("http_error", f"{request.title} reported an error: {said}")
-                is_last = end.holds(event)
+                is_last = end is not None and end.holds(event)
                 if data != "[DONE]" and (data or is_last):
                     events.append(event)
                     if on_event:
                         on_event(event)
                 if is_last:
-                    return Reply(request, response.headers, ""), {**_last_values(events), "events": events}
+                    return _whole(request, response, events)
             if len(chunk) < _GATHER_BELOW_BYTES:
                 await _let_events_gather(response)
-    raise HttpError("bad_reply", f"{request.title} ended early: no event matched `{stream.until}`")
+    if end is None:
+        return _whole(request, response, events)
+    raise HttpError(
+        "bad_reply",
+        f"{request.title} ended early: no event matched `{stream.until}`; "
+        "if its streams end by closing, set `stream.until` to null",
+    )
+
+
+def _whole(
+    request: Request, response: Response, events: list[dict[str, Json]]
+) -> tuple[Reply, dict[str, Json]]:
+    return Reply(request, response.headers, ""), {**_last_values(events), "events": events}
 
 
 async def _let_events_gather(response: Response) -> None:

@@ -18,6 +18,12 @@ class LiveTurns:
         self._echoed: list[str] = []
         """The user messages of the last transcript. A server may have reworded ours, or added its own."""
 
+    @property
+    def waiting(self) -> list[ToolExecution]:
+        """The calls that the last turn paused before."""
+        not_run = self.turns[-1].not_run if self.turns else ()
+        return [call for call in not_run if call.status != "denied"]
+
     def add(self, turn: Turn) -> Turn:
         """Keep the next turn, with its steps numbered on from the earlier ones, and return it."""
         if turn.steps:

@@ -1,11 +1,11 @@
 """One reader for each format, shared by live and recorded targets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Literal
 
 from tui_eval.model.record import Json
-from tui_eval.model.trace import Trace
+from tui_eval.model.trace import ToolExecution, Trace
 from tui_eval.model.user_patterns import UserPattern
 from tui_eval.traces.builder import TraceBuilder
 from tui_eval.traces.content import TraceError
@@ -19,9 +19,13 @@ MALFORMED = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError
 __all__ = ["MALFORMED", "Format", "TraceError", "read_trace"]
 
 
-def read_trace(format: Format, data: Json, tool_error_pattern: str | None = None) -> Trace:
+def read_trace(
+    format: Format, data: Json, tool_error_pattern: str | None = None, waiting: Sequence[ToolExecution] = ()
+) -> Trace:
+    """`waiting` has the calls that an earlier reply paused before, whose results this one may hold."""
     read: Callable[[Json, TraceBuilder], None] = import_module(f"{__name__}.{format}").read
     builder = TraceBuilder(UserPattern(tool_error_pattern) if tool_error_pattern else None)
+    builder.await_results(waiting)
     try:
         read(data, builder)
         return builder.build()

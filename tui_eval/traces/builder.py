@@ -1,7 +1,9 @@
 """What every reader shares: splitting into turns, ordering steps, and pairing results with calls."""
 
+from collections.abc import Iterable
+
 from tui_eval.model.record import Json
-from tui_eval.model.trace import Identity, ToolStatus, Trace
+from tui_eval.model.trace import Identity, ToolExecution, ToolStatus, Trace
 from tui_eval.model.user_patterns import UserPattern
 from tui_eval.model.values import json_or_text
 from tui_eval.traces.content import content_value, tool_name
@@ -108,6 +110,20 @@ class TraceBuilder:
             self.answer(call, content, None)
         else:
             call.extra_results += (content_value(content),)
+
+    def await_results(self, waiting: Iterable[ToolExecution]) -> None:
+        """Note calls that are not in this transcript. A result for one makes it a call of the result's turn."""
+        for call in waiting:
+            draft = CallDraft(
+                call.call_id,
+                call.name,
+                "pending",
+                arguments=call.arguments,
+                arguments_observed=call.arguments_observed,
+                agent=call.agent,
+                asked_in=(-1, 0),
+            )
+            self._by_id.setdefault(call.call_id, []).append(draft)
 
     def resume(self, pending: CallDraft) -> CallDraft:
         """The call that takes the decision on a pending one. An earlier turn keeps the pause that ended it."""
