@@ -91,7 +91,7 @@ class RepeatTotals:
             self._count_contender(contender, step)
         trial = trial_of(contenders)
         self.trials[trial.found.outcome] += step
-        self.agent_seconds.count(trial.attempt.seconds.get("agent_runtime"), step)
+        self.agent_seconds.count(trial.attempt.latency, step)
         self.steps.count(trial.attempt.measures.steps, step)
 
     def _count_contender(self, contender: Contender, step: int) -> None:
