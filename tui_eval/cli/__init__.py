@@ -47,7 +47,9 @@ def run_command() -> None:
         sys.exit(USAGE)
     except (StoreError, sqlite3.Error) as error:
         say(
-            f"The results database failed: {error}.\n  What was shown is saved. Once that is mended, run `tui-eval resume`.",
+            f"The results database failed: {error}.\n"
+            "  If the file is intact, what was shown is saved: mend the cause and run `tui-eval resume`."
+            " Otherwise start a new run.",
             error=True,
         )
         sys.exit(HOLD)

@@ -1,6 +1,7 @@
 """How an agent behind HTTP is described. Every `path` is a JMESPath into a reply."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,6 +9,7 @@ from pydantic import Field, model_validator
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.record import Json
 from tui_eval.model.settings import JsonPath, Seconds, Settings, Text, Url, valid_url
+from tui_eval.model.substitution import placeholders
 from tui_eval.model.trace import Turn
 from tui_eval.targets.turns import chat_history
 from tui_eval.traces import Format
@@ -196,7 +198,13 @@ class EndpointOptions(TargetSettings):
 
     def history(self, turns: Sequence[Turn], message: str, last_reply: Json) -> dict[str, Json]:
         """Template names whose values are the conversation so far."""
-        return chat_history(turns, message)
+        # Writing out every earlier turn for each new one is too dear to do for nothing.
+        return chat_history(turns if self._sends_history else (), message)
+
+    @cached_property
+    def _sends_history(self) -> bool:
+        templates = self.model_dump(include=set(self.templates))
+        return any(name in ("messages", "transcript") for _, name in placeholders(templates))
 
     def constants(self) -> dict[str, Json]:
         """Template names whose values are settings."""

@@ -91,11 +91,13 @@ class _Conversation:
         case = self._case
         if self._live.turns and not options.remembers:
             require_tied_call(self._target.parameters.values(), options.function)
+        takes_history = not {"messages", "transcript"}.isdisjoint(self._target.parameters.values())
+        earlier = self._live.turns if takes_history else ()
         offered = {"message": message, "session": case.idempotency_key[:32], "case_id": case.scenario.id}
         await self._target.pace.wait()
         with Stopwatch() as watch:
             returned, seconds = await self._target.call(
-                offered | chat_history(self._live.turns, message), case.timeout
+                offered | chat_history(earlier, message), case.timeout
             )
         try:
             trace = self._read(message, returned)
