@@ -174,3 +174,12 @@ def test_stop_beside_a_call_does_not_end_the_polling(project, server, gateway):
     whole[2]["message"]["stopReason"] = "stop"
     server.routes["/ai/internal/store"] = in_turn(ok(whole[:3]), ok(whole[:4]), ok(whole))
     assert project.run({"query": "q", "expects": {"answer": {"contains": "Fine"}}}).code == 0
+
+
+def test_each_role_logs_in_with_its_own_name_and_password(project, gateway, server):
+    project.config["targets"]["agent"] |= {"username": "${params.role}", "password": "${params.word}"}
+    roles = [{"role": "buyer", "word": "first-word-77"}, {"role": "planner", "word": "other-word-88"}]
+    assert project.run(PLAIN | {"parameters": roles}).code == 0
+    logins = {request.body["username"]: request.body["password"] for request in server.to("/unified/login")}
+    assert logins == {"buyer": "first-word-77", "planner": "other-word-88"}
+    assert b"-word-" not in project.stored_bytes()

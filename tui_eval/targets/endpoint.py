@@ -46,15 +46,15 @@ class Endpoint(Target):
         self._identity_limit = RateLimit("the login's", pace)
         self._base_url = (options.base_url or "").rstrip("/")
         self._role_names = _role_names(options)
-        self._credentials = TargetParameters.used_in(
-            options.model_dump(include=set(options.templates))
-        ).credentials
+        self._constants = options.constants()
+        templates = options.model_dump(include=set(options.templates)) | self._constants
+        self._credentials = TargetParameters.used_in(templates).credentials
         self._roles: dict[str, Self] = {}
         self._take_role({})
 
     def _take_role(self, parameters: Mapping[str, Json]) -> None:
         """Start logged out, with nothing that another role's login gave."""
-        self._names = {**self.options.constants(), **parameters}
+        self._names = dict(parameters)
         self._identity: Identity | None = None
         self._login_cookies = Cookies()
         self._logins = 0
@@ -94,9 +94,9 @@ class Endpoint(Target):
         return cookies
 
     def request(self, step: RequestTemplate, names: Mapping[str, Json]) -> Request:
-        names = {**self._names, **names}
         header_templates = self.options.headers if step.headers is None else step.headers
         try:
+            names = {**substitute(self._constants, self._names), **self._names, **names}
             url = substitute(step.url, names, _url_segment)
             headers = substitute(header_templates, names, _header_text)
             body = substitute(step.body, names)
@@ -202,7 +202,9 @@ class Endpoint(Target):
 
 def _role_names(options: EndpointOptions) -> list[str]:
     """The parameters that logging in and asking for the identity use."""
-    templates: list[Json] = [options.login.model_dump()] if options.login else []
+    templates: list[Json] = [options.constants()]
+    if options.login:
+        templates.append(options.login.model_dump())
     if options.identity and (step := options.identity.request):
         templates += [step.url, step.body, options.headers if step.headers is None else step.headers]
     return sorted({name for _, name in placeholders(templates) if name.startswith("params.")})

@@ -207,5 +207,5 @@ class EndpointOptions(TargetSettings):
         return any(name in ("messages", "transcript") for _, name in placeholders(templates))
 
     def constants(self) -> dict[str, Json]:
-        """Template names whose values are settings."""
+        """Template names whose values are settings. Those may use a case's parameters."""
         return {}

@@ -6,6 +6,7 @@ from pydantic import SecretStr
 
 from tui_eval.model.record import Json
 from tui_eval.model.settings import Text, Url
+from tui_eval.model.substitution import literal
 from tui_eval.targets.endpoint_options import EndpointOptions
 from tui_eval.targets.http import connect
 
@@ -32,6 +33,7 @@ _PROTOCOL = {
 
 class Options(EndpointOptions):
     protocol: ClassVar = _PROTOCOL
+    templates: ClassVar = EndpointOptions.templates | {"username", "password"}
     template_names: ClassVar = EndpointOptions.template_names | {"username", "password", "store_token"}
 
     base_url: Url
@@ -44,5 +46,5 @@ class Options(EndpointOptions):
         return {
             "username": self.username,
             "password": self.password.get_secret_value(),
-            "store_token": self.store_token.get_secret_value(),
+            "store_token": literal(self.store_token.get_secret_value()),
         }
