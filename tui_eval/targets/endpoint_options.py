@@ -1,10 +1,13 @@
 """How an agent behind HTTP is described. Every `path` is a JMESPath into a reply."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
+from ipaddress import ip_address
 from typing import ClassVar, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import Field, SecretStr, model_validator
 
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.record import Json
@@ -80,7 +83,53 @@ class Transcript(Settings):
     path: JsonPath = "@"
     request: RequestTemplate | None = None
     """A second request that fetches it, repeated until the turn is there."""
+    listen: Text | None = None
+    """The `HOST:PORT` on which to receive the agent's spans as OTLP/HTTP."""
+    token: SecretStr | None = None
+    """The bearer token that an exporter must send. It is needed to listen beyond loopback."""
     wait: Seconds = 5
+    """How long the turn may take to arrive after its reply. For `otel` the default is 15."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _longer_for_spans(cls, given: Json) -> Json:
+        """An SDK holds spans back for 5 s by default."""
+        if isinstance(given, dict) and given.get("format") == "otel":
+            return {"wait": 15} | given
+        return given
+
+    @model_validator(mode="after")
+    def _can_listen(self) -> Self:
+        if self.listen is None:
+            if self.token:
+                raise ValueError("token is only for `listen`; give a store's token in request.headers")
+            return self
+        if self.format != "otel":
+            raise ValueError("listen receives only spans; set `format: otel`")
+        if self.request:
+            raise ValueError("has both listen and request; keep one of them")
+        # A variable that this command does not need has not been filled in.
+        if "${" in self.listen:
+            return self
+        host, _ = listen_address(self.listen)
+        if not self.token and not _is_loopback(host):
+            raise ValueError(f"needs a `token` to listen on {host}, which other machines can reach")
+        return self
+
+
+def listen_address(listen: str) -> tuple[str, int]:
+    with suppress(ValueError):
+        parts = urlsplit(f"//{listen}")
+        if parts.hostname and parts.port and parts.netloc == listen:
+            return parts.hostname, parts.port
+    raise ValueError("listen must be HOST:PORT, such as 127.0.0.1:4318")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class UsagePaths(Settings):
@@ -136,6 +185,7 @@ class EndpointOptions(TargetSettings):
             "user",
             "case_id",
             "idempotency_key",
+            "trace_id",
         }
     )
 

@@ -1,13 +1,12 @@
 """Conversations with any JSON or event-stream endpoint."""
 
-import time
+import dataclasses
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import anyio
 from msgspec.structs import replace
 
-from tui_eval.backoff import backoff
 from tui_eval.http import HttpError, Reply, Request
 from tui_eval.lag import Stopwatch
 from tui_eval.model.errors import FaultError
@@ -17,13 +16,16 @@ from tui_eval.offloading import HEAVY_BYTES, compute, is_heavy
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.continuity import require_tied_request
-from tui_eval.targets.endpoint import Endpoint, outline, read_caller, require, require_id
+from tui_eval.targets.endpoint import Endpoint, read_caller, require_id
 from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate, Transcript
 from tui_eval.targets.live_steps import AgUiEvents, EventReader, StepFeed, TextEvents
 from tui_eval.targets.replies import with_reply
+from tui_eval.targets.trace_context import TraceContext
+from tui_eval.targets.transcripts import Transcripts
 from tui_eval.targets.turns import LiveTurns, as_one_turn
-from tui_eval.traces import TraceError, read_trace
-from tui_eval.traces.answers import settled
+
+if TYPE_CHECKING:
+    from tui_eval.targets.otlp_receiver import Receiver
 
 Options = EndpointOptions
 
@@ -33,6 +35,12 @@ class HttpTarget(Endpoint):
         super().__init__(options, root, masker)
         body = None if options.method == "GET" else options.body
         self.first_step = RequestTemplate.model_construct(url=options.url, method=options.method, body=body)
+        self.receiver = _receiver_for(options.transcript, masker)
+
+    async def aclose(self) -> None:
+        if self.receiver:
+            await self.receiver.aclose()
+        await super().aclose()
 
     async def begin(self, case: CaseContext) -> Conversation:
         return HttpConversation(self, case)
@@ -53,7 +61,10 @@ class HttpConversation:
         self._live = LiveTurns()
         self._feed = StepFeed(case.on_step, 0)
         self._last_reply: Json = None
-        self._turns_in_store = 0
+        self._trace_context = TraceContext()
+        self._transcripts = Transcripts(
+            target, target.receiver, self._live, self._cookies, self._request, case.timeout
+        )
         self._watch = Stopwatch()
         """Times the last try alone: a new login before it is not the agent's time."""
         self._heavy = False
@@ -91,6 +102,12 @@ class HttpConversation:
 
     async def _take_turn(self, message: str, step: RequestTemplate) -> Trace:
         """Sends the request, and keeps what the agent then did as the turn that follows `message`."""
+        self._trace_context = TraceContext()
+        self._names["trace_id"] = self._trace_context.trace_id
+        async with self._transcripts.expecting(self._trace_context):
+            return await self._send_and_read(message, step)
+
+    async def _send_and_read(self, message: str, step: RequestTemplate) -> Trace:
         earlier = self._live.turns
         self._feed = StepFeed(self._case.on_step, len(earlier))
         self._names |= {
@@ -104,9 +121,7 @@ class HttpConversation:
         except FaultError as fault:
             if not self._is_refusal(fault):
                 raise
-            self._live.add(
-                Turn(user=message, ending="provider_error", error=fault.detail, calls_observed=False)
-            )
+            self._add(Turn(user=message, ending="provider_error", error=fault.detail, calls_observed=False))
             return Trace(turns=self._live.turns, conversation_id=self._names["session"])
         try:
             self._keep_session(reply, data)
@@ -116,11 +131,14 @@ class HttpConversation:
             turn = await compute(complete, heavy=self._heavy)
         except HttpError as error:
             raise FaultError(error.failure, str(error)) from None
-        self._feed.show(self._live.add(turn))
+        self._feed.show(self._add(turn))
         self._last_reply = self._options.remember(self._names, data)
         context = read_caller(self._options.context, data) if self._options.context else trace.caller_context
         session = self._names["session"] or trace.conversation_id
         return replace(trace, turns=self._live.turns, caller_context=context, conversation_id=session)
+
+    def _add(self, turn: Turn) -> Turn:
+        return self._live.add(turn)
 
     def _is_refusal(self, fault: FaultError) -> bool:
         """A filter may answer with an HTTP error. That shows no caller, so it cannot serve where one is checked."""
@@ -143,6 +161,8 @@ class HttpConversation:
         options = self._options
         http = self._target.http
         request = self._request(step)
+        headers = {"traceparent": self._trace_context.traceparent, **request.headers}
+        request = dataclasses.replace(request, headers=headers)
         if options.stream is None:
             with self._watch:
                 reply = await http.send(request, self._case.timeout, self._cookies)
@@ -189,71 +209,19 @@ class HttpConversation:
 
     async def _read(self, message: str, request: Request, data: Json) -> Trace:
         """The transcript's part that follows `message`."""
-        transcript = self._options.transcript
-        if transcript is None:
-            return Trace(turns=(Turn(user=message, calls_observed=False),))
-        if transcript.request:
-            return await self._poll(transcript, transcript.request)
-        trace = await self._parse(transcript, request, data)
-        if not trace.turns:
-            raise HttpError(
-                "bad_reply", f"{request.title} has no {transcript.format} messages at `{transcript.path}`"
-            )
-        return replace(trace, turns=tuple(self._live.after(message, trace)))
+        return await self._transcripts.read(message, request, data, self._feed, heavy=self._heavy)
 
-    async def _parse(self, transcript: Transcript, request: Request, data: Json) -> Trace:
-        found = require(data, transcript.path, "transcript", request)
-        try:
-            read = partial(read_trace, transcript.format, found, self._options.tool_error_pattern)
-            return await compute(read, heavy=self._heavy)
-        except TraceError as error:
-            where = f"{request.title} at `{transcript.path}`"
-            raise HttpError("bad_reply", f"{where}: {error}; the reply's keys are: {outline(data)}") from None
 
-    async def _poll(self, transcript: Transcript, step: RequestTemplate) -> Trace:
-        """The store is a mirror: it may lack the turn, or show a failed try and not yet its retry."""
-        asked_at = time.monotonic()
-        deadline = asked_at + transcript.wait
-        tries = 0
+def _receiver_for(transcript: Transcript | None, masker: Masker) -> "Receiver | None":
+    if transcript is None or transcript.listen is None:
+        return None
+    from tui_eval.targets.otlp_receiver import Receiver
 
-        async def fetch() -> Trace:
-            nonlocal deadline, asked_at
-            # Time lost to a rate limit is not time that the store has had to answer in.
-            now = time.monotonic()
-            deadline += now - asked_at
-            asked_at = now
-            reply = await self._target.http.send(self._request(step), self._case.timeout, self._cookies)
-            return await self._parse(transcript, reply.request, await self._unwrap(reply))
-
-        while True:
-            problem = "the store does not have the whole turn"
-            new = None
-            asked_at = time.monotonic()
-            try:
-                trace = await self._target.authorised(
-                    partial(self._target.transcript_limit.send, fetch), self._cookies
-                )
-                new = trace.turns[self._turns_in_store :]
-            except FaultError as error:
-                if error.cause in ("auth_failed", "scenario_error"):
-                    raise
-                problem = error.detail
-            late = time.monotonic() >= deadline
-            if new and self._has_ended(new[-1], late):
-                self._turns_in_store = len(trace.turns)
-                return replace(trace, turns=new)
-            if new:
-                self._feed.show(as_one_turn(new, "", 0))
-            if late:
-                raise FaultError("evidence_unavailable", f"after {transcript.wait:g}s, {problem}")
-            tries += 1
-            await anyio.sleep(backoff(tries, first=0.02, longest=0.5))
-
-    def _has_ended(self, turn: Turn, late: bool) -> bool:
-        """Only a finished turn without gaps is taken at once. More of any other may still arrive."""
-        if late:
-            return settled(turn, self._options.answer_tools).ending != "unfinished"
-        return turn.finished and not turn.gap
+    if not transcript.token:
+        return Receiver(transcript.listen, None)
+    token = transcript.token.get_secret_value()
+    masker.add_secret(token)
+    return Receiver(transcript.listen, token)
 
 
 def connect(options: EndpointOptions, root: Path, masker: Masker) -> Target:
