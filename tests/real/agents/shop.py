@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 ORDERS = {"A100": {"status": "shipped", "total": 42.5}, "A200": {"status": "delivered", "total": 19}}
 
@@ -20,7 +21,7 @@ def lookup_order(order_id: str) -> dict:
 
 def refund_order(order_id: str, amount: float) -> dict:
     """Refund an order."""
-    with open(os.environ["REFUND_LEDGER"], "a", encoding="utf-8") as ledger:
+    with Path(os.environ["REFUND_LEDGER"]).open("a", encoding="utf-8") as ledger:
         print(order_id, file=ledger)
     return {"refund_id": f"R-{order_id}", "amount": amount}
 
