@@ -1,5 +1,8 @@
 import pytest
 
+from tui_eval.targets.python_calls import Ending
+from tui_eval.targets.python_crowd import time_held_up
+
 AGENT = """
 import asyncio
 
@@ -60,3 +63,19 @@ def test_a_function_that_hangs_times_out(ask):
 def test_a_missing_function_is_a_usage_error(ask):
     result = ask("absent")
     assert (result.code, "agent.py has no function absent" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("ending", "others", "process_cpu", "loop_lag", "held_up"),
+    [
+        pytest.param(Ending(2.4, cpu=0.3), 7, 2.4, 0, 2.1, id="all-computing"),
+        pytest.param(Ending(2.0, cpu=0.001), 7, 1.0, 0, 0.007, id="waiting-beside-a-busy-runner"),
+        pytest.param(Ending(2.0, cpu=2.0), 0, 2.0, 0, 0, id="slow-by-itself"),
+        pytest.param(Ending(4.0, interleaved=True), 7, 0, 4.0, 3.5, id="all-blocking-the-loop"),
+        pytest.param(Ending(0.5), 7, 0, 4.0, 0, id="blocking-in-turn"),
+        pytest.param(None, 7, 0.1, 0, 0, id="hanging"),
+        pytest.param(None, 1, 0, 3.0, 1.5, id="timed-out-on-a-blocked-loop"),
+    ],
+)
+def test_time_that_other_cases_took_is_not_the_agents(ending, others, process_cpu, loop_lag, held_up):
+    assert time_held_up(ending, 3, others, process_cpu, loop_lag) == pytest.approx(held_up)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from tui_eval.importing import import_file
-from tui_eval.lag import Stopwatch
+from tui_eval.lag import Stopwatch, distorts
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.errors import FaultError, UsageError, described
 from tui_eval.model.record import Json
@@ -22,7 +22,7 @@ from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.continuity import require_tied_call
 from tui_eval.targets.live_steps import StepFeed
-from tui_eval.targets.python_calls import call_within
+from tui_eval.targets.python_crowd import Crowd
 from tui_eval.targets.python_errors import cause_of
 from tui_eval.targets.turns import LiveTurns, as_one_turn, chat_history
 from tui_eval.traces import Format, TraceError, read_trace
@@ -50,18 +50,23 @@ class PythonTarget(Target):
             raise UsageError(f"{file} has no function {name}.", "Check `function` in the target.")
         self._function: Callable[..., Json] = function
         self.pace = Pace(options.rate)
+        self._crowd = Crowd()
         self.parameters = _parameters(function, options.function)
 
     async def begin(self, case: CaseContext) -> Conversation:
         return _Conversation(self, case)
 
-    async def call(self, offered: dict[str, Json], timeout: float) -> tuple[Json, float]:
-        """Returns what the function returned, and the seconds that it took."""
+    async def call(self, offered: dict[str, Json], timeout: float) -> tuple[Json, float, float]:
+        """Returns what the function returned, its seconds, and how many of them other cases may have caused."""
         call = partial(
             self._function, **{parameter: offered[name] for parameter, name in self.parameters.items()}
         )
         title = self.options.function
-        ending = await call_within(call, timeout)
+        ending, held_up = await self._crowd.call(call, timeout)
+        if ending is None and distorts(held_up, timeout):
+            raise FaultError(
+                "runner_stalled", f"{title} timed out while other cases kept the interpreter busy"
+            )
         if ending is None:
             raise FaultError("timeout", f"{title} timed out after {timeout:g}s")
         if ending.raised is not None:
@@ -75,7 +80,7 @@ class PythonTarget(Target):
             copy = parse_json(msgspec.json.encode(ending.returned, enc_hook=_as_data).decode())
         except Exception as error:
             raise FaultError("bad_reply", f"{title} returned what is not data ({described(error)})") from None
-        return copy, ending.seconds
+        return copy, ending.seconds, held_up
 
 
 class _Conversation:
@@ -96,7 +101,7 @@ class _Conversation:
         offered = {"message": message, "session": case.idempotency_key[:32], "case_id": case.scenario.id}
         await self._target.pace.wait()
         with Stopwatch() as watch:
-            returned, seconds = await self._target.call(
+            returned, seconds, held_up = await self._target.call(
                 offered | chat_history(earlier, message), case.timeout
             )
         try:
@@ -105,7 +110,7 @@ class _Conversation:
             raise FaultError("bad_reply", f"{options.function} returned {error}") from None
         feed = StepFeed(case.on_step, len(self._live.turns))
         turn = as_one_turn(self._live.after(message, trace), message, seconds)
-        feed.show(self._live.add(replace(turn, stall=round(min(watch.long_stall, seconds), 4))))
+        feed.show(self._live.add(replace(turn, stall=round(min(max(watch.long_stall, held_up), seconds), 4))))
         return replace(trace, turns=self._live.turns)
 
     def _read(self, message: str, returned: Json) -> Trace:

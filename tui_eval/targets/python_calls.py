@@ -8,12 +8,13 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import anyio
 import anyio.to_thread
 
+from tui_eval.lag import LagWatch
 from tui_eval.model.record import Json
 
 _MOST_THREADS = 10_000
@@ -27,6 +28,10 @@ class Ending:
     returned: Json = None
     raised: BaseException | None = None
     on_spare_loop: bool = False
+    cpu: float | None = None
+    """The CPU time of a call that had a thread to itself."""
+    interleaved: bool = False
+    """Whether another case used the shared loop meanwhile."""
 
 
 class _AgentLoop:
@@ -35,6 +40,7 @@ class _AgentLoop:
     def __init__(self, *, spare: bool) -> None:
         self._spare = spare
         self.calls_begun = 0
+        self.watch = LagWatch()
         self.loop = asyncio.new_event_loop()
         # With the default pool, `asyncio.to_thread` in one case would queue behind other cases.
         self.loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
@@ -49,13 +55,17 @@ class _AgentLoop:
         self.calls_begun += 1
         start.set_result(None)
         started = time.perf_counter() - spent
+        begun = self.calls_begun
+        joins_others = self.watch.running > 0
+        self.watch.start()
         try:
             returned = await function()
             ending = Ending(time.perf_counter() - started, returned)
         except BaseException as error:
             ending = Ending(time.perf_counter() - started, raised=error, on_spare_loop=self._spare)
+        self.watch.running -= 1
         if end.set_running_or_notify_cancel():
-            end.set_result(ending)
+            end.set_result(replace(ending, interleaved=joins_others or self.calls_begun > begun))
 
     def _serve(self) -> None:
         while not self.loop.is_closed():
@@ -68,6 +78,13 @@ class _AgentLoop:
 def _shared_loops() -> list[_AgentLoop]:
     """The last is in use. They last as long as the process, as do the modules that hold an agent's clients."""
     return [_AgentLoop(spare=False)]
+
+
+def loop_lag_meter() -> Callable[[], float]:
+    """Gives how long the shared loop has been blocked since now."""
+    watch = _shared_loops()[-1].watch
+    before = watch.total()
+    return lambda: watch.total() - before
 
 
 async def call_within(function: Callable[[], Json], timeout: float) -> Ending | None:
@@ -86,11 +103,12 @@ async def call_within(function: Callable[[], Json], timeout: float) -> Ending | 
 
 def _call(function: Callable[[], Json]) -> Ending:
     started = time.perf_counter()
+    cpu_before = time.thread_time()
     try:
         returned = function()
     except BaseException as error:
         return Ending(time.perf_counter() - started, raised=error)
-    return Ending(time.perf_counter() - started, returned)
+    return Ending(time.perf_counter() - started, returned, cpu=time.thread_time() - cpu_before)
 
 
 async def _await_on_shared_loop(
