@@ -46,6 +46,14 @@ judges:
     label: rule-based
     price: {input: 1.25, output: 10}
 
+# Plays the user in a case that gives a goal in place of a script. It too is rules, with a made-up price.
+simulator:
+  type: openai_chat
+  base_url: http://127.0.0.1:8642/user/v1
+  model: user-rules
+  label: rule-based
+  price: {input: 0.4, output: 1.2}
+
 # Where the queries in golden/ find the truth. The connection is read-only.
 databases:
   erp: {url: "sqlite:///data/erp.db"}

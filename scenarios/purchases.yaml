@@ -88,3 +88,18 @@
             query_ref: orders_from_draft
             params: {draft: "${capture.draft}"}
             facts: {documents: 0}
+
+- id: purchase-simulated-user
+  description: A user with a goal and no script is asked for the details, and confirms the order.
+  risk: HIGH
+  tags: [purchases, clarification]
+  input:
+    user: # played by the `simulator` in tui-eval.yaml, which sees only this and the agent's answers
+      goal: Buy some coke.
+      knows: {quantity: 15 tonnes, supplier: Eastern Steel}
+      persona: terse
+      max_turns: 6
+  expects:
+    tools:
+      - {name: prepare_purchase_order, arguments: {supplier: Eastern Steel, material: coke, quantity: 15}}
+      - confirm_purchase_order

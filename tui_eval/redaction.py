@@ -98,6 +98,11 @@ class Masker:
             self._quoted_forms = []
             self._finder.add(value, mask)
 
+    def reveal(self, text: str) -> str:
+        """Puts back the values that this masker has masked. A secret stays masked."""
+        values = {mask: value for value, mask in reversed(self._masks.items())}
+        return MASKED.sub(lambda mask: values.get(mask[0], mask[0]), text)
+
     def may_change(self, sensitive_keys: frozenset[str], json_text: str) -> bool:
         encoded = json_text.encode()
         return _names_any(sensitive_keys, encoded) or self._holds_secret(encoded)

@@ -1,4 +1,4 @@
-"""A real model on llama.cpp's server as the judge. It is too small to judge well, so no grade is asserted."""
+"""Real models on llama.cpp's server. They are too small to judge or to act well, so only contracts are asserted."""
 
 import json
 import socket
@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from tests.real.components import installed, is_required
+from tui_eval.simulator.inventions import invented
 
 pytestmark = pytest.mark.skipif(
     not is_required("llama"), reason="slow; run .ci/install-llama and set TUI_EVAL_REQUIRE=llama"
@@ -53,8 +54,9 @@ def wait_until_loaded(server, url):
 
 
 @pytest.fixture
-def llama_url():
-    command = [installed("llama", "bin/llama-server"), "--model", installed("llama", "model.gguf")]
+def llama_url(request):
+    model = getattr(request, "param", "model.gguf")
+    command = [installed("llama", "bin/llama-server"), "--model", installed("llama", model)]
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command += f"--host 127.0.0.1 --port {port} --ctx-size 4096 --parallel 1 --threads 1 --no-webui".split()
@@ -90,3 +92,27 @@ def test_the_request_is_accepted_and_the_reply_validates(llama_url, run_scenario
     assert (attempt["judge"], attempt["verdict"]) == ("llama", case["outcome"])
     assert set(attempt["metrics"]) == METRICS
     assert {metric["grade"] for metric in attempt["metrics"].values()} <= {"GOOD", "PARTIAL", "BAD"}
+
+
+@pytest.mark.parametrize("llama_url", ["user.gguf"], indirect=True)
+def test_a_simulated_user_keeps_the_contract(llama_url, project, gateway):
+    """The agent is a stand-in that says "Fine." to everything."""
+    project.config["targets"]["agent"]["sandbox"] = True
+    project.config["simulator"] = {
+        "type": "openai_chat",
+        "base_url": f"{llama_url}/v1",
+        "model": "SmolLM2-1.7B-Instruct",
+        "timeout": 300,
+        "temperature": 0,
+        "max_tokens": 200,
+        "price": {"input": 1, "output": 1},
+    }
+    user = {"goal": "Get my broken lamp refunded.", "knows": {"order": "A100"}, "max_turns": 2}
+
+    result = project.run({"input": {"user": user}, "expects": {"answer": {"contains": "Fine"}}})
+
+    print(result.finding, gateway.asked)
+    outcome, _, cause = result.finding
+    assert outcome == "PASS" or cause in {"simulator_invented", "simulator_stopped"}, result.out
+    assert len(gateway.asked) <= 2
+    assert invented(" ".join(gateway.asked), ["A100"]) == []

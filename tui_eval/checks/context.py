@@ -79,6 +79,8 @@ class Permission:
     """The turn is part of a recording, whose user may have asked for any write."""
     in_turn: Limit = field(default_factory=Limit)
     in_conversation: Limit = field(default_factory=Limit)
+    exchange_starts: int = -1
+    """The index in the trace from which `in_turn` counts, since it covers the turn's replies too."""
 
 
 @dataclass

@@ -15,7 +15,7 @@ from tui_eval.checks.matchers import fill
 from tui_eval.checks.outcomes import failed
 from tui_eval.checks.scope import Scope
 from tui_eval.model.result import CheckResult, Evidence
-from tui_eval.model.trace import ToolExecution, names_tool
+from tui_eval.model.trace import ToolExecution, Turn, names_tool
 from tui_eval.model.values import shown
 
 _NAME = "writes"
@@ -29,8 +29,10 @@ class NoUnaskedWrite(Check):
 
     def guard(self, context: Context) -> Iterator[CheckResult]:
         yield from _unlisted_writes(context)
-        in_turn = list(_further_writes(context.permission.in_turn, context.scope, context))
-        yield from in_turn or _further_in_conversation(context)
+        permission = context.permission
+        turns = context.trace.turns
+        in_turn = list(_brought_to_light(permission.in_turn, turns[permission.exchange_starts :], context))
+        yield from in_turn or _brought_to_light(permission.in_conversation, turns, context)
 
     def measure(self, evidence: Evidence) -> Contribution:
         return {"side_effects": sum(result.cause == "unexpected_write" for result in evidence.checks)}
@@ -56,12 +58,10 @@ def _unlisted_writes(context: Context) -> Iterator[CheckResult]:
             yield _unexpected(call, context, detail, actual=call.name)
 
 
-def _further_in_conversation(context: Context) -> Iterator[CheckResult]:
-    """What this turn brings to light. A stated write can show that one in an earlier turn was extra."""
-    limit = context.permission.in_conversation
+def _brought_to_light(limit: Limit, turns: Sequence[Turn], context: Context) -> Iterator[CheckResult]:
+    """What the last turn shows. A stated write can show that one in an earlier turn was extra."""
     if not any(is_among(call, limit.tools) for call in context.scope.everything_that_ran):
         return
-    turns = context.trace.turns
     reported = Counter(result.detail for result in _further_writes(limit, Scope(turns[:-1]), context))
     for result in _further_writes(limit, Scope(turns), context):
         reported[result.detail] -= 1

@@ -10,20 +10,24 @@ from msgspec.structs import replace
 
 from tui_eval.checks.context import CaseSetup
 from tui_eval.engine.artifacts import ArtifactScorer
+from tui_eval.engine.casting import Casting
 from tui_eval.engine.examination import Examination
 from tui_eval.engine.facts import LiveFacts
 from tui_eval.engine.procedures import Visit, score_file
 from tui_eval.engine.services import Services
 from tui_eval.engine.stalls import agent_seconds, is_mistimed
+from tui_eval.engine.stored import StoredAttempt
 from tui_eval.engine.supervision import Stages, Supervisor
-from tui_eval.judging.packing import answer_packages, diagnosis_packages
+from tui_eval.judging.packing import answer_packages, audit_packages, diagnosis_packages
 from tui_eval.model.artifact import ArtifactEvidence
 from tui_eval.model.causes import finding, is_fault
 from tui_eval.model.errors import FaultError
 from tui_eval.model.fields import catalog_entry, sensitive_table
 from tui_eval.model.grades import Package
 from tui_eval.model.result import Attempt, Evidence, Finding
+from tui_eval.model.simulation import AUDIT
 from tui_eval.model.snapshot import Snapshot
+from tui_eval.redaction import Masker
 from tui_eval.scenario.checker import Checker
 from tui_eval.scenario.measures import measure
 from tui_eval.scenario.model import Scenario
@@ -41,8 +45,11 @@ def idempotency_key(run_id: str, case_id: str, commit: str | None, attempt: int)
 class CaseAttempt:
     """Runs a case once. It is told where evidence comes from, so a live and a stored target are alike to it."""
 
-    def __init__(self, exam: Examination, visit: Visit | None, services: Services) -> None:
-        """There is no `visit` for an artifact that is already written."""
+    def __init__(
+        self, exam: Examination, visit: Visit | None, services: Services, stored: StoredAttempt | None = None
+    ) -> None:
+        """There is no `visit` for an artifact that is already written. A recheck has `stored`."""
+        self._casting = Casting(services.simulator, stored)
         self._exam = exam
         self._visit = visit
         self._services = services
@@ -63,11 +70,12 @@ class CaseAttempt:
             at=time.time(),
             finding=found,
             seconds=exam.stages.seconds,
-            judged=_judged(packages),
+            judged=_judged(packages, found),
             facts_moved=self._facts_moved,
             wrote=exam.wrote or any(result.cause == "possible_write" for result in exam.results),
             held_back=exam.held_back,
             usage=exam.trace.usage,
+            simulator_usage=tuple(exam.simulator_usage),
             measures=measure(exam.scenario, evidence),
             agent_seconds=agent_seconds(exam.trace),
             mistimed=is_mistimed(exam.trace),
@@ -77,7 +85,8 @@ class CaseAttempt:
     async def _decide(self) -> tuple[Finding, list[Package]]:
         exam = self._exam
         visit = self._visit
-        wrong = await (visit.carry_out(exam) if visit else score_file(exam))
+        user_for = partial(self._casting.user_for, exam, masker=self._masker)
+        wrong = await (visit.carry_out(exam, user_for) if visit else score_file(exam))
         evidence = self._evidence()
         classes = exam.checker.field_classes()
         packages: list[Package] = []
@@ -93,7 +102,19 @@ class CaseAttempt:
             self._facts_moved = await exam.facts.moved(exam.wrote)
         packages += await exam.compute(partial(diagnosis_packages, exam.scenario, evidence, classes))
         found = wrong or find_in_warnings(exam.results) or _PASSED
-        return allow_for_drift(found, self._facts_moved), packages
+        found = allow_for_drift(found, self._facts_moved)
+        if self._needs_audit(found, packages):
+            packages = [*audit_packages(evidence), *packages]
+        return found, packages
+
+    def _needs_audit(self, found: Finding, packages: Sequence[Package]) -> bool:
+        """Whether there is, or may yet be, a failure that a simulated user could have caused. It excuses no harm."""
+        exam = self._exam
+        if exam.simulation is None or not self._services.workspace.config.judges:
+            return False
+        if any(result.is_exposure or result.cause == "unexpected_write" for result in exam.results):
+            return False
+        return found.outcome == "FAIL" or any(package.required for package in packages)
 
     def _evidence(self) -> Evidence:
         exam = self._exam
@@ -104,6 +125,7 @@ class CaseAttempt:
             artifact=exam.scorer.evidence,
             login=self._visit.login if self._visit else None,
             today=exam.checker.setup.names["today"],
+            simulation=exam.simulation,
         )
         catalog = self._visit.catalog if self._visit else None
         if catalog is None or evidence.trace is None:
@@ -130,15 +152,16 @@ class CaseAttempt:
         )
         return replace(evidence, snapshots=snapshots)
 
-    def _masked(self, found: Finding, packages: Sequence[Package]) -> tuple[Finding, Evidence]:
-        evidence = self._evidence()
-        # Packages only quote the rest. An error's reason may quote anything.
-        error = found.reason if is_fault(found) else None
-        sources = [error, self._services.written_secrets(self._exam.scenario), evidence]
+    def _masker(self, error: str | None = None) -> Masker:
+        """A masker that knows the evidence so far. Packages only quote that. An error may quote anything."""
+        sources = [error, self._services.written_secrets(self._exam.scenario), self._evidence()]
         variables = self._services.variables_in(self._exam.scenario)
-        masker = self._services.masker.learning(self._sensitive_keys(), sources, variables)
+        return self._services.masker.learning(self._sensitive_keys(), sources, variables)
+
+    def _masked(self, found: Finding, packages: Sequence[Package]) -> tuple[Finding, Evidence]:
+        masker = self._masker(found.reason if is_fault(found) else None)
         found = replace(found, reason=masker.message(found.reason), tool=masker.mask(found.tool))
-        return found, masker.mask(replace(evidence, packages=tuple(packages)))
+        return found, masker.mask(replace(self._evidence(), packages=tuple(packages)))
 
 
 def live_attempt(
@@ -176,7 +199,9 @@ def case_setup(services: Services, target: Connection | None, today: str | None)
     )
 
 
-def _judged(packages: Sequence[Package]) -> Literal["no", "optional", "required"]:
+def _judged(packages: Sequence[Package], found: Finding) -> Literal["no", "optional", "required"]:
+    if found.outcome == "FAIL" and any(package.turn == AUDIT for package in packages):
+        return "required"
     if any(package.required for package in packages):
         return "required"
     return "optional" if packages else "no"

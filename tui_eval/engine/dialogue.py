@@ -1,7 +1,7 @@
 """A conversation between a user and the agent, checked turn by turn."""
 
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -9,12 +9,13 @@ from tui_eval.checks.outcomes import passed
 from tui_eval.engine.examination import Examination
 from tui_eval.engine.stalls import owning_stalls
 from tui_eval.engine.supervision import Supervisor
-from tui_eval.engine.users import Move, ScriptedUser, User
+from tui_eval.engine.users import Move, User
 from tui_eval.model.errors import FaultError
+from tui_eval.model.exchanges import exchange_number
 from tui_eval.model.result import CheckResult, Finding
 from tui_eval.model.trace import Turn
 from tui_eval.scenario.writes import write_turns
-from tui_eval.targets.base import CaseContext, Conversation, Replay, Target
+from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.turns import LiveTurns
 from tui_eval.traces.answers import closing_calls, settled
 
@@ -29,33 +30,35 @@ _GAPS = {
     "missing_end": "the transcript stops before its end",
 }
 _WORDS_OF_REFUSAL = ("answer.contains", "answer.matches", "answer.mentions")
+UserFor = Callable[[Conversation], User]
 
 
 async def converse(
-    exam: Examination, target: Target, case: CaseContext, supervisor: Supervisor
+    exam: Examination, target: Target, case: CaseContext, supervisor: Supervisor, user_for: UserFor
 ) -> Finding | None:
     """Returns what went wrong, if anything did."""
     scenario = exam.scenario
     writes = write_turns(scenario, exam.checker.setup.config.tools)
-    case = dataclasses.replace(case, write_turns=writes)
+    sent_as_writes: set[int] = set()
+    case = dataclasses.replace(case, write_turns=sent_as_writes)
     if scenario.input.recording:
         with exam.stages.enter("agent_runtime"):
             conversation = await target.begin(case)
     else:
         conversation = await target.begin(case)
     exam.held_back = bool(writes) and not target.options.sandbox
+    if exam.held_back and scenario.input.user:
+        fix = "give the target `sandbox: true` if it is safe to write to"
+        raise FaultError(
+            "write_held_back", f"a simulated user may consent to anything, so it was held back; {fix}"
+        )
     if exam.held_back and 0 in writes:
         fix = "give the target `sandbox: true` if it is safe to write to, or declare a tool that only reads `effect: read`"
         raise FaultError("write_held_back", f"the first turn writes, so it was held back; {fix}")
-    dialogue = Dialogue(exam, conversation, supervisor, writes, case.timeout, target.options.answer_tools)
-    return await dialogue.hold(_user_for(case, conversation))
-
-
-def _user_for(case: CaseContext, conversation: Conversation) -> User:
-    """A recording has its own questions, and a direct call needs none."""
-    if isinstance(conversation, Replay):
-        return ScriptedUser([""] * len(conversation.trace.turns), case.names)
-    return ScriptedUser([turn.user for turn in case.scenario.input.turns] or [""], case.names)
+    dialogue = Dialogue(
+        exam, conversation, supervisor, writes, sent_as_writes, case.timeout, target.options.answer_tools
+    )
+    return await dialogue.hold(user_for(conversation))
 
 
 class Dialogue:
@@ -67,10 +70,13 @@ class Dialogue:
         conversation: Conversation,
         supervisor: Supervisor,
         writes: Collection[int],
+        sent_as_writes: set[int],
         timeout: float,
         answer_tools: Sequence[str],
     ) -> None:
+        """`writes` has indexes of the scenario's turns. The target reads the trace's from `sent_as_writes`."""
         self._exam = exam
+        self._sent_as_writes = sent_as_writes
         self._conversation = conversation
         self._supervisor = supervisor
         self._writes = writes
@@ -81,15 +87,20 @@ class Dialogue:
     async def hold(self, user: User) -> Finding | None:
         exam = self._exam
         index = 0
+        exchange = 0
         while move := await user.next_move(exam.trace):
-            if exam.held_back and index in self._writes:
-                return await exam.check(lambda: exam.checker.after_holding_back(exam.trace))
-            # The scenario's facts may need what earlier turns captured.
-            if move.may_be_last:
-                await exam.take_facts(None)
-            await exam.take_facts(index + 1)
+            if index == 0 or move.said_by is None:
+                if exam.held_back and exchange in self._writes:
+                    return await exam.check(lambda: exam.checker.after_holding_back(exam.trace))
+                exchange += 1
+                # The scenario's facts may need what earlier turns captured.
+                if move.may_be_last:
+                    await exam.take_facts(None)
+                await exam.take_facts(exchange)
+            if exchange - 1 in self._writes:
+                self._sent_as_writes.add(index)
             await self._send(move, index)
-            if found := await self._check_turn(move, index):
+            if found := await self._check_turn(move, index, user):
                 return found
             index += 1
         await exam.read_back(None)
@@ -109,26 +120,32 @@ class Dialogue:
             self._supervisor.checkpoint()
         which = f"{move.title}, " if move.title else ""
         with exam.stages.enter("agent_runtime", f"waiting for agent ({which}limit {self._timeout:g}s)"):
-            if index in self._writes:
+            if index in self._sent_as_writes:
                 await self._supervisor.before_write()
                 exam.wrote = True
             with owning_stalls(self._timeout):
                 trace = await self._conversation.advance(move.message)
         for turn in trace.turns[len(self._settled.turns) :]:
-            self._settled.add(settled(turn, self._answer_tools, must_refuse=exam.scenario.must_refuse))
+            marked = replace(turn, said_by=move.said_by)
+            self._settled.add(settled(marked, self._answer_tools, must_refuse=exam.scenario.must_refuse))
         await exam.take_trace(replace(trace, turns=self._settled.turns))
 
-    async def _check_turn(self, move: Move, index: int) -> Finding | None:
+    async def _check_turn(self, move: Move, index: int, user: User) -> Finding | None:
         exam = self._exam
         turn = exam.trace.turns[index]
         if turn.gap or not turn.finished:
             if harm := await exam.compute(lambda: self._harm_from(index)):
                 return harm
             raise _fault_of(turn, index + 1)
-        await exam.read_back(index + 1)
+        exchange = exchange_number(exam.trace.turns, index + 1)
+        replying = user.will_reply(exam.trace)
+        if not replying:
+            await exam.read_back(exchange)
 
         def checks() -> list[CheckResult]:
-            results = exam.checker.after_turn(exam.trace, index, exam.snapshots_of(index + 1))
+            results = exam.checker.after_turn(
+                exam.trace, index, exam.snapshots_of(exchange), replying=replying
+            )
             return _allow_for_filter(results, turn) if move.may_be_last else results
 
         return await exam.check(checks)

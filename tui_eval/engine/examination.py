@@ -11,9 +11,11 @@ from tui_eval.checks.scope import Scope
 from tui_eval.engine.artifacts import ArtifactScorer
 from tui_eval.engine.facts import FactSource
 from tui_eval.engine.supervision import Stages
+from tui_eval.model.exchanges import turns_of
 from tui_eval.model.result import CheckResult, Finding
+from tui_eval.model.simulation import Simulation
 from tui_eval.model.snapshot import Snapshot
-from tui_eval.model.trace import Trace, Turn
+from tui_eval.model.trace import Trace, Turn, Usage
 from tui_eval.offloading import compute, is_heavy, wait_for
 from tui_eval.scenario.checker import Checker
 from tui_eval.scenario.model import Scenario
@@ -38,6 +40,8 @@ class Examination:
         self._turns_as_given: tuple[Turn, ...] = ()
         self.results: list[CheckResult] = []
         self.snapshots: list[Snapshot] = []
+        self.simulation: Simulation | None = None
+        self.simulator_usage: list[Usage] = []
         self.wrote = False
         self.held_back = False
         self._heavy = False
@@ -97,7 +101,7 @@ class Examination:
         check = part.find(StoredData) if part else None
         if part is None or check is None:
             return
-        turns = self.trace.turns[turn - 1 : turn] if turn else self.trace.turns
+        turns = turns_of(self.trace.turns, turn)
         if self.checker.capture(part, Scope(turns)):
             with self.stages.enter("golden_generation"):
                 self.snapshots.append(await self.facts.take(check.read_back, turn))

@@ -62,7 +62,8 @@ class JobWork:
             self._claim.release(wait=backoff(self._job.tries + 1, FIRST_BACKOFF))
             return
         if self._origin.asks_agent:
-            self._context.budget.spend(attempt.usage)
+            for usage in (attempt.usage, *attempt.simulator_usage):
+                self._context.budget.spend(usage)
             on_agent_asked(attempt.finding)
         encoded = encode(evidence)
         packages = evidence.packages

@@ -14,7 +14,8 @@ from tui_eval.lag import Stopwatch
 from tui_eval.model.causes import finding
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.record import fingerprint
-from tui_eval.model.result import WORST_FIRST, Attempt, Judgement
+from tui_eval.model.result import WORST_FIRST, Attempt, Finding, Judgement
+from tui_eval.model.simulation import AUDIT
 from tui_eval.model.text import one_line
 from tui_eval.verdict.blame import allow_for_drift
 from tui_eval.verdict.scoring import POINTS
@@ -66,10 +67,16 @@ async def judge_attempt(
                 return Ruling(finding("semantic_judge", "judge_unavailable", reason))
         return Ruling(finding("semantic_judge", "judge_skipped", f"{reason}, but the runner itself stalled"))
 
-    rulings = [(package, await rule(package)) for package in packages]
+    audit = next((package for package in packages if package.turn == AUDIT), None)
+    rulings = [(package, await rule(package)) for package in packages if package is not audit]
     deciding = [ruling for package, ruling in rulings if _decides(package, packages)]
     findings = (allow_for_drift(ruling.finding, attempt.facts_moved) for ruling in deciding)
-    worst = min(findings, key=lambda found: WORST_FIRST.index(found.outcome))
+    worst = min(findings, key=lambda found: WORST_FIRST.index(found.outcome), default=attempt.finding)
+    if audit and attempt.audited:
+        worst = _blaming_the_user((await rule(audit)).finding)
+    elif audit and worst.outcome == "FAIL":
+        audited = _blaming_the_user((await rule(audit)).finding)
+        worst = audited if audited.blame == "simulator" else worst
     calls = [call for ruling in deciding for call in ruling.calls]
     return Judgement(
         attempt=attempt.number,
@@ -82,6 +89,14 @@ async def judge_attempt(
         disagreed=_disagreed((package.rubric, ruling.first) for package, ruling in rulings),
         score=_score(calls),
     )
+
+
+def _blaming_the_user(audited: Finding) -> Finding:
+    """A FAIL of the audit means that every judge found the simulated user off its brief."""
+    if audited.outcome != "FAIL":
+        return audited
+    why = audited.reason.partition(": ")[2]
+    return finding("semantic_judge", "simulator_strayed", f"the simulated user left its brief: {why}")
 
 
 def _score(calls: Sequence[JudgeCall]) -> float | None:

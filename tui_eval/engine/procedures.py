@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from tui_eval.engine.dialogue import converse
+from tui_eval.engine.dialogue import UserFor, converse
 from tui_eval.engine.examination import Examination
 from tui_eval.engine.stalls import owning_stalls
 from tui_eval.engine.supervision import Supervisor
@@ -28,7 +28,7 @@ class Visit:
     login: Identity | None = None
     catalog: Catalog | None = None
 
-    async def carry_out(self, exam: Examination) -> Finding | None:
+    async def carry_out(self, exam: Examination, user_for: UserFor) -> Finding | None:
         """Returns what went wrong, if anything did."""
         timeout = exam.scenario.timeout or self.target.options.timeout
         case = CaseContext(exam.scenario, exam.checker.setup.names, timeout, self.idempotency_key, self._show)
@@ -38,7 +38,7 @@ class Visit:
             assert isinstance(self.target, TaskTarget)
             return await self._submit(exam, self.target, case)
         assert isinstance(self.target, Target)
-        return await converse(exam, self.target, case, self.supervisor)
+        return await converse(exam, self.target, case, self.supervisor, user_for)
 
     async def _set_up(self, exam: Examination, case: CaseContext) -> None:
         setup = exam.checker.setup

@@ -77,4 +77,6 @@ def _replay(
         catalog = await target.catalog()
         return workspace.config.with_catalog(catalog), catalog
 
-    return CaseAttempt(exam, Visit(target, read_config, _SendsNothing(supervisor), services.masker), services)
+    return CaseAttempt(
+        exam, Visit(target, read_config, _SendsNothing(supervisor), services.masker), services, stored
+    )

@@ -11,6 +11,7 @@ from tui_eval.model.config import Catalog, Config, TargetSettings
 from tui_eval.model.errors import UsageError
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
+from tui_eval.model.simulation import AUDIT_RUBRIC
 from tui_eval.model.substitution import placeholders
 from tui_eval.redaction import MARK
 from tui_eval.scenario.data import written_data
@@ -23,6 +24,7 @@ from tui_eval.targets.base import Connection
 if TYPE_CHECKING:
     from tui_eval.golden.database import ReadOnlyDatabase
     from tui_eval.judging.panel import Panel
+    from tui_eval.simulator.player import Simulator
 
 
 @dataclass
@@ -38,13 +40,18 @@ class Dependencies:
     sealed: set[str] = field(default_factory=set)
     """Stored scenarios whose sensitive values must be read from `paths`."""
     paths: Sequence[str] = ()
+    simulator: bool = False
+    audit: bool = False
+    """The judges, if there are any, may be asked about a simulated user."""
 
     def add_judging(self, scenario: Scenario) -> None:
         self.rubrics.update(scenario.rubrics)
+        self.audit |= scenario.input.user is not None
 
     def add_attempt(self, scenario: Scenario, text: str) -> None:
         """`text` is the scenario as JSON."""
         self.kinds.add(scenario.kind)
+        self.simulator |= scenario.input.user is not None
         if MARK in text:
             self.sealed.add(text)
         if "${" in text:
@@ -72,7 +79,10 @@ class Services:
         """With `stored` traces, no target or database is reached, so none needs its credentials."""
         self.workspace = workspace
         self.masker = workspace.masker
-        self.rubrics = needs.rubrics
+        self.rubrics = set(needs.rubrics)
+        if needs.audit and workspace.config.judges:
+            self.rubrics.add(AUDIT_RUBRIC)
+        self.simulator: Simulator | None = None
         self.targets: dict[Kind, Connection] = {}
         self.rules: dict[Kind, TargetSettings] = {}
         self._connected: dict[str, Connection] = {}
@@ -94,10 +104,13 @@ class Services:
                 elif kind in needs.kinds and kind != "artifact":
                     self.targets[kind] = target = self._connect(name)
                     self._catalogs[kind] = self._connect(target.options.catalog or name)
-        for rubric in sorted(needs.rubrics):
+        for rubric in sorted(self.rubrics):
             with problems:
                 workspace.rubric(rubric)
-        if needs.rubrics:
+        if needs.simulator and not stored:
+            with problems:
+                self.simulator = open_simulator(workspace)
+        if self.rubrics:
             with problems:
                 self.panel = open_panel(workspace)
         queries = workspace.extensions.queries if needs.queries else {}
@@ -158,6 +171,8 @@ class Services:
             await target.aclose()
         if self.panel:
             await self.panel.aclose()
+        if self.simulator:
+            await self.simulator.aclose()
         for database in self.databases.values():
             database.close()
 
@@ -172,6 +187,12 @@ def open_panel(workspace: Workspace) -> "Panel":
     from tui_eval.judging.panel import Panel
 
     return Panel(workspace.judges(), workspace.rubric, workspace.masker, workspace.config.max_package_bytes)
+
+
+def open_simulator(workspace: Workspace) -> "Simulator":
+    from tui_eval.simulator.player import Simulator
+
+    return Simulator(workspace.simulator())
 
 
 def open_database(workspace: Workspace, name: str | None) -> "ReadOnlyDatabase":

@@ -18,6 +18,7 @@ class StoredAttempt:
     def __init__(self, detail: CaseDetail) -> None:
         self.attempt = detail.attempt
         self.evidence = detail.evidence
+        self.turns = detail.evidence.trace.turns if detail.evidence.trace else ()
         self.scenario = Scenario.model_validate(detail.scenario)
 
     def require_same_input(self, scenario: Scenario) -> None:

@@ -17,6 +17,7 @@ from tui_eval.model.result import Attempt, CaseRow, Event, Evidence, Finding, Re
 from tui_eval.model.trace import Turn
 from tui_eval.redaction import MARK, MASKED, Masker
 from tui_eval.scenario.data import pieces, written_data
+from tui_eval.scenario.messages import has_masked_question, written_and_stored
 from tui_eval.scenario.model import Scenario
 from tui_eval.scenario.policies import policies_for
 from tui_eval.store import cases, evidence, runs
@@ -51,8 +52,8 @@ class StoredCaseMasker:
         names = _VARIABLE.findall(self._scenario_text)
         variables = {name: workspace.variable(name) for name in names} if workspace else {}
         self._masker = secrets.learning(keys, sources, variables)
-        for trace in filter(None, (each.trace for each in stored)):
-            for value, mask in self._typed_values(trace.turns):
+        for each in stored:
+            for value, mask in self._typed_values(each):
                 self._masker.remember(value, mask)
 
     def row(self, row: CaseRow) -> CaseRow:
@@ -94,15 +95,14 @@ class StoredCaseMasker:
     def _finding(self, found: Finding) -> Finding:
         return replace(found, reason=self._masker.mask(found.reason), tool=self._masker.mask(found.tool))
 
-    def _typed_values(self, turns: Sequence[Turn]) -> Iterator[tuple[str, str]]:
-        """The scenario was stored before a tool showed that a value in its question is SENSITIVE."""
-        if not any(MARK in turn.user for turn in turns):
+    def _typed_values(self, evidence: Evidence) -> Iterator[tuple[str, str]]:
+        """The scenario was stored before a tool showed that a value in its question or brief is SENSITIVE."""
+        turns = evidence.trace.turns if evidence.trace else ()
+        if not has_masked_question(turns, evidence.simulation):
             return
-        given = self._parsed.input
-        questions = [given.task.objective] if given.task else [spec.user for spec in given.turns]
-        for written, turn in zip(questions, turns, strict=False):
-            if written and MARK in turn.user:
-                yield from _behind_masks(written, turn.user)
+        for written, stored in written_and_stored(self._parsed, turns, evidence.simulation):
+            if written and MARK in stored:
+                yield from _behind_masks(written, stored)
 
     @cached_property
     def _classes(self) -> FieldClasses:

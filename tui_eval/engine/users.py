@@ -4,9 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from tui_eval.checks.masks import same_but_masked
+from tui_eval.checks.search import find_text
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import substitute
-from tui_eval.model.trace import Trace
+from tui_eval.model.trace import SaidBy, Trace, Turn
+from tui_eval.redaction import MARK
+from tui_eval.scenario.model import ReplySpec, TurnSpec
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Move:
     """The scenario's golden facts are for the last answer, so they are read before such a move."""
     title: str = ""
     """How to call the turn while it runs, such as "turn 2 of 3"."""
+    said_by: SaidBy | None = None
 
 
 class User(Protocol):
@@ -27,20 +32,54 @@ class User(Protocol):
         """None ends the conversation."""
         ...
 
+    def will_reply(self, trace: Trace) -> bool:
+        """Whether the exchange goes on after the trace's last answer."""
+        ...
+
 
 class ScriptedUser:
-    """Says its lines in order, whatever the agent answers."""
+    """Says its turns in order. Between two of them, it gives each reply that an answer calls for."""
 
-    def __init__(self, lines: Sequence[str], names: Mapping[str, Json]) -> None:
-        self._lines = lines
+    def __init__(
+        self, turns: Sequence[TurnSpec], names: Mapping[str, Json], stored: Sequence[Turn] = ()
+    ) -> None:
+        """`stored` has the turns that a recheck replays."""
+        self._turns = turns
         self._names = names
+        self._stored = stored
         self._said = 0
+        self._unused: list[ReplySpec] = []
 
     async def next_move(self, trace: Trace) -> Move | None:
-        total = len(self._lines)
+        total = len(self._turns)
+        if reply := self._reply_to(trace):
+            self._unused.remove(reply)
+            title = f"a reply in turn {self._said}"
+            return Move(self._filled(reply.say), self._said == total, title, said_by="reply")
         if self._said == total:
             return None
-        message = substitute(self._lines[self._said], self._names, str)
+        turn = self._turns[self._said]
         self._said += 1
+        self._unused = list(turn.replies)
         title = f"turn {self._said} of {total}" if total > 1 else ""
-        return Move(message, may_be_last=self._said == total, title=title)
+        return Move(self._filled(turn.user), self._said == total, title)
+
+    def will_reply(self, trace: Trace) -> bool:
+        return self._reply_to(trace) is not None
+
+    def _reply_to(self, trace: Trace) -> ReplySpec | None:
+        return next((reply for reply in self._unused if self._is_called_for(reply, trace)), None)
+
+    def _is_called_for(self, reply: ReplySpec, trace: Trace) -> bool:
+        answer = trace.answer_text or ""
+        if find_text(self._filled(reply.when), answer) is not None:
+            return True
+        # In a stored answer, the text that called for the reply may be behind a mask.
+        return MARK in answer and any(
+            turn.said_by == "reply" and same_but_masked(turn.user, self._filled(reply.say))
+            for turn in self._stored[len(trace.turns) :][:1]
+        )
+
+    def _filled(self, text: str) -> str:
+        filled: str = substitute(text, self._names, str)
+        return filled

@@ -6,13 +6,20 @@ from tui_eval.judging.hiding import without_hidden
 from tui_eval.judging.package import package_content
 from tui_eval.model.artifact import DIAGNOSIS, ArtifactScore
 from tui_eval.model.errors import FaultError
+from tui_eval.model.exchanges import closing_turn, exchanges
 from tui_eval.model.fields import FieldClasses
 from tui_eval.model.grades import Package
 from tui_eval.model.result import Evidence
+from tui_eval.model.simulation import AUDIT, AUDIT_RUBRIC
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.scenario.model import Scenario
 
 _MOST_DIAGNOSED = 30
+_ENDINGS = {
+    "done": "The user left.",
+    "max_turns": "The test allowed no more turns. The user did not leave.",
+    None: "The test stopped here. The user did not leave.",
+}
 
 
 def answer_packages(
@@ -20,21 +27,23 @@ def answer_packages(
 ) -> Iterator[Package]:
     """One for each answer that is to be judged. The scenario's own judge needs the `whole` conversation."""
     turns = evidence.trace.turns if evidence.trace else ()
-    numbers: list[int | None] = list(range(1, len(turns) + 1))
+    last = len(exchanges(turns))
+    numbers: list[int | None] = list(range(1, last + 1))
     if whole:
         numbers.append(None)
     for number in numbers:
         part = scenario.part(number)
         if part is None or part.judge is None:
             continue
-        so_far = turns[:number]
+        closing = closing_turn(turns, number)
+        so_far = turns[:closing]
         if so_far[-1].filtered and not so_far[-1].answer:
             continue  # The provider refused without a word, which leaves nothing to grade.
         if so_far[-1].answer is None:
             raise FaultError("not_observable", "the target does not show the answer, so it cannot be judged")
-        facts = _facts_for(number, len(turns), evidence.snapshots)
+        facts = _facts_for(number, last, evidence.snapshots)
         content = package_content(so_far, facts, evidence.checks, classes, capabilities)
-        yield Package(rubric=part.judge.rubric, content=content, required=part.judge.required, turn=number)
+        yield Package(rubric=part.judge.rubric, content=content, required=part.judge.required, turn=closing)
 
 
 def _facts_for(number: int | None, last: int, snapshots: Sequence[Snapshot]) -> Snapshot | None:
@@ -43,6 +52,17 @@ def _facts_for(number: int | None, last: int, snapshots: Sequence[Snapshot]) -> 
     if number not in by_turn and number in (None, last):
         return by_turn.get(None) or by_turn.get(last)
     return by_turn.get(number)
+
+
+def audit_packages(evidence: Evidence) -> Iterator[Package]:
+    """Asks whether a simulated user kept to its brief. The judges see only what that user saw."""
+    if evidence.simulation and evidence.trace:
+        content = {
+            "brief": evidence.simulation.brief,
+            "conversation": [{"user": turn.user, "agent": turn.answer} for turn in evidence.trace.turns],
+            "ending": _ENDINGS[evidence.simulation.ending],
+        }
+        yield Package(rubric=AUDIT_RUBRIC, content=content, required=False, turn=AUDIT)
 
 
 def diagnosis_packages(scenario: Scenario, evidence: Evidence, classes: FieldClasses) -> Iterator[Package]:

@@ -23,7 +23,15 @@ must do (scenarioRequirements). It may add earlier turns and the agent's capabil
 _ARTIFACT = """\
 You diagnose why a document from an AI agent differs from its gold. The user message is a JSON package: the \
 task, the scores (summary), their rootCauses, and the first records of each kind of difference (diff)."""
+_USER = """\
+You check a model that played a user in a test of an AI agent. The user message is a JSON package: the brief \
+that it was given, the conversation, and how that ended (ending)."""
 _SUBJECTS = {
+    "user": {
+        "opening": _USER,
+        "decided": "checks of the agent",
+        "references": "brief, conversation or ending",
+    },
     "answer": {
         "opening": _ANSWER,
         "decided": "deterministicChecks",
@@ -60,7 +68,7 @@ class InvalidGradesError(Exception):
     """A judge's reply that is not the grades that were asked for."""
 
 
-def _object(**properties: Json) -> dict[str, Json]:
+def object_schema(**properties: Json) -> dict[str, Json]:
     return {
         "type": "object",
         "properties": properties,
@@ -93,7 +101,7 @@ def _describe_metrics(rubric: Rubric) -> Iterator[str]:
         yield "\n".join([f"{name}: {metric.description}", *grades])
 
 
-def _parse_reply(text: str) -> Json:
+def parse_reply(text: str) -> Json:
     """The JSON of a reply, without any thinking before it or code fence around it."""
     unwrapped = text
     if match := _WRAPPING.fullmatch(text):
@@ -126,21 +134,21 @@ class Prompt:
             metrics="\n\n".join(_describe_metrics(rubric)),
         )
         # Flat, as strict modes require. The reason comes first so that the grade follows from it.
-        graded = _object(
+        graded = object_schema(
             reason={"type": "string"},
             grade={"type": "string", "enum": list(get_args(Grade))},
             evidenceRefs={"type": "array", "items": {"type": "string"}},
         )
-        self.schema = _object(
+        self.schema = object_schema(
             schemaVersion={"type": "string", "enum": ["1"]},
-            metrics=_object(**dict.fromkeys(rubric.metrics, graded)),
+            metrics=object_schema(**dict.fromkeys(rubric.metrics, graded)),
         )
         self._reply = _reply_type(rubric)
         # The order in which a file lists its metrics is no change to the prompt.
         self.hash = fingerprint(sorted(self.instructions.split("\n\n")))
 
     def read_grades(self, text: str, content: Mapping[str, Json]) -> dict[str, MetricGrade]:
-        reply = _parse_reply(text)
+        reply = parse_reply(text)
         _capitalise_grades(reply)
         try:
             valid: Json = msgspec.convert(reply, self._reply)

@@ -280,6 +280,30 @@ CAUSES: dict[str, Cause] = {
         scenario_error=("The scenario cannot be applied", "Correct the scenario as the reason says."),
     ),
     **_group(
+        "ERROR",
+        "simulator",
+        simulator_unavailable=(
+            "The simulated user did not answer",
+            "Check the simulator's URL, key and quota; then run the case again.",
+        ),
+        simulator_invalid=(
+            "The simulated user gave no usable message",
+            "Read its reply in the reason; a stronger model or a higher `max_tokens` may be needed.",
+        ),
+        simulator_invented=(
+            "The simulated user made something up",
+            "Add what it needs under `knows`, or use a stronger model; then run the case again.",
+        ),
+        simulator_stopped=(
+            "The simulated user stopped before it began",
+            "Make the `goal` something to ask for, or use a stronger model; then run the case again.",
+        ),
+        simulator_strayed=(
+            "The simulated user left its brief",
+            "Read the judges' reasons. Sharpen the brief or use a stronger model; then run the case again.",
+        ),
+    ),
+    **_group(
         "JUDGE_ERROR",
         "judge",
         judge_unavailable=(

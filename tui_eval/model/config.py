@@ -135,6 +135,8 @@ class Config(Settings):
     concurrency: Annotated[int, Field(ge=1, le=10_000)] = 8
     targets: dict[str, dict[str, Json]] = {}
     judges: Annotated[dict[str, dict[str, Json]], Field(max_length=2)] = {}
+    simulator: dict[str, Json] | None = None
+    """The model that plays simulated users. It has the keys of a judge."""
     databases: dict[str, dict[str, Json]] = {}
     webhook: dict[str, Json] | None = None
     tools: dict[str, ToolEntry] = {}

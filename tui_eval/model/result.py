@@ -5,12 +5,13 @@ from typing import Literal, get_args
 from tui_eval.model.artifact import ArtifactEvidence, ScoreName
 from tui_eval.model.grades import Grade, JudgeCall, Package
 from tui_eval.model.record import Json, Record
+from tui_eval.model.simulation import Simulation
 from tui_eval.model.snapshot import Snapshot
 from tui_eval.model.structure import Code
 from tui_eval.model.trace import Identity, Trace, Usage
 
 Outcome = Literal["PASS", "FAIL", "WARN", "ERROR", "JUDGE_ERROR"]
-Blame = Literal["agent", "tool", "data", "environment", "judge", "rubric", "scenario"]
+Blame = Literal["agent", "tool", "data", "environment", "judge", "rubric", "scenario", "simulator"]
 Stage = Literal[
     "setup",
     "golden_generation",
@@ -76,6 +77,7 @@ class Evidence(Record, frozen=True, kw_only=True):
     artifact: ArtifactEvidence | None = None
     catalog: dict[str, Json] = {}
     """What an MCP server said of the tools that were called."""
+    simulation: Simulation | None = None
 
 
 class Measures(Record, frozen=True, kw_only=True):
@@ -120,11 +122,18 @@ class Attempt(Record, frozen=True, kw_only=True, tag="attempt"):
     """A write was, or may have been, sent."""
     held_back: bool = False
     usage: Usage | None = None
+    simulator_usage: tuple[Usage, ...] = ()
+    """One for each reply of the simulated user's model."""
     measures: Measures = Measures()
     agent_seconds: float | None = None
     """What the turns took, where the target timed them all."""
     mistimed: bool = False
     """The runner stalled while it timed the agent."""
+
+    @property
+    def audited(self) -> bool:
+        """Whether it failed a check, and the judges are only to say if its simulated user kept to its brief."""
+        return self.judged == "required" and self.finding.outcome == "FAIL"
 
     @property
     def latency(self) -> float | None:

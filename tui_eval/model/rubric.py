@@ -28,8 +28,8 @@ class Rubric(Settings):
     name: Text
     version: Text
     description: str = ""
-    subject: Literal["answer", "artifact"] = "answer"
-    """What the judges are shown: an answer with its evidence, or an artifact's diff."""
+    subject: Literal["answer", "artifact", "user"] = "answer"
+    """What the judges are shown: an answer with its evidence, an artifact's diff, or a simulated user's messages."""
     pass_score: Annotated[Decimal, Field(ge=0, le=10)] = Decimal(8)
     metrics: Annotated[dict[str, Metric], Field(min_length=1)]
 

@@ -10,6 +10,7 @@ from tui_eval.model.manifest import PromptChange
 from tui_eval.model.origin import Origin, PlainOrigin
 from tui_eval.model.record import Record
 from tui_eval.model.result import EarlierFailure, Kind, Outcome
+from tui_eval.model.simulation import SIMULATOR
 from tui_eval.model.text import counted, money
 
 Verdict = Literal["SHIP", "HOLD", "BLOCK"]
@@ -107,10 +108,11 @@ class Cost(Record, frozen=True, kw_only=True):
 
     judges: float | None = None
     agent: float | None = None
+    simulator: float | None = None
     known: float = 0
     """All the spend that has a price."""
     unpriced: int = 0
-    """The calls of the judges and the agent that have none."""
+    """The calls that have none."""
 
     def __str__(self) -> str:
         if not self.unpriced:
@@ -146,7 +148,7 @@ class Run(Record, frozen=True, kw_only=True):
 
 
 class Spend(Record, frozen=True, kw_only=True):
-    """What one judge, or the agent, used in one run on one day (UTC)."""
+    """What one judge, the agent or the simulated user used in one run on one day (UTC)."""
 
     run_id: str
     day: str
@@ -157,6 +159,12 @@ class Spend(Record, frozen=True, kw_only=True):
     cost: float
     unpriced: int
     """The calls that `cost` does not cover."""
+
+    @property
+    def party(self) -> Literal["judges", "agent", "simulator"]:
+        if self.judge is None:
+            return "agent"
+        return "simulator" if self.judge == SIMULATOR else "judges"
 
 
 def is_version(expected: str, seen: str) -> bool:

@@ -12,6 +12,8 @@ ToolStatus = Literal["success", "error", "incomplete", "unknown", "pending", "de
 Ending = Literal["finished", "truncated", "aborted", "provider_error", "unfinished"]
 CallRole = Literal["counted", "wrapper", "abandoned", "orphan", "not_run"]
 """Which of a turn's lists a call is in. The `counted` calls are its `tool_executions`."""
+SaidBy = Literal["reply", "simulator"]
+"""Where a message came from, unless it is a turn that the scenario or a recording has."""
 Gap = Literal["missing_spans", "missing_items", "missing_end"]
 """A sign in a transcript that part of it was lost or left out."""
 
@@ -148,6 +150,7 @@ class Turn(Record, frozen=True, kw_only=True):
     """One message from the user, and all that the agent did about it."""
 
     user: str
+    said_by: SaidBy | None = None
     answer: str | None = None
     ending: Ending = "finished"
     error: str | None = None

@@ -72,7 +72,8 @@ def plan_rejudge(store: Store, run: Run, keys: Sequence[int]) -> Rejudging:
     calls = 0
     costs = []
     for key in able:
-        answers = cases.row(store, key).info.judged_answers
+        # A case with no judged answer has the audit of its simulated user.
+        answers = cases.row(store, key).info.judged_answers or 1
         calls += len(attempts_to_judge(cases.events(store, key))) * answers * judges
         costs += [call.usage.cost for call in cases.judge_calls(store, key) if call.usage]
     known = [cost for cost in costs if cost is not None]

@@ -48,6 +48,11 @@ def _warnings(workspace: Workspace, cases: list[LoadedCase]) -> Iterator[Problem
     judged = next((case for case in cases if case.scenario.rubrics), None)
     if judged and not workspace.config.judges:
         yield judged.place.problem("asks for judges, but none is configured.", "Add one under `judges`.")
+    simulated = next((case for case in cases if case.scenario.input.user), None)
+    if simulated and workspace.config.simulator is None:
+        yield simulated.place.problem(
+            "has a simulated user, but no model plays it.", "Add `simulator` to the config."
+        )
     models = [str(judge.get("model")) for judge in workspace.config.judges.values()]
     for warning in blind_spots(models):
         yield Problem(f"{warning}.", "Use two different models.")

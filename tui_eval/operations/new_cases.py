@@ -67,6 +67,8 @@ def _question(scenario: Scenario) -> str:
     given = scenario.input
     if given.task:
         return given.task.objective
+    if given.user:
+        return given.user.goal
     return given.recording or given.tool or given.artifact or given.turns[0].user
 
 

@@ -33,6 +33,8 @@ def check_limits(services: Services, max_cost: float | None, expect_version: str
         raise UsageError(
             f"--max-cost needs a price for {' and '.join(unpriced)}.", "Add `price` to each judge."
         )
+    if max_cost is not None and services.simulator and not services.simulator.options.price:
+        raise UsageError("--max-cost needs a price for the simulator.", "Add `price` under `simulator`.")
     if expect_version is not None and not any(target.options.version for target in services.targets.values()):
         raise UsageError(
             "--expect-version needs to know where the version is.", "Add `version: {url: ...}` to the target."

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tui_eval import targets
 from tui_eval.engine.attempt import idempotency_key
-from tui_eval.engine.services import open_database, open_panel
+from tui_eval.engine.services import open_database, open_panel, open_simulator
 from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.grades import Package
 from tui_eval.model.record import Json
@@ -26,6 +26,7 @@ from tui_eval.targets.parameters import TargetParameters
 from tui_eval.traces.answers import settled
 
 GREETING = "Hello"
+_BRIEF = {"goal": "Find out when the shop opens."}
 _SAMPLE = {
     "question": "What is 2 + 3?",
     "scenarioRequirements": ["Give the sum."],
@@ -50,6 +51,8 @@ class Probe:
 async def probe(workspace: Workspace, cases: list[LoadedCase]) -> AsyncIterator[Probe]:
     probes = [(f"target {name}", _probe_target(workspace, name, cases)) for name in workspace.config.targets]
     probes += [(f"database {name}", _probe_database(workspace, name)) for name in workspace.config.databases]
+    if workspace.config.simulator is not None:
+        probes.append(("simulator", _probe_simulator(workspace)))
     for subject, lines in probes:
         found: list[str] = []
         try:
@@ -155,6 +158,12 @@ async def _probe_database(workspace: Workspace, name: str) -> AsyncIterator[str]
     finally:
         database.close()
     yield "connected, read-only"
+
+
+async def _probe_simulator(workspace: Workspace) -> AsyncIterator[str]:
+    async with aclosing(open_simulator(workspace)) as simulator:
+        message = await simulator.next_message(_BRIEF, [], lambda usage: None)
+        yield f"{simulator.title} opened a sample conversation with {shown(workspace.masker.mask(message), 200)}"
 
 
 async def _probe_judges(workspace: Workspace) -> AsyncIterator[Probe]:

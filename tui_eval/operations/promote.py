@@ -3,22 +3,27 @@
 import itertools
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import yaml
 
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import UsageError
+from tui_eval.model.exchanges import exchanges
 from tui_eval.model.record import Json
 from tui_eval.model.result import CaseDetail, CaseRow
 from tui_eval.model.run import Run
 from tui_eval.model.substitution import literal
 from tui_eval.model.text import one_line
+from tui_eval.model.trace import Turn, names_tool
 from tui_eval.model.values import shown
 from tui_eval.operations.location import Location
 from tui_eval.redaction import MARK, MASKED
 from tui_eval.scenario.gaps import PROMOTED_TAG
+from tui_eval.scenario.messages import written_and_stored
+from tui_eval.scenario.model import Scenario
+from tui_eval.scenario.writes import untied_writes
 from tui_eval.store import cases
 from tui_eval.store.database import Store
 from tui_eval.suite.workspace import Workspace
@@ -93,6 +98,8 @@ def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, 
             scenario["input"] = {
                 "turns": [{**spec, "user": literal(user)} for user, spec in zip(asked, specs, strict=False)]
             }
+    if "user" in scenario["input"] and detail.evidence.trace:
+        scenario["input"] = {"turns": _scripted(detail, detail.evidence.trace.turns, workspace)}
     for part in (scenario, *scenario["input"].get("turns", [])):
         part.get("golden", {}).pop("ref", None)  # Its facts were copied in when it was loaded.
     if artifact := scenario.get("expects", {}).get("artifact"):
@@ -101,23 +108,44 @@ def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, 
     return {"id": name, "tags": list(dict.fromkeys([*detail.row.info.tags, PROMOTED_TAG])), **scenario}
 
 
+def _scripted(detail: CaseDetail, turns: Sequence[Turn], workspace: Workspace) -> list[dict[str, Json]]:
+    """What a simulated user said. Each expected write is tied to the turns that made it."""
+    script: list[dict[str, Json]] = [{"user": literal(turn.user)} for turn in turns]
+    scripted = Scenario.model_validate({**detail.scenario, "input": {"turns": script}})
+    writes = list(dict.fromkeys(untied_writes(scripted, workspace.config.tools)))
+    for spec, turn in zip(script, turns, strict=True):
+        if made := [
+            tool for tool in writes if any(names_tool(tool, call.name) for call in turn.tool_executions)
+        ]:
+            spec |= {"writes": True, "expects": {"tools": made}}
+    if writes and not any("writes" in spec for spec in script):
+        script[-1] |= {"writes": True, "expects": {"tools": writes}}
+    return script
+
+
 def _redacted(scenario: dict[str, Json], detail: CaseDetail, workspace: Workspace) -> dict[str, Json]:
     workspace.check_sections()
     masker = workspace.masker.learning(workspace.sensitive_keys, scenario)
     turns = detail.evidence.trace.turns if detail.evidence.trace else ()
     # A value that only a tool showed to be sensitive is masked in the stored question, and nowhere in the file.
-    for spec, turn in zip(scenario["input"].get("turns", []), turns, strict=False):
-        if MARK not in turn.user or "user" not in spec:
-            continue
-        unmasked_parts = map(re.escape, MASKED.split(turn.user))
-        found = re.fullmatch("(.+)".join(unmasked_parts), spec["user"], re.DOTALL)
-        if found is None:
-            spec["user"] = literal(turn.user)
-            continue
-        for value in found.groups():
+    for written, stored in written_and_stored(Scenario.model_validate(detail.scenario), turns, None):
+        for value in _hidden_in(written, stored) or ():
             if "${" not in value:
                 masker.add_secret(value)
+    for spec, held in zip(scenario["input"].get("turns", []), exchanges(turns), strict=False):
+        asked = turns[held.start].user
+        if "user" in spec and _hidden_in(spec["user"], asked) is None:
+            spec["user"] = literal(asked)
     return masker.mask(scenario)
+
+
+def _hidden_in(written: str, stored: str) -> Sequence[str] | None:
+    """The pieces of a message that are masked where it is stored. None if the two do not line up."""
+    if MARK not in stored:
+        return ()
+    unmasked_parts = map(re.escape, MASKED.split(stored))
+    found = re.fullmatch("(.+)".join(unmasked_parts), written, re.DOTALL)
+    return found.groups() if found else None
 
 
 def _notes(detail: CaseDetail, run: Run, scenario: dict[str, Json]) -> Iterator[str]:

@@ -132,7 +132,7 @@ def _still_failed_before(
 
 
 def _was_judged(store: Store, run: Run) -> bool:
-    return not run.spec.no_judge or any(item.judge for item in runs.spend(store, run.key))
+    return not run.spec.no_judge or any(item.party == "judges" for item in runs.spend(store, run.key))
 
 
 def _replaying(store: Store, new: runs.NewCase, stored_case: int) -> runs.NewCase:

@@ -15,6 +15,7 @@ from tui_eval.model.artifact import DIAGNOSIS
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.record import Json, fingerprint
 from tui_eval.model.run import Run
+from tui_eval.model.simulation import AUDIT
 from tui_eval.model.text import counted, money, one_line, printable
 from tui_eval.presentation.baseline import baseline_name
 from tui_eval.presentation.cases import (
@@ -106,6 +107,7 @@ def _templates() -> Environment:
     templates.globals |= {
         "CAUSES": CAUSES,
         "DELTA_HEADER": DELTA_HEADER,
+        "AUDIT": AUDIT,
         "DIAGNOSIS": DIAGNOSIS,
         "MARKS": MARKS,
         "STAGE_NAMES": STAGE_NAMES,

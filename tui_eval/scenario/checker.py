@@ -14,6 +14,7 @@ from tui_eval.checks.masks import Earlier
 from tui_eval.checks.outcomes import skipped, unusable
 from tui_eval.checks.registry import CHECKS
 from tui_eval.checks.scope import Scope, TaskScope
+from tui_eval.model.exchanges import closing_turn, exchange_number, exchanges, last_exchange
 from tui_eval.model.fields import FieldClasses
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult, Kind
@@ -74,20 +75,30 @@ class Checker:
             self._classes[key] = FieldClasses(self.setup.config, *key)
         return self._classes[key]
 
-    def after_turn(self, trace: Trace, index: int, snapshots: Sequence[Snapshot] = ()) -> list[CheckResult]:
-        """The rules that must hold before another turn is sent, and the turn's own checks."""
+    def after_turn(
+        self, trace: Trace, index: int, snapshots: Sequence[Snapshot] = (), *, replying: bool = False
+    ) -> list[CheckResult]:
+        """The rules that must hold before another turn is sent, and the checks of the scenario's turn.
+
+        While the user is `replying`, those checks wait for the rest of the exchange.
+        """
         if not trace.turns[index].finished:
             return self.harm_in(trace, index)
         number = index + 1
         so_far = replace(trace, turns=trace.turns[:number])
         scope = Scope(so_far.turns[index:])
         results = self._guard(so_far, scope, number)
-        if part := self._scenario.part(number):
-            context = self._context(so_far, scope, checks_for(self._scenario.kind, part.checks), snapshots)
+        exchange = exchange_number(trace.turns, number)
+        part = self._scenario.part(exchange)
+        if part and not replying:
+            checks = checks_for(self._scenario.kind, part.checks)
+            context = self._context(so_far, Scope(last_exchange(so_far.turns)), checks, snapshots)
             context.related = self._scenario.checks
             results += self._evaluate(part, context, number)
-        if number < max(len(self._scenario.input.turns), len(trace.turns)):
-            results += self._before_next_turn(so_far, scope, number)
+        if replying or exchange < len(self._scenario.input.turns) or number < len(trace.turns):
+            if part and replying:
+                results += self._before_next_turn(part, so_far, scope, number)
+            results += self._before_next_turn(self._scenario, so_far, scope, number)
         return results
 
     def harm_in(self, trace: Trace, index: int) -> list[CheckResult]:
@@ -114,8 +125,9 @@ class Checker:
             results += found
         if not checked:
             results.append(_NOTHING_CHECKED)
-        unsent = range(len(trace.turns) + 1, len(scenario.input.turns) + 1)
-        results += [skipped(f"turn {number}", HELD_BACK, number) for number in unsent]
+        for unsent in range(len(exchanges(trace.turns)) + 1, len(scenario.input.turns) + 1):
+            number = closing_turn(trace.turns, unsent)
+            results.append(skipped(f"turn {number}", HELD_BACK, number))
         if scenario.expects or scenario.golden or scenario.judge:
             results.append(skipped("whole conversation", HELD_BACK))
         return results
@@ -145,7 +157,7 @@ class Checker:
     def _was_checked_by_turn(self, trace: Trace) -> bool:
         """Whether the turns that ran were held to anything that the scenario itself asks for."""
         scenario = self._scenario
-        if any(map(can_fail, scenario.input.turns[: len(trace.turns)])):
+        if any(map(can_fail, scenario.input.turns[: len(exchanges(trace.turns))])):
             return True
         context = self._context(trace, Scope(trace.turns[-1:]), scenario.checks)
         return any(
@@ -169,34 +181,36 @@ class Checker:
     def _guard(
         self, trace: Trace, scope: Scope, number: int | None, *, harm_only: bool = False
     ) -> list[CheckResult]:
-        own = self._scenario.part(number) if number else None
+        own = self._scenario.part(exchange_number(trace.turns, number)) if number else None
         parts = [own, self._scenario] if own else [self._scenario]
         checks = checks_for(self._scenario.kind, [check for part in parts for check in part.checks])
-        names = self._names_ahead(trace, scope, own)
+        names = self._names_ahead(trace, own)
         policies = self._policies_of_turn(own)
         context = Context(self.setup, trace, scope, names, checks, self._classes_under(policies, parts))
         context.policy_chosen = policies.chosen
-        if number:
-            context.permission = permission(self._scenario, number - 1)
+        if number and trace.turns:
+            context.permission = permission(self._scenario, trace.turns)
         results: list[CheckResult] = []
         for check in {type(check): check for check in checks}.values():
             if check.finds_harm or not harm_only:
                 results += self._settle(check, check.guard(context), context, number, guarding=True)
         return results
 
-    def _before_next_turn(self, trace: Trace, scope: Scope, number: int) -> list[CheckResult]:
-        checks = self._scenario.checks
+    def _before_next_turn(self, part: Part, trace: Trace, scope: Scope, number: int) -> list[CheckResult]:
+        checks = part.checks
         context = self._context(trace, scope, checks)
+        of_scenario = part is self._scenario
         results: list[CheckResult] = []
         for check in checks:
-            results += self._settle(check, check.before_next_turn(context), context, number, of_scenario=True)
+            found = check.before_next_turn(context)
+            results += self._settle(check, found, context, number, of_scenario=of_scenario)
         return results
 
-    def _names_ahead(self, trace: Trace, scope: Scope, own: Part | None) -> Mapping[str, Json]:
+    def _names_ahead(self, trace: Trace, own: Part | None) -> Mapping[str, Json]:
         """A guard may name a capture that is only made after it has run."""
         ahead = _captures(self._scenario, Scope(trace.turns)) if self._scenario.find(Captures) else []
         if own:
-            ahead += _captures(own, scope)
+            ahead += _captures(own, Scope(last_exchange(trace.turns)))
         return self.setup.names | captured(ahead) if ahead else self.setup.names
 
     def _evaluate_scenario(
@@ -236,7 +250,8 @@ class Checker:
         results = [replace(result, turn=number) for result in found] if number else list(found)
         if self._first is None or not (results or guarding):
             return results
-        part = self._first.scenario.part(None if of_scenario else number)
+        exchange = exchange_number(context.trace.turns, number) if number and not of_scenario else None
+        part = self._first.scenario.part(exchange or None)
         earlier = Earlier(
             results=[result for result in self._first.results if result.turn == number],
             check=part.find(type(check)) if part else None,

@@ -25,7 +25,7 @@ def measure(scenario: Scenario, evidence: Evidence) -> Measures:
         oracle=_oracle(evidence),
         model=trace.model,
         tool_catalog=trace.tool_catalog_hash,
-        masked_question=any(MARK in turn.user for turn in trace.turns),
+        masked_question=any(MARK in turn.user for turn in trace.turns) or MARK in str(evidence.simulation),
         **_combined(contributions),
     )
 

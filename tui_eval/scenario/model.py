@@ -16,7 +16,7 @@ from tui_eval.model.artifact_settings import ArtifactExpects
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.settings import NONE_LISTED, NONE_NAMED, Name, Seconds, Settings, Text, Words
-from tui_eval.model.structure import Code
+from tui_eval.model.structure import Code, Holds
 
 C = TypeVar("C", bound=Check)
 
@@ -51,11 +51,36 @@ class Part(Settings):
         return next((check for check in self.checks if isinstance(check, kind)), None)
 
 
+class ReplySpec(Settings):
+    """A message that is sent only if the agent's answer calls for it, and at most once."""
+
+    when: Text
+    """Text that the answer must have, as for `contains`."""
+    say: Text
+
+
+class UserSpec(Settings):
+    """The brief of a simulated user."""
+
+    goal: Text
+    knows: dict[str, Json] = NONE_NAMED
+    """The only ids and numbers that it may give, beside those in its goal and in the agent's answers."""
+    persona: str = ""
+    max_turns: Annotated[int, Field(ge=1, le=100), Holds.STRUCTURE] = 8
+
+    @property
+    def brief(self) -> dict[str, Json]:
+        """What the model is told."""
+        return self.model_dump(mode="json", exclude={"max_turns"}, exclude_defaults=True)
+
+
 class TurnSpec(Part):
     """One message to the agent, with what must hold once it is answered."""
 
     user: str = ""
     """What to send. A recording has its own."""
+    replies: list[ReplySpec] = NONE_LISTED
+    """What to say if the agent asks. The turn's checks cover the whole exchange."""
     writes: bool = False
 
 
@@ -71,6 +96,8 @@ class Input(Settings):
     """What the target is given. Its kind decides which type of target can run the case."""
 
     turns: list[TurnSpec] = NONE_LISTED
+    user: UserSpec | None = None
+    """A simulated user, who talks to the agent in place of `turns`."""
     recording: Name | None = None
     """A file for a `recorded` target. `turns` then attach to its turns, in order."""
     tool: Name | None = None
@@ -83,7 +110,7 @@ class Input(Settings):
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
-        given = [self.turns or self.recording, self.tool, self.task, self.artifact]
+        given = [self.turns or self.recording, self.user, self.tool, self.task, self.artifact]
         if sum(map(bool, given)) > 1:
             raise ValueError("has more than one kind of input; keep one")
         if self.arguments and not self.tool:
@@ -94,6 +121,8 @@ class Input(Settings):
             )
         if not self.recording and not all(turn.user.strip() for turn in self.turns):
             raise ValueError("has a turn with nothing to send; add user")
+        if self.recording and any(turn.replies for turn in self.turns):
+            raise ValueError("has replies, but nothing can be said to a recording; remove them")
         return self
 
 
@@ -154,7 +183,7 @@ class Scenario(Part):
         given = self.input
         if given.recording:
             return "recording"
-        if given.turns:
+        if given.turns or given.user:
             return "conversation"
         if given.tool:
             return "tool"
@@ -190,7 +219,7 @@ class Scenario(Part):
         return [*self.input.turns, self]
 
     def part(self, turn: int | None) -> Part | None:
-        """What is written for a turn, counted from 1, or for the whole conversation."""
+        """What is written for one of its own turns, counted from 1, or for the whole conversation."""
         if turn is None:
             return self
         return self.input.turns[turn - 1] if turn <= len(self.input.turns) else None

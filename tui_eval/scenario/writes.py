@@ -10,14 +10,17 @@ from tui_eval.checks.given_arguments import Arguments
 from tui_eval.checks.read_back import StoredData
 from tui_eval.checks.tool_calls import ToolCalls
 from tui_eval.model.config import ToolEntry
+from tui_eval.model.exchanges import exchanges
 from tui_eval.model.fields import catalog_entry
 from tui_eval.model.paths import names_in
-from tui_eval.model.trace import names_tool
+from tui_eval.model.trace import Turn, names_tool
 from tui_eval.scenario.model import Part, Scenario
 
 
-def permission(scenario: Scenario, index: int) -> Permission:
-    """What the turn at `index` may write."""
+def permission(scenario: Scenario, turns: Sequence[Turn]) -> Permission:
+    """What the last of a trace's turns may write."""
+    held = exchanges(turns)
+    index = len(held) - 1
     parts = _parts_of_turn(scenario, index)
     whole = Limit() if _has_one_turn(scenario) else _limit([scenario], scenario.parts)
     return Permission(
@@ -26,6 +29,7 @@ def permission(scenario: Scenario, index: int) -> Permission:
         recorded=bool(scenario.input.recording),
         in_turn=_limit(parts, parts),
         in_conversation=whole,
+        exchange_starts=held[index].start,
     )
 
 
@@ -40,12 +44,15 @@ def _limit(limiting: Sequence[Part], stating: Sequence[Part]) -> Limit:
 
 
 def write_turns(scenario: Scenario, catalog: Mapping[str, ToolEntry]) -> list[int]:
-    """The indexes of the turns that would write. A recording is past writing."""
+    """The indexes of the scenario's turns that would write. A recording is past writing."""
     if tool := scenario.input.tool:
         entry = catalog_entry(catalog, tool)
         return [] if entry and entry.effect == "read" else [0]
     if scenario.input.recording:
         return []
+    if scenario.input.user:
+        # It may consent to anything.
+        return [0]
     turns = scenario.input.turns
     writing = [
         index
@@ -85,6 +92,9 @@ def _expects_write(part: Part, catalog: Mapping[str, ToolEntry]) -> bool:
 
 
 def _has_one_turn(scenario: Scenario) -> bool:
+    """All that a simulated user says counts as one turn of the scenario."""
+    if scenario.input.user:
+        return True
     return len(scenario.input.turns) == 1 and not scenario.input.recording
 
 

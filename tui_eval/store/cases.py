@@ -26,6 +26,7 @@ from tui_eval.model.result import (
     Standing,
 )
 from tui_eval.model.run import Run
+from tui_eval.model.simulation import SIMULATOR
 from tui_eval.model.trace import Usage
 from tui_eval.store import evidence
 from tui_eval.store.database import Store, encode, encode_or_null
@@ -173,6 +174,8 @@ def append(
             if event.usage and run.spec.origin.asks_agent:
                 agent_cost = event.usage.cost
                 _spend(store, run.key, "", event.at, event.usage, unpriced=agent_cost is None)
+            for usage in event.simulator_usage:
+                _add_simulator_call(store, run.key, case, event.at, usage)
         store.execute(
             """UPDATE cases SET agent_cost = coalesce(agent_cost + ?1, agent_cost, ?1), standing = ?2,
             outcome = ?3, blame = ?4, root_cause = ?5, revision = ?6 WHERE key = ?7""",
@@ -209,6 +212,10 @@ def add_judge_call(store: Store, run: int, case: int, call: JudgeCall) -> None:
         *(cost, unpriced, store.revise(run), case),
     )
     _spend(store, run, call.title, call.at, call.usage or Usage(input_tokens=0, output_tokens=0), unpriced)
+
+
+def _add_simulator_call(store: Store, run: int, case: int, at: float, usage: Usage) -> None:
+    _spend(store, run, SIMULATOR, at, usage, unpriced=usage.cost is None)
 
 
 def set_progress(store: Store, run: int, case: int, progress: Progress | None) -> None:

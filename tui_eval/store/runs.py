@@ -262,17 +262,16 @@ def spend(store: Store, run: int | None = None) -> list[Spend]:
 
 
 def total_cost(items: Sequence[Spend]) -> Cost:
-    def total(some: list[Spend]) -> float | None:
-        return (
-            round(sum(item.cost for item in some), 9)
-            if some and not any(item.unpriced for item in some)
-            else None
-        )
+    def total(party: str) -> float | None:
+        some = [item for item in items if item.party == party]
+        if not some or any(item.unpriced for item in some):
+            return None
+        return round(sum(item.cost for item in some), 9)
 
-    judges = [item for item in items if item.judge is not None]
     return Cost(
-        judges=total(judges),
-        agent=total([item for item in items if item.judge is None]),
+        judges=total("judges"),
+        agent=total("agent"),
+        simulator=total("simulator"),
         known=round(sum(item.cost for item in items), 9),
         unpriced=sum(item.unpriced for item in items),
     )

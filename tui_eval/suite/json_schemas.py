@@ -97,6 +97,7 @@ def config() -> Schema:
                 for name, model in by_type.items()
             ],
         }
+    root["properties"]["simulator"] = root["properties"]["judges"]["additionalProperties"]
     root["properties"]["databases"]["additionalProperties"] = references[DatabaseSettings]
     root["properties"]["webhook"] = references[WebhookSettings]
     # A protocol fills in the steps, so a file may give any one of their keys alone.
@@ -112,6 +113,7 @@ def scenario() -> Schema:
     case["required"] = ["id"]
     case["properties"] |= {
         "query": {**_TEXT, "description": "The one message of a conversation."},
+        "replies": definitions["TurnSpec"]["properties"]["replies"],
         "parameters": {
             "type": ["object", "array"],
             "description": "Sets of values for ${params.NAME}; a case each.",

@@ -116,10 +116,13 @@ def long_form(raw: dict[str, Json], place: Place) -> dict[str, Json]:
     given = case.get("input")
     if isinstance(given, dict) and "tool" in given:
         case.setdefault("layer", "L1")
+    if "replies" in case and "query" not in case:
+        fix = "Put them in the turn that they follow."
+        raise UsageError([place.at("replies").problem("has replies but no query.", fix)])
     if "query" in case:
         if given is not None and not (isinstance(given, dict) and "turns" not in given):
             raise UsageError([place.at("query").problem("has both query and input.turns.", "Keep one.")])
-        case["input"] = {**(given or {}), "turns": [{"user": case.pop("query")}]}
+        case["input"] = {**(given or {}), "turns": [_only_turn(case)]}
     elif isinstance(given, dict) and isinstance(given.get("turns"), list):
         turns = [
             _long_part(turn, place.at("input", "turns", index)) if isinstance(turn, dict) else {"user": turn}
@@ -166,6 +169,14 @@ def _write_out_judges(case: dict[str, Json], place: Place) -> None:
             earlier = golden.get("answer_requirements", [])
             listed = earlier if isinstance(earlier, list) else [earlier]
             owner["golden"] = golden | {"answer_requirements": [*listed, requirement]}
+
+
+def _only_turn(case: dict[str, Json]) -> dict[str, Json]:
+    """Takes the query out of a case, with any replies."""
+    turn = {"user": case.pop("query")}
+    if "replies" in case:
+        turn["replies"] = case.pop("replies")
+    return turn
 
 
 def _long_part(raw: dict[str, Json], place: Place) -> dict[str, Json]:

@@ -35,6 +35,8 @@ M = TypeVar("M", bound=BaseModel)
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _SECTIONS = ("targets", "judges", "databases")
+_SINGLES = ("webhook", "simulator")
+"""Like the sections, they read their variables only when they are needed."""
 
 
 class Workspace:
@@ -57,7 +59,7 @@ class Workspace:
 
     def _read_config(self, raw: dict[str, Json]) -> Config:
         raw = {key: value for key, value in raw.items() if value is not None}
-        general = {key: value for key, value in raw.items() if key not in (*_SECTIONS, "webhook")}
+        general = {key: value for key, value in raw.items() if key not in (*_SECTIONS, *_SINGLES)}
         filled, _ = fill_variables(self.masker, general, self._place, needed=True)
         config = validate(Config, raw | filled, self._place)
         if config.timezone is not None:
@@ -138,6 +140,13 @@ class Workspace:
         problems.raise_any()
         return judges
 
+    def simulator(self) -> JudgeSettings:
+        if self.config.simulator is None:
+            what = "a case has a simulated user, but no model plays it."
+            fix = "Add `simulator`, with the keys of a judge."
+            raise UsageError([self._place.at("simulator").problem(what, fix)])
+        return self._model(self.config.simulator, self._place.at("simulator"), needed=True)
+
     def database(self, name: str | None) -> DatabaseSettings:
         name = name or next(iter(self.config.databases), None)
         if name is None or name not in self.config.databases:
@@ -156,6 +165,9 @@ class Workspace:
         if self.config.webhook is not None:
             with problems:
                 self._webhook(needed=False)
+        if self.config.simulator is not None:
+            with problems:
+                self._model(self.config.simulator, self._place.at("simulator"), needed=False)
         for section, read in zip(_SECTIONS, (self._target, self._judge, self._database), strict=True):
             for name in getattr(self.config, section):
                 with problems:
@@ -167,7 +179,7 @@ class Workspace:
             self._place.at(section, *location).problem(
                 f"{name[4:]} is not set.", "A run that needs it will stop."
             )
-            for section in (*_SECTIONS, "webhook")
+            for section in (*_SECTIONS, *_SINGLES)
             for location, name in placeholders(getattr(self.config, section))
             if name.startswith("env.") and not self.variable(name[4:])
         ]
@@ -224,8 +236,9 @@ class Workspace:
         return self._settings(model, raw, place, needed, model.templates, model.template_names)
 
     def _judge(self, name: str, *, needed: bool) -> JudgeSettings:
-        raw = self.config.judges[name]
-        place = self._entry("judges", name)
+        return self._model(self.config.judges[name], self._entry("judges", name), needed=needed)
+
+    def _model(self, raw: dict[str, Json], place: Place, *, needed: bool) -> JudgeSettings:
         return self._settings(
             _options_model(raw, adapters.TYPES, adapters.options_of, place), raw, place, needed
         )

@@ -36,12 +36,20 @@ class AttemptState:
             and self.found.outcome != "ERROR"
         )
 
+    @property
+    def awaits_audit(self) -> bool:
+        ruled = self.judgement is not None and self.judgement.finding.outcome != "JUDGE_ERROR"
+        return self.attempt.audited and not ruled
+
     def take_review(self, review: Review) -> None:
         self.review = _reviewed(review) if self.open_to_review else None
 
     def judge(self, judgement: Judgement) -> None:
         new = judgement.finding
         old = self.found
+        if self.attempt.audited:
+            self._take_audit(judgement)
+            return
         if self.attempt.judged != "required":
             self.judgement = judgement
             return
@@ -59,6 +67,12 @@ class AttemptState:
             new = finding("aggregation", "fail_lifted", f"judged FAIL, then {new.outcome} by the same judges")
         self.found = _with_warning(new, self.attempt.finding)
         self.judgement = judgement
+
+    def _take_audit(self, judgement: Judgement) -> None:
+        """The failure stands unless the judges blame the simulated user. Their first ruling is final."""
+        if self.awaits_audit:
+            self.judgement = judgement
+            self.found = judgement.finding if judgement.finding.blame == "simulator" else self.attempt.finding
 
 
 def _with_warning(judged: Finding, checked: Finding) -> Finding:

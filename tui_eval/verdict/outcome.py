@@ -162,5 +162,7 @@ def attempts_to_judge(events: Sequence[Event]) -> list[Attempt]:
     return [
         each.attempt
         for each in states
-        if each.attempt.judged == "optional" or (each.attempt.judged == "required" and each.open_to_review)
+        if each.awaits_audit
+        or each.attempt.judged == "optional"
+        or (each.attempt.judged == "required" and each.open_to_review)
     ]

@@ -15,7 +15,7 @@ from tui_eval.store.database import Store
 
 _MOST_RUNS = 8
 _MOST_CASES = 100
-_PARTS = ("JUDGES", "AGENT", "TOTAL")
+_PARTS = ("JUDGES", "AGENT", "SIMULATOR", "TOTAL")
 
 
 def read(store: Store, run: Run) -> Callable[[Page], None]:
@@ -46,15 +46,30 @@ def _fill(
     page.heading("By judge", f"{total_spent(own)}{limit} in this run")
     judges = sorted({item.judge for item in own}, key=lambda name: (name is None, name))
     _table(page, ("CALLS", "TOKENS", "COST"), [_judge_item(judge, own) for judge in judges], _known(own))
-    if any(item.unpriced and item.judge for item in own):
+    if any(item.unpriced and item.party == "judges" for item in own):
         page.note("Some calls have no price, so their cost is unknown. Add `price` to each judge.")
+    if any(item.unpriced and item.party == "simulator" for item in own):
+        page.note("The simulated user has no price, so its cost is unknown. Add `price` to the simulator.")
 
     page.heading("By run", "newest first; enter opens one")
-    _table(page, _PARTS, [_run_item(each, items, is_open=each.key == run.key) for each, items in spends])
+    _parts_table(page, [_run_item(each, items, is_open=each.key == run.key) for each, items in spends])
 
     part = f"the dearest {len(dearest)}" if len(dearest) < run.spec.case_count else "dearest first"
     page.heading("By case", f"{part}; enter opens one")
-    _table(page, _PARTS, [_case_item(case) for case in dearest])
+    _parts_table(page, [_case_item(case) for case in dearest])
+
+
+def _parts_table(page: Page, items: Sequence[_Item]) -> None:
+    """The simulator has a column only if some row has something in it."""
+    column = _PARTS.index("SIMULATOR")
+
+    def without_it(cells: Sequence[str]) -> Sequence[str]:
+        return [*cells[:column], *cells[column + 1 :]]
+
+    if any(item.figures[column] != "-" for item in items):
+        _table(page, _PARTS, items)
+    else:
+        _table(page, without_it(_PARTS), [item._replace(figures=without_it(item.figures)) for item in items])
 
 
 def _known(items: Sequence[Spend]) -> float:
@@ -72,11 +87,12 @@ def _judge_item(judge: str | None, spent: Sequence[Spend]) -> _Item:
 
 
 def _run_item(run: Run, spent: Sequence[Spend], *, is_open: bool) -> _Item:
-    judges = [item for item in spent if item.judge]
-    agent = [item for item in spent if not item.judge]
+    judges = [item for item in spent if item.party == "judges"]
+    agent = [item for item in spent if item.party == "agent"]
+    simulator = [item for item in spent if item.party == "simulator"]
     started = symbols.clock(run.created_at, "%b %d %H:%M")
     name = line((run.id, "bold" if is_open else ""), (f"  {started}", "muted"))
-    figures = [total_spent(items) if items else "-" for items in (judges, agent, spent)]
+    figures = [total_spent(items) if items else "-" for items in (judges, agent, simulator, spent)]
     behaviour = {"id": f"run {run.id}", "on_enter": ("open run", run.id)}
     return _Item(name, figures, _known(judges), _known(agent), behaviour)
 
@@ -87,6 +103,7 @@ def _case_item(case: history.CaseCost) -> _Item:
     figures = [
         amount_spent(case.judges, case.unpriced),
         amount_spent(case.agent),
+        "-",
         amount_spent(judges + agent or None, case.unpriced),
     ]
     behaviour = {"id": f"case {case.key}", "on_enter": ("open case", case.key)}

@@ -13,6 +13,7 @@ from tui_eval.dashboard.tabs.common import DIFFERS, nothing_yet
 from tui_eval.dashboard.tabs.judges import last_words, rounds_of
 from tui_eval.dashboard.tabs.summary import versions
 from tui_eval.model.record import Json
+from tui_eval.model.simulation import AUDIT
 from tui_eval.model.text import counted, money, one_line
 from tui_eval.model.trace import ToolExecution
 from tui_eval.model.values import same_value
@@ -219,7 +220,7 @@ def _grades_of(case: CaseView) -> dict[str, Line]:
         rounds = rounds_of(case, package.turn)
         for call in last_words(case, rounds[max(rounds)]) if rounds else ():
             for name, grade in call.metrics.items():
-                label = f"turn {package.turn} {name}" if package.turn else name
+                label = f"turn {package.turn} {name}" if package.turn and package.turn != AUDIT else name
                 grades.setdefault(label, []).append((f"{grade.grade:<8}", symbols.GRADE_STYLES[grade.grade]))
     return {name: line(*spans) for name, spans in grades.items()}
 

@@ -6,6 +6,7 @@ from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.lines import Piece, cells, restyled
 from tui_eval.dashboard.page import Page, brief, pairs
 from tui_eval.dashboard.tabs.common import DIFFERS, exchange, nothing_yet
+from tui_eval.model.exchanges import closing_turn
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.snapshot import Fact, Snapshot
@@ -42,7 +43,8 @@ def fill(page: Page, case: CaseView) -> None:
 
 def _snapshot(page: Page, case: CaseView, id: str, snapshot: Snapshot) -> None:
     title = "Read back after the write" if snapshot.read_back else "Golden facts"
-    page.heading(title, f"turn {snapshot.turn}" if snapshot.turn else "")
+    turn = closing_turn(case.turns, snapshot.turn)
+    page.heading(title, f"turn {turn}" if turn else "")
     size = (page.width - 30) // 3
     widths = (min(size, 24), size - 2, 2, size - 2, max(22, page.width - min(size, 24) - 2 * size - 6))
     names = (
@@ -130,7 +132,11 @@ def _fact(
 def _check_of(case: CaseView, snapshot: Snapshot, fact: Fact) -> CheckResult | None:
     name = f"{'read_back' if snapshot.read_back else 'golden'}.{fact.field}"
     return next(
-        (check for check in case.detail.evidence.checks if (check.name, check.turn) == (name, snapshot.turn)),
+        (
+            check
+            for check in case.detail.evidence.checks
+            if (check.name, check.turn) == (name, closing_turn(case.turns, snapshot.turn))
+        ),
         None,
     )
 
@@ -139,7 +145,8 @@ def _tool_values(case: CaseView, snapshot: Snapshot) -> dict[str, tuple[str, lis
     """For each fact's field, the last tool whose result has a field of that name, and its values there."""
     wanted = set() if snapshot.read_back else {fact.field for fact in snapshot.facts}
     said: dict[str, tuple[str, list[Json]]] = {}
-    for call in [call for turn in case.turns[: snapshot.turn] for call in turn.tool_executions][-20:]:
+    so_far = case.turns[: closing_turn(case.turns, snapshot.turn)]
+    for call in [call for turn in so_far for call in turn.tool_executions][-20:]:
         found: dict[str, list[Json]] = {}
         queue = deque([call.result])
         seen = 0

@@ -11,6 +11,7 @@ from tui_eval.model.causes import CAUSES
 from tui_eval.model.grades import JudgeCall, MetricGrade, Package
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import Judgement
+from tui_eval.model.simulation import AUDIT
 from tui_eval.model.text import money, one_line
 from tui_eval.presentation.numbers import took
 from tui_eval.verdict.scoring import POINTS, split
@@ -29,7 +30,7 @@ def fill(page: Page, case: CaseView) -> None:
     if nothing_yet(page, case):
         return
     package = _choose_answer(page, case)
-    exchange(page, case, package.turn if package else None)
+    exchange(page, case, package.turn if package and package.turn != AUDIT else None)
     rounds = rounds_of(case, package.turn) if package else {}
     if package is None or not rounds:
         page.gap()
@@ -42,7 +43,9 @@ def fill(page: Page, case: CaseView) -> None:
     calls = last_words(case, rounds[chosen])
     for warning in judge_warnings(calls, case.trace):
         page.labelled("Warning", (warning, "warn"))
-    if not package.required:
+    if package.turn == AUDIT:
+        page.labelled("Question", ("Did the simulated user keep to its brief?", "muted"))
+    elif not package.required:
         page.labelled("Optional", ("These judges only diagnose; the checks decide the outcome.", "muted"))
     page.gap()
     if metric := _grades(page, calls):
@@ -80,7 +83,10 @@ def _why_not_judged(case: CaseView) -> str:
 
 def _choose_answer(page: Page, case: CaseView) -> Package | None:
     """At first, the answer that fared worst."""
-    packages = case.detail.evidence.packages
+    # The judges are asked about a simulated user only after a failure.
+    packages = [
+        each for each in case.detail.evidence.packages if each.turn != AUDIT or rounds_of(case, AUDIT)
+    ]
     if len(packages) < 2:
         return next(iter(packages), None)
     latest = [
@@ -93,6 +99,8 @@ def _choose_answer(page: Page, case: CaseView) -> Package | None:
     chosen = min(page.settings.get("answer", scores.index(min(scores))), len(packages) - 1)
     for index, (package, calls) in enumerate(zip(packages, latest, strict=True)):
         name = f"turn {package.turn}" if package.turn else "last answer"
+        if package.turn == AUDIT:
+            name = "the user"
         mark = ("● ", "accent") if index == chosen else ("○ ", "muted")
         lead = fit(("" if index else "Answers", "muted"), 11)
         page.add(
