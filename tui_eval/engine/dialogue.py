@@ -25,9 +25,10 @@ _ENDINGS = {
     "unfinished": "never finished",
 }
 _GAPS = {
-    "missing_spans": "some spans have lost their parent",
+    "missing_spans": "some spans are missing",
     "missing_items": "the transcript leaves out some items",
     "missing_end": "the transcript stops before its end",
+    "other_answer": "the answer in its spans is not the one in the reply",
 }
 _WORDS_OF_REFUSAL = ("answer.contains", "answer.matches", "answer.mentions")
 UserFor = Callable[[Conversation], User]
@@ -136,7 +137,7 @@ class Dialogue:
         if turn.gap or not turn.finished:
             if harm := await exam.compute(lambda: self._harm_from(index)):
                 return harm
-            raise _fault_of(turn, index + 1)
+            raise fault_of(turn, index + 1)
         exchange = exchange_number(exam.trace.turns, index + 1)
         replying = user.will_reply(exam.trace)
         if not replying:
@@ -159,9 +160,10 @@ class Dialogue:
         return None
 
 
-def _fault_of(turn: Turn, number: int) -> FaultError:
+def fault_of(turn: Turn, number: int) -> FaultError:
     """Why a turn cannot be checked."""
-    if turn.finished and turn.gap:
+    lacks_spans = turn.gap == "missing_spans" and turn.ending == "unfinished"
+    if turn.gap and (turn.finished or lacks_spans):
         return FaultError("evidence_incomplete", f"turn {number} is not all there: {_GAPS[turn.gap]}")
     said = turn.error
     if not said and (calls := closing_calls(turn)):

@@ -14,7 +14,7 @@ CallRole = Literal["counted", "wrapper", "abandoned", "orphan", "not_run"]
 """Which of a turn's lists a call is in. The `counted` calls are its `tool_executions`."""
 SaidBy = Literal["reply", "simulator"]
 """Where a message came from, unless it is a turn that the scenario or a recording has."""
-Gap = Literal["missing_spans", "missing_items", "missing_end"]
+Gap = Literal["missing_spans", "missing_items", "missing_end", "other_answer"]
 """A sign in a transcript that part of it was lost or left out."""
 
 FILTER_REASONS = (
@@ -179,6 +179,10 @@ class Turn(Record, frozen=True, kw_only=True):
     seconds: float | None = None
     stall: float = 0
     """How much of `seconds` may have been the runner's own delay."""
+    trace_id: str | None = None
+    """The W3C trace id that was sent with the message."""
+    span_count: int | None = None
+    """How many spans were received or fetched for it."""
 
     @property
     def finished(self) -> bool:

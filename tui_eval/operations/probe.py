@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tui_eval import targets
 from tui_eval.engine.attempt import idempotency_key
+from tui_eval.engine.dialogue import fault_of
 from tui_eval.engine.services import open_database, open_panel, open_simulator
 from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.grades import Package
@@ -133,6 +134,10 @@ def _describe(trace: Trace) -> Iterator[str]:
     if trace.task:
         yield f"task {trace.task.id}: {trace.task.state}, {counted(len(trace.task.audit), 'audit event')}"
         return
+    if turn.span_count:
+        yield f"trace {turn.trace_id}: {counted(turn.span_count, 'span')} arrived"
+    if turn.gap:
+        raise fault_of(turn, len(trace.turns))
     if not turn.finished:
         raise FaultError("turn_unfinished", f"the turn did not finish ({turn.error or turn.ending})")
     yield f"answer: {shown(turn.answer, 200)}" + (f" in {duration(turn.seconds)}" if turn.seconds else "")

@@ -138,7 +138,7 @@ class HttpConversation:
         return replace(trace, turns=self._live.turns, caller_context=context, conversation_id=session)
 
     def _add(self, turn: Turn) -> Turn:
-        return self._live.add(turn)
+        return self._live.add(replace(turn, trace_id=self._trace_context.trace_id))
 
     def _is_refusal(self, fault: FaultError) -> bool:
         """A filter may answer with an HTTP error. That shows no caller, so it cannot serve where one is checked."""

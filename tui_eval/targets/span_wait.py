@@ -68,7 +68,7 @@ class SpanWait:
         """The turns as they stand. A gap lets them fail for harm, and never pass."""
         *earlier, last = self.latest.trace.turns
         gap = "missing_spans" if lost_spans else self._gap
-        last = replace(last, gap=gap)
+        last = replace(last, gap=gap, span_count=self.latest.span_count)
         return replace(self.latest.trace, turns=(*earlier, last))
 
     def _gap_in(self, turn: Turn) -> Gap | None:
@@ -80,5 +80,5 @@ class SpanWait:
         if ended.ending == "unfinished":
             return "missing_end"
         if turn.finished and not answers_agree(ended.answer, self._replied):
-            return "missing_items"
+            return "other_answer"
         return None
