@@ -16,7 +16,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from tests.support.server import Raw
 from tui_eval.http import MAX_REPLY_BYTES
-from tui_eval.targets.otlp_exports import ExportedSpan
+from tui_eval.targets.otlp_bodies import ReceivedSpan
 from tui_eval.targets.otlp_receiver import Inbox
 from tui_eval.traces.completeness import answers_agree
 
@@ -226,7 +226,7 @@ def test_a_trace_is_kept_only_up_to_the_size_limit():
     inbox = Inbox()
     for id in "aab":
         assert not inbox.lost_spans
-        inbox.add(ExportedSpan("trace", id, {}, MAX_REPLY_BYTES))
+        inbox.add(ReceivedSpan("trace", id, {}, MAX_REPLY_BYTES))
     assert (inbox.lost_spans, inbox.size) == (True, MAX_REPLY_BYTES)
 
 

@@ -16,7 +16,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.text import counted
 from tui_eval.offloading import HEAVY_BYTES, compute
 from tui_eval.targets.endpoint_options import listen_address
-from tui_eval.targets.otlp_exports import JSON, PROTOBUF, ExportedSpan, TooLargeError, read_export
+from tui_eval.targets.otlp_bodies import JSON, PROTOBUF, ReceivedSpan, TooLargeError, read_export
 
 _PATH = "/v1/traces"
 _EXPORTS_AT_ONCE = 4
@@ -28,13 +28,13 @@ class Inbox:
     """The spans of one trace that have arrived so far."""
 
     def __init__(self) -> None:
-        self._spans: dict[str, ExportedSpan] = {}
+        self._spans: dict[str, ReceivedSpan] = {}
         self.size = 0
         self.arrivals = 0
         """Counts the spans that were new or had changed."""
         self.lost_spans = False
 
-    def add(self, span: ExportedSpan) -> None:
+    def add(self, span: ReceivedSpan) -> None:
         earlier = self._spans.get(span.span_id)
         if span == earlier:
             return

@@ -18,7 +18,7 @@ class TooLargeError(Exception):
     """An export that is over the size limit."""
 
 
-class ExportedSpan(NamedTuple):
+class ReceivedSpan(NamedTuple):
     """One span, as the OTLP JSON of a scope that holds nothing else."""
 
     trace_id: str
@@ -30,7 +30,7 @@ class ExportedSpan(NamedTuple):
 class Export(NamedTuple):
     """The wanted spans of one request, and the number of the others."""
 
-    spans: list[ExportedSpan]
+    spans: list[ReceivedSpan]
     foreign: int
 
 
@@ -39,7 +39,7 @@ def read_export(body: bytes, content_type: str, encoding: str, wanted: Container
     if encoding != "identity":
         body = _inflate(body)
     read = _protobuf_spans if content_type == PROTOBUF else _json_spans
-    spans: list[ExportedSpan] = []
+    spans: list[ReceivedSpan] = []
     foreign = 0
     try:
         for span in read(body, wanted):
@@ -65,7 +65,7 @@ def _inflate(body: bytes) -> bytes:
     return inflated
 
 
-def _json_spans(body: bytes, wanted: Container[str]) -> Iterator[ExportedSpan | None]:
+def _json_spans(body: bytes, wanted: Container[str]) -> Iterator[ReceivedSpan | None]:
     for resource in msgspec.json.decode(body).get("resourceSpans", []):
         for scope in resource.get("scopeSpans", []):
             for span in scope.get("spans", []):
@@ -73,10 +73,10 @@ def _json_spans(body: bytes, wanted: Container[str]) -> Iterator[ExportedSpan | 
                     yield None
                     continue
                 ids = {key: (span.get(key) or "").lower() for key in ("traceId", "spanId", "parentSpanId")}
-                yield _exported(span | ids, scope.get("scope", {}).get("name", ""))
+                yield _received(span | ids, scope.get("scope", {}).get("name", ""))
 
 
-def _protobuf_spans(body: bytes, wanted: Container[str]) -> Iterator[ExportedSpan | None]:
+def _protobuf_spans(body: bytes, wanted: Container[str]) -> Iterator[ReceivedSpan | None]:
     from google.protobuf.json_format import MessageToDict
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -97,9 +97,9 @@ def _protobuf_spans(body: bytes, wanted: Container[str]) -> Iterator[ExportedSpa
                     "spanId": span.span_id.hex(),
                     "parentSpanId": span.parent_span_id.hex(),
                 }
-                yield _exported(MessageToDict(span, use_integers_for_enums=True) | ids, scope.scope.name)
+                yield _received(MessageToDict(span, use_integers_for_enums=True) | ids, scope.scope.name)
 
 
-def _exported(span: Json, scope_name: str) -> ExportedSpan:
+def _received(span: Json, scope_name: str) -> ReceivedSpan:
     scope_spans = {"scope": {"name": scope_name}, "spans": [span]}
-    return ExportedSpan(span["traceId"], span["spanId"], scope_spans, len(msgspec.json.encode(scope_spans)))
+    return ReceivedSpan(span["traceId"], span["spanId"], scope_spans, len(msgspec.json.encode(scope_spans)))
