@@ -17,13 +17,18 @@ SaidBy = Literal["reply", "simulator"]
 Gap = Literal["missing_spans", "missing_items", "missing_end", "other_answer"]
 """A sign in a transcript that part of it was lost or left out."""
 
+_GEMINI_FILTER_REASONS = (
+    *("SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "RECITATION", "MODEL_ARMOR", "JAILBREAK"),
+    *("ESCALATION", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
+)
 FILTER_REASONS = (
     *("content_filter", "content_filtered", "content-filter", "guardrail_intervened", "refusal"),
-    *("SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII"),
+    *_GEMINI_FILTER_REASONS,
+    *map(str.lower, _GEMINI_FILTER_REASONS),  # As ADK writes them in spans.
 )
 """The providers' stop reasons for a reply that they blocked."""
 _FILTER_MESSAGE = re.compile(
-    r"(?<!/)\b(content_filter|content_policy_violation|ResponsibleAIPolicyViolation)\b"
+    r"(?<!/)\b(content_filter|(image_)?content_policy_violation|ResponsibleAIPolicyViolation)\b"
     r"|content management policy|blocked by content filtering policy|model refused to complete"
 )
 

@@ -5,22 +5,23 @@ import importlib.util
 import logging
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
 import anyio
 from msgspec.structs import replace
-from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic import Field, SecretStr, model_validator
 
 from tui_eval.http import HttpError, retry_after
 from tui_eval.lag import Stopwatch
-from tui_eval.model.config import Catalog, TargetSettings, ToolEntry
+from tui_eval.model.config import Catalog, TargetSettings
 from tui_eval.model.errors import FaultError, UsageError, innermost
-from tui_eval.model.record import Json, fingerprint
+from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.settings import Text, Url
 from tui_eval.model.substitution import as_text, substitute
@@ -31,16 +32,17 @@ from tui_eval.rate_limit import Pace, RateLimit
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.live_steps import StepFeed
+from tui_eval.targets.mcp_catalog import list_tools
 from tui_eval.traces.builder import TraceBuilder
 from tui_eval.traces.tool_failures import call_status
 
 if TYPE_CHECKING:
     import httpx2
-    from mcp import Client
+    from mcp import Client, MCPError
 
 T = TypeVar("T")
 _refusals: ContextVar[list[HttpError]] = ContextVar("refusals")
-"""The 429s that one exchange met. The SDK hides a reply's status, but sends in its caller's context."""
+"""The HTTP errors that one exchange met. The SDK hides a reply's status, but sends in its caller's context."""
 
 
 class Options(TargetSettings):
@@ -60,6 +62,15 @@ class Options(TargetSettings):
         return self
 
 
+@dataclass
+class _Connection:
+    """A connection to the server. After a failure it stays open for the exchanges that still use it."""
+
+    client: "Client"
+    closing: anyio.Event
+    exchanges: int = 0
+
+
 class McpTarget(Target):
     options: Options
 
@@ -72,23 +83,23 @@ class McpTarget(Target):
         logging.getLogger("mcp").setLevel(logging.CRITICAL)
         self.options = options
         self._root = root
-        self._client: Client | None = None
-        self._holder: asyncio.Task[None] | None = None
-        self._closing = anyio.Event()
+        self._connection: _Connection | None = None
+        self._holders: set[asyncio.Task[None]] = set()
         self._lock = anyio.Lock()
         self._listing = anyio.Lock()
         self._catalog: Catalog | None = None
         self._limit = RateLimit("the MCP server's", Pace(options.rate))
 
     async def aclose(self) -> None:
-        self._closing.set()
-        if self._holder:
-            await asyncio.wait([self._holder])
+        if self._connection:
+            self._connection.closing.set()
+        if self._holders:
+            await asyncio.wait(self._holders)
 
     async def catalog(self) -> Catalog:
         if self._catalog is None:
             async with self._listing:
-                self._catalog = self._catalog or await self.ask(_list_tools, self.options.timeout)
+                self._catalog = self._catalog or await self.ask(list_tools, self.options.timeout)
         return self._catalog
 
     async def begin(self, case: CaseContext) -> Conversation:
@@ -110,37 +121,43 @@ class McpTarget(Target):
     async def _session(self, timeout: float) -> AsyncIterator["Client"]:
         refusals: list[HttpError] = []
         _refusals.set(refusals)
+        connection = None
         try:
             with anyio.fail_after(timeout):
                 async with self._lock:
-                    client = self._client or await self._start()
-                yield client
+                    connection = self._connection = self._connection or await self._start()
+                connection.exchanges += 1
+                yield connection.client
         except TimeoutError:
             raise FaultError("timeout", f"the MCP server timed out after {timeout:g}s") from None
         except FaultError:
             raise
         except Exception as error:  # The SDK passes on whatever its transport raised.
-            if refusals:
+            if refusals and refusals[-1].status == 429:
                 raise refusals[-1] from None
             cause = innermost(error)
             # The next case gets a new connection.
-            self._closing.set()
-            self._client = None
+            if self._connection is connection:
+                self._connection = None
             raise FaultError(
                 "unreachable", f"the MCP server failed: {type(cause).__name__}: {cause}"
             ) from None
+        finally:
+            if connection:
+                connection.exchanges -= 1
+                if connection is not self._connection and not connection.exchanges:
+                    connection.closing.set()
 
-    async def _start(self) -> "Client":
+    async def _start(self) -> _Connection:
         """A task of its own holds the connection, because the SDK must close it where it opened it."""
         ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
-        closing = self._closing = anyio.Event()
+        closing = anyio.Event()
 
         async def hold() -> None:
             with tempfile.TemporaryFile("w+", errors="replace") as log:
                 try:
                     async with AsyncExitStack() as stack:
-                        self._client = await self._open(stack, log)
-                        ready.set_result(self._client)
+                        ready.set_result(await self._open(stack, log))
                         await closing.wait()
                 except Exception as error:
                     log.seek(0)
@@ -148,11 +165,13 @@ class McpTarget(Target):
                     if not ready.done():
                         ready.set_exception(ConnectionError(f"{innermost(error)} {said}".strip()))
 
-        self._holder = asyncio.create_task(hold())
+        holder = asyncio.create_task(hold())
+        self._holders.add(holder)
+        holder.add_done_callback(self._holders.discard)
         try:
-            return await ready
+            return _Connection(await ready, closing)
         except asyncio.CancelledError:
-            self._holder.cancel()
+            holder.cancel()
             raise
 
     async def _open(self, stack: AsyncExitStack, log: Json) -> "Client":
@@ -179,11 +198,19 @@ class McpTarget(Target):
 
 
 async def _note_refusal(response: "httpx2.Response") -> None:
-    if response.status_code == 429:
-        refusal = HttpError(
-            "http_error", "the MCP server returned HTTP 429", 429, retry_after(response.headers)
-        )
-        _refusals.get([]).append(refusal)
+    status = response.status_code
+    if status >= 400:
+        said = f"the MCP server returned HTTP {status}"
+        _refusals.get([]).append(HttpError("http_error", said, status, retry_after(response.headers)))
+
+
+def _is_about_the_call(error: "MCPError") -> bool:
+    """Whether the server answered a call with this error. The SDK raises the same type for the connection."""
+    from mcp import types
+
+    if error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
+        return True
+    return error.code == types.INTERNAL_ERROR and not _refusals.get([])
 
 
 class _DirectCall:
@@ -198,7 +225,7 @@ class _DirectCall:
         return await self._target.ask(self._call, case.timeout, writes=bool(case.write_turns))
 
     async def _call(self, client: "Client") -> Trace:
-        from mcp import MCPError, types
+        from mcp import MCPError
 
         given = self._case.scenario.input
         pattern = self._target.options.tool_error_pattern
@@ -216,8 +243,7 @@ class _DirectCall:
                 returned = await client.call_tool(name, arguments)
             result = returned.model_dump(mode="json")
         except MCPError as error:
-            # These two are the server's answer about the call; the rest are the connection's.
-            if error.code not in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
+            if not _is_about_the_call(error):
                 raise
             result = {"content": error.message, "is_error": True, "structured_content": None}
         structured = result["structured_content"]
@@ -231,49 +257,6 @@ class _DirectCall:
         trace = builder.build()
         feed.show(trace.turns[0])
         return replace(trace, turns=(replace(trace.turns[0], stall=watch.stall),))
-
-
-async def _list_tools(client: "Client") -> Catalog:
-    listed = []
-    cursor = None
-    while True:
-        page = await client.list_tools(cursor=cursor)
-        listed += [tool.model_dump(mode="json", exclude_none=True) for tool in page.tools]
-        if not (cursor := page.next_cursor):
-            break
-    return Catalog(
-        {tool["name"]: _entry(tool) for tool in listed}, fingerprint({tool["name"]: tool for tool in listed})
-    )
-
-
-def _hinted_effect(hints: Json) -> Literal["read", "write"] | None:
-    if hints.get("read_only_hint"):
-        return "read"
-    # A tool that says it is not destructive still writes: it only adds.
-    if "read_only_hint" in hints or "destructive_hint" in hints:
-        return "write"
-    return None
-
-
-def _entry(tool: Json) -> ToolEntry:
-    fields = dict(_field_classes([tool.get("input_schema"), tool.get("output_schema")]))
-    try:
-        return ToolEntry(
-            effect=_hinted_effect(tool.get("annotations", {})),
-            fields=fields | tool.get("meta", {}).get("tui-eval/fields", {}),
-            result_schema=tool.get("output_schema"),
-        )
-    except ValidationError:
-        raise FaultError("bad_reply", f"{tool['name']} declares an unknown field class") from None
-
-
-def _field_classes(schema: Json) -> Iterator[tuple[str, Json]]:
-    for name, part in (
-        schema.items() if isinstance(schema, dict) else enumerate(schema) if isinstance(schema, list) else ()
-    ):
-        if isinstance(part, dict) and "x-field-class" in part:
-            yield str(name), part["x-field-class"]
-        yield from _field_classes(part)
 
 
 def connect(options: Options, root: Path, masker: Masker) -> Target:

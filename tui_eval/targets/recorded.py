@@ -11,8 +11,9 @@ from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.text import counted
-from tui_eval.model.trace import Trace, Turn, bare_name
+from tui_eval.model.trace import ToolExecution, Trace, Turn, bare_name
 from tui_eval.redaction import Masker
+from tui_eval.scenario.model import Scenario
 from tui_eval.targets.base import CaseContext, Conversation, Replay, Target
 from tui_eval.targets.live_steps import StepFeed
 from tui_eval.traces import Format, TraceError, read_trace
@@ -49,6 +50,7 @@ class Recorded(Target):
                 "bad_recording", f"{name} has no conversation in the {self.options.format} format"
             )
         trace = _as_it_stands(trace) if self.options.format in _MESSAGE_LISTS else trace
+        trace = _allow_for_going_on(trace, case.scenario)
         trace = replace(trace, turns=tuple(map(_allow_for_transfer, trace.turns)))
         if len(trace.turns) < (expected := len(case.scenario.input.turns)):
             raise FaultError(
@@ -78,6 +80,37 @@ def _as_it_stands(trace: Trace) -> Trace:
         if turn.ending == "unfinished":
             turns[index] = replace(turn, ending="finished", answer="", taken_over_by="user")
     return replace(trace, turns=tuple(turns))
+
+
+def _allow_for_going_on(trace: Trace, scenario: Scenario) -> Trace:
+    """A turn that was interrupted or failed is no error if the user went on, and nothing is expected of it."""
+    turns = list(trace.turns)
+    for index, turn in enumerate(turns[:-1]):
+        part = scenario.part(index + 1)
+        is_wanted_refusal = turn.filtered and scenario.must_refuse
+        if not (turn.finished or turn.gap or is_wanted_refusal or (part and part.checks)):
+            turns[index] = _left_by_user(turn)
+    return replace(trace, turns=tuple(turns))
+
+
+def _left_by_user(turn: Turn) -> Turn:
+    """Nothing shows whether its unanswered calls ran. They still count as made, but owe no result."""
+
+    def cut_short(calls: tuple[ToolExecution, ...]) -> tuple[ToolExecution, ...]:
+        return tuple(
+            replace(call, status="unknown", result_observed=False) if call.lacks_result else call
+            for call in calls
+        )
+
+    return replace(
+        turn,
+        ending="finished",
+        error=None,
+        answer=turn.answer or "",
+        taken_over_by="user",
+        tool_executions=cut_short(turn.tool_executions),
+        wrappers=cut_short(turn.wrappers),
+    )
 
 
 def _allow_for_transfer(turn: Turn) -> Turn:

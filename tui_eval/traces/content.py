@@ -4,13 +4,20 @@ from tui_eval.model.record import Json
 from tui_eval.model.trace import FILTER_REASONS, Ending
 from tui_eval.model.values import json_or_text, shown
 
+_CUT_OFF_REASONS = (
+    *("length", "model_length", "max_tokens", "MAX_TOKENS"),
+    *("max_output_tokens", "model_context_window_exceeded"),
+)
+_FAILURE_REASONS = (
+    *("error", "server_timeout", "schema_enforcement_failed", "malformed_model_output", "malformed_tool_use"),
+    *("MALFORMED_FUNCTION_CALL", "malformed_function_call", "MALFORMED_RESPONSE", "malformed_response"),
+)
+_REASON_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+_METADATA_KEYS = ("response_metadata", "metadata", "meta")
+
 STOP_REASONS: dict[str, Ending] = {
-    "length": "truncated",
-    "max_tokens": "truncated",
-    "max_output_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    **dict.fromkeys(FILTER_REASONS, "provider_error"),
-    "error": "provider_error",
+    **dict.fromkeys(_CUT_OFF_REASONS, "truncated"),
+    **dict.fromkeys((*FILTER_REASONS, *_FAILURE_REASONS), "provider_error"),
     "abort": "aborted",
     "pause_turn": "unfinished",
 }
@@ -19,6 +26,13 @@ STOP_REASONS: dict[str, Ending] = {
 
 class TraceError(Exception):
     """The data is not a transcript in the format it was said to be in."""
+
+
+def stated_reason(message: Json) -> str | None:
+    """Why the model stopped, if a message says so itself or in its metadata."""
+    places = (message, *(message.get(key) for key in _METADATA_KEYS))
+    reasons = (place.get(key) for place in places if isinstance(place, dict) for key in _REASON_KEYS)
+    return next(filter(optional_text, reasons), None)
 
 
 def tool_name(name: Json) -> str:

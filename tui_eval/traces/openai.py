@@ -6,8 +6,10 @@ from tui_eval.traces.content import (
     STOP_REASONS,
     listed,
     optional_text,
+    paragraphs,
     refuse_other_formats,
     role_of,
+    stated_reason,
     text_of,
 )
 from tui_eval.traces.drafts import ReplyDraft
@@ -47,12 +49,13 @@ def _assistant(message: Json, builder: TraceBuilder) -> ReplyDraft:
         arguments = asked.get("arguments", asked.get("input", ""))
         builder.call(call.get("id"), asked["name"], arguments, requested_by=reply)
     refuse_other_formats(message, "openai")
-    text = text_of(message.get("content")) or optional_text(message.get("refusal")) or ""
+    refusal = optional_text(message.get("refusal")) or "".join(paragraphs(message.get("content"), "refusal"))
+    text = text_of(message.get("content")) or refusal
     reply.texts.append(text)
     # A server may give the same thinking under more than one key.
     reply.thoughts += [message[key] for key in _THINKING_KEYS if optional_text(message.get(key))][:1]
-    reason = message.get("finish_reason")
-    ending = STOP_REASONS.get(reason, "unfinished" if calls else "finished")
+    reason = "refusal" if refusal else stated_reason(message)
+    ending = STOP_REASONS.get(reason or "", "unfinished" if calls else "finished")
     builder.turn.end(ending, None if calls else text, reason if ending == "provider_error" else None)
     builder.turn.model_calls += 1
     return reply

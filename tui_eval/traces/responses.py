@@ -1,10 +1,40 @@
 """OpenAI Responses items."""
 
+from typing import NamedTuple
+
 from tui_eval.model.record import Json
+from tui_eval.model.values import json_or_text
 from tui_eval.traces.builder import TraceBuilder
 from tui_eval.traces.content import listed, paragraphs, refuse_other_formats, role_of, text_of
 from tui_eval.traces.drafts import CallDraft, ReplyDraft
 from tui_eval.traces.usage import read_usage
+
+_CALLER_RUN_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch", "computer")
+
+
+class HostedCall(NamedTuple):
+    """A call of a tool that is built into the API, as its item shows it."""
+
+    id: Json
+    name: str
+    arguments: Json
+    has_ended: bool
+    """False while it runs, and where its result comes in an item of its own."""
+    result: Json
+    failed: bool
+
+
+def hosted_call(item: Json) -> HostedCall:
+    is_running = item.get("status") in ("in_progress", "calling", "incomplete")
+    queries = {"queries": item["queries"]} if "queries" in item else None
+    return HostedCall(
+        id=item.get("call_id") or item.get("id"),
+        name=item.get("name") or item["type"].removesuffix("_call"),
+        arguments=item.get("arguments", item.get("action", queries)),
+        has_ended=not item.get("call_id") and not is_running,
+        result=item.get("error") or item.get("output", item.get("results", item.get("outputs"))),
+        failed=bool(item.get("error")) or item.get("status") == "failed",
+    )
 
 
 def read(data: Json, builder: TraceBuilder) -> None:
@@ -13,6 +43,8 @@ def read(data: Json, builder: TraceBuilder) -> None:
     if not is_response:
         for item in listed(data, "items", "data"):
             items.add(item)
+        if isinstance(data, dict):
+            _mark_pending(data.get("pending"), builder)
         return
     given = data.get("input") or []
     if isinstance(given, str):
@@ -28,7 +60,35 @@ def read(data: Json, builder: TraceBuilder) -> None:
         builder.turn.end("provider_error", builder.turn.answer, str(said))
     elif "status" in data and builder.turn.ending == "unfinished" and not builder.turn.calls:
         builder.turn.end("finished", "")
+    if not builder.turn.user and _may_end_a_loop(data):
+        builder.turn.calls_observed = False
+        if any(isinstance(step, CallDraft) and step.role == "orphan" for step in builder.turn.steps):
+            builder.turn.gap = "missing_items"
     read_usage(data, builder)
+
+
+def _may_end_a_loop(response: Json) -> bool:
+    """Whether the turn may have begun in an earlier response, whose calls this one does not repeat."""
+    if response.get("previous_response_id") or response.get("conversation"):
+        return True
+    return any(tool.get("type") in _CALLER_RUN_TOOLS for tool in response.get("tools") or [])
+
+
+def _mark_pending(waiting: Json, builder: TraceBuilder) -> None:
+    """The Agents SDK's items do not show that a call waits for approval, so a server lists those that do."""
+    for entry in waiting if isinstance(waiting, list) else []:
+        for call in builder.turn.calls:
+            if call.status == "incomplete" and _names_call(entry, call):
+                call.status = "pending"
+
+
+def _names_call(entry: Json, call: CallDraft) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    if "call_id" in entry:
+        return bool(entry["call_id"] == call.call_id)
+    arguments = json_or_text(entry.get("arguments", call.arguments))
+    return bool(entry.get("name") == call.name and arguments == call.arguments)
 
 
 class _ItemReader:
@@ -51,7 +111,11 @@ class _ItemReader:
             arguments = item.get("arguments", item.get("input", ""))
             builder.call(item["call_id"], item["name"], arguments, requested_by=self._reply())
         elif kind.endswith("_call_output"):
-            builder.result(item["call_id"], item.get("output"), None)
+            # A local shell's result has the call's id under `id`.
+            builder.result(item.get("call_id") or item["id"], item.get("output"), None)
+            self._open_reply = None
+        elif kind == "tool_search_output" and item.get("call_id"):
+            builder.result(item["call_id"], item.get("tools"), None)
             self._open_reply = None
         elif kind.endswith("_call"):
             self._hosted_call(kind, item)
@@ -80,9 +144,12 @@ class _ItemReader:
             self._builder.user(text_of(item["content"]))
             self._open_reply = None
         elif role == "assistant":
-            text = text_of(item["content"]) or "".join(paragraphs(item["content"], "refusal"))
+            refusal = "".join(paragraphs(item["content"], "refusal"))
+            text = text_of(item["content"]) or refusal
             self._reply().texts.append(text)
-            if item.get("phase") != "commentary":
+            if refusal:
+                self._builder.turn.end("provider_error", text, "refusal")
+            elif item.get("phase") != "commentary":
                 self._builder.turn.end(
                     "truncated" if item.get("status") == "incomplete" else "finished", text
                 )
@@ -107,18 +174,12 @@ class _ItemReader:
         """
         builder = self._builder
         self._open_reply = None
-        arguments = item.get("arguments", item.get("action"))
-        call = builder.call(
-            item.get("call_id") or item.get("id"),
-            item.get("name") or kind.removesuffix("_call"),
-            arguments,
-            observed=arguments is not None,
-        )
+        hosted = hosted_call(item)
+        call = builder.call(hosted.id, hosted.name, hosted.arguments, observed=hosted.arguments is not None)
         request = self._approval_requests.pop(item.get("approval_request_id"), None)
         if request and request in builder.turn.steps:
             call.requested_by = request.requested_by
             builder.turn.steps.remove(request)
-        if not item.get("call_id") and item.get("status") not in ("in_progress", "calling", "incomplete"):
-            failed = bool(item.get("error")) or item.get("status") == "failed"
-            result = item.get("error") or item.get("output")
-            builder.answer(call, result, failed, observed=kind == "mcp_call" or result is not None)
+        if hosted.has_ended:
+            observed = kind == "mcp_call" or hosted.result is not None
+            builder.answer(call, hosted.result, hosted.failed, observed=observed)

@@ -1,5 +1,7 @@
 """Token counts as the providers report them, for transcripts and for judges alike."""
 
+from msgspec.structs import replace
+
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Usage
 from tui_eval.traces.builder import TraceBuilder
@@ -16,11 +18,18 @@ def provider_usage(counts: Json) -> Usage | None:
     # OpenAI counts cached tokens inside the input; Anthropic counts them beside it. A proxy may give both.
     cache_read = counts.get("cache_read_input_tokens") or 0
     cache_write = counts.get("cache_creation_input_tokens") or 0
-    return Usage(
+    usage = Usage(
         input_tokens=int(read if "prompt_tokens" in counts else read + cache_read + cache_write),
         output_tokens=int(counts.get("completion_tokens", counts.get("output_tokens")) or 0),
         cached_tokens=int(details.get("cached_tokens") or cache_read),
     )
+    return with_total(usage, counts.get("total_tokens"))
+
+
+def with_total(usage: Usage, total: Json) -> Usage:
+    """Some providers count thinking in the total alone. It is paid for as output."""
+    uncounted = int(total or 0) - usage.total_tokens
+    return replace(usage, output_tokens=usage.output_tokens + uncounted) if uncounted > 0 else usage
 
 
 def read_usage(wrapper: Json, builder: TraceBuilder, reply: ReplyDraft | None = None) -> None:
