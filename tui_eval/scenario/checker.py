@@ -52,11 +52,15 @@ class Checker:
         self._scenario = scenario
         self._first = first
         self._classes: dict[object, FieldClasses] = {}
+        self._of_all_parts: FieldClasses | None = None
 
     def field_classes(self) -> FieldClasses:
         """Which fields any part of the scenario hides."""
         scenario = self._scenario
-        return self._classes_under(self._policies(scenario.input.turns), scenario.parts)
+        # Every turn asks for this, and working it out reads every turn.
+        if self._of_all_parts is None or self._of_all_parts.catalog is not self.setup.config.tools:
+            self._of_all_parts = self._classes_under(self._policies(scenario.input.turns), scenario.parts)
+        return self._of_all_parts
 
     def _policies(self, turns: Sequence[Part]) -> Policies:
         return policies_for(self._scenario, turns, self.setup.default_policy, self.setup.config)
@@ -70,9 +74,9 @@ class Checker:
 
     def _classes_under(self, policies: Policies, parts: Sequence[Part]) -> FieldClasses:
         words = tuple(word for part in parts if (leaks := part.find(Leaks)) for word in leaks.no_leak)
-        key = (policies.names, words)
+        key = (policies.names, words, id(self.setup.config))
         if key not in self._classes:
-            self._classes[key] = FieldClasses(self.setup.config, *key)
+            self._classes[key] = FieldClasses(self.setup.config, policies.names, words)
         return self._classes[key]
 
     def after_turn(
