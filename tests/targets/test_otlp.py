@@ -5,6 +5,7 @@ import json
 import re
 import socket
 import threading
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -18,6 +19,8 @@ from tests.support.server import Raw
 from tui_eval.http import MAX_REPLY_BYTES
 from tui_eval.targets.otlp_bodies import ReceivedSpan
 from tui_eval.targets.otlp_receiver import Inbox
+from tui_eval.targets.trace_context import TraceContext
+from tui_eval.traces import read_trace
 from tui_eval.traces.completeness import answers_agree
 
 NO_REFUND = {"query": "Where is A100?", "expects": {"tools": {"forbidden": "refund"}}}
@@ -161,6 +164,19 @@ def test_only_a_complete_trace_passes(project, server, transcript, post, on_turn
     assert outcome(project.run(NO_REFUND)) == expected
     if expected[1] != "evidence_unavailable":
         assert outcome(project.verdict("recheck", "latest")) == expected
+
+
+@pytest.mark.parametrize(
+    ("parent_flags", "root_end", "gap"),
+    [(0x300, 9, None), (0, 9, None), (0x100, 9, "missing_spans"), (0x300, 0, "missing_spans")],
+    ids=["remote parent", "unknown parent", "local parent", "running root"],
+)
+def test_a_recording_that_ends_on_a_call_needs_its_root(parent_flags, root_end, gap):
+    request = SimpleNamespace(headers={"traceparent": TraceContext().traceparent})
+    recording = export(request, "root", "first reply", "lookup")
+    root = recording["resourceSpans"][0]["scopeSpans"][0]["spans"][0]
+    root |= {"flags": parent_flags, "endTimeUnixNano": str(root_end)}
+    assert read_trace("otel", recording).turns[0].gap == gap
 
 
 def test_a_store_is_asked_for_each_turn_s_own_trace(project, server, transcript):

@@ -10,10 +10,11 @@ from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text
 from tui_eval.model.values import json_or_text
 from tui_eval.traces.builder import TraceBuilder
+from tui_eval.traces.completeness import broken_traces, traces_without_local_root
 from tui_eval.traces.content import STOP_REASONS, content_value
 from tui_eval.traces.drafts import CallDraft, ReplyDraft
 from tui_eval.traces.otel_messages import Request
-from tui_eval.traces.otel_spans import Span, broken_traces, read_spans
+from tui_eval.traces.otel_spans import Span, read_spans
 from tui_eval.traces.otel_turns import split_into_turns
 
 _ANSWER_TOOL = re.compile(r"final_answer|final_result(_\w+)?")
@@ -24,12 +25,16 @@ _ASKS_FOR_TOOL = frozenset({"tool_call", "tool_calls", "tool_use"})
 def read(data: Json, builder: TraceBuilder) -> None:
     spans = read_spans(data)
     broken = broken_traces(spans)
+    rootless = traces_without_local_root(spans)
     for turn in split_into_turns(spans):
         if turn[0].kind:
             _TurnReader(turn, builder).read()
         else:
             _read_lone_agent(turn[0], builder)
         if any(span.trace in broken for span in turn):
+            builder.turn.gap = "missing_spans"
+        # Such a turn may seem to end on a handoff only because the rest had not been exported yet.
+        if builder.turn.ending == "unfinished" and turn[-1].trace in rootless:
             builder.turn.gap = "missing_spans"
 
 

@@ -8,6 +8,8 @@ from tui_eval.model.record import Json
 from tui_eval.traces.content import listed
 
 _PADDED_ID_LENGTHS = (12, 24)
+_REMOTE_IS_KNOWN = 0x100
+_IS_REMOTE = 0x200
 
 
 class ExportedSpan(NamedTuple):
@@ -22,6 +24,8 @@ class ExportedSpan(NamedTuple):
     failed: bool
     status_message: Json
     attributes: dict[str, Json]
+    has_local_parent: bool = False
+    """Whether the export says that the parent is in the same process."""
 
 
 def exported_spans(data: Json) -> Iterator[ExportedSpan]:
@@ -42,6 +46,7 @@ def _otlp_spans(export: Json) -> Iterator[ExportedSpan]:
 def _otlp_span(span: Json) -> ExportedSpan:
     status = span.get("status") or {}
     parent = span.get("parentSpanId")
+    remoteness = int(span.get("flags", 0)) & (_REMOTE_IS_KNOWN | _IS_REMOTE)
     return ExportedSpan(
         trace=_hex_id(span["traceId"]),
         id=_hex_id(span["spanId"]),
@@ -52,6 +57,7 @@ def _otlp_span(span: Json) -> ExportedSpan:
         failed=status.get("code") in (2, "STATUS_CODE_ERROR"),
         status_message=status.get("message"),
         attributes=_mapping(span.get("attributes", [])),
+        has_local_parent=bool(parent) and remoteness == _REMOTE_IS_KNOWN,
     )
 
 

@@ -36,6 +36,7 @@ class Span:
     attributes: dict[str, Json]
     kind: str | None
     """`tool`, `chat`, or None for a span that is neither or that repeats another."""
+    has_local_parent: bool = False
     handoff_to: str | None = None
     """The agent that takes over, if the span is a handoff."""
     enclosing_tool: "Span | None" = None
@@ -146,16 +147,6 @@ def read_spans(data: Json) -> list[Span]:
     return spans
 
 
-def broken_traces(spans: list[Span]) -> set[str]:
-    """The traces that have lost a span. One parent may be absent if all the top spans share it."""
-    present = {(span.trace, span.id) for span in spans}
-    tops: dict[str, set[str | None]] = {}
-    for span in spans:
-        if (span.trace, span.parent) not in present:
-            tops.setdefault(span.trace, set()).add(span.parent or None)
-    return {trace for trace, parents in tops.items() if len(parents) > 1}
-
-
 def _ancestors(span: Span, by_id: _SpansById) -> Iterator[Span]:
     for _ in by_id:  # Bounded, in case parents form a loop.
         parent = by_id.get((span.trace, span.parent or ""))
@@ -253,6 +244,7 @@ def _span(exported: ExportedSpan) -> Span:
         trace=exported.trace,
         id=exported.id,
         parent=exported.parent,
+        has_local_parent=exported.has_local_parent,
         start=exported.start,
         end=exported.end,
         error=error,
