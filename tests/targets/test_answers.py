@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.server import Raw, chat
-from tests.support.transcripts import call, http_target, reply
+from tests.support.transcripts import call, reply
 from tui_eval.traces.thinking import split_thinking
 
 PASS = ("PASS", None, None)
@@ -34,30 +34,6 @@ def stream(*events):
 
 def run_of(*events):
     return [{"type": "RUN_STARTED"}, *events, {"type": "RUN_FINISHED"}]
-
-
-@pytest.fixture
-def ask(project, server):
-    def ask(answer, expects, target=None, **scenario):
-        server.routes["/"] = answer
-        project.config["targets"]["agent"] = {
-            "type": "http",
-            "url": server.url,
-            **(target or http_target(server.url)),
-        }
-        return project.run({"query": "How much lime?", "expects": expects, **scenario})
-
-    return ask
-
-
-@pytest.fixture
-def replay(project):
-    def replay(recording, expects, format="openai", **target):
-        project.write("saved.json", recording)
-        project.config["targets"]["saved"] = {"type": "recorded", "format": format, **target}
-        return project.run({"input": {"recording": "saved.json"}, "expects": expects})
-
-    return replay
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.server import chat
-from tests.targets.test_answers import PASS, UNFINISHED, ask, replay, stream  # noqa: F401
+from tests.targets.test_answers import PASS, UNFINISHED, stream
 
 NO_DELETE = {"tools": {"forbidden": ["delete_order"]}}
 COKE = {"answer": {"contains": "coke"}}
