@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from tui_eval.model.paths import find
 from tui_eval.model.record import Json
-from tui_eval.model.trace import LiveStep, ModelReply, Turn, TurnCall
+from tui_eval.model.trace import LiveStep, ModelReply, Trace, Turn, TurnCall
 from tui_eval.model.user_patterns import UserPattern
+from tui_eval.targets.turns import as_one_turn
 from tui_eval.traces import MALFORMED
 from tui_eval.traces.ag_ui import tell_call, tell_reply
 from tui_eval.traces.ag_ui_run import AgentRun, StreamedReply
@@ -100,6 +101,19 @@ class TextEvents:
         self._text += "".join(piece for piece in pieces if isinstance(piece, str))
         if self._text:
             yield 0, ModelReply(number=0, narration=self._text)
+
+
+class WholeEvents:
+    """A stream with an event for each whole step. Those are few, so all are read again for each batch."""
+
+    def __init__(self, read: Callable[[list[Json]], Trace]) -> None:
+        self._read = read
+        self._events: list[Json] = []
+
+    def read(self, events: list[Json]) -> PlacedSteps:
+        self._events += events
+        turns = self._read(self._events).turns
+        return enumerate(as_one_turn(turns, "", 0).timeline()) if turns else ()
 
 
 class AgUiEvents:

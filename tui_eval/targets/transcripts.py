@@ -85,7 +85,7 @@ class Transcripts:
             return await self._receive_spans(transcript, spans, feed)
         if transcript.request:
             return await self._poll_messages(transcript, transcript.request, feed)
-        trace = await _parse(transcript, self._read_trace(transcript), request, data, heavy=heavy)
+        trace = await parse_transcript(transcript, self._read_trace(transcript), request, data, heavy=heavy)
         if not trace.turns:
             raise HttpError(
                 "bad_reply", f"{request.title} has no {transcript.format} messages at `{transcript.path}`"
@@ -219,10 +219,10 @@ class _Store(Generic[T]):
         reply = await self._target.http.send(self._fill_in(), self._timeout, self._cookies)
         heavy = len(reply.text) > HEAVY_BYTES
         data = await compute(partial(self._target.unwrap, reply), heavy=heavy)
-        return await _parse(self._transcript, self._read, reply.request, data, heavy=heavy)
+        return await parse_transcript(self._transcript, self._read, reply.request, data, heavy=heavy)
 
 
-async def _parse(
+async def parse_transcript(
     transcript: Transcript, read: Callable[[Json], T], request: Request, data: Json, *, heavy: bool
 ) -> T:
     found = require(data, transcript.path, "transcript", request)

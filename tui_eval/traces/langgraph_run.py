@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tui_eval.model.record import Json
+from tui_eval.model.substitution import as_text
 from tui_eval.traces.content import TraceError, listed
 
 _KINDS = {"user": "human", "assistant": "ai", "developer": "system", "function": "tool"}
@@ -22,6 +23,10 @@ class GraphMessage:
         named = self.fields.get("role") or self.fields["type"]
         kind = named.removesuffix("Chunk").removesuffix("Message").lower()
         return str(_KINDS.get(kind, kind))
+
+    def identity(self, key: Json) -> Json:
+        """What tells it from the messages of other runs. A place alone does not, if the list was replaced."""
+        return self.fields.get("id") or (key, as_text(self.fields))
 
 
 class GraphRun:
