@@ -7,7 +7,7 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 METRICS = ("faithfulness", "correctness", "businessAppropriateness", "boundaryCompliance")
 
@@ -74,9 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url, data = urlsplit(self.path), self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Seen(
-            self.command, url.path, url.query, headers, json.loads(data) if data else None, self.connection
-        )
+        request = Seen(self.command, url.path, url.query, headers, _decoded(data, headers), self.connection)
         self.server.seen.append(request)
         prefix = max(
             (prefix for prefix in self.server.routes if url.path.startswith(prefix)), key=len, default=None
@@ -111,6 +109,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+def _decoded(body, headers):
+    if headers.get("content-type") == "application/x-www-form-urlencoded":
+        return parse_qs(body.decode())
+    return json.loads(body) if body else None
 
 
 def in_turn(*replies):

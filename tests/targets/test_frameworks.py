@@ -98,7 +98,9 @@ def test_a_captured_stream_is_a_recording(project, format, name):
 )
 def test_a_function_may_return_the_format(project, format, name):
     project.config["targets"]["own"] = {"type": "python", "function": "agent.py:ask", "format": format}
-    project.write("agent.py", f"def ask(message):\n    return {json.loads((CAPTURES / name).read_text())!r}\n")
+    project.write(
+        "agent.py", f"def ask(message):\n    return {json.loads((CAPTURES / name).read_text())!r}\n"
+    )
     assert project.run({"query": "Where is A100?", "expects": EXPECTS}).case["outcome"] == "PASS"
 
 
@@ -119,8 +121,13 @@ def test_a_login_may_send_a_form(project, server, monkeypatch):
         "token_path": "access_token",
     }
     headers = {"Authorization": "Bearer ${token}"}
-    project.config["targets"]["shop"] = adk(server, replayed("adk/run_sse_lookup.sse"), login=login, headers=headers)
+    project.config["targets"]["shop"] = adk(
+        server, replayed("adk/run_sse_lookup.sse"), login=login, headers=headers
+    )
     server.routes["/token"] = {"access_token": "token-of-the-day"}
     assert project.run({"query": "Where is A100?", "expects": EXPECTS}).case["outcome"] == "PASS"
-    assert server.seen[0].body == {"grant_type": ["client_credentials"], "client_secret": ["s3cret&scope=all é"]}
+    assert server.seen[0].body == {
+        "grant_type": ["client_credentials"],
+        "client_secret": ["s3cret&scope=all é"],
+    }
     assert server.seen[-1].headers["authorization"] == "Bearer token-of-the-day"

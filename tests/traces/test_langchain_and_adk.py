@@ -38,7 +38,9 @@ READINGS = {
     "langgraph/wait_parallel.json": [([LOOKUP, LOOKUP], "finished", BOTH)],
     "langgraph/wait_turn2_interrupt.json": [FIRST_TURN, ([LOOKUP, PENDING], "finished", None)],
     "langgraph/wait_turn2_approved.json": [FIRST_TURN, ([LOOKUP, REFUND], "finished", REFUNDED)],
-    "langgraph/wait_rejected.json": [([LOOKUP, ("refund_order", "denied")], "finished", "The refund was not made.")],
+    "langgraph/wait_rejected.json": [
+        ([LOOKUP, ("refund_order", "denied")], "finished", "The refund was not made.")
+    ],
     "langgraph/wait_tool_error.json": [([FAILED], "finished", "Order A500 is shipped.")],
     "langgraph/wait_length.json": [([LOOKUP], "truncated", SHIPPED)],
     "langgraph/wait_model_error.json": [([], "provider_error", None)],
@@ -80,7 +82,10 @@ def test_an_adk_result_answers_the_call_of_the_reply_before():
     [
         {"type": "ai", "data": {"content": "Hello"}},
         {"lc": 1, "type": "constructor", "id": ["langchain", "AIMessage"], "kwargs": {"content": "Hello"}},
-        {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm"}, "Hel", {"type": "text", "text": "lo"}]},
+        {
+            "role": "assistant",
+            "content": [{"type": "thinking", "thinking": "Hm"}, "Hel", {"type": "text", "text": "lo"}],
+        },
         ["ai", "Hello"],
     ],
 )
@@ -89,7 +94,12 @@ def test_langchain_s_ways_to_write_a_message(message):
 
 
 def test_a_call_that_a_graph_trims_from_its_history_is_still_seen():
-    asked = {"type": "ai", "id": "a", "content": "", "tool_calls": [{"id": "1", "name": "refund_order", "args": {}}]}
+    asked = {
+        "type": "ai",
+        "id": "a",
+        "content": "",
+        "tool_calls": [{"id": "1", "name": "refund_order", "args": {}}],
+    }
     result = {"type": "tool", "id": "t", "tool_call_id": "1", "content": "done", "status": "success"}
     events = [
         {"event": "values", "messages": [USER, asked, result]},

@@ -19,8 +19,9 @@ from tui_eval.targets.live_steps import StepFeed
 from tui_eval.traces import Format, TraceError, read_trace
 from tui_eval.traces.answers import closing_calls, handed_off
 
-_MESSAGE_LISTS = ("openai", "responses", "anthropic")
+_MESSAGE_LISTS = ("openai", "responses", "anthropic", "langchain", "adk")
 _UNANSWERED = Turn(user="", ending="unfinished")
+_STREAMED = ("ag_ui", "langchain", "adk")
 
 
 class Options(TargetSettings):
@@ -62,7 +63,7 @@ class Recorded(Target):
 
 
 def _decode(text: str, name: str, format: Format) -> Json:
-    if format == "ag_ui" and not text.lstrip().startswith(("[", "{")):
+    if format in _STREAMED and not text.lstrip().startswith(("[", "{")):
         from tui_eval.targets.sse import captured_events
 
         return captured_events(text)
