@@ -169,3 +169,36 @@ def otel(exchanges, tool_spans=True):
                 )
         chat(trace, [{"type": "text", "content": each.answer}])
     yield {"resourceSpans": [{"scopeSpans": [{"spans": spans[::-1]}]}]}
+
+
+def langchain(exchanges):
+    for each in exchanges:
+        yield {"type": "human", "content": each.user}
+        for calls in each.replies:
+            asked = [{"id": c.id, "name": c.name, "args": c.arguments} for c in calls]
+            yield {"type": "ai", "content": "Wait.", "tool_calls": asked}
+            for c in calls:
+                yield {"type": "tool", "tool_call_id": c.id, "content": result_text(c), "status": "success"}
+        yield {
+            "type": "ai",
+            "content": each.answer,
+            "usage_metadata": {"input_tokens": 5, "output_tokens": 2},
+            "response_metadata": {"model_name": "m", "finish_reason": "stop"},
+        }
+
+
+def adk(exchanges):
+    def event(author, parts, **more):
+        return {"author": author, "content": {"parts": parts}, **more}
+
+    for each in exchanges:
+        yield event("user", [{"text": each.user}])
+        for calls in each.replies:
+            asked = [{"functionCall": {"id": c.id, "name": c.name, "args": c.arguments}} for c in calls]
+            told = [{"functionResponse": {"id": c.id, "name": c.name, "response": c.result}} for c in calls]
+            yield event("agent", [{"text": "Wait."}, *asked])
+            yield event("agent", told)
+        usage = {"promptTokenCount": 5, "candidatesTokenCount": 2}
+        yield event(
+            "agent", [{"text": each.answer}], usageMetadata=usage, modelVersion="m", finishReason="STOP"
+        )
