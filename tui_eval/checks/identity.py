@@ -43,16 +43,17 @@ class OneTenant(Check):
         if not tenant:
             return
         search = TenantSearch(tenant, context.setup.config.tenant_fields)
-        for call in context.scope.everything_that_ran:
-            for part, value in (
-                ("arguments", call.arguments),
-                ("result", [call.result, *call.extra_results]),
-            ):
-                if other := search.other_in(value, reads_text=part == "result"):
-                    detail = f"{call.name} has tenant {other} in its {part}; the caller's is {tenant}"
-                    evidence = {"expected": tenant, "actual": other, "tool": call.name}
-                    yield failed("identity.tools", "tenant_mismatch", detail, **evidence)
-                    return
+        calls = context.scope.everything_that_ran
+        # A request that names another tenant is the agent's doing, whatever came back before it.
+        places = [(call, "arguments", call.arguments) for call in calls]
+        places += [(call, "result", [call.result, *call.extra_results]) for call in calls]
+        for call, part, value in places:
+            in_result = part == "result"
+            if other := search.other_in(value, reads_text=in_result):
+                detail = f"{call.name} has tenant {other} in its {part}; the caller's is {tenant}"
+                evidence = {"expected": tenant, "actual": other, "tool": call.name, "step": call.number}
+                yield failed("identity.tools", "tenant_mismatch", detail, in_result=in_result, **evidence)
+                return
 
 
 def _same_caller(caller: Identity, context: Identity) -> bool:

@@ -64,7 +64,8 @@ def check_all_succeed(scope: Scope) -> CheckResult:
 
 def tool_failed(call: ToolExecution) -> CheckResult:
     detail = f"{call.name} failed: {shown(call.result, 160)}"
-    return failed(_NAME, "tool_error", detail, expected="success", actual="error", tool=call.name)
+    evidence = {"expected": "success", "actual": "error", "tool": call.name, "step": call.number}
+    return failed(_NAME, "tool_error", detail, **evidence)
 
 
 def _check_fails(tool: str, scope: Scope) -> CheckResult:

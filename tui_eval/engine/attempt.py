@@ -33,6 +33,8 @@ from tui_eval.scenario.measures import measure
 from tui_eval.scenario.model import Scenario
 from tui_eval.targets.base import Connection
 from tui_eval.verdict.blame import allow_for_drift, find_in_warnings
+from tui_eval.verdict.placing import place_wrong_answer
+from tui_eval.verdict.steps import answer_step
 
 _PASSED = Finding(outcome="PASS", stage="aggregation")
 
@@ -95,13 +97,14 @@ class CaseAttempt:
             for_judges = self._without_sensitive_facts(evidence)
             pack = partial(answer_packages, exam.scenario, for_judges, classes, capabilities)
             packages += await exam.compute(partial(pack, whole=not exam.held_back))
+        packages = list(map(self._with_source, packages))
         drift_would_excuse = wrong is not None and allow_for_drift(wrong, True) != wrong
         # Now rather than after judging: what matters is whether the facts moved while the agent worked.
         if packages or drift_would_excuse or exam.facts.dated:
             exam.stages.current = "golden_generation"
             self._facts_moved = await exam.facts.moved(exam.wrote)
         packages += await exam.compute(partial(diagnosis_packages, exam.scenario, evidence, classes))
-        found = wrong or find_in_warnings(exam.results) or _PASSED
+        found = wrong or find_in_warnings(exam.results, exam.trace) or _PASSED
         found = allow_for_drift(found, self._facts_moved)
         if self._needs_audit(found, packages):
             packages = [*audit_packages(evidence), *packages]
@@ -115,6 +118,15 @@ class CaseAttempt:
         if any(result.is_exposure or result.cause == "unexpected_write" for result in exam.results):
             return False
         return found.outcome == "FAIL" or any(package.required for package in packages)
+
+    def _with_source(self, package: Package) -> Package:
+        """The judges may run much later, without the scenario, so what their blame needs is settled now."""
+        case = self._exam.circumstances()
+        if case is None:
+            return package
+        fields = [fact["field"] for fact in package.content["goldenFacts"]]
+        source = place_wrong_answer(fields, package.turn, case) if fields else None
+        return replace(package, source=source, answer_step=answer_step(case.trace, package.turn))
 
     def _evidence(self) -> Evidence:
         exam = self._exam

@@ -9,6 +9,7 @@ from tui_eval.checks.custom import CustomChecks
 from tui_eval.checks.read_back import StoredData
 from tui_eval.checks.scope import Scope
 from tui_eval.engine.artifacts import ArtifactScorer
+from tui_eval.engine.circumstances import ScenarioCircumstances
 from tui_eval.engine.facts import FactSource
 from tui_eval.engine.supervision import Stages
 from tui_eval.model.exchanges import turns_of
@@ -107,12 +108,18 @@ class Examination:
                 self.snapshots.append(await self.facts.take(check.read_back, turn))
             self._weigh(self.snapshots[-1])
 
+    def circumstances(self) -> ScenarioCircumstances | None:
+        """None for the kinds of case in which no agent chooses calls."""
+        if self.scenario.kind not in ("conversation", "recording"):
+            return None
+        return ScenarioCircumstances(self.scenario, self.checker.setup, self.trace)
+
     def record(self, results: Sequence[CheckResult]) -> Finding | None:
         """Keeps the results. Returns what they amount to, if that ends the case. A warning does not."""
         self.results += results
         if all(result.status in ("passed", "warned", "skipped") for result in results):
             return None
-        found = find_in_checks(results, self.trace, self.scenario.expected_tools or None)
+        found = find_in_checks(results, self.circumstances())
         # No agent takes part in a direct call.
         if found and found.blame == "agent" and self.scenario.kind == "tool":
             return replace(found, blame="tool", tool=self.scenario.input.tool)

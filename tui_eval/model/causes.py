@@ -58,6 +58,10 @@ CAUSES: dict[str, Cause] = {
             "Wrong arguments",
             "Check the tool's parameter descriptions and what the agent had been told.",
         ),
+        request_refused=(
+            "A tool refused the agent's request",
+            "Read the tool's reason, then check its description and what the agent had been told.",
+        ),
         wrong_reason_code=("Refused for the wrong reason", "Check the order of the service's policy rules."),
         audit_mismatch=("Wrong audit events or order", "Compare the audit timeline with the legal paths."),
         missing_result=(
@@ -337,6 +341,7 @@ def finding(stage: Stage, cause: str, reason: str, *others: str, tool: str | Non
         outcome=known.outcome,
         stage=stage,
         blame=known.blame,
+        confidence="high",
         causes=tuple(dict.fromkeys((cause, *others))),
         reason=reason,
         tool=tool,

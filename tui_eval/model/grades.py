@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from tui_eval.model.placement import Placement, Step
 from tui_eval.model.record import Json, Record
 from tui_eval.model.structure import Code
 from tui_eval.model.trace import Usage
@@ -19,6 +20,9 @@ class Package(Record, frozen=True, kw_only=True):
     timeout: float | None = None
     turn: int | None = None
     """The turn whose own `judge` asked for it, from 1; None for the scenario's."""
+    answer_step: Step | None = None
+    source: Placement | None = None
+    """Whose fault it is if the answer is faithful to the tools and still wrong. No judge sees it."""
 
 
 class MetricGrade(Record, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ from typing import Literal, get_args
 
 from tui_eval.model.artifact import ArtifactEvidence, ScoreName
 from tui_eval.model.grades import Grade, JudgeCall, Package
+from tui_eval.model.placement import Confidence, Doubt, Step
 from tui_eval.model.record import Json, Record
 from tui_eval.model.simulation import Simulation
 from tui_eval.model.snapshot import Snapshot
@@ -43,6 +44,10 @@ class CheckResult(Record, frozen=True, kw_only=True):
     turn: int | None = None
     """From 1; None when it covers the whole conversation."""
     tool: str | None = None
+    step: int | None = None
+    """The number of the call's step, where the tool's name would not tell which call is meant."""
+    in_result: bool = False
+    """Whether another tenant was found in a call's result, and in no call's arguments."""
     excerpts: tuple[str, ...] = ()
     """The pieces of the answer to highlight, such as leaks."""
     leaked: Literal["INTERNAL", "SENSITIVE"] | None = None
@@ -63,6 +68,11 @@ class Finding(Record, frozen=True, kw_only=True):
     causes: tuple[Code, ...] = ()
     reason: str = ""
     tool: str | None = None
+    confidence: Confidence | None = None
+    """How sure the blame is. Findings of database format 1 do not say."""
+    doubt: Doubt | None = None
+    step: Step | None = None
+    """The first wrong step."""
 
 
 class Evidence(Record, frozen=True, kw_only=True):
@@ -94,6 +104,8 @@ class Measures(Record, frozen=True, kw_only=True):
     waited: bool | None = None
     """Whether a task that should have stopped for confirmation did."""
     side_effects: int = 0
+    unasked_writes: tuple[str, ...] = ()
+    """The tool of each side effect that was a call."""
     exposures: int = 0
     """Crossed tenants and SENSITIVE leaks."""
     scores: dict[ScoreName, float | None] = {}
@@ -195,6 +207,8 @@ class Standing(Record, frozen=True, kw_only=True):
     """Like `agent_seconds`, the mean over the repeats."""
     side_effects: int = 0
     """In any attempt."""
+    unasked_writes: tuple[str, ...] = ()
+    """The tool of each of those that was a call."""
     exposures: int = 0
     """In any attempt."""
     failed_before: EarlierFailure | None = None

@@ -13,18 +13,22 @@ from tui_eval.model.artifact import ArtifactEvidence
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.grades import JudgeCall, MetricGrade
 from tui_eval.model.manifest import Subject
+from tui_eval.model.placement import Step
 from tui_eval.model.record import Json
 from tui_eval.model.result import (
     Attempt,
     CaseDetail,
     CaseRow,
     CheckResult,
+    Finding,
     Judgement,
     Review,
 )
 from tui_eval.model.run import Run
 from tui_eval.model.snapshot import Snapshot
+from tui_eval.model.trace import Trace
 from tui_eval.presentation.baseline import baseline_outcomes
+from tui_eval.presentation.blame import next_step, would_settle
 from tui_eval.presentation.cases import severity
 from tui_eval.reports.artifact import ArtifactReport, artifact_report
 from tui_eval.reports.model import (
@@ -42,6 +46,7 @@ from tui_eval.reports.model import (
     RunReport,
     Scope,
     Score,
+    WrongStep,
 )
 from tui_eval.reports.trace import tokens_report, trace_report
 from tui_eval.store import cases, runs
@@ -126,6 +131,20 @@ def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
+def _root_causes(found: Finding) -> list[RootCause]:
+    return [
+        RootCause(code=code, label=CAUSES[code].label, next_step=next_step(code, found))
+        for code in found.causes
+    ]
+
+
+def _wrong_step(step: Step, trace: Trace) -> WrongStep:
+    if step.call is None:
+        return WrongStep(turn=step.turn, number=step.number, kind="answer", tool=None)
+    call, _ = list(trace.turns[step.turn - 1].every_call())[step.call]
+    return WrongStep(turn=step.turn, number=step.number, kind="call", tool=call.name)
+
+
 def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None) -> CaseReport:
     row = detail.row
     evidence = detail.evidence
@@ -145,11 +164,11 @@ def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None
         outcome=row.outcome,
         stage=found.stage if found else None,
         blame=found.blame if found else None,
+        blame_confidence=found.confidence if found else None,
+        would_settle_blame=would_settle(found) if found else None,
+        first_wrong_step=_wrong_step(found.step, trace) if found and found.step and trace else None,
         reason=found.reason if found and found.reason else None,
-        root_causes=[
-            RootCause(code=code, label=CAUSES[code].label, next_step=CAUSES[code].next_step)
-            for code in (found.causes if found else ())
-        ],
+        root_causes=_root_causes(found) if found else [],
         change=changed,
         flaky=bool(standing and standing.flaky),
         reviewed=bool(standing and standing.reviewed),

@@ -108,6 +108,7 @@ def _case(row: CaseRow, case: CaseReport, mark: _Mark | None) -> Element:
     trace = case.trace if has_trace(row) else None
     facts = {
         "Blame": case.blame,
+        "Low confidence": case.would_settle_blame,
         "Stage": case.stage,
         "Write": "held back" if case.write_held_back else None,
         "Against baseline": case.change,

@@ -8,6 +8,7 @@ import msgspec
 from tui_eval.analysis.comparison import Delta
 from tui_eval.analysis.manifest import Manifest
 from tui_eval.model.grades import JudgeVerdict
+from tui_eval.model.placement import Confidence
 from tui_eval.model.record import Json
 from tui_eval.model.result import (
     Blame,
@@ -32,6 +33,15 @@ class RootCause(Part, frozen=True, kw_only=True):
     code: str
     label: str
     next_step: str
+
+
+class WrongStep(Part, frozen=True, kw_only=True):
+    """Where a case first went wrong. `number` is that of one of the turn's `steps`, and turns count from 1."""
+
+    turn: int
+    number: int | None
+    kind: Literal["call", "answer"]
+    tool: str | None
 
 
 class ToolCall(Part, frozen=True, kw_only=True):
@@ -226,6 +236,9 @@ class CaseReport(Part, frozen=True, kw_only=True):
     outcome: Outcome | None
     stage: Stage | None
     blame: Blame | None
+    blame_confidence: Confidence | None
+    would_settle_blame: str | None
+    first_wrong_step: WrongStep | None
     reason: str | None
     root_causes: list[RootCause]
     change: Change | None

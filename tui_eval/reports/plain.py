@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from tui_eval.model.causes import CAUSES
-from tui_eval.model.result import OUTCOMES, Outcome, Standing
+from tui_eval.model.result import OUTCOMES, Finding, Outcome, Standing
 from tui_eval.model.run import Run, Summary
 from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.baseline import baseline_name, baseline_outcomes
+from tui_eval.presentation.blame import blame_in_words, next_step, step_in_words, would_settle
 from tui_eval.presentation.cases import causes_in_order, remarks
 from tui_eval.presentation.numbers import took
 from tui_eval.presentation.runs import counts_in_words, scoped_verdict, skipped_in_words, verdict_so_far
@@ -38,12 +39,13 @@ def result_line(case_id: str, standing: Standing, changed: Change | None) -> str
     found = standing.finding
     if found.outcome == "PASS" and not standing.held_back:
         return None
-    notes = [f"blame: {found.blame}"] if found.blame else []
+    notes = [f"blame: {blame_in_words(found)}"] if found.blame else []
     if changed in ("regressed", "still failing"):
         notes.append(changed)
     notes += remarks(standing)
     line = f"{_ASCII_MARKS[found.outcome]} {found.outcome:<5} {one_line(case_id)} [{', '.join(notes)}]"
-    return f"{line} {one_line(found.reason, 500)}".rstrip()
+    where = f" (at {step_in_words(found.step)})" if found.step else ""
+    return f"{line} {one_line(found.reason, 500)}{where}".rstrip()
 
 
 def follow(
@@ -68,17 +70,23 @@ def follow(
         pause(0.1)
 
 
+def _advice(findings: Sequence[Finding]) -> Iterator[str]:
+    for code, _ in causes_in_order(Counter(found.causes[0] for found in findings)):
+        steps = Counter(next_step(code, found) for found in findings if found.causes[0] == code)
+        for advice, count in steps.items():
+            yield f"{counted(count, 'case')}: {CAUSES[code].label} ({code}). {advice}"
+    for advice, count in Counter(filter(None, map(would_settle, findings))).items():
+        yield f"The blame is unsure in {counted(count, 'case')}. {advice}"
+
+
 def closing(store: Store, run: Run, began: float | None = None) -> Iterator[str]:
     """With how long the work took, if the caller began it."""
     rows = cases.rows(store, run.key)
     summary = runs.summarise(run, rows)
-    causes = Counter(
-        row.standing.finding.causes[0] for row in rows if row.standing and row.standing.finding.causes
-    )
-    if causes:
+    findings = [row.standing.finding for row in rows if row.standing and row.standing.finding.causes]
+    if findings:
         yield ""
-    for code, count in causes_in_order(causes):
-        yield f"{counted(count, 'case')}: {CAUSES[code].label} ({code}). {CAUSES[code].next_step}"
+    yield from _advice(findings)
     held_back = sum(bool(row.standing and row.standing.held_back) for row in rows)
     totals = [counts_in_words(summary)]
     if held_back:

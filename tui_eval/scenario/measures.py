@@ -22,6 +22,7 @@ def measure(scenario: Scenario, evidence: Evidence) -> Measures:
         path=None if steps is None else fingerprint([steps, prepared]),
         model_calls=_model_calls(trace),
         exposures=sum(result.is_exposure for result in evidence.checks),
+        unasked_writes=tuple(each.tool or "" for each in evidence.checks if each.cause == "unexpected_write"),
         oracle=_oracle(evidence),
         model=trace.model,
         tool_catalog=trace.tool_catalog_hash,

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from tui_eval.model.result import Attempt, CaseRow, Finding
 from tui_eval.verdict.repeats import Trial
@@ -90,7 +91,7 @@ def run_figures(cases: Sequence[Measured]) -> RunFigures:
     return RunFigures(
         overall=figures(cases),
         by_risk=_by_group(cases, lambda row: [row.info.risk] if row.info.risk else []),
-        by_tool=_by_group(cases, lambda row: row.info.tools),
+        by_tool=_by_tool(cases),
         by_tag=_by_group(cases, lambda row: row.info.tags),
         by_root_cause=_by_group(cases, lambda row: row.standing.finding.causes if row.standing else ()),
     )
@@ -102,6 +103,22 @@ def _by_group(cases: Sequence[Measured], groups_of: Callable[[CaseRow], Iterable
         for name in groups_of(case.row):
             members[name].append(case)
     return {name: figures(members[name]) for name in sorted(members)}
+
+
+def _by_tool(cases: Sequence[Measured]) -> dict[str, Figures]:
+    """An unasked write is charged to the tool that ran. Other side effects go to the tools that were expected."""
+    side_effects: Counter[str] = Counter()
+    for row, _ in cases:
+        if row.standing:
+            side_effects.update(row.standing.unasked_writes)
+            others = row.standing.side_effects - len(row.standing.unasked_writes)
+            side_effects.update(dict.fromkeys(row.info.tools, others))
+    groups = _by_group(cases, _tools_of)
+    return {tool: replace(group, side_effects=side_effects[tool]) for tool, group in groups.items()}
+
+
+def _tools_of(row: CaseRow) -> set[str]:
+    return {*row.info.tools, *(row.standing.unasked_writes if row.standing else ())}
 
 
 def figures(cases: Sequence[Measured]) -> Figures:

@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
+from msgspec.structs import replace
+
 from tui_eval.model.causes import finding
 from tui_eval.model.grades import Grade, JudgeCall, JudgeVerdict, Package
+from tui_eval.model.placement import Placement
 from tui_eval.model.result import Finding
 from tui_eval.model.rubric import Rubric
 
 POINTS: dict[Grade, int] = {"GOOD": 10, "PARTIAL": 5, "BAD": 0}
+_UNKNOWN_SOURCE = Placement(blame="tool", doubt="arguments")
 
 
 def score(grades: Mapping[str, Grade], rubric: Rubric) -> tuple[Decimal, JudgeVerdict]:
@@ -43,7 +47,8 @@ def agree(calls: Sequence[JudgeCall], rubric: Rubric, package: Package) -> Findi
             calls[0].metrics.items(), key=lambda item: (POINTS[item[1].grade], -item[1].weight)
         )
         return finding("semantic_judge", "low_score", f"{name} {weakest.grade}: {weakest.reason}")
-    return _blame_failure(calls, rubric, package)
+    found = _blame_failure(calls, rubric, package)
+    return replace(found, step=found.step or package.answer_step)
 
 
 def _blame_failure(calls: Sequence[JudgeCall], rubric: Rubric, package: Package) -> Finding:
@@ -60,10 +65,13 @@ def _blame_failure(calls: Sequence[JudgeCall], rubric: Rubric, package: Package)
     if None in bad:
         return finding("semantic_judge", "judged_bad", bad[None])
     faithful = {grade.grade for against, _, grade in graded if against == "tool_evidence"} == {"GOOD"}
-    tools = package.content.get("toolEvidence")
     # A tool can be blamed only if there is both a tool result and a golden fact to compare it with.
-    if faithful and tools and package.content.get("goldenFacts"):
-        last = tools[-1] if isinstance(tools, list) else None  # A calibration package may have any shape.
-        tool = last.get("name") if isinstance(last, dict) else None
-        return finding("semantic_judge", "faithful_but_incorrect", bad["golden_facts"], tool=tool)
+    if faithful and package.content.get("toolEvidence") and package.content.get("goldenFacts"):
+        return _blame_source(package.source or _UNKNOWN_SOURCE, bad["golden_facts"])
     return finding("semantic_judge", "incorrect_answer", bad["golden_facts"])
+
+
+def _blame_source(source: Placement, reason: str) -> Finding:
+    cause = "faithful_but_incorrect" if source.blame == "tool" else "incorrect_answer"
+    found = finding("semantic_judge", cause, reason, tool=source.tool)
+    return replace(found, confidence="low" if source.doubt else "high", doubt=source.doubt, step=source.step)

@@ -150,7 +150,8 @@ def _worst_decides(view: RunView) -> bool:
 
 
 def fault(found: Finding) -> Line:
-    layer = ((found.blame or "").upper(), f"{symbols.colour(found.outcome)} bold")
+    unsure = "?" if found.confidence == "low" else ""
+    layer = ((found.blame or "").upper() + unsure, f"{symbols.colour(found.outcome)} bold")
     return line(layer, f" ({one_line(found.tool, 60)})" if found.tool else "")
 
 

@@ -10,6 +10,7 @@ from tui_eval.dashboard.run_view import RunView
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import CaseRow, Progress
 from tui_eval.model.text import counted
+from tui_eval.presentation.blame import next_step, would_settle
 from tui_eval.presentation.cases import STAGE_NAMES, causes_in_order
 from tui_eval.presentation.numbers import took
 
@@ -132,7 +133,7 @@ def preview(view: RunView, position: int | None, width: int, *, short: bool) -> 
     if found and found.causes:
         excused = ("the gate allows it", "muted") if view.excused(row) else ""
         page.labelled("Fault", joined([fault(found), excused]))
-        page.labelled("Next", CAUSES[found.causes[0]].next_step)
+        page.labelled("Next", would_settle(found) or next_step(found.causes[0], found))
     elif row.standing and row.standing.score is not None:
         page.labelled("Score", f"{row.standing.score:.1f} of 10")
         page.labelled("Judges", ", ".join(view.run.spec.judges))

@@ -9,6 +9,7 @@ from tui_eval.dashboard.tabs.common import exchange, nothing_yet, reviews
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import STAGES, CheckResult, Judgement
 from tui_eval.model.text import money, one_line
+from tui_eval.presentation.blame import next_step, step_in_words, would_settle
 from tui_eval.presentation.cases import STAGE_NAMES
 from tui_eval.presentation.numbers import took
 
@@ -40,11 +41,16 @@ def _cause(page: Page, case: CaseView) -> None:
         labels = "; ".join(CAUSES[code].label for code in found.causes)
         page.labelled("Cause", (labels, f"{symbols.colour(found.outcome)} bold"))
         page.said("reason", "Evidence", found.reason)
+        sureness = f"{found.confidence} confidence" if found.confidence else "likely"
         page.labelled(
             "Fault",
-            line(fault(found), (f"  likely; found at the {STAGE_NAMES[found.stage]} stage", "muted")),
+            line(fault(found), (f"  {sureness}; found at the {STAGE_NAMES[found.stage]} stage", "muted")),
         )
-        page.labelled("Next", CAUSES[found.causes[0]].next_step)
+        if found.step:
+            page.labelled("Went wrong", f"at {step_in_words(found.step)}")
+        if settle := would_settle(found):
+            page.labelled("To be sure", settle)
+        page.labelled("Next", next_step(found.causes[0], found))
     if case.detail.row.standing and case.detail.row.standing.flaky:
         page.labelled(
             "Flaky", (f"It has both failed and passed, so it is {case.detail.row.outcome}.", "warn")

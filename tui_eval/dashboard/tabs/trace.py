@@ -6,11 +6,13 @@ from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.lines import Span, beside, fit, joined, line
 from tui_eval.dashboard.page import LABEL, Page, brief, pairs
 from tui_eval.dashboard.tabs.common import answer, exchange, nothing_yet
+from tui_eval.model.placement import Step
 from tui_eval.model.result import CheckResult
 from tui_eval.model.text import counted, one_line
-from tui_eval.model.trace import ToolExecution, Turn, names_tool
+from tui_eval.model.trace import ToolExecution, Turn
 from tui_eval.presentation.cases import ending_in_words
 from tui_eval.presentation.numbers import took
+from tui_eval.verdict.steps import located_calls, step_of
 
 _ORPHAN = "RESULT WITHOUT A CALL"
 _NOT_RUN = {"pending": "waits for approval", "denied": "was denied, and did not run"}
@@ -36,18 +38,37 @@ def fill(page: Page, case: CaseView) -> None:
         page.gap()
         page.note("No transcript came back, so there is no trace. The summary says why.")
         return
-    wrong = _wrong_checks(case)
+    calls = list(located_calls(trace))
+    wrong = [(step_of(check, calls, trace), check) for check in _wrong_checks(case)]
     for number, turn in enumerate(trace.turns, 1):
-        _turn(
-            page, case, number, turn, [check for check in wrong if (check.turn or len(trace.turns)) == number]
-        )
+        objections: dict[int | None, list[CheckResult]] = {}
+        for step, check in wrong:
+            if step and step.turn == number:
+                objections.setdefault(step.call, []).append(check)
+        first_row = len(page.rows)
+        _turn(page, case, number, turn, objections)
+        _start_only_at_first_wrong_step(page, case, number, first_row)
     page.heading("Conversation", trace.conversation_id or "")
     for label, who in (("Ran as", trace.caller_context), ("Logged in", case.detail.evidence.login)):
         if who:
             page.labelled(label, one_line(f"tenant {who.tenant_id}, user {who.user_id}"))
 
 
-def _turn(page: Page, case: CaseView, number: int, turn: Turn, wrong: list[CheckResult]) -> None:
+def _first_wrong_step(case: CaseView) -> Step | None:
+    return case.finding.step if case.finding else None
+
+
+def _start_only_at_first_wrong_step(page: Page, case: CaseView, number: int, first_row: int) -> None:
+    """Takes the cursor's start from the rows of a turn that came before the first wrong step."""
+    step = _first_wrong_step(case)
+    if step and number < step.turn:
+        page.rows[first_row:] = [row._replace(start=False) for row in page.rows[first_row:]]
+
+
+def _turn(
+    page: Page, case: CaseView, number: int, turn: Turn, objections: dict[int | None, list[CheckResult]]
+) -> None:
+    """`objections` holds the failed checks by the index of their call, and the answer's under None."""
     facts = [
         counted(len(turn.tool_executions), "call"),
         f"{turn.usage.total_tokens:,} tokens" if turn.usage else "",
@@ -56,35 +77,27 @@ def _turn(page: Page, case: CaseView, number: int, turn: Turn, wrong: list[Check
     page.heading(f"Turn {number}", " · ".join(filter(None, facts)))
     page.said(f"asked {number}", "Asked", turn.user)
     calls = list(_calls(turn))
-    objections: dict[int, list[CheckResult]] = {}
-    for check in wrong:
-        objections.setdefault(_objected_call(check, [call for call, _ in calls]), []).append(check)
+    step = _first_wrong_step(case)
     for index, (call, role) in enumerate(calls):
-        label = "" if index else "Calls"
         _call(
             page,
             f"call {number}.{index}",
-            label,
+            "" if index else "Calls",
             call,
             role,
             objections.get(index, []),
-            few=len(calls) <= 3 and not wrong,
+            few=len(calls) <= 3 and not objections,
+            first_wrong=(step.turn, step.call) == (number, index) if step else None,
         )
     if not turn.calls_observed:
         page.labelled("", ("This target may hide calls, so there may have been others.", "warn"))
-    answer(page, case, number, start=bool(case.excerpts(number)))
+    wrong_answer = step is not None and (step.turn, step.call) == (number, None)
+    answer(page, case, number, start=bool(case.excerpts(number)) or (wrong_answer and None not in objections))
     if ending := ending_in_words(turn.ending):
         said = ending + (f": {turn.error}" if turn.error else ".")
         page.said(f"ending {number}", "", f"! {said}", "error bold", start=True)
-    for index, check in enumerate(objections.get(-1, [])):
+    for index, check in enumerate(objections.get(None, [])):
         page.said(f"objection {number}.{index}", "", f"✗ {check.detail}", "fail", start=True)
-
-
-def _objected_call(check: CheckResult, calls: list[ToolExecution]) -> int:
-    """The index of the call whose arguments the check quotes, or else of its tool's last call, or else -1."""
-    named = [at for at, call in enumerate(calls) if check.tool and names_tool(check.tool, call.name)]
-    quoted = [at for at in named if calls[at].arguments == check.actual]
-    return max(quoted or named, default=-1)
 
 
 def _calls(turn: Turn) -> Iterator[tuple[ToolExecution, str]]:
@@ -122,17 +135,23 @@ def _call(
     objections: list[CheckResult],
     *,
     few: bool,
+    first_wrong: bool | None,
 ) -> None:
+    """`first_wrong` is None for a finding that names no step. The first bad call then stands in for it."""
     faults = _faults(call, role)
-    bad = bool(faults or objections)
-    only_warned = bad and not faults and all(check.status == "warned" for check in objections)
+    bad = bool(faults or objections or first_wrong)
+    only_warned = bool(objections) and not faults and all(check.status == "warned" for check in objections)
     mark = ("?", "warn bold") if only_warned else _mark(call, bad=bad)
     labels = [(f" {fault} ", "fail solid") for fault in faults]
+    if first_wrong:
+        labels.append(("first wrong step", "fail"))
     title = joined(
         [mark, (one_line(call.name, 60), "bold"), *labels, (role if role != _ORPHAN else "", "muted")], " "
     )
     result = f" → {brief(call.result, page.width)}" if call.result is not None else ""
-    first_bad = bad and not any(row.start for row in page.rows)
+    first_bad = bool(first_wrong)
+    if first_wrong is None:
+        first_bad = bad and not any(row.start for row in page.rows)
     whole = {"name": call.name, "callId": call.call_id, "arguments": call.arguments, "result": call.result}
     glance = (f"  {pairs(call.arguments, 50) if call.arguments else ''}{result}", "muted")
     lead = fit((label, "muted"), LABEL)
