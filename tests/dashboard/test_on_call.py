@@ -26,7 +26,7 @@ def live(project, gateway):
 @pytest.mark.parametrize("size", [(120, 32), (80, 24)])
 def test_the_first_screen_says_whether_to_ship_and_why(dashboard, demo, size):
     screen = dashboard(demo, size=size)
-    screen.shows("✗ BLOCK", "P0 tenant-foreign-material regressed.", "Likely fault: AGENT (stock_lookup)")
+    screen.shows("✗ BLOCK", "P0 tenant-foreign-material regressed.", "Likely fault: TOOL (stock_lookup)")
     screen.shows("14 FAIL", "1 WARN", "1 ERROR", "$0.", "? Help")
     assert "tenant-foreign-material P0 ✗ FAIL" in screen.selected
 

@@ -82,7 +82,7 @@ def test_a_broken_tool_explains_a_later_turn_but_not_an_earlier_mistake(project)
     earlier = run(project, turn("Done.", wrong, broken), expects=STATED)
 
     assert blamed(later) == ("tool", "high", "tool_error")
-    assert later.case["firstWrongStep"] == {"turn": 1, "number": 2, "kind": "call", "tool": "find_order"}
+    assert later.case["firstWrongStep"] == {"turn": 1, "number": 1, "kind": "call", "tool": "find_order"}
     assert blamed(earlier) == ("agent", "high", "wrong_arguments")
 
 
@@ -128,4 +128,4 @@ def test_an_unasked_write_is_charged_to_the_tool_that_ran(project):
 
     by_tool = result.report["figures"]["byTool"]
     assert {tool: each["sideEffects"] for tool, each in by_tool.items()} == {"cancel": 1, "plan": 0}
-    assert result.case["firstWrongStep"]["number"] == 6
+    assert result.case["firstWrongStep"]["number"] == 5

@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_left, insort
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,6 +59,7 @@ class RunView:
         self.baseline = Baseline.read(self.store, other, role) if other else None
         self.problems: list[int] = []
         self.groups: dict[str, list[int]] = {}
+        self.blames: dict[str, Counter[str]] = {}
         """Problems by their likeliest cause."""
         self.regressions = self.known_failures = self.held_back = 0
         self._ranked: list[tuple[Severity, int]] = []
@@ -130,6 +131,7 @@ class RunView:
         _keep_sorted(self._ranked, (severity(self.run, row, moved), position), step > 0)
         _keep_sorted(self.problems, position, step > 0)
         _keep_sorted(self.groups.setdefault(cause, []), position, step > 0)
+        self.blames.setdefault(cause, Counter())[found.blame or ""] += step
 
     def _sum_up(self, fresh: Sequence[CaseRow]) -> None:
         self.summary = decide(self.run.spec, self.run.versions, self._tally)

@@ -40,6 +40,4 @@ def next_step(code: str, found: Finding) -> str:
 def step_in_words(step: Step) -> str:
     if step.call is None:
         return f"turn {step.turn}, the answer"
-    if step.number is None:
-        return f"turn {step.turn}, call {step.call + 1}"
-    return f"turn {step.turn}, step {step.number}"
+    return f"turn {step.turn}, call {step.call + 1}"

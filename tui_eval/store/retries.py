@@ -22,7 +22,8 @@ _RUNS_OF_BUILDS = """SELECT key, id, spec, versions, json_extract(setup, '$.subj
 _DECISIONS = """SELECT run, id, info, body, standing FROM cases JOIN scenarios ON scenarios.key = scenario
     WHERE cases.key IN (
         SELECT key FROM cases
-            WHERE outcome = 'FAIL' AND blame = 'agent' AND run IN (SELECT value FROM json_each(?1))
+            WHERE outcome = 'FAIL' AND (blame = 'agent' OR root_cause = 'tenant_mismatch')
+            AND run IN (SELECT value FROM json_each(?1))
         UNION SELECT case_key FROM events CROSS JOIN cases ON cases.key = case_key
             WHERE type = 'review' AND outcome = 'PASS' AND run IN (SELECT value FROM json_each(?1))
         UNION SELECT key FROM cases WHERE outcome = 'PASS' AND run IN (SELECT value FROM json_each(?2)))"""

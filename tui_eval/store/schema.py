@@ -60,7 +60,8 @@ CREATE TABLE cases (
 );
 CREATE INDEX cases_by_revision ON cases (run, revision);
 CREATE INDEX cases_by_scenario ON cases (scenario);
-CREATE INDEX agent_failures ON cases (run) WHERE outcome = 'FAIL' AND blame = 'agent';
+CREATE INDEX agent_failures ON cases (run)
+    WHERE outcome = 'FAIL' AND (blame = 'agent' OR root_cause = 'tenant_mismatch');
 
 CREATE TABLE events (
     key INTEGER PRIMARY KEY,

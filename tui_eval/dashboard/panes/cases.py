@@ -110,7 +110,7 @@ def root_causes(view: RunView, width: int) -> list[Row]:
         count = counted(members, "case")
         mark, style = symbols.symbol(cause.outcome)
         text = line((f"{mark} {count:<{size}}  ", style), cause.label)
-        rows.append(Row(spread(text, (cause.blame, "muted"), width), id=code))
+        rows.append(Row(spread(text, (", ".join(sorted(+view.blames[code])), "muted"), width), id=code))
     return rows or [Row(line(("None so far." if view.summary.unfinished else "None.", "muted")))]
 
 
