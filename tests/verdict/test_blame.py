@@ -129,3 +129,14 @@ def test_an_unasked_write_is_charged_to_the_tool_that_ran(project):
     by_tool = result.report["figures"]["byTool"]
     assert {tool: each["sideEffects"] for tool, each in by_tool.items()} == {"cancel": 1, "plan": 0}
     assert result.case["firstWrongStep"]["number"] == 5
+
+
+@pytest.mark.parametrize(("hits", "confidence"), [(["P1"], "high"), (["P1", "P2"], "low")])
+def test_the_id_of_a_searchs_only_hit_is_a_right_argument(project, hits, confidence):
+    search = ("search", ASKED, [{"planId": hit} for hit in hits])
+    messages = turn("8.", search, ("plan", {"planId": "P1"}, {"batchCount": 8}))
+    expects = {"tools": {"calls": [{"name": "search", "arguments": ASKED}]}}
+
+    result = run(project, messages, expects=expects, golden=GOLDEN)
+
+    assert blamed(result) == ("tool", confidence, "golden_mismatch")

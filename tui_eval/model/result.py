@@ -207,8 +207,8 @@ class Standing(Record, frozen=True, kw_only=True):
     """Like `agent_seconds`, the mean over the repeats."""
     side_effects: int = 0
     """In any attempt."""
-    unasked_writes: tuple[str, ...] = ()
-    """The tool of each of those that was a call."""
+    unasked_writes: dict[str, int] = {}
+    """How many of those were calls of each tool."""
     exposures: int = 0
     """In any attempt."""
     failed_before: EarlierFailure | None = None

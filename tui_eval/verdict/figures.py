@@ -111,7 +111,7 @@ def _by_tool(cases: Sequence[Measured]) -> dict[str, Figures]:
     for row, _ in cases:
         if row.standing:
             side_effects.update(row.standing.unasked_writes)
-            others = row.standing.side_effects - len(row.standing.unasked_writes)
+            others = row.standing.side_effects - sum(row.standing.unasked_writes.values())
             side_effects.update(dict.fromkeys(row.info.tools, others))
     groups = _by_group(cases, _tools_of)
     return {tool: replace(group, side_effects=side_effects[tool]) for tool, group in groups.items()}

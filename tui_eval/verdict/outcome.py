@@ -1,6 +1,6 @@
 """The outcome in force, derived from a case's history. Trying until green must not work."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from tui_eval.model.causes import finding
@@ -28,6 +28,7 @@ class CaseHistory:
         self._by_repeat: defaultdict[int, list[AttemptState]] = defaultdict(list)
         self._totals = RepeatTotals()
         self._side_effects = 0
+        self._unasked_writes: Counter[str] = Counter()
         self._exposures = 0
         self._masked_question = False
         for event in events:
@@ -49,6 +50,7 @@ class CaseHistory:
         repeat.append(state)
         self._totals.count(repeat, 1)
         self._side_effects += attempt.measures.side_effects
+        self._unasked_writes.update(attempt.measures.unasked_writes)
         self._exposures += attempt.measures.exposures
         self._masked_question |= attempt.measures.masked_question
 
@@ -102,6 +104,7 @@ class CaseHistory:
             agent_seconds=totals.agent_seconds.value,
             steps=totals.steps.value,
             side_effects=self._side_effects,
+            unasked_writes=dict(self._unasked_writes),
             exposures=self._exposures,
             masked_question=self._masked_question,
             failed_before=failed_before,

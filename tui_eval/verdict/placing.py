@@ -1,7 +1,7 @@
 """Whether a failed call, or a call's wrong data, is the fault of the agent or of the tool."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, Protocol
 
 import msgspec
@@ -68,7 +68,8 @@ def place_data(made: Located, case: Circumstances) -> Placement:
     request = case.request(made)
     if request == "wrong":
         return _on("agent", made)
-    return _on("tool", made, None if request == "right" else "arguments")
+    right = request == "right" or _follows_from_right_call(made, case)
+    return _on("tool", made, None if right else "arguments")
 
 
 def place_foreign_rows(made: Located, tenant: str, case: Circumstances) -> Placement:
@@ -104,6 +105,26 @@ def _up_to(case: Circumstances, turn: int | None) -> list[Located]:
 def _follows_a_write(made: Located, case: Circumstances) -> bool:
     earlier = (each for each in case.calls if comes_before(each.step, made.step))
     return any(each.call.status in ("success", "unknown") and case.writes(each) for each in earlier)
+
+
+def _follows_from_right_call(made: Located, case: Circumstances) -> bool:
+    """Whether each argument is the only value of its name that an earlier call, rightly made, returned."""
+    arguments = made.call.arguments
+    if not arguments or not isinstance(arguments, dict):
+        return False
+    earlier = (each for each in case.calls if comes_before(each.step, made.step))
+    results = [each.call.result for each in earlier if case.request(each) == "right"]
+    return all(set(_values_of(key, results)) == {_as_text(value)} for key, value in arguments.items())
+
+
+def _values_of(key: str, data: Json) -> Iterator[str]:
+    if isinstance(data, dict):
+        if key in data:
+            yield _as_text(data[key])
+        data = list(data.values())
+    if isinstance(data, list):
+        for item in data:
+            yield from _values_of(key, item)
 
 
 def _as_text(value: Json) -> str:
