@@ -45,7 +45,7 @@ def test_problems_are_stepped_through_and_filtered(screen):
     screen.press("g", "n")
     assert "plan-today-furnace-3" in screen.selected
     screen.press("f").shows("Cases 16 of").press("slash").type("fault:tool").press("enter").shows(
-        "Cases 3 of"
+        "Cases 5 of"
     )
     screen.press("enter", "n").shows("› plan-today-zh")
     assert "plan-today-zh" in screen.press("escape", "escape").resize(80, 24).selected

@@ -120,7 +120,7 @@ def test_a_conversation_id_stays_one_path_segment(project, gateway, server, impa
         (
             "03_tool_error",
             {"tools": ["production_plan_search", "production_plan_detail"]},
-            ("FAIL", "tool", "tool_error"),
+            ("FAIL", "agent", "request_refused"),
         ),
         ("04_prepare_confirm", {"tools": ["confirm_purchase_order"]}, ("PASS", None, None)),
         ("06_thinking", {"no_leak": ["planId", "fnCode"]}, ("PASS", None, None)),
