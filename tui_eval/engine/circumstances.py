@@ -11,6 +11,7 @@ from tui_eval.checks.given_arguments import Arguments
 from tui_eval.checks.masks import has_mask
 from tui_eval.checks.tool_calls import ToolCalls
 from tui_eval.checks.tool_results import ToolResults
+from tui_eval.model.exchanges import exchange_number, turns_of
 from tui_eval.model.paths import names_in
 from tui_eval.model.result import CheckResult
 from tui_eval.model.trace import Trace, names_tool
@@ -58,18 +59,21 @@ class ScenarioCircumstances:
         return effect_of_call(made.call, self._setup.config.tools) != "read"
 
     def result_read_by(self, check: CheckResult) -> Located | None:
-        part = self._scenario.part(check.turn)
+        part = self._scenario.part(self._exchange_of(check.turn))
         paths = [path for uses in part.uses for path in uses.paths if path in check.detail] if part else []
         artifact = self._scenario.artifact
         if check.name.startswith("artifact") and artifact and artifact.path:
             paths = [artifact.path]
         tools = [names_in(path)[0] for path in paths if names_in(path)[1:2] == ("result",)]
         ran = [each for each in self.calls if each.role in ("counted", "wrapper")]
-        read = [each for each in ran if check.turn in (None, each.step.turn) and is_among(each.call, tools)]
+        read = [each for each in ran if each.is_covered_by(check) and is_among(each.call, tools)]
         return read[-1] if read else None
 
+    def _exchange_of(self, turn: int | None) -> int | None:
+        return exchange_number(self.trace.turns, turn) if turn else None
+
     def _parts_over(self, made: Located) -> list[Part]:
-        own = self._scenario.part(made.step.turn)
+        own = self._scenario.part(self._exchange_of(made.step.turn))
         return [own, self._scenario] if own else [self._scenario]
 
     def _stated_calls(self, made: Located) -> Iterator[ExpectedCall]:
@@ -87,7 +91,8 @@ class ScenarioCircumstances:
         if beside := part.find(Arguments):
             tools = {want.name for want in listed}
             if len(tools) != 1:
-                turns = self.trace.turns if part is self._scenario else [self.trace.turns[made.step.turn - 1]]
+                exchange = None if part is self._scenario else self._exchange_of(made.step.turn)
+                turns = turns_of(self.trace.turns, exchange)
                 calls = [call for turn in turns for call in turn.tool_executions]
                 tools = {call.name for call in calls[-1:]}
             for tool in tools:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tui_eval.model.exchanges import exchanges
 from tui_eval.model.placement import Step
 from tui_eval.model.result import CheckResult
 from tui_eval.model.trace import CallRole, ModelReply, ToolExecution, Trace, bare_name, names_tool
@@ -18,12 +19,19 @@ class Located(NamedTuple):
     call: ToolExecution
     role: CallRole
     step: Step
+    exchange_end: int
+    """The last turn of its exchange."""
+
+    def is_covered_by(self, check: CheckResult) -> bool:
+        return check.turn is None or self.step.turn <= check.turn <= self.exchange_end
 
 
 def located_calls(trace: Trace) -> Iterator[Located]:
-    for number, turn in enumerate(trace.turns, 1):
-        for index, (call, role) in enumerate(turn.every_call()):
-            yield Located(call, role, Step(turn=number, call=index, number=call.number))
+    for exchange in exchanges(trace.turns):
+        for position in exchange:
+            for index, (call, role) in enumerate(trace.turns[position].every_call()):
+                step = Step(turn=position + 1, call=index, number=call.number)
+                yield Located(call, role, step, exchange.stop)
 
 
 def answer_step(trace: Trace, turn: int | None) -> Step | None:
@@ -49,7 +57,7 @@ def call_of(check: CheckResult, calls: Sequence[Located]) -> Located | None:
     """The call that a check objects to. There is none if it is about an answer, or about a call not made."""
     if check.step is not None:
         return next((each for each in calls if each.call.number == check.step), None)
-    calls = [each for each in calls if check.turn in (None, each.step.turn)]
+    calls = [each for each in calls if each.is_covered_by(check)]
     if check.tool is None:
         return _first_needless(check, [each for each in calls if each.role == "counted"])
     named = [each for each in calls if names_tool(check.tool, each.call.name)]
