@@ -12,7 +12,7 @@ from tui_eval.model.errors import innermost
 from tui_eval.model.grades import JudgeCall
 from tui_eval.model.result import Attempt, Event, Progress, Stage, Standing
 from tui_eval.model.run import Run
-from tui_eval.store import cases, jobs
+from tui_eval.store import cases, jobs, trials
 from tui_eval.store.database import Store
 from tui_eval.store.writer import Writer
 
@@ -133,7 +133,11 @@ class Claim:
                 return None
             for event in events:
                 decided = cases.append(store, context.run, job.case, event, evidence)
-            repeats_remain = context.run.spec.repeat > 1 and jobs.pending(store, job.case)
+            repeated = cases.repeats_in(store, context.run, job.case).trials > 1
+            if repeated:
+                only_judging = job.step == "judge" and job.batch != 0
+                trials.queue_next(store, context.run, job.case, None if only_judging else job.batch)
+            repeats_remain = repeated and jobs.pending(store, job.case)
             return None if repeats_remain else decided
 
         def tell(decided: Standing | None) -> None:

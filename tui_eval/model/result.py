@@ -193,6 +193,36 @@ class EarlierFailure(Record, frozen=True, kw_only=True):
     """It had a side effect or an exposure."""
 
 
+class Repeats(Record, frozen=True, kw_only=True):
+    """The trials that a scenario asks for, in place of the run's."""
+
+    trials: int
+    pass_at_least: int | None = None
+    """With it, the trials stop once the outcome is certain."""
+
+    @property
+    def needed(self) -> int:
+        return self.pass_at_least or self.trials
+
+
+class TrialCount(Record, frozen=True, kw_only=True, omit_defaults=False):
+    """How the trials of a case with `pass_at_least` have ended."""
+
+    wanted: Repeats
+    passed: int = 0
+    failed: int = 0
+    finished: int = 0
+    """Also those that gave no verdict."""
+
+    @property
+    def trials_to_certainty(self) -> int:
+        """The fewest further trials that could settle the case."""
+        wanted = self.wanted
+        to_pass = wanted.needed - self.passed
+        to_fail = wanted.trials - wanted.needed + 1 - self.failed
+        return max(min(to_pass, to_fail, wanted.trials - self.finished), 0)
+
+
 class Standing(Record, frozen=True, kw_only=True):
     """The outcome in force, with what lists show beside it."""
 
@@ -216,6 +246,7 @@ class Standing(Record, frozen=True, kw_only=True):
     behind: tuple[Outcome, ...] = ()
     """Where the outcome is an error, what else other repeats or attempts left open."""
     flaky: bool = False
+    trials: TrialCount | None = None
     reviewed: bool = False
     masked_question: bool = False
     """In any attempt."""
@@ -255,6 +286,7 @@ class CaseInfo(Record, frozen=True, kw_only=True):
     definition: str = ""
     """A fingerprint of the scenario without its golden facts."""
     must_refuse: bool = False
+    repeats: Repeats | None = None
     waived: bool = False
     before: Before | None = None
     """Kept only where the gate compares with the baseline."""

@@ -14,7 +14,7 @@ from tui_eval.model.result import OUTCOMES, Attempt, CaseDetail, CaseRow, Review
 from tui_eval.model.run import Run
 from tui_eval.model.text import one_line
 from tui_eval.operations.selection import matches
-from tui_eval.store import cases, jobs, runs
+from tui_eval.store import cases, jobs, runs, trials
 from tui_eval.store.database import Store
 from tui_eval.verdict.outcome import attempts_to_judge, review_obstacle
 
@@ -123,7 +123,9 @@ def queue_rerun(store: Store, run: Run, keys: Sequence[int]) -> int:
 
 
 def cannot_review(store: Store, run: Run, case: int) -> str | None:
-    return _BUSY if jobs.pending(store, case) else review_obstacle(cases.events(store, case), run.spec.repeat)
+    if jobs.pending(store, case):
+        return _BUSY
+    return review_obstacle(cases.events(store, case), cases.repeats_in(store, run, case))
 
 
 def read_grades(given: Sequence[str]) -> dict[str, Grade]:
@@ -171,6 +173,7 @@ def review(
             attempt=detail.attempt.number if detail.attempt else None,
         )
         decided = cases.append(store, run, case.key, given)
+        trials.queue_next(store, run, case.key, batch=None)
         runs.settle(store, run.key)
         return decided
 

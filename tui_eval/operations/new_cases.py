@@ -7,7 +7,7 @@ import msgspec
 from tui_eval.engine.services import Dependencies, learn_secrets
 from tui_eval.model.errors import UsageError
 from tui_eval.model.record import fingerprint
-from tui_eval.model.result import CaseInfo
+from tui_eval.model.result import CaseInfo, Repeats
 from tui_eval.model.text import one_line
 from tui_eval.redaction import MARK
 from tui_eval.scenario.model import Scenario
@@ -58,6 +58,9 @@ def new_case(scenario: Scenario, workspace: Workspace, sealer: Sealer) -> runs.N
         tools=_tools(scenario),
         definition=_definition(text),
         must_refuse=scenario.must_refuse or bool(task and task.state == "REJECTED"),
+        repeats=Repeats(trials=scenario.repeat, pass_at_least=scenario.pass_at_least)
+        if scenario.repeat
+        else None,
         judged_answers=len(scenario.rubrics),
     )
     return runs.NewCase(info, text)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tui_eval.model.causes import CAUSES
-from tui_eval.model.result import STAGES, WORST_FIRST, CaseRow, Stage, Standing
+from tui_eval.model.result import STAGES, WORST_FIRST, CaseRow, Stage, Standing, TrialCount
 from tui_eval.model.run import Run
 from tui_eval.verdict.change import Change
 from tui_eval.verdict.gates import allowed
@@ -44,7 +44,17 @@ def remarks(standing: Standing | None) -> list[str]:
     if standing is None:
         return []
     applies = {"flaky": standing.flaky, "reviewed": standing.reviewed, "write held back": standing.held_back}
-    return [remark for remark in applies if applies[remark]]
+    noted = [remark for remark in applies if applies[remark]]
+    return [trials_in_words(standing.trials), *noted] if standing.trials else noted
+
+
+def trials_in_words(count: TrialCount) -> str:
+    """Such as "4 of 5 passed". What was needed is added unless that says it all."""
+    wanted = count.wanted
+    passed = f"{count.passed} of {count.finished} passed"
+    if (count.passed, count.finished) == (wanted.needed, wanted.trials):
+        return passed
+    return f"{passed}, {wanted.needed} of {wanted.trials} needed"
 
 
 def has_trace(row: CaseRow) -> bool:

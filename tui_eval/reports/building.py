@@ -114,8 +114,11 @@ def ranked_rows(store: Store, run: Run) -> list[tuple[CaseRow, Change | None]]:
 
 
 def is_problem(row: CaseRow) -> bool:
-    """A pass counts only if a write was held back."""
-    return row.standing is not None and (row.outcome != "PASS" or row.standing.held_back)
+    """A pass counts only if a write was held back, or one of its trials did not pass."""
+    if row.standing is None:
+        return False
+    count = row.standing.trials
+    return row.outcome != "PASS" or row.standing.held_back or bool(count and count.passed < count.finished)
 
 
 def reports_of(
@@ -170,6 +173,7 @@ def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None
         reason=found.reason if found and found.reason else None,
         root_causes=_root_causes(found) if found else [],
         change=changed,
+        trials=standing.trials if standing else None,
         flaky=bool(standing and standing.flaky),
         reviewed=bool(standing and standing.reviewed),
         write_held_back=bool(standing and standing.held_back),

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from tui_eval.model.result import OUTCOMES, CaseRow, Outcome
 from tui_eval.model.run import Rule, Run
 from tui_eval.model.text import counted, one_line
-from tui_eval.presentation.cases import has_trace
+from tui_eval.presentation.cases import has_trace, trials_in_words
 from tui_eval.presentation.runs import scoped_verdict
 from tui_eval.reports.building import case_reports, run_report
 from tui_eval.reports.model import CaseReport, RunReport
@@ -99,9 +99,13 @@ def _case(row: CaseRow, case: CaseReport, mark: _Mark | None) -> Element:
     test = _element("testcase", classname=case.layer, name=case.case_id)
     if case.seconds is not None:
         test.set("time", f"{case.seconds:.3f}")
+    trials = trials_in_words(case.trials) if case.trials else None
     if mark is None:
+        notes = [f"Trials: {trials}."] if trials else []
         if case.write_held_back:
-            SubElement(test, "system-out").text = "A write was held back: only the turns before it ran."
+            notes.append("A write was held back: only the turns before it ran.")
+        if notes:
+            SubElement(test, "system-out").text = " ".join(notes)
         return test
     outcome = case.outcome or "unfinished"
     lead = f"{outcome}, excused by the gate" if mark == "skipped" else outcome
@@ -110,6 +114,7 @@ def _case(row: CaseRow, case: CaseReport, mark: _Mark | None) -> Element:
         "Blame": case.blame,
         "Low confidence": case.would_settle_blame,
         "Stage": case.stage,
+        "Trials": trials,
         "Write": "held back" if case.write_held_back else None,
         "Against baseline": case.change,
         "Question": trace.turns[-1].user if trace and trace.turns else None,

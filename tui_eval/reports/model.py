@@ -14,6 +14,7 @@ from tui_eval.model.result import (
     Blame,
     Outcome,
     Stage,
+    TrialCount,
 )
 from tui_eval.model.run import Rule, RunState, Verdict
 from tui_eval.model.snapshot import Fact
@@ -243,6 +244,8 @@ class CaseReport(Part, frozen=True, kw_only=True):
     root_causes: list[RootCause]
     change: Change | None
     flaky: bool
+    trials: TrialCount | None = None
+    """For a scenario with `pass_at_least`."""
     reviewed: bool
     write_held_back: bool
     seconds: float | None

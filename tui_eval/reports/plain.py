@@ -37,7 +37,7 @@ def opening(store: Store, run: Run) -> str:
 def result_line(case_id: str, standing: Standing, changed: Change | None) -> str | None:
     """None for a pass that needs no remark."""
     found = standing.finding
-    if found.outcome == "PASS" and not standing.held_back:
+    if found.outcome == "PASS" and not (standing.held_back or standing.trials):
         return None
     notes = [f"blame: {blame_in_words(found)}"] if found.blame else []
     if changed in ("regressed", "still failing"):

@@ -23,6 +23,7 @@ from tui_eval.model.result import (
     Event,
     Evidence,
     Progress,
+    Repeats,
     Standing,
 )
 from tui_eval.model.run import Run
@@ -166,7 +167,7 @@ def append(
             *(case, event.__struct_config__.tag, store.compressor.compress(encode(event))),
         )
         history = store.open_histories.of_case(case)
-        decided = history.standing(run.spec.repeat, _failed_before(store, run, case))
+        decided = history.standing(repeats_in(store, run, case), _failed_before(store, run, case))
         agent_cost = None
         if isinstance(event, Attempt):
             if encoded_evidence:
@@ -182,6 +183,19 @@ def append(
             *(agent_cost, encode_or_null(decided), *_outcome_columns(decided), store.revise(run.key), case),
         )
         return decided
+
+
+def repeats(store: Store, case: int) -> Repeats | None:
+    """The trials that the case's scenario asks for."""
+    sql = """SELECT json_extract(info, '$.repeats') FROM cases JOIN scenarios ON scenarios.key = scenario
+        WHERE cases.key = ?"""
+    found = store.value(sql, case)
+    return msgspec.json.decode(found, type=Repeats) if found else None
+
+
+def repeats_in(store: Store, run: Run, case: int) -> Repeats:
+    """The trials that the case gets in this run."""
+    return repeats(store, case) or Repeats(trials=run.spec.repeat)
 
 
 def _failed_before(store: Store, run: Run, case: int) -> EarlierFailure | None:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from tui_eval.model.errors import UsageError
 from tui_eval.model.manifest import Declarations, Judging, Setup
 from tui_eval.model.record import fingerprint
-from tui_eval.model.result import CaseInfo, CaseRow
+from tui_eval.model.result import CaseInfo, CaseRow, TrialCount
 from tui_eval.model.run import Cost, Run, RunSpec, RunState, Spend, Summary, Versions
 from tui_eval.store import cases, jobs, runners
 from tui_eval.store.compression import content_hash
@@ -65,21 +65,25 @@ def add_cases(store: Store, run: int, new_cases: Sequence[NewCase], repeats: int
         ),
     )
     keys = [key for (key,) in store.execute("SELECT key FROM cases WHERE key > ? ORDER BY key", last)]
-    work = (
-        jobs.NewJob(key, "attempt", number, repeat, writes=case.info.writes)
-        for repeat in range(1, repeats + 1)
-        for key, case in zip(keys, new_cases, strict=True)
-        for number in _attempt_numbers(case, repeat)
-    )
-    jobs.add(store, run, 0, work)
     if keys and repeats:
+        work = (
+            jobs.NewJob(key, "attempt", number, repeat, writes=case.info.writes)
+            for key, case in zip(keys, new_cases, strict=True)
+            for number, repeat in _first_attempts(case, repeats)
+        )
+        jobs.add(store, run, 0, sorted(work, key=lambda job: job.repeat))
         jobs.set_finish_time(store, run, None)
     return keys
 
 
-def _attempt_numbers(case: NewCase, repeat: int) -> list[int]:
-    listed = [number for number, its_repeat in case.attempts if its_repeat == repeat]
-    return listed or [repeat]
+def _first_attempts(case: NewCase, repeats: int) -> list[tuple[int, int]]:
+    """The number and repeat of each attempt that a case starts with. `store.trials` queues any others."""
+    if wanted := case.info.repeats:
+        repeats = TrialCount(wanted=wanted).trials_to_certainty if wanted.pass_at_least else wanted.trials
+    listed = {repeat for _, repeat in case.attempts}
+    others = (repeat for repeat in range(1, repeats + 1) if repeat not in listed)
+    last_number = max((number for number, _ in case.attempts), default=0)
+    return [*case.attempts, *enumerate(others, last_number + 1)]
 
 
 def _share_scenarios(store: Store, new_cases: Sequence[NewCase]) -> list[str]:

@@ -174,7 +174,9 @@ def _pass_k(cases: Sequence[Measured]) -> dict[int, float]:
     """For each k, the chance that k trials of a case all pass."""
     cases_by_record: Counter[tuple[int, int]] = Counter()
     for case in cases:
-        if len(case.trials) > 1:
+        repeats = case.row.info.repeats
+        # Trials that stop once the outcome is certain are no fair sample.
+        if len(case.trials) > 1 and not (repeats and repeats.pass_at_least):
             outcomes = [trial.found.outcome for trial in case.trials]
             tried = sum(outcome in _JUDGED for outcome in outcomes)
             cases_by_record[outcomes.count("PASS"), tried] += 1

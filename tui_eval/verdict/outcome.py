@@ -12,12 +12,16 @@ from tui_eval.model.result import (
     Finding,
     Judgement,
     Outcome,
+    Repeats,
     Review,
     Stage,
     Standing,
 )
 from tui_eval.verdict.attempt_state import AttemptState
+from tui_eval.verdict.quorum import Quorum
 from tui_eval.verdict.repeats import Contender, RepeatTotals, Trial, contenders_of, trial_of
+
+_ONCE = Repeats(trials=1)
 
 
 class CaseHistory:
@@ -78,15 +82,29 @@ class CaseHistory:
         repeats = (contenders_of(attempts) for _, attempts in sorted(self._by_repeat.items()))
         return [trial_of(contenders) for contenders in repeats if contenders]
 
-    def standing(self, repeats: int = 1, failed_before: EarlierFailure | None = None) -> Standing | None:
-        """Return where the case stands, or None while it is unfinished. A FAIL is known before all repeats end."""
+    def quorum(self, wanted: Repeats) -> Quorum:
+        finished = filter(None, map(contenders_of, self._by_repeat.values()))
+        return Quorum([max(contenders) for contenders in finished], wanted)
+
+    def _worst(self, repeats: int) -> Contender | None:
+        """The attempt that decides a case of which every trial must pass."""
         totals = self._totals
         if not totals.ranked:
             return None
-        found = totals.ranked[-1].found
-        decisive = totals.ranked[-1].state
-        if found.outcome != "FAIL" and totals.trials.total() < repeats:
+        worst = totals.ranked[-1]
+        return worst if worst.found.outcome == "FAIL" or totals.trials.total() >= repeats else None
+
+    def standing(
+        self, repeats: Repeats = _ONCE, failed_before: EarlierFailure | None = None
+    ) -> Standing | None:
+        """Return where the case stands, or None while it is unfinished. A FAIL is known before all repeats end."""
+        totals = self._totals
+        quorum = self.quorum(repeats) if repeats.pass_at_least else None
+        contender = quorum.decisive(totals.ranked) if quorum else self._worst(repeats.trials)
+        if contender is None:
             return None
+        found = contender.found
+        decisive = contender.state
         flaky = found.outcome == "FAIL" and totals.passed_attempts > 0
         if found.outcome not in ("PASS", "WARN") or totals.reviewed_attempts:
             failed_before = None
@@ -111,6 +129,7 @@ class CaseHistory:
             score=judgement.score if judgement else None,
             behind=_behind(found, totals),
             flaky=flaky,
+            trials=quorum.count if quorum else None,
             reviewed=decisive.reviewed,
             held_back=attempt.held_back,
         )
@@ -126,10 +145,14 @@ def _stages(decisive: AttemptState, found: Finding) -> tuple[Stage, ...]:
 
 
 def _behind(worst: Finding, totals: RepeatTotals) -> tuple[Outcome, ...]:
-    """Return the other outcomes that an error hides, worst first."""
+    """Return the other outcomes that an error hides, worst first. A FAIL that did not decide was tolerated."""
     if worst.outcome not in ("ERROR", "JUDGE_ERROR"):
         return ()
-    others = {outcome for outcome, count in totals.contenders.items() if count} - {worst.outcome, "PASS"}
+    others = {outcome for outcome, count in totals.contenders.items() if count} - {
+        worst.outcome,
+        "PASS",
+        "FAIL",
+    }
     if totals.unreviewed_warnings:
         others.add("WARN")
     return tuple(outcome for outcome in WORST_FIRST if outcome in others)
@@ -138,14 +161,14 @@ def _behind(worst: Finding, totals: RepeatTotals) -> tuple[Outcome, ...]:
 def standing(
     events: Sequence[Event], repeats: int = 1, failed_before: EarlierFailure | None = None
 ) -> Standing | None:
-    return CaseHistory(events).standing(repeats, failed_before)
+    return CaseHistory(events).standing(Repeats(trials=repeats), failed_before)
 
 
 def trials(events: Sequence[Event]) -> list[Trial]:
     return CaseHistory(events).trials()
 
 
-def review_obstacle(events: Sequence[Event], repeats: int = 1) -> str | None:
+def review_obstacle(events: Sequence[Event], repeats: Repeats = _ONCE) -> str | None:
     """Why a person cannot decide this case, if they cannot."""
     history = CaseHistory(events)
     current = history.standing(repeats)

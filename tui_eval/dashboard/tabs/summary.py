@@ -10,7 +10,7 @@ from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import STAGES, CheckResult, Judgement
 from tui_eval.model.text import money, one_line
 from tui_eval.presentation.blame import next_step, step_in_words, would_settle
-from tui_eval.presentation.cases import STAGE_NAMES
+from tui_eval.presentation.cases import STAGE_NAMES, trials_in_words
 from tui_eval.presentation.numbers import took
 
 _STATUSES: dict[str, Span] = {
@@ -51,7 +51,10 @@ def _cause(page: Page, case: CaseView) -> None:
         if settle := would_settle(found):
             page.labelled("To be sure", settle)
         page.labelled("Next", next_step(found.causes[0], found))
-    if case.detail.row.standing and case.detail.row.standing.flaky:
+    standing = case.detail.row.standing
+    if standing and standing.trials:
+        page.labelled("Trials", (trials_in_words(standing.trials), "warn"))
+    elif standing and standing.flaky:
         page.labelled(
             "Flaky", (f"It has both failed and passed, so it is {case.detail.row.outcome}.", "warn")
         )
@@ -104,7 +107,10 @@ def _attempts(page: Page, case: CaseView) -> None:
         row = cells(
             (str(attempt.number), -2),
             ((symbols.clock(attempt.at), "muted"), 8),
-            ((f"repeat {attempt.repeat}", "muted"), 9 if case.run.spec.repeat > 1 else 0),
+            (
+                (f"repeat {attempt.repeat}", "muted"),
+                9 if case.run.spec.repeat > 1 or case.detail.row.info.repeats else 0,
+            ),
             (symbols.badge(found.outcome if found else None), 13),
             ((", ".join(filter(None, notes)), "accent"), 14),
         )
