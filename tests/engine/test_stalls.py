@@ -67,6 +67,11 @@ def test_an_overrun_that_is_there_without_the_stall_stands(project, agent, monke
     assert project.run(IN_TIME).finding == ("FAIL", "agent", "over_budget")
 
 
+def test_the_figures_have_the_agents_time_and_not_the_stages(project, agent, monkeypatch):
+    monkeypatch.setattr("tui_eval.targets.http.Stopwatch", lambda: Timed(seconds=7, stall=0))
+    assert project.run(IN_TIME).report["figures"]["overall"]["p95Seconds"] == 7
+
+
 def test_a_timeout_in_a_stall_is_tried_again(project, server, stall):
     project.config["targets"]["agent"]["timeout"] = 0.5
     stall(1, server.stall)
@@ -78,6 +83,13 @@ def test_a_timeout_in_a_stall_is_tried_again(project, server, stall):
 )
 def test_a_timeout_stands_if_the_target_had_its_time(seconds, stalled, cut_short):
     assert Timed(seconds, stalled).cut_short(10) is cut_short
+
+
+def test_a_mistimed_case_is_left_out_of_the_figures(project, server, stall):
+    stall(1)
+    result = project.run({"query": "q"})
+    assert (result.code, len(server.seen)) == (0, 1)
+    assert result.report["figures"]["overall"]["p95Seconds"] is None
 
 
 def test_the_p95_gate_neither_ships_nor_blocks_on_a_stall(project, stall):

@@ -130,7 +130,7 @@ def figures(cases: Sequence[Measured]) -> Figures:
         if each.finding.outcome != "ERROR"
     ]
     measures = [each.measures for _, _, each in ran]
-    seconds = [each.seconds["agent_runtime"] for _, _, each in ran if "agent_runtime" in each.seconds]
+    seconds = [each.latency for _, _, each in ran if each.latency is not None]
     steps = [each.steps for each in measures if each.steps is not None]
     return Figures(
         cases=len(cases),
