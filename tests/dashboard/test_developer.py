@@ -1,6 +1,7 @@
 """From a failing case to its cause."""
 
 import json
+import re
 
 import pytest
 
@@ -23,6 +24,11 @@ def test_a_wrong_tool_opens_on_its_golden_fact_and_every_tab_adds_to_it(screen):
     screen.press("5").shows("✓ PASS != ✗ FAIL REGRESSED", "result.batchCount 5 → 7", "Last runs ✓ ✗")
     screen.shows("- Before Furnace 3 has 5 batches", "+ Now Furnace 3 has 7 batches")
     assert "plan-today-furnace-3" in screen.press("escape").shows("Cases 1 of").selected
+
+
+def test_the_trace_tab_has_each_turn_s_trace_id(screen):
+    screen.open_case("plan-today-furnace-3").press("2", "G")
+    assert re.search(r"Turn 1 +trace id [0-9a-f]{32}", screen.text)
 
 
 def test_a_leak_opens_on_the_trace_and_is_highlighted(screen):

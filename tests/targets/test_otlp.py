@@ -204,11 +204,13 @@ def test_a_call_that_outlives_its_root_is_waited_for(project, transcript, post, 
 
 def test_each_turn_has_a_trace_id_that_is_sent_and_reported(project, server, transcript):
     del project.config["targets"]["agent"]["transcript"]
-    project.run({"input": {"turns": ["one", "two"]}})
+    result = project.run({"input": {"turns": ["one", "two"]}})
     sent = [request.body["trace"] for request in server.seen]
     assert len(set(sent)) == 2
     for request, trace_id in zip(server.seen, sent, strict=True):
         assert re.fullmatch(f"00-{trace_id}-[0-9a-f]{{16}}-01", request.headers["traceparent"])
+    assert [turn["traceId"] for turn in result.case["trace"]["turns"]] == sent
+    assert sent[0] in project.cli("report", "latest", "--format", "html").out
 
 
 def test_bad_and_foreign_exports_do_not_touch_a_turn(project, post, on_turn):

@@ -119,6 +119,7 @@ def _case(row: CaseRow, case: CaseReport, mark: _Mark | None) -> Element:
         "Against baseline": case.change,
         "Question": trace.turns[-1].user if trace and trace.turns else None,
         "Answer": trace.answer_text if trace else None,
+        "Trace id": trace.turns[-1].trace_id if trace and trace.turns else None,
         "Artifact": case.artifact.artifact if case.artifact else None,
     }
     lines = [

@@ -108,6 +108,7 @@ class TurnReport(Part, frozen=True, kw_only=True):
     call_count: int
     complete: bool
     steps: list[ReplyStepReport | CallStepReport]
+    trace_id: str | None
 
 
 class Caller(Part, frozen=True, kw_only=True):

@@ -47,6 +47,7 @@ def _turn(turn: Turn, execution_indexes: Iterator[int]) -> TurnReport:
         ending=turn.ending,
         call_count=len(turn.tool_executions),
         complete=turn.complete,
+        trace_id=turn.trace_id,
         steps=[
             _reply_step(step) if isinstance(step, ModelReply) else _call_step(step, execution_indexes)
             for step in turn.timeline()

@@ -49,6 +49,9 @@ def fill(page: Page, case: CaseView) -> None:
         _turn(page, case, number, turn, objections)
         _start_only_at_first_wrong_step(page, case, number, first_row)
     page.heading("Conversation", trace.conversation_id or "")
+    for number, turn in enumerate(trace.turns, 1):
+        if turn.trace_id:
+            page.labelled(f"Turn {number}", f"trace id {turn.trace_id}")
     for label, who in (("Ran as", trace.caller_context), ("Logged in", case.detail.evidence.login)):
         if who:
             page.labelled(label, one_line(f"tenant {who.tenant_id}, user {who.user_id}"))
