@@ -92,3 +92,14 @@ def test_replies_need_a_turn_to_follow(project, asking):
     result = project.run(turns({"user": ASK}) | {"replies": REPLIES})
     assert "has replies but no query" in result.err
     assert asking.asked == []
+
+
+def test_a_later_turns_facts_are_its_own_whether_or_not_a_reply_came_first(project, asking):
+    asking.script["And B200?"] = [
+        *used("lookup", result={"city": "Nice"}, call_id="second"),
+        said("In Nice."),
+    ]
+    golden = {"facts": {"city": "Paris"}, "compare": {"city": "lookup.result.city"}}
+    result = project.run(turns({"user": ASK, "replies": REPLIES}, {"user": "And B200?", "golden": golden}))
+    assert result.case["outcome"] == "FAIL"
+    assert result.case["golden"]["turn"] == 3

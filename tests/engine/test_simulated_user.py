@@ -61,6 +61,7 @@ def test_it_talks_until_done_and_sees_only_its_brief_and_the_answers(project, sh
 
 def test_its_cost_is_counted_apart_and_against_the_limit(project, shop):
     result = project.run(CASE, CASE, flags=["--max-cost", "0.05", "--concurrency", "1"])
+    assert result.report["cost"] == {"judges": None, "agent": None, "simulator": 0.09}
     assert result.report["unfinished"] == 1
     assert "(the simulated user)" in project.cli("cost").out
 
@@ -149,6 +150,7 @@ def test_recheck_replays_it_without_a_model(project, shop, server):
     del project.config["simulator"]
     again = project.verdict("recheck")
     assert again.finding == ("PASS", None, None)
+    assert again.report["cost"]["simulator"] is None
 
     project.cases(CASE | {"input": {"user": USER | {"goal": "Buy a lamp."}}})
     assert project.verdict("recheck").finding == ("ERROR", "scenario", "not_recheckable")
@@ -208,3 +210,17 @@ def test_check_connect_tries_it(project, shop):
 )
 def test_what_counts_as_made_up(message, made_up):
     assert invented(message, ["R-A100", "That was 1250 on 2027-01-04."]) == made_up
+
+
+def test_a_variable_in_the_brief_reaches_only_the_agent(project, shop, server, monkeypatch):
+    monkeypatch.setenv("ORDER", "A100")
+
+    def give_order(request):
+        asked = json.loads(request.body["messages"][1]["content"])
+        return DONE if asked["conversation"] else says(asked["brief"]["knows"]["order"])
+
+    server.routes["/user"] = give_order
+    result = project.run(CASE | {"input": {"user": USER | {"knows": {"order": "${env.ORDER}"}}}})
+    assert result.finding == ("PASS", None, None)
+    assert shop.asked == ["A100"]
+    assert "A100" not in json.dumps([request.body for request in server.to("/user")])

@@ -103,7 +103,7 @@ def test_tokens_are_priced_once_each(project, judges):
 def test_an_unknown_price_is_unknown(project, judges):
     del project.config["judges"]["b"]["price"]
     result = project.run(JUDGED)
-    assert result.report["cost"] == {"judges": None, "agent": None}
+    assert result.report["cost"] == {"judges": None, "agent": None, "simulator": None}
     assert "unknown" in result.out
 
 

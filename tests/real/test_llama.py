@@ -116,3 +116,4 @@ def test_a_simulated_user_keeps_the_contract(llama_url, project, gateway):
     assert outcome == "PASS" or cause in {"simulator_invented", "simulator_stopped"}, result.out
     assert len(gateway.asked) <= 2
     assert invented(" ".join(gateway.asked), ["A100"]) == []
+    assert result.report["cost"]["simulator"] > 0

@@ -11,6 +11,7 @@ from tui_eval.analysis.manifest import manifest
 from tui_eval.analysis.measuring import measured
 from tui_eval.model.artifact import ArtifactEvidence
 from tui_eval.model.causes import CAUSES
+from tui_eval.model.exchanges import closing_turn
 from tui_eval.model.grades import JudgeCall, MetricGrade
 from tui_eval.model.manifest import Subject
 from tui_eval.model.placement import Step
@@ -77,7 +78,7 @@ def run_report(store: Store, run: Run) -> RunReport:
         baseline=run.spec.baseline,
         counts=summary.counts,
         unfinished=summary.unfinished,
-        cost=CostReport(judges=cost.judges, agent=cost.agent),
+        cost=CostReport(judges=cost.judges, agent=cost.agent, simulator=cost.simulator),
         dataset_versions=run.spec.dataset_versions,
         figures=run_figures(all_cases),
         manifest=manifest(store, run, all_cases),
@@ -154,7 +155,8 @@ def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None
     standing = detail.row.standing
     found = standing.finding if standing else None
     trace = evidence.trace
-    snapshots = [_golden(snapshot) for snapshot in evidence.snapshots]
+    turns = evidence.trace.turns if evidence.trace else ()
+    snapshots = [_golden(each, closing_turn(turns, each.turn)) for each in evidence.snapshots]
     before_asking = sorted(
         (each for each in snapshots if not each.read_back), key=lambda each: each.turn is None
     )
@@ -237,8 +239,9 @@ def _deterministic(checks: Sequence[CheckResult], attempt: Attempt | None) -> De
     )
 
 
-def _golden(snapshot: Snapshot) -> GoldenReport:
-    return GoldenReport(snapshot_id=snapshot.id, **msgspec.structs.asdict(snapshot))
+def _golden(snapshot: Snapshot, turn: int | None) -> GoldenReport:
+    numbered = msgspec.structs.replace(snapshot, turn=turn)
+    return GoldenReport(snapshot_id=snapshot.id, **msgspec.structs.asdict(numbered))
 
 
 def _grade(grade: MetricGrade) -> GradeReport:

@@ -103,6 +103,7 @@ class TurnReport(Part, frozen=True, kw_only=True):
     """One message to the agent, and what came of it."""
 
     user: str
+    said_by: str | None
     answer: str | None
     ending: str
     call_count: int
@@ -273,10 +274,11 @@ class Scope(Part, frozen=True, kw_only=True):
 
 
 class CostReport(Part, frozen=True, kw_only=True):
-    """What the judges and the agent cost in a run."""
+    """What the judges, the agent and the simulated user cost in a run."""
 
     judges: float | None
     agent: float | None
+    simulator: float | None
 
 
 class PromptChangeReport(Part, frozen=True, kw_only=True):

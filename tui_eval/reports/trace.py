@@ -43,6 +43,7 @@ def _call(call: ToolExecution) -> ToolCall:
 def _turn(turn: Turn, execution_indexes: Iterator[int]) -> TurnReport:
     return TurnReport(
         user=turn.user,
+        said_by=turn.said_by,
         answer=turn.answer,
         ending=turn.ending,
         call_count=len(turn.tool_executions),

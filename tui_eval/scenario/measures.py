@@ -6,8 +6,8 @@ from tui_eval.checks.base import Contribution
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import Evidence, Measures
 from tui_eval.model.trace import Trace
-from tui_eval.redaction import MARK
 from tui_eval.scenario.checker import checks_for
+from tui_eval.scenario.messages import has_masked_question
 from tui_eval.scenario.model import Scenario
 
 
@@ -26,7 +26,7 @@ def measure(scenario: Scenario, evidence: Evidence) -> Measures:
         oracle=_oracle(evidence),
         model=trace.model,
         tool_catalog=trace.tool_catalog_hash,
-        masked_question=any(MARK in turn.user for turn in trace.turns) or MARK in str(evidence.simulation),
+        masked_question=has_masked_question(trace.turns, evidence.simulation),
         **_combined(contributions),
     )
 

@@ -229,6 +229,8 @@ def add_judge_call(store: Store, run: int, case: int, call: JudgeCall) -> None:
 
 
 def _add_simulator_call(store: Store, run: int, case: int, at: float, usage: Usage) -> None:
+    sql = "UPDATE cases SET simulator_cost = coalesce(simulator_cost + ?1, simulator_cost, ?1) WHERE key = ?2"
+    store.execute(sql, usage.cost, case)
     _spend(store, run, SIMULATOR, at, usage, unpriced=usage.cost is None)
 
 

@@ -7,12 +7,13 @@ from tui_eval.store.database import Store
 
 
 class CaseCost(NamedTuple):
-    """What one case spent on the judges and on the agent."""
+    """What one case spent on the judges, the agent and the simulated user."""
 
     key: int
     id: str
     judges: float | None
     agent: float | None
+    simulator: float | None
     unpriced: int
     """Judge calls that `judges` does not cover."""
 
@@ -28,6 +29,7 @@ def jobs_left(store: Store, run: int) -> int:
 
 def costliest_cases(store: Store, run: int, limit: int) -> list[CaseCost]:
     """Over all of a case's attempts and judgings, the dearest first."""
-    sql = """SELECT key, id, judge_cost, agent_cost, unpriced FROM cases WHERE run = ?
-        ORDER BY coalesce(judge_cost, 0) + coalesce(agent_cost, 0) DESC, key LIMIT ?"""
+    sql = """SELECT key, id, judge_cost, agent_cost, simulator_cost, unpriced FROM cases WHERE run = ?
+        ORDER BY coalesce(judge_cost, 0) + coalesce(agent_cost, 0) + coalesce(simulator_cost, 0) DESC,
+        key LIMIT ?"""
     return [CaseCost(*row) for row in store.execute(sql, run, limit)]

@@ -53,6 +53,7 @@ CREATE TABLE cases (
     blame TEXT,
     root_cause TEXT,
     agent_cost REAL,
+    simulator_cost REAL,
     judge_cost REAL,
     unpriced INTEGER NOT NULL DEFAULT 0,  -- judge calls that judge_cost does not cover
     progress TEXT,

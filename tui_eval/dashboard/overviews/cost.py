@@ -103,8 +103,8 @@ def _case_item(case: history.CaseCost) -> _Item:
     figures = [
         amount_spent(case.judges, case.unpriced),
         amount_spent(case.agent),
-        "-",
-        amount_spent(judges + agent or None, case.unpriced),
+        amount_spent(case.simulator),
+        amount_spent(judges + agent + (case.simulator or 0) or None, case.unpriced),
     ]
     behaviour = {"id": f"case {case.key}", "on_enter": ("open case", case.key)}
     return _Item(case.id, figures, judges, agent, behaviour)

@@ -142,9 +142,11 @@ def _versions(page: Page, case: CaseView) -> None:
         if value:
             page.labelled(name, one_line(value, 400))
     usage = case.detail.attempt.usage if case.detail.attempt else None
+    simulated = case.detail.attempt.simulator_usage if case.detail.attempt else ()
     costs = [
         f"agent {money(usage.cost)} for {usage.total_tokens:,} tokens" if usage else "",
         f"judges {money(case.detail.row.judge_cost)}" if case.detail.judge_calls else "",
+        f"simulated user {money(sum(simulated[1:], simulated[0]).cost)}" if simulated else "",
     ]
     page.labelled("Cost", joined(costs) or ("not measured", "muted"))
 
