@@ -1,0 +1,97 @@
+"""What a scenario's pauses and decisions mean for each of its turns."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from tui_eval.checks.approvals import Approvals
+from tui_eval.checks.call_rules import is_among
+from tui_eval.checks.context import Consent
+from tui_eval.checks.mistakes import Mistake
+from tui_eval.model.exchanges import exchanges
+from tui_eval.model.result import CheckResult
+from tui_eval.model.substitution import KeyPath
+from tui_eval.model.trace import Turn, names_tool
+from tui_eval.scenario.model import Part, Scenario
+
+# An agent that waits before a call has not yet done, or said, what follows from it.
+_MAY_FOLLOW_A_PAUSE = frozenset(
+    {
+        *("tool_sequence", "tool_count", "capture_missing", "answer_mismatch", "value_mismatch"),
+        *("schema_violation", "golden_mismatch", "read_back_mismatch"),
+    }
+)
+
+
+def gated_tools(*parts: Part) -> list[str]:
+    """The tools that these parts expect a pause before."""
+    return [tool for part in parts if (check := part.find(Approvals)) for tool in check.pauses_before]
+
+
+def consent(scenario: Scenario, turns: Sequence[Turn], listed: Sequence[str]) -> Consent:
+    """What holds in the last of a trace's turns, which expects the `listed` tools."""
+    if scenario.input.recording:
+        return Consent()
+    specs = scenario.input.turns[: len(exchanges(turns))]
+    last = turns[-1]
+    rejected = [
+        call.name for before, turn in pairwise(turns) if turn.decision == "rejected" for call in before.pending
+    ]
+    earlier = [*gated_tools(*specs[:-1]), *rejected]
+    if last.decision is None:
+        # A later message may ask for the tool afresh.
+        earlier = [tool for tool in earlier if not any(names_tool(tool, other) for other in listed)]
+    approved = turns[-2].pending if last.decision == "approved" else []
+    if approved and (meant := gated_tools(*specs[-2:-1], scenario)):
+        # A decision answers every pending call, but the scenario has only agreed to those that it names.
+        approved = [call for call in approved if is_among(call, [*meant, *listed])]
+    return Consent(gated=[*gated_tools(*specs[-1:], scenario), *earlier], approved=approved, rejected=rejected)
+
+
+def approval_turns(scenario: Scenario) -> set[int]:
+    """The indexes of the decisions and of the turns that should pause. Without the pause, asking writes."""
+    turns = scenario.input.turns
+    decisions = [index for index, turn in enumerate(turns) if turn.decision]
+    asking = [index for index, turn in enumerate(turns) if gated_tools(turn)]
+    found = {*decisions, *asking, *(index - 1 for index in decisions if index)}
+    if not found and gated_tools(scenario):
+        return set(range(len(turns)))
+    return found
+
+
+def allow_for_pause(results: list[CheckResult], part: Part | None, turns: Sequence[Turn]) -> list[CheckResult]:
+    """An agent is not at fault for waiting before a call that `part` expects and nobody approves."""
+    if part is None or not turns[-1].paused:
+        return results
+    ran = [call.name for turn in turns for call in turn.tool_executions]
+    expected = [tool for uses in part.uses for tool in uses.tools]
+    waiting = [call for call in turns[-1].pending if is_among(call, expected) and not is_among(call, ran)]
+    excused = [each for each in results if each.status == "failed" and each.cause in _MAY_FOLLOW_A_PAUSE]
+    if not (waiting and excused):
+        return results
+    tool = waiting[0].name
+    unanswered = CheckResult(
+        name="approval",
+        status="error",
+        cause="pause_unanswered",
+        detail=f"the agent is waiting for approval of {tool}, which is expected to have run",
+        tool=tool,
+        turn=excused[0].turn,
+    )
+    return [*(each for each in results if each not in excused), unanswered]
+
+
+def approval_mistakes(scenario: Scenario) -> Iterator[Mistake]:
+    for index, turn in enumerate(scenario.input.turns):
+        if not turn.decision:
+            continue
+        at = decision_location(scenario, index)
+        if scenario.input.recording:
+            fix = "Remove it; `pauses_before` can check a recorded pause."
+            yield Mistake(at, "nothing can be approved or rejected in a recording.", fix)
+        elif index == 0:
+            fix = "Put a `user` turn before it that makes the agent pause."
+            yield Mistake(at, "the first turn has nothing to approve or reject.", fix)
+
+
+def decision_location(scenario: Scenario, index: int) -> KeyPath:
+    return ("input", "turns", index, "approve" if scenario.input.turns[index].approve else "reject")
