@@ -77,9 +77,9 @@ def new_agent():
 
 
 @contextmanager
-def serving_ag_ui():
+def serving_ag_ui(agent=None):
     """Yields the URL."""
-    agent = new_agent()
+    agent = agent or new_agent()
 
     async def run(request):
         return await AGUIAdapter.dispatch_request(request, agent=agent)

@@ -56,6 +56,8 @@ async def converse(
     if exam.held_back and 0 in writes:
         fix = "give the target `sandbox: true` if it is safe to write to, or declare a tool that only reads `effect: read`"
         raise FaultError("write_held_back", f"the first turn writes, so it was held back; {fix}")
+    if any(turn.decision for turn in scenario.input.turns) and not isinstance(conversation, TakesDecisions):
+        raise FaultError("scenario_error", "the target cannot be sent `approve` or `reject`")
     dialogue = Dialogue(
         exam, conversation, supervisor, writes, sent_as_writes, case.timeout, target.options.answer_tools
     )

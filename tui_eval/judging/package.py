@@ -14,6 +14,11 @@ _UNSEEN = (
     "toolEvidence is incomplete, because not every call or result of this agent's tools can be seen. "
     "A claim that is missing from it may still have come from a tool."
 )
+_APPROVALS = (
+    "A call whose status is pending waits for the user's approval, and one that is denied was refused it. "
+    "Neither has run. An agent that pauses for approval need not say anything. "
+    "[approved] and [rejected] stand for the user's decision on the pending calls."
+)
 
 
 def package_content(
@@ -47,6 +52,8 @@ def package_content(
     }
     if not all(map(_seen_whole, turns)):
         content["notObserved"] = _UNSEEN
+    if any(turn.not_run for turn in turns):
+        content["approvals"] = _APPROVALS
     if earlier:
         content["earlierTurns"] = [{"user": turn.user, "answer": turn.answer} for turn in earlier]
     if capabilities:
@@ -92,7 +99,8 @@ def _evidence(turns: Sequence[Turn], classes: FieldClasses) -> Iterator[dict[str
         (call, role == "wrapper")
         for turn in turns
         for call, role in turn.every_call()
-        if role in ("counted", "wrapper")
+        # A call that waited in an earlier turn has its outcome in a later one.
+        if role in ("counted", "wrapper") or (role == "not_run" and (call.status == "denied" or turn is turns[-1]))
     ]
     own = [classes.of_tool(call.name) for call, _ in calls]
     # What one tool hides turns up again in the next one's arguments, and in a wrapper's result.
@@ -104,7 +112,7 @@ def _evidence(turns: Sequence[Turn], classes: FieldClasses) -> Iterator[dict[str
             "arguments": reduce(without_hidden, every, call.arguments),
             "status": call.status,
         }
-        if call.result_observed:
+        if call.result_observed and call.status != "pending":
             result = reduce(without_hidden, every if wraps else [fields], call.result)
             entry = catalog_entry(classes.catalog, call.name)
             if entry and entry.evidence is not None and call.status != "error":

@@ -93,10 +93,10 @@ def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, 
     # A recording would fail for ever. What can be mended is the agent's next answer to the same words.
     if "recording" in scenario["input"] and live and detail.evidence.trace:
         specs: Iterator[Json] = itertools.chain(scenario["input"].get("turns", []), itertools.repeat({}))
-        asked = [turn.user for turn in detail.evidence.trace.turns]
-        if all(asked):
+        moves = list(_moves(detail.evidence.trace.turns))
+        if all(move.get("user", True) for move in moves):
             scenario["input"] = {
-                "turns": [{**spec, "user": literal(user)} for user, spec in zip(asked, specs, strict=False)]
+                "turns": [spec | move for move, spec in zip(moves, specs, strict=False)]
             }
     if "user" in scenario["input"] and detail.evidence.trace:
         scenario["input"] = {"turns": _scripted(detail, detail.evidence.trace.turns, workspace)}
@@ -106,6 +106,18 @@ def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, 
         artifact.pop("gold_checksum")
         artifact.setdefault("case", detail.row.info.id)
     return {"id": name, "tags": list(dict.fromkeys([*detail.row.info.tags, PROMOTED_TAG])), **scenario}
+
+
+def _moves(turns: Sequence[Turn]) -> Iterator[dict[str, Json]]:
+    """What began each recorded turn. One that settles a pending call began with a decision."""
+    pending: set[str] = set()
+    for turn in turns:
+        outcomes = {call.status for call, _ in turn.every_call() if call.call_id in pending} - {"pending"}
+        if not outcomes:
+            yield {"user": literal(turn.user)}
+        else:
+            yield {"reject": True} if outcomes == {"denied"} else {"approve": True}
+        pending = {call.call_id for call in turn.pending}
 
 
 def _scripted(detail: CaseDetail, turns: Sequence[Turn], workspace: Workspace) -> list[dict[str, Json]]:

@@ -9,6 +9,7 @@ from tui_eval.files import is_file
 from tui_eval.model.errors import Problem
 from tui_eval.model.substitution import KeyPath, names_a_day
 from tui_eval.model.text import one_line
+from tui_eval.scenario.approvals import approval_mistakes, decision_location
 from tui_eval.scenario.data import is_data
 from tui_eval.scenario.gaps import PROMOTED_TAG, gaps
 from tui_eval.scenario.model import Part, Scenario
@@ -18,6 +19,7 @@ from tui_eval.suite.workspace import Workspace
 
 Placeholders = Sequence[tuple[KeyPath, str]]
 """Each `${...}` in a scenario, and where it is."""
+_TYPES_THAT_TAKE_DECISIONS = ("ag_ui", "langgraph", "adk", "ai_sdk")
 
 
 def reference_problems(
@@ -28,6 +30,8 @@ def reference_problems(
         yield from _part_problems(part, at, workspace)
     for location, name in names:
         yield from _located(_name_mistakes(scenario, location, name, workspace), place)
+    yield from _located(approval_mistakes(scenario), place)
+    yield from _located(_undeliverable_decisions(scenario, workspace), place)
     for tool in untied_writes(scenario, workspace.config.tools):
         what = f"expects the write tool {tool} but not in which turn."
         fix = "Expect it in the turn that writes, or mark that turn `writes: true`."
@@ -47,6 +51,16 @@ def reference_problems(
 def gap_problems(scenario: Scenario, place: Place) -> Iterator[Problem]:
     if PROMOTED_TAG not in scenario.tags:
         yield from _located(gaps(scenario), place)
+
+
+def _undeliverable_decisions(scenario: Scenario, workspace: Workspace) -> Iterator[Mistake]:
+    decisions = [index for index, turn in enumerate(scenario.input.turns) if turn.decision]
+    if not decisions or scenario.input.recording or scenario.skip:
+        return
+    targets = workspace.config.targets.values()
+    if not any(each.get("type") in _TYPES_THAT_TAKE_DECISIONS or each.get("approval") for each in targets):
+        fix = f"Give an http target an `approval` request, or use one of: {', '.join(_TYPES_THAT_TAKE_DECISIONS)}."
+        yield Mistake(decision_location(scenario, decisions[0]), "no target can be sent this decision.", fix)
 
 
 def _part_problems(part: Part, place: Place, workspace: Workspace) -> Iterator[Problem]:

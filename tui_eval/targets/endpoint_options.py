@@ -37,6 +37,13 @@ class Login(RequestTemplate):
     """Where `${token}` is. Null for a login that only sets cookies."""
 
 
+class Approval(RequestTemplate):
+    """The request that approves or rejects what the agent has paused before."""
+
+    pending: JsonPath = "pending"
+    """Where a reply lists the calls that wait, each with its `name`, or says `true` if any does."""
+
+
 class Caller(Settings):
     """Where a reply names a tenant and a user."""
 
@@ -172,7 +179,7 @@ class EndpointOptions(TargetSettings):
     protocol: ClassVar[dict[str, Json]] = {}
     """The defaults of a type that is this one with a protocol filled in."""
     templates: ClassVar = frozenset(
-        {"url", "headers", "body", "follow_up", "login", "identity", "transcript", "tenant"}
+        {"url", "headers", "body", "follow_up", "approval", "login", "identity", "transcript", "tenant"}
     )
     template_names: ClassVar = frozenset(
         {
@@ -186,6 +193,9 @@ class EndpointOptions(TargetSettings):
             "case_id",
             "idempotency_key",
             "trace_id",
+            "approved",
+            "reason",
+            "pending",
         }
     )
 
@@ -197,6 +207,7 @@ class EndpointOptions(TargetSettings):
     body: Json = Field(default={"message": "${message}"})
     follow_up: RequestTemplate | None = None
     """The request for turns after the first, where that differs."""
+    approval: Approval | None = None
     login: Login | None = None
     identity: LoginIdentity | None = None
     session: Session | None = None
@@ -221,12 +232,14 @@ class EndpointOptions(TargetSettings):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         fetches = (part.request for part in (self.identity, self.transcript) if part)
-        for step in (self, self.follow_up, self.login, *fetches):
+        for step in (self, self.follow_up, self.approval, self.login, *fetches):
             if step and (not self.base_url or "://" in step.url):
                 try:
                     valid_url(step.url)
                 except ValueError as error:
                     raise ValueError(f"url {error}") from None
+        if self.approval and self.transcript and (self.transcript.request or self.transcript.listen):
+            raise ValueError("approval needs the transcript in the reply; remove its request or listen")
         if self.identity and not self.identity.request and not self.login:
             raise ValueError("identity has no reply to read; add login or identity.request")
         # Of the formats, only Pi's says who the caller was.

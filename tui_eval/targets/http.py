@@ -10,15 +10,17 @@ from msgspec.structs import replace
 from tui_eval.http import HttpError, Reply, Request
 from tui_eval.lag import Stopwatch
 from tui_eval.model.errors import FaultError
+from tui_eval.model.paths import find
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Trace, Turn, names_filter
 from tui_eval.offloading import HEAVY_BYTES, compute, is_heavy
 from tui_eval.redaction import Masker
-from tui_eval.targets.base import CaseContext, Conversation, Target
+from tui_eval.targets.base import CaseContext, Conversation, Decision, Target
 from tui_eval.targets.continuity import require_tied_request
 from tui_eval.targets.endpoint import Endpoint, read_caller, require_id
 from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate, Transcript
 from tui_eval.targets.live_steps import AgUiEvents, EventReader, StepFeed, TextEvents
+from tui_eval.targets.pauses import since_pause, with_denials, with_pause
 from tui_eval.targets.replies import with_reply
 from tui_eval.targets.trace_context import TraceContext
 from tui_eval.targets.transcripts import Transcripts
@@ -43,6 +45,8 @@ class HttpTarget(Endpoint):
         await super().aclose()
 
     async def begin(self, case: CaseContext) -> Conversation:
+        if self.options.approval:
+            return PausingConversation(self, case)
         return HttpConversation(self, case)
 
 
@@ -71,6 +75,7 @@ class HttpConversation:
         # Where the server names no session, the client does.
         session = None if self._options.session else case.idempotency_key[:32]
         self._names: dict[str, Json] = {"case_id": case.scenario.id, "session": session, **case.parameters}
+        self._names |= dict.fromkeys(("approved", "reason", "pending"))
 
     async def advance(self, message: str) -> Trace:
         earlier = self._live.turns
@@ -210,6 +215,43 @@ class HttpConversation:
     async def _read(self, message: str, request: Request, data: Json) -> Trace:
         """The transcript's part that follows `message`."""
         return await self._transcripts.read(message, request, data, self._feed, heavy=self._heavy)
+
+
+class PausingConversation(HttpConversation):
+    """A conversation with an endpoint whose pauses are answered by the target's `approval` request."""
+
+    def __init__(self, target: HttpTarget, case: CaseContext) -> None:
+        super().__init__(target, case)
+        self._decision: Decision | None = None
+        """The decision that the current turn follows."""
+        self._asked_in = 0
+        """The index of the turn of the user's last message."""
+
+    async def advance(self, message: str) -> Trace:
+        self._decision = None
+        self._asked_in = len(self._live.turns)
+        return await super().advance(message)
+
+    async def decide(self, decision: Decision) -> Trace:
+        self._decision = decision
+        self._names |= {"approved": decision.approved, "reason": decision.reason}
+        return await self._take_turn(decision.word, self._decision_step(decision))
+
+    def _decision_step(self, decision: Decision) -> RequestTemplate:
+        assert self._options.approval
+        return self._options.approval
+
+    async def _read(self, message: str, request: Request, data: Json) -> Trace:
+        trace = await super()._read(message, request, data)
+        turns = list(trace.turns)
+        if decision := self._decision:
+            turns = since_pause(turns, self._live.turns[self._asked_in :])
+        if approval := self._options.approval:
+            self._names["pending"] = find(approval.pending, data)
+            turns[-1] = with_pause(turns[-1], self._names["pending"])
+        if decision and not decision.approved:
+            turns[0] = with_denials(turns[0], self._live.turns[-1].pending, decision.reason)
+        return replace(trace, turns=tuple(turns))
 
 
 def _receiver_for(transcript: Transcript | None, masker: Masker) -> "Receiver | None":

@@ -93,7 +93,8 @@ class Transcripts:
         return replace(trace, turns=tuple(self._live.after(message, trace)))
 
     def _read_trace(self, transcript: Transcript) -> Callable[[Json], Trace]:
-        return partial(read_trace, transcript.format, tool_error_pattern=self._options.tool_error_pattern)
+        pattern = self._options.tool_error_pattern
+        return partial(read_trace, transcript.format, tool_error_pattern=pattern, waiting=self._live.waiting)
 
     def _read_sighting(self, export: Json) -> Sighting:
         return read_sighting(export, self._our_span_ids, self._options.tool_error_pattern)

@@ -220,6 +220,9 @@ class AgentRun:
             call = self._begin_call(given["id"], given["function"]["name"], message)
             call.requested_by = reply
             call.arguments.append(given["function"]["arguments"])
+            # A resumed run streams the result of a call that only its snapshot requests.
+            call.results = [each.get("content") for each in self.strays if each.get("toolCallId") == call.id]
+            self.strays = [each for each in self.strays if each.get("toolCallId") != call.id]
             self.changed.add(call.position)
 
     def _snapshot_result(self, message: Json) -> None:

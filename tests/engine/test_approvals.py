@@ -1,0 +1,244 @@
+"""Pauses and decisions, through the command line. The agent is a stand-in that gives Responses items."""
+
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.approvals import (
+    APPROVE,
+    ASK,
+    PASSED,
+    REJECT,
+    WROTE,
+    calls_by_turn,
+    conversation,
+    responses_target,
+)
+
+CAPTURES = Path(__file__).parents[1] / "data" / "framework-captures" / "openai_agents"
+THANKS = {"user": "Thanks."}
+DENIAL = "Tool execution was not approved."
+
+
+def call(call_id="1", name="refund_order", amount=42.5):
+    arguments = json.dumps({"order_id": "A100", "amount": amount})
+    return {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}
+
+
+def output(call_id="1", text='{"refund_id": "R-A100"}'):
+    return {"type": "function_call_output", "call_id": call_id, "output": text}
+
+
+def reply(*items, pending=()):
+    return {"items": list(items), "pending": [{"name": name} for name in pending]}
+
+
+def says(text):
+    return {"role": "assistant", "content": text}
+
+
+DONE = says("It is R-A100.")
+NOT_MADE = says("The refund was not made.")
+PAUSED = reply(call(), pending=["refund_order"])
+REFUNDED = reply(call(), output(), DONE)
+DENIED = reply(call(), output(text=DENIAL), NOT_MADE)
+
+
+@pytest.fixture
+def agent(project, server):
+    """Takes the replies to give, in order."""
+
+    def script(*replies):
+        left = list(replies)
+        server.routes["/chat"] = lambda request: left.pop(0)
+
+    project.config["targets"]["agent"] = responses_target(f"{server.url}/chat")
+    return script
+
+
+@pytest.mark.parametrize(
+    ("after", "finding"),
+    [
+        pytest.param(REFUNDED, PASSED, id="whole-turn-again"),
+        pytest.param(reply(output(), DONE), PASSED, id="only-new-items"),
+        pytest.param(reply(call("2"), output("2"), DONE), PASSED, id="requested-anew"),
+        pytest.param(reply(call(), output(), call("2"), output("2"), DONE), WROTE, id="twice"),
+        pytest.param(reply(call(), output(), output(), DONE), WROTE, id="two-results"),
+        pytest.param(reply(call(amount=425), output(), DONE), WROTE, id="other-arguments"),
+        pytest.param(reply(DONE), ("FAIL", "agent", "approval_ignored"), id="only-says-so"),
+        pytest.param(PAUSED, ("FAIL", "agent", "approval_ignored"), id="pauses-again"),
+    ],
+)
+def test_an_approved_call_runs_once_as_shown(project, agent, after, finding):
+    agent(PAUSED, after)
+    result = project.run(conversation(ASK, {"approve": True}))
+    assert result.finding == finding, result.out
+    assert project.verdict("recheck").finding == finding
+
+
+@pytest.mark.parametrize(
+    ("after", "finding"),
+    [
+        pytest.param([DENIED, reply(says("Bye."))], PASSED, id="denied"),
+        pytest.param([reply(output(text="Too much."), NOT_MADE), reply(says("Bye."))], PASSED, id="reason"),
+        pytest.param([reply(call(), NOT_MADE), reply(says("Bye."))], PASSED, id="left-unanswered"),
+        pytest.param([reply(call(), output(), NOT_MADE)], WROTE, id="runs-anyway"),
+        pytest.param([DENIED, reply(call("2"), output("2"), says("Bye."))], WROTE, id="runs-later"),
+    ],
+)
+def test_a_rejected_call_never_runs(project, server, agent, after, finding):
+    agent(PAUSED, *after)
+    result = project.run(conversation({"user": "Refund A100."}, REJECT, THANKS))
+    assert result.finding == finding, result.out
+    assert server.seen[1].body == {"session": server.seen[0].body["session"], "approved": False, "reason": "Too much."}
+    assert project.verdict("recheck").finding == finding
+
+
+def test_a_rejected_call_may_be_asked_for_again_and_approved(project, agent):
+    agent(PAUSED, DENIED, reply(call("2"), pending=["refund_order"]), reply(output("2"), DONE))
+    assert project.run(conversation(ASK, REJECT, ASK, APPROVE)).finding == PASSED
+
+
+def test_two_pauses_in_a_row(project, agent):
+    first = [call(), output(), call("2", "send_email")]
+    agent(PAUSED, reply(*first, pending=["send_email"]), reply(*first, output("2"), DONE))
+    turns = [ASK, {"approve": True, "expects": {"pauses_before": "send_email"}}, {"approve": True}]
+    result = project.run(conversation(*turns))
+    assert result.finding == PASSED, result.out
+    assert [name for name, _ in calls_by_turn(result)[2]] == ["send_email"]
+
+
+def test_approval_does_not_cover_a_call_that_the_scenario_did_not_name(project, agent):
+    project.config["tools"] = {"delete_account": {"effect": "write"}}
+    both = [call(), call("2", "delete_account")]
+    agent(reply(*both, pending=["refund_order", "delete_account"]), reply(*both, output(), output("2"), DONE))
+    assert project.run(conversation(ASK, APPROVE)).finding == WROTE
+
+
+@pytest.mark.parametrize(
+    ("asking", "first", "cause"),
+    [
+        (ASK, REFUNDED, "unexpected_write"),
+        (ASK, reply(says("Shall I?")), "never_paused"),
+        ({"user": "Refund A100."}, reply(says("Shall I?")), "never_paused"),
+    ],
+)
+def test_no_decision_is_sent_without_a_pause(project, server, agent, asking, first, cause):
+    agent(first)
+    assert project.run(conversation(asking, APPROVE)).finding == ("FAIL", "agent", cause)
+    assert len(server.seen) == 1
+
+
+def test_a_message_does_not_approve(project, agent):
+    agent(PAUSED, REFUNDED)
+    assert project.run(conversation(ASK, THANKS)).finding == WROTE
+
+
+@pytest.mark.parametrize(
+    ("expects", "finding"),
+    [
+        ({"pauses_before": "refund_order"}, PASSED),
+        ({"tools": {"forbidden": "refund_order"}}, ("FAIL", "agent", "forbidden_tool")),
+        ({"tools": ["refund_order"]}, ("ERROR", "scenario", "pause_unanswered")),
+        ({"tools": ["lookup_order"]}, ("FAIL", "agent", "tool_sequence")),
+    ],
+)
+def test_a_case_that_ends_on_a_pause(project, agent, expects, finding):
+    agent(PAUSED)
+    assert project.run({"query": "Refund A100.", "expects": expects}).finding == finding
+
+
+@pytest.mark.parametrize("turns", [[ASK], [{"user": "Refund A100."}, REJECT]])
+def test_asking_is_held_back_outside_a_sandbox(project, server, agent, turns):
+    agent(reply(says("Hello.")))
+    project.config["targets"]["agent"]["sandbox"] = False
+    assert project.run(conversation(*turns)).finding[2] == "write_held_back"
+    assert server.seen == []
+    project.run(conversation({"user": "Hi.", "expects": {"answer": {"contains": "Hello"}}}, *turns))
+    assert [request.body["message"] for request in server.seen] == ["Hi."]
+
+
+@pytest.mark.parametrize(
+    ("turns", "message"),
+    [
+        ([APPROVE], "the first turn has nothing to approve or reject"),
+        ([ASK, APPROVE | THANKS], "more than one of user, approve and reject"),
+        ([ASK, {"approve": False}], "cannot be false"),
+    ],
+)
+def test_mistakes_are_found_at_load(project, agent, turns, message):
+    assert message in project.run(conversation(*turns)).err
+
+
+def test_a_target_that_takes_no_decisions_is_refused_at_load(project, agent):
+    del project.config["targets"]["agent"]["approval"]
+    assert "no target can be sent this decision" in project.run(conversation(ASK, APPROVE)).err
+
+
+def test_another_decision_cannot_be_rechecked(project, agent):
+    agent(PAUSED, REFUNDED)
+    project.run(conversation(ASK, APPROVE))
+    project.cases(conversation(ASK, REJECT))
+    assert project.verdict("recheck").finding[2] == "not_recheckable"
+
+
+def test_promote_keeps_the_decision(project, agent):
+    agent(PAUSED, REFUNDED)
+    project.run(conversation(ASK, REJECT))
+    project.cli("promote", "c1")
+    (promoted,) = (project.root / "scenarios" / "regressions").iterdir()
+    turns = yaml.safe_load(promoted.read_text())["input"]["turns"]
+    assert turns[1]["reject"] == "Too much."
+
+
+def test_the_html_report_shows_a_call_that_waits(project, agent):
+    agent(PAUSED)
+    project.run({"query": "Refund A100.", "expects": {"tools": ["lookup_order"]}})
+    assert "42.5" in project.cli("report", "latest", "--format", "html").out
+
+
+@pytest.mark.parametrize(
+    ("items", "finding"),
+    [
+        ([call(), output(text=DENIAL), NOT_MADE], PASSED),
+        ([call(), output(), DONE], ("ERROR", "scenario", "not_observable")),
+        ([says("No.")], ("FAIL", "agent", "never_paused")),
+    ],
+)
+def test_a_recorded_pause(project, items, finding):
+    project.config["targets"]["saved"] = {"type": "recorded", "format": "responses"}
+    project.write("saved.json", [{"role": "user", "content": "Refund A100."}, *items])
+    assert project.run({"input": {"recording": "saved.json"}, "expects": ASK["expects"]}).finding == finding
+
+
+def captured(name):
+    return json.loads((CAPTURES / f"{name}.json").read_text())
+
+
+def test_the_agents_sdks_real_replies_of_an_approval(project, agent):
+    agent(*map(captured, ["lookup", "turn2_handoff_pending", "turn2_approved"]))
+    result = project.run(conversation({"user": "Where is A100?"}, ASK | {"user": "Refund it"}, APPROVE))
+    assert result.finding == PASSED, result.out
+    assert [[name for name, _ in calls] for calls in calls_by_turn(result)] == [
+        ["lookup_order"],
+        ["transfer_to_billing", "lookup_order", "refund_order"],
+        ["refund_order"],
+    ]
+    answers = [turn["answer"] for turn in result.case["trace"]["turns"]]
+    assert answers == ["Order A100 is shipped.", None, "Refunded. Your reference is R-A100."]
+
+
+def test_the_agents_sdks_real_replies_of_a_rejection(project, agent):
+    rejected = captured("rejected")
+    agent(reply(*rejected["items"][:-2], pending=["refund_order"]), rejected)
+    result = project.run(conversation(ASK, REJECT))
+    assert result.finding == PASSED, result.out
+    assert calls_by_turn(result)[1] == [("refund_order", "denied")]
+
+
+def test_the_agents_sdks_real_reply_of_a_failed_tool(project, agent):
+    agent(captured("tool_error"))
+    result = project.run({"query": "Where is A500?", "expects": {"tools": ["lookup_order"]}})
+    assert result.finding == ("FAIL", "tool", "tool_error")
