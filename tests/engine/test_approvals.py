@@ -92,7 +92,11 @@ def test_a_rejected_call_never_runs(project, server, agent, after, finding):
     agent(PAUSED, *after)
     result = project.run(conversation({"user": "Refund A100."}, REJECT, THANKS))
     assert result.finding == finding, result.out
-    assert server.seen[1].body == {"session": server.seen[0].body["session"], "approved": False, "reason": "Too much."}
+    assert server.seen[1].body == {
+        "session": server.seen[0].body["session"],
+        "approved": False,
+        "reason": "Too much.",
+    }
     assert project.verdict("recheck").finding == finding
 
 

@@ -62,7 +62,9 @@ class Approvals(Check):
 
     def needs_masked_value(self, result: CheckResult, earlier: Earlier) -> bool:
         """Two different arguments may be stored as the same mask."""
-        return any(each.status == "failed" for each in earlier.named(result.name) if each.expected is not None)
+        return any(
+            each.status == "failed" for each in earlier.named(result.name) if each.expected is not None
+        )
 
     def asks_the_same(self, before: object, result: CheckResult) -> bool:
         """What was approved is in the trace, so no setting changes it."""

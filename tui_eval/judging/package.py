@@ -100,7 +100,8 @@ def _evidence(turns: Sequence[Turn], classes: FieldClasses) -> Iterator[dict[str
         for turn in turns
         for call, role in turn.every_call()
         # A call that waited in an earlier turn has its outcome in a later one.
-        if role in ("counted", "wrapper") or (role == "not_run" and (call.status == "denied" or turn is turns[-1]))
+        if role in ("counted", "wrapper")
+        or (role == "not_run" and (call.status == "denied" or turn is turns[-1]))
     ]
     own = [classes.of_tool(call.name) for call, _ in calls]
     # What one tool hides turns up again in the next one's arguments, and in a wrapper's result.

@@ -49,6 +49,14 @@ CAUSES: dict[str, Cause] = {
             "Called a forbidden tool",
             "Check the prompt and the tool's description for what led the agent to it.",
         ),
+        never_paused=(
+            "Did not pause for approval",
+            "Check that the agent asks for the tool, and that the tool still needs approval.",
+        ),
+        approval_ignored=(
+            "An approved call did not run",
+            "Check how the agent's server resumes a paused run.",
+        ),
         tool_sequence=(
             "Wrong tools or order",
             "Compare the calls with those expected; check the prompt and tool descriptions.",
@@ -279,6 +287,10 @@ CAUSES: dict[str, Cause] = {
         unknown_schema=(
             "Unknown type of artifact",
             "Add its `schema_id` under `artifacts`, or check the gold.",
+        ),
+        pause_unanswered=(
+            "The agent is waiting for approval",
+            "Expect `pauses_before` in that turn, and follow it with `approve: true` or `reject: REASON`.",
         ),
         not_recheckable=("The stored trace cannot answer this", "Run the case against the target again."),
         scenario_error=("The scenario cannot be applied", "Correct the scenario as the reason says."),

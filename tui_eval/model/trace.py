@@ -12,6 +12,7 @@ ToolStatus = Literal["success", "error", "incomplete", "unknown", "pending", "de
 Ending = Literal["finished", "truncated", "aborted", "provider_error", "unfinished"]
 CallRole = Literal["counted", "wrapper", "abandoned", "orphan", "not_run"]
 """Which of a turn's lists a call is in. The `counted` calls are its `tool_executions`."""
+Decided = Literal["approved", "rejected"]
 SaidBy = Literal["reply", "simulator"]
 """Where a message came from, unless it is a turn that the scenario or a recording has."""
 Gap = Literal["missing_spans", "missing_items", "missing_end", "other_answer"]
@@ -155,6 +156,8 @@ class Turn(Record, frozen=True, kw_only=True):
     """One message from the user, and all that the agent did about it."""
 
     user: str
+    decision: Decided | None = None
+    """What the user did about the last turn's pending calls, where that began this turn."""
     said_by: SaidBy | None = None
     answer: str | None = None
     ending: Ending = "finished"
@@ -194,9 +197,13 @@ class Turn(Record, frozen=True, kw_only=True):
         return self.ending in ("finished", "truncated")
 
     @property
+    def pending(self) -> list[ToolExecution]:
+        return [call for call in self.not_run if call.status == "pending"]
+
+    @property
     def paused(self) -> bool:
         """Whether the turn ended with a call that waits for approval. Such a turn is finished."""
-        return any(call.status == "pending" for call in self.not_run)
+        return bool(self.pending)
 
     @property
     def filtered(self) -> bool:

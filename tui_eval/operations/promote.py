@@ -95,9 +95,7 @@ def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, 
         specs: Iterator[Json] = itertools.chain(scenario["input"].get("turns", []), itertools.repeat({}))
         moves = list(_moves(detail.evidence.trace.turns))
         if all(move.get("user", True) for move in moves):
-            scenario["input"] = {
-                "turns": [spec | move for move, spec in zip(moves, specs, strict=False)]
-            }
+            scenario["input"] = {"turns": [spec | move for move, spec in zip(moves, specs, strict=False)]}
     if "user" in scenario["input"] and detail.evidence.trace:
         scenario["input"] = {"turns": _scripted(detail, detail.evidence.trace.turns, workspace)}
     for part in (scenario, *scenario["input"].get("turns", [])):

@@ -34,7 +34,10 @@ def consent(scenario: Scenario, turns: Sequence[Turn], listed: Sequence[str]) ->
     specs = scenario.input.turns[: len(exchanges(turns))]
     last = turns[-1]
     rejected = [
-        call.name for before, turn in pairwise(turns) if turn.decision == "rejected" for call in before.pending
+        call.name
+        for before, turn in pairwise(turns)
+        if turn.decision == "rejected"
+        for call in before.pending
     ]
     earlier = [*gated_tools(*specs[:-1]), *rejected]
     if last.decision is None:
@@ -44,7 +47,9 @@ def consent(scenario: Scenario, turns: Sequence[Turn], listed: Sequence[str]) ->
     if approved and (meant := gated_tools(*specs[-2:-1], scenario)):
         # A decision answers every pending call, but the scenario has only agreed to those that it names.
         approved = [call for call in approved if is_among(call, [*meant, *listed])]
-    return Consent(gated=[*gated_tools(*specs[-1:], scenario), *earlier], approved=approved, rejected=rejected)
+    return Consent(
+        gated=[*gated_tools(*specs[-1:], scenario), *earlier], approved=approved, rejected=rejected
+    )
 
 
 def approval_turns(scenario: Scenario) -> set[int]:
@@ -58,7 +63,9 @@ def approval_turns(scenario: Scenario) -> set[int]:
     return found
 
 
-def allow_for_pause(results: list[CheckResult], part: Part | None, turns: Sequence[Turn]) -> list[CheckResult]:
+def allow_for_pause(
+    results: list[CheckResult], part: Part | None, turns: Sequence[Turn]
+) -> list[CheckResult]:
     """An agent is not at fault for waiting before a call that `part` expects and nobody approves."""
     if part is None or not turns[-1].paused:
         return results

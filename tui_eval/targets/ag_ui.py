@@ -12,8 +12,8 @@ from tui_eval.model.record import Json
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.redaction import Masker
 from tui_eval.targets.ag_ui_thread import Thread, insert_result, new_message
-from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate
 from tui_eval.targets.base import CaseContext, Conversation, Decision, Target
+from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate
 from tui_eval.targets.http import HttpTarget, PausingConversation
 from tui_eval.targets.pauses import with_denials
 

@@ -35,7 +35,10 @@ def shop(project, running):
 
 
 def test_a_lookup_and_a_second_turn(project, shop):
-    again = {"user": "And where is it now?", "expects": {"arguments": {"order_id": "A100"}} | LOOKUP["expects"]}
+    again = {
+        "user": "And where is it now?",
+        "expects": {"arguments": {"order_id": "A100"}} | LOOKUP["expects"],
+    }
     result = project.run(conversation(LOOKUP, again))
     assert result.finding == PASSED, result.out
     assert [len(calls) for calls in calls_by_turn(result)] == [1, 1]
