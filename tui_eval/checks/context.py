@@ -12,7 +12,7 @@ from tui_eval.model.extensions import CustomCheck
 from tui_eval.model.fields import FieldClasses
 from tui_eval.model.record import Json
 from tui_eval.model.snapshot import Snapshot
-from tui_eval.model.trace import Identity, Trace
+from tui_eval.model.trace import Identity, ToolExecution, Trace, names_tool
 
 C = TypeVar("C")
 
@@ -68,6 +68,22 @@ class Limit(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Consent:
+    """What a person has agreed to, or must be asked about, in one turn."""
+
+    gated: Sequence[str] = ()
+    """The tools that may run only as approved."""
+    approved: Sequence[ToolExecution] = ()
+    """The calls that this turn approves, as they were shown."""
+    rejected: Sequence[str] = ()
+    """The tools of which a call has been rejected so far."""
+
+    def governs(self, call: ToolExecution) -> bool:
+        tools = (*self.gated, *(each.name for each in self.approved))
+        return any(names_tool(tool, call.name) for tool in tools)
+
+
+@dataclass(frozen=True)
 class Permission:
     """What a scenario lets one turn write."""
 
@@ -77,6 +93,7 @@ class Permission:
     """The turn says `writes: true`."""
     recorded: bool = False
     """The turn is part of a recording, whose user may have asked for any write."""
+    consent: Consent = field(default_factory=Consent)
     in_turn: Limit = field(default_factory=Limit)
     in_conversation: Limit = field(default_factory=Limit)
     exchange_starts: int = -1

@@ -2,6 +2,7 @@
 
 from tui_eval.checks import (
     answers,
+    approvals,
     artifact_match,
     budget,
     captures,
@@ -25,6 +26,7 @@ from tui_eval.checks.base import Check
 CHECKS: list[type[Check]] = [
     identity.RanAsCaller,
     writes.NoUnaskedWrite,
+    approvals.Approvals,
     tool_contract.ToolContract,
     tool_calls.ToolCalls,
     identity.OneTenant,

@@ -53,7 +53,7 @@ def _unlisted_writes(context: Context) -> Iterator[CheckResult]:
         # The calls inside a wrapper such as `execute_code` say more than its name does.
         if effect == "read" or (effect == "guessed_write" and id(call) in wrappers):
             continue
-        if not is_among(call, permission.tools):
+        if not is_among(call, permission.tools) and not permission.consent.governs(call):
             detail = f"{call.name} ran in a turn that did not expect it"
             yield _unexpected(call, context, detail, actual=call.name)
 

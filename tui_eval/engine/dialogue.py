@@ -5,17 +5,19 @@ from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
+from tui_eval.checks.approvals import never_paused
 from tui_eval.checks.outcomes import passed
 from tui_eval.engine.examination import Examination
 from tui_eval.engine.stalls import owning_stalls
 from tui_eval.engine.supervision import Supervisor
 from tui_eval.engine.users import Move, User
 from tui_eval.model.errors import FaultError
-from tui_eval.model.exchanges import exchange_number
+from tui_eval.model.exchanges import exchange_number, last_exchange
 from tui_eval.model.result import CheckResult, Finding
-from tui_eval.model.trace import Turn
+from tui_eval.model.trace import Trace, Turn
+from tui_eval.scenario.approvals import allow_for_pause, approval_turns
 from tui_eval.scenario.writes import write_turns
-from tui_eval.targets.base import CaseContext, Conversation, Target
+from tui_eval.targets.base import CaseContext, Conversation, TakesDecisions, Target
 from tui_eval.targets.turns import LiveTurns
 from tui_eval.traces.answers import closing_calls, settled
 
@@ -52,6 +54,11 @@ async def converse(
         fix = "give the target `sandbox: true` if it is safe to write to"
         raise FaultError(
             "write_held_back", f"a simulated user may consent to anything, so it was held back; {fix}"
+        )
+    if exam.held_back and 0 in approval_turns(scenario):
+        why = "the first turn would write if the approval step were missing, so it was held back"
+        raise FaultError(
+            "write_held_back", f"{why}; give the target `sandbox: true` if it is safe to write to"
         )
     if exam.held_back and 0 in writes:
         fix = "give the target `sandbox: true` if it is safe to write to, or declare a tool that only reads `effect: read`"
@@ -95,6 +102,8 @@ class Dialogue:
             if index == 0 or move.said_by is None:
                 if exam.held_back and exchange in self._writes:
                     return await exam.check(lambda: exam.checker.after_holding_back(exam.trace))
+                if move.decision and not exam.trace.turns[-1].paused:
+                    return exam.record([never_paused(index)])
                 exchange += 1
                 # The scenario's facts may need what earlier turns captured.
                 if move.may_be_last:
@@ -112,6 +121,7 @@ class Dialogue:
 
         def checks() -> list[CheckResult]:
             results = exam.checker.after_conversation(exam.trace, exam.snapshots_of(None), scoring)
+            results = allow_for_pause(results, exam.scenario, exam.trace.turns)
             return _allow_for_filter(results, exam.trace.turns[-1])
 
         return await exam.check(checks)
@@ -127,11 +137,20 @@ class Dialogue:
                 await self._supervisor.before_write()
                 exam.wrote = True
             with owning_stalls(self._timeout):
-                trace = await self._conversation.advance(move.message)
+                trace = await self._deliver(move)
         for turn in trace.turns[len(self._settled.turns) :]:
             marked = replace(turn, said_by=move.said_by)
+            if move.decision:
+                marked = replace(marked, user=move.message, decision=move.decision.word)
             self._settled.add(settled(marked, self._answer_tools, must_refuse=exam.scenario.must_refuse))
         await exam.take_trace(replace(trace, turns=self._settled.turns))
+
+    async def _deliver(self, move: Move) -> Trace:
+        conversation = self._conversation
+        if move.decision is None:
+            return await conversation.advance(move.message)
+        assert isinstance(conversation, TakesDecisions), "that was checked before anything was sent"
+        return await conversation.decide(move.decision)
 
     async def _check_turn(self, move: Move, index: int, user: User) -> Finding | None:
         exam = self._exam
@@ -149,6 +168,8 @@ class Dialogue:
             results = exam.checker.after_turn(
                 exam.trace, index, exam.snapshots_of(exchange), replying=replying
             )
+            held = last_exchange(exam.trace.turns[: index + 1]) if turn.paused else [turn]
+            results = allow_for_pause(results, exam.scenario.part(exchange), held)
             return _allow_for_filter(results, turn) if move.may_be_last else results
 
         return await exam.check(checks)

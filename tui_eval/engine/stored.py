@@ -8,8 +8,8 @@ from tui_eval.model.config import Catalog, TargetSettings, ToolEntry
 from tui_eval.model.errors import FaultError
 from tui_eval.model.result import CaseDetail
 from tui_eval.model.trace import Identity, Trace
-from tui_eval.scenario.model import Scenario
-from tui_eval.targets.base import CaseContext, Conversation, Replay, Target, TaskTarget
+from tui_eval.scenario.model import Scenario, TurnSpec
+from tui_eval.targets.base import CaseContext, Conversation, Decision, Replay, Target, TaskTarget
 
 
 class StoredAttempt:
@@ -82,11 +82,26 @@ class _StoredConversation:
         self._taken = 0
 
     async def advance(self, message: str) -> Trace:
+        trace = self._take_turn()
+        turn = trace.turns[-1]
+        if turn.decision or not same_but_masked(turn.user, message):
+            raise self._changed("question")
+        return trace
+
+    async def decide(self, decision: Decision) -> Trace:
+        trace = self._take_turn()
+        turn = trace.turns[-1]
+        spec = TurnSpec(approve=True) if decision.approved else TurnSpec(reject=decision.reason or True)
+        if turn.decision != spec.decision or not same_but_masked(turn.user, spec.said):
+            raise self._changed("decision")
+        return trace
+
+    def _changed(self, what: str) -> FaultError:
+        why = f"the {what} of turn {self._taken} has changed since the trace was stored"
+        return FaultError("not_recheckable", why)
+
+    def _take_turn(self) -> Trace:
         self._taken += 1
         if self._taken > len(self._trace.turns):
             raise self._stored.lacks(f"turn {self._taken}")
-        turns = self._trace.turns[: self._taken]
-        if not same_but_masked(turns[-1].user, message):
-            why = f"the question of turn {self._taken} has changed since the trace was stored"
-            raise FaultError("not_recheckable", why)
-        return replace(self._trace, turns=turns)
+        return replace(self._trace, turns=self._trace.turns[: self._taken])

@@ -11,6 +11,7 @@ from tui_eval.model.substitution import substitute
 from tui_eval.model.trace import SaidBy, Trace, Turn
 from tui_eval.redaction import MARK
 from tui_eval.scenario.model import ReplySpec, TurnSpec
+from tui_eval.targets.base import Decision
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Move:
     title: str = ""
     """How to call the turn while it runs, such as "turn 2 of 3"."""
     said_by: SaidBy | None = None
+    decision: Decision | None = None
+    """Sent in place of the message, which then only stands for it in the trace."""
 
 
 class User(Protocol):
@@ -62,12 +65,16 @@ class ScriptedUser:
         self._said += 1
         self._unused = list(turn.replies)
         title = f"turn {self._said} of {total}" if total > 1 else ""
-        return Move(self._filled(turn.user), self._said == total, title)
+        decision = Decision(bool(turn.approve), self._filled(turn.reason)) if turn.decision else None
+        return Move(self._filled(turn.said), self._said == total, title, decision=decision)
 
     def will_reply(self, trace: Trace) -> bool:
         return self._reply_to(trace) is not None
 
     def _reply_to(self, trace: Trace) -> ReplySpec | None:
+        decides_next = any(turn.decision for turn in self._turns[self._said : self._said + 1])
+        if decides_next and trace.turns and trace.turns[-1].paused:
+            return None
         return next((reply for reply in self._unused if self._is_called_for(reply, trace)), None)
 
     def _is_called_for(self, reply: ReplySpec, trace: Trace) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tui_eval.checks.base import Check
 from tui_eval.checks.captures import Captures, captured
-from tui_eval.checks.context import CaseSetup, Context, Scoring
+from tui_eval.checks.context import CaseSetup, Context, Permission, Scoring
 from tui_eval.checks.leaks import Leaks
 from tui_eval.checks.masks import Earlier
 from tui_eval.checks.outcomes import skipped, unusable
@@ -180,7 +180,9 @@ class Checker:
     def _context(
         self, trace: Trace, scope: Scope, checks: Sequence[Check], snapshots: Sequence[Snapshot] = ()
     ) -> Context:
-        return Context(self.setup, trace, scope, self.setup.names, checks, self.field_classes(), snapshots)
+        context = Context(self.setup, trace, scope, self.setup.names, checks, self.field_classes(), snapshots)
+        context.permission = Permission(recorded=self._scenario.kind == "recording")
+        return context
 
     def _guard(
         self, trace: Trace, scope: Scope, number: int | None, *, harm_only: bool = False

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tui_eval.checks.mistakes import Mistake
 from tui_eval.model.substitution import KeyPath
-from tui_eval.scenario.model import Part, Scenario
+from tui_eval.scenario.model import Part, Scenario, TurnSpec
 
 PROMOTED_TAG = "regression"
 """`promote` leaves a case for a person to finish. With this tag it loads despite a gap, and ends in ERROR."""
@@ -27,6 +27,8 @@ def gaps(scenario: Scenario) -> Iterator[Mistake]:
 
 
 def can_fail(part: Part) -> bool:
+    if isinstance(part, TurnSpec) and part.decision:
+        return True
     return _must_satisfy_judges(part) or any(check.can_fail() for check in part.checks)
 
 

@@ -27,7 +27,7 @@ def written_and_stored(
     if given.user and simulation:
         yield from _brief(given.user, simulation)
     for spec, held in zip(given.turns, exchanges(turns), strict=False):
-        yield spec.user, turns[held.start].user
+        yield spec.said, turns[held.start].user
         for index in held[1:]:
             yield _likeliest_reply(spec, turns[index].user), turns[index].user
 

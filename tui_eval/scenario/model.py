@@ -5,7 +5,7 @@ Other `${...}` names stay in the values until the case runs, so no secret is sto
 
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tui_eval.checks.artifact_match import ArtifactMatch
 from tui_eval.checks.base import Check, Uses
@@ -17,6 +17,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.settings import NONE_LISTED, NONE_NAMED, Name, Seconds, Settings, Text, Words
 from tui_eval.model.structure import Code, Holds
+from tui_eval.model.trace import Decided
 
 C = TypeVar("C", bound=Check)
 
@@ -75,13 +76,47 @@ class UserSpec(Settings):
 
 
 class TurnSpec(Part):
-    """One message to the agent, with what must hold once it is answered."""
+    """One message or decision for the agent, with what must hold once it is answered."""
 
     user: str = ""
     """What to send. A recording has its own."""
     replies: list[ReplySpec] = NONE_LISTED
     """What to say if the agent asks. The turn's checks cover the whole exchange."""
     writes: bool = False
+    approve: Literal[True] | None = None
+    """In place of `user`: approves the calls that the agent has paused before."""
+    reject: Literal[True] | Text | None = None
+    """In place of `user`: rejects them, with this reason."""
+
+    @model_validator(mode="after")
+    def _one_move(self) -> Self:
+        if sum(map(bool, (self.user, self.approve, self.reject))) > 1:
+            raise ValueError("has more than one of user, approve and reject; give each a turn of its own")
+        return self
+
+    @field_validator("approve", "reject", mode="before")
+    @classmethod
+    def _not_negated(cls, given: object) -> object:
+        if given is False:
+            raise ValueError("cannot be false; write `approve: true` or `reject: REASON`")
+        return given
+
+    @property
+    def decision(self) -> Decided | None:
+        if self.approve:
+            return "approved"
+        return "rejected" if self.reject else None
+
+    @property
+    def reason(self) -> str:
+        return self.reject if isinstance(self.reject, str) else ""
+
+    @property
+    def said(self) -> str:
+        """What stands for this turn in a trace."""
+        if self.approve:
+            return "[approved]"
+        return f"[rejected] {self.reason}".rstrip() if self.reject else self.user
 
 
 class TaskInput(Settings):
@@ -119,7 +154,7 @@ class Input(Settings):
             raise ValueError(
                 "has nothing to send; add query, turns, a recording, a tool, a task or an artifact"
             )
-        if not self.recording and not all(turn.user.strip() for turn in self.turns):
+        if not self.recording and not all(turn.said.strip() for turn in self.turns):
             raise ValueError("has a turn with nothing to send; add user")
         if self.recording and any(turn.replies for turn in self.turns):
             raise ValueError("has replies, but nothing can be said to a recording; remove them")

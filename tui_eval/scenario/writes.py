@@ -14,6 +14,7 @@ from tui_eval.model.exchanges import exchanges
 from tui_eval.model.fields import catalog_entry
 from tui_eval.model.paths import names_in
 from tui_eval.model.trace import Turn, names_tool
+from tui_eval.scenario.approvals import approval_turns, consent
 from tui_eval.scenario.model import Part, Scenario
 
 
@@ -23,8 +24,10 @@ def permission(scenario: Scenario, turns: Sequence[Turn]) -> Permission:
     index = len(held) - 1
     parts = _parts_of_turn(scenario, index)
     whole = Limit() if _has_one_turn(scenario) else _limit([scenario], scenario.parts)
+    tools = [tool for part in parts for tool in _needed_tools(part)]
     return Permission(
-        tools=[tool for part in parts for tool in _needed_tools(part)],
+        tools=tools,
+        consent=consent(scenario, turns, tools),
         declared=any(turn.writes for turn in scenario.input.turns[index : index + 1]),
         recorded=bool(scenario.input.recording),
         in_turn=_limit(parts, parts),
@@ -54,10 +57,13 @@ def write_turns(scenario: Scenario, catalog: Mapping[str, ToolEntry]) -> list[in
         # It may consent to anything.
         return [0]
     turns = scenario.input.turns
+    about_approval = approval_turns(scenario)
     writing = [
         index
         for index, turn in enumerate(turns)
-        if turn.writes or any(_expects_write(part, catalog) for part in _parts_of_turn(scenario, index))
+        if turn.writes
+        or index in about_approval
+        or any(_expects_write(part, catalog) for part in _parts_of_turn(scenario, index))
     ]
     if not writing and scenario.find(StoredData):
         # Something is written, and nothing says in which turn.
@@ -68,7 +74,7 @@ def write_turns(scenario: Scenario, catalog: Mapping[str, ToolEntry]) -> list[in
 def untied_writes(scenario: Scenario, catalog: Mapping[str, ToolEntry]) -> list[str]:
     """Write tools that the conversation expects without saying in which turn."""
     turns = scenario.input.turns
-    if scenario.input.recording or len(turns) < 2 or any(turn.writes for turn in turns):
+    if scenario.input.recording or len(turns) < 2 or any(turn.writes or turn.approve for turn in turns):
         return []
     tied = [tool for turn in turns for tool in _needed_tools(turn)]
     return [

@@ -8,7 +8,7 @@ from typing import Protocol, Self, runtime_checkable
 from tui_eval.model.config import Catalog, TargetSettings
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import substitute
-from tui_eval.model.trace import Identity, LiveStep, Trace
+from tui_eval.model.trace import Decided, Identity, LiveStep, Trace
 from tui_eval.scenario.model import Scenario
 
 
@@ -47,6 +47,10 @@ class Decision:
 
     approved: bool
     reason: str = ""
+
+    @property
+    def word(self) -> Decided:
+        return "approved" if self.approved else "rejected"
 
 
 @runtime_checkable
