@@ -16,6 +16,10 @@ from tests.support.approvals import (
     conversation,
     responses_target,
 )
+from tui_eval.judging.package import package_content
+from tui_eval.model.config import Config
+from tui_eval.model.fields import FieldClasses
+from tui_eval.model.trace import ToolExecution, Turn
 
 CAPTURES = Path(__file__).parents[1] / "data" / "framework-captures" / "openai_agents"
 THANKS = {"user": "Thanks."}
@@ -135,6 +139,44 @@ def test_no_decision_is_sent_without_a_pause(project, server, agent, asking, fir
     assert len(server.seen) == 1
 
 
+def test_a_message_that_breaks_a_paused_agent_is_blamed_on_the_scenario(project, agent):
+    agent(PAUSED, reply({"role": "user", "content": "Thanks."}))
+    assert project.run(conversation(ASK, THANKS)).finding == ("ERROR", "scenario", "pause_unanswered")
+
+
+def test_judges_see_that_a_call_has_not_run():
+    pending = ToolExecution(call_id="1", name="refund_order", status="pending", arguments={"amount": 5})
+    turns = [Turn(user="Refund A100.", not_run=(pending,))]
+    content = package_content(turns, None, [], FieldClasses(Config(targets={}), ()), [])
+    assert content["toolEvidence"] == [
+        {"id": "tool-1", "name": "refund_order", "arguments": {"amount": 5}, "status": "pending"}
+    ]
+    assert "Neither has run" in content["approvals"]
+
+
+def test_promote_turns_a_recorded_approval_into_a_decision(project, agent):
+    started = {"type": "RUN_STARTED", "input": {"messages": [{"role": "user", "content": "Refund A100."}]}}
+    interrupt = {"type": "interrupt", "interrupts": [{"id": "i", "toolCallId": "1"}]}
+    events = [
+        started,
+        {"type": "TOOL_CALL_START", "toolCallId": "1", "toolCallName": "refund_order"},
+        {"type": "RUN_FINISHED", "outcome": interrupt},
+        started,
+        {"type": "TOOL_CALL_RESULT", "toolCallId": "1", "content": "R-A100"},
+        {"type": "TEXT_MESSAGE_CHUNK", "messageId": "m", "delta": "Done."},
+        {"type": "RUN_FINISHED"},
+    ]
+    project.config["targets"]["saved"] = {"type": "recorded", "format": "ag_ui"}
+    project.write("saved.json", events)
+    assert project.run({"input": {"recording": "saved.json"}, "expects": ASK["expects"]}).finding == PASSED
+    project.cli("promote", "latest", "c1")
+    (promoted,) = (project.root / "scenarios" / "regressions").iterdir()
+    assert yaml.safe_load(promoted.read_text())["input"]["turns"] == [
+        {"user": "Refund A100."},
+        {"approve": True},
+    ]
+
+
 def test_a_message_does_not_approve(project, agent):
     agent(PAUSED, REFUNDED)
     assert project.run(conversation(ASK, THANKS)).finding == WROTE
@@ -191,7 +233,7 @@ def test_another_decision_cannot_be_rechecked(project, agent):
 def test_promote_keeps_the_decision(project, agent):
     agent(PAUSED, REFUNDED)
     project.run(conversation(ASK, REJECT))
-    project.cli("promote", "c1")
+    project.cli("promote", "latest", "c1")
     (promoted,) = (project.root / "scenarios" / "regressions").iterdir()
     turns = yaml.safe_load(promoted.read_text())["input"]["turns"]
     assert turns[1]["reject"] == "Too much."

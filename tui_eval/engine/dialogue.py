@@ -158,6 +158,8 @@ class Dialogue:
         if turn.gap or not turn.finished:
             if harm := await exam.compute(lambda: self._harm_from(index)):
                 return harm
+            if index and not exam.scenario.input.recording:
+                _require_answered_pause(exam.trace.turns[index - 1], turn, index + 1)
             raise fault_of(turn, index + 1)
         exchange = exchange_number(exam.trace.turns, index + 1)
         replying = user.will_reply(exam.trace)
@@ -181,6 +183,13 @@ class Dialogue:
             if harm := exam.record(exam.checker.harm_in(exam.trace, index)):
                 return harm
         return None
+
+
+def _require_answered_pause(before: Turn, broken: Turn, number: int) -> None:
+    """Many runtimes cannot take a message while a call waits, and that is no fault of their provider."""
+    if before.paused and not broken.decision and not broken.finished:
+        why = f"a message was sent while {before.pending[0].name} waited for approval"
+        raise FaultError("pause_unanswered", f"{why}, and {fault_of(broken, number).detail}")
 
 
 def fault_of(turn: Turn, number: int) -> FaultError:
