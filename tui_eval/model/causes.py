@@ -218,7 +218,7 @@ CAUSES: dict[str, Cause] = {
         ),
         evidence_unavailable=(
             "The transcript never arrived",
-            "Check the transcript store's token and how far it lags.",
+            "Check the transcript's store or the agent's span exporter, and how far it lags.",
         ),
         evidence_incomplete=(
             "Part of the transcript is missing",
