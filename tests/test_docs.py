@@ -63,6 +63,9 @@ def test_a_yaml_example_is_valid(example, text):
             yaml.safe_load((example.root / name).read_text("utf-8")) | yaml.safe_load(text), default=str
         )
         text = text.replace(', "leakage_policy": "erp_public_answer"', "")
+    elif "approve:" in text:
+        target = {"type": "ag_ui", "url": "https://agent.example.com/"}
+        example.write("tui-eval.yaml", {"targets": {"agent": target}})
     example.write(name, text)
     result = example.cli(*(["release", "--dry-run"] if name == "release.yaml" else ["check"]))
     assert (result.code, result.err if result.code else "") == (0, "")

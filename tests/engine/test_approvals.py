@@ -109,6 +109,15 @@ def test_a_rejected_call_may_be_asked_for_again_and_approved(project, agent):
     assert project.run(conversation(ASK, REJECT, ASK, APPROVE)).finding == PASSED
 
 
+@pytest.mark.parametrize("path", ["items", "@"])
+def test_a_flag_can_show_the_pause(project, agent, path):
+    target = project.config["targets"]["agent"]
+    target["approval"]["pending"] = "length(pending) > `0`"
+    target["transcript"]["path"] = path
+    agent(PAUSED, REFUNDED)
+    assert project.run(conversation(ASK, APPROVE)).finding == PASSED
+
+
 def test_two_pauses_in_a_row(project, agent):
     first = [call(), output(), call("2", "send_email")]
     agent(PAUSED, reply(*first, pending=["send_email"]), reply(*first, output("2"), DONE))

@@ -15,7 +15,8 @@ def with_pause(turn: Turn, pending: Json) -> Turn:
     if not pending or turn.gap or turn.ending not in ("finished", "unfinished"):
         return turn
     unanswered = [call for call in turn.tool_executions if call.lacks_result]
-    paused = unanswered if pending is True else _listed(pending, [*unanswered, *turn.pending])
+    candidates = [*unanswered, *turn.pending]
+    paused = candidates if pending is True else _listed(pending, candidates)
     if not paused:
         raise HttpError("bad_reply", "`approval.pending` is true, but no call is without a result")
     # A call that was requested beside a paused one may wait with it, though nobody is asked about it.
