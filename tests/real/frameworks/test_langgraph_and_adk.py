@@ -173,3 +173,31 @@ def test_a_sub_agent_s_calls_and_pause_are_seen(agent, server):
     assert calls_of(approved) == [REFUNDED, ("ask_support", "success")]
     assert approved.answer == "Support says: Your reference is R-A100."
     assert server.take_refunds() == ["A100"]
+
+
+ASK = {"user": "Refund A100", "expects": {"pauses_before": "refund_order"}}
+THEN_APPROVE = {"approve": True, "expects": {"tools": ["refund_order"], "answer": {"contains": "R-A100"}}}
+THEN_REJECT = {"reject": "It costs too much.", "expects": {"answer": {"contains": "not made"}}}
+
+
+def in_sandbox(agent):
+    tools = {"lookup_order": {"effect": "read"}, "refund_order": {"effect": "write"}}
+    return {"targets": {"shop": {**agent, "sandbox": True}}, "tools": tools}
+
+
+@agents(*STREAMED, agent_on("langgraph", "asks_itself", **OWN_ANSWERS))
+@pytest.mark.parametrize(
+    ("decision", "refunds"),
+    [pytest.param(THEN_APPROVE, ["A100"], id="approve"), pytest.param(THEN_REJECT, [], id="reject")],
+)
+def test_a_scenario_decides(agent, server, run_scenario, decision, refunds):
+    process, case = run_scenario(in_sandbox(agent), {"id": "refund", "turns": [ASK, decision]})
+    assert case["outcome"] == "PASS", process.stdout
+    assert server.take_refunds() == refunds
+
+
+@agents(agent_on("langgraph", "ungated"), agent_on("adk", "ungated"))
+def test_a_build_with_the_approval_removed_fails(agent, run_scenario):
+    process, case = run_scenario(in_sandbox(agent), {"id": "refund", "turns": [ASK, THEN_APPROVE]})
+    assert case["outcome"] == "FAIL", process.stdout
+    assert case["rootCauses"][0]["code"] == "unexpected_write"
