@@ -78,6 +78,14 @@ def test_a_confirmation_is_answered_by_its_own_id(server):
     assert calls_of(rejected) == [("refund_order", "success")]
 
 
+def test_an_approval_request_replaces_the_protocol_s_own(server):
+    replies = [replayed(f"adk/run_turn2_{name}.json") for name in ("confirmation", "approved")]
+    approval = {"url": f"{server.url}/run/decide", "body": {"ok": "${approved}"}}
+    _, approved = converse(adk(server, *replies, stream=None, approval=approval), "Refund it", APPROVE).turns
+    assert server.seen[-1].body == {"ok": True}
+    assert calls_of(approved) == [("refund_order", "success")]
+
+
 def test_no_decision_is_sent_to_an_agent_that_has_not_paused(server):
     with pytest.raises(FaultError, match="not waiting"):
         converse(adk(server, replayed("adk/run_sse_lookup.sse")), "Where is A100?", APPROVE)

@@ -64,10 +64,11 @@ class FrameworkConversation(HttpConversation, ABC):
         """Note what the next request needs to know of this turn."""
 
     async def decide(self, decision: Decision) -> Trace:
-        step = self._decision_step(decision)
+        self._names |= {"approved": decision.approved, "reason": decision.reason}
+        step = self._options.approval or self._decision_step(decision)
         self._rejection = None if decision.approved else decision
         try:
-            return await self._take_turn(_as_message(decision), step)
+            return await self._take_turn(decision.word, step)
         finally:
             self._rejection = None
 
@@ -144,12 +145,6 @@ class FrameworkConversation(HttpConversation, ABC):
                 "the rejection; set the target's `rejected_result` to what it returns when it does nothing",
             )
         return UserPattern(self._options.rejected_result).search(as_text(call.result))
-
-
-def _as_message(decision: Decision) -> str:
-    if decision.approved:
-        return "Approved."
-    return f"Rejected: {decision.reason}" if decision.reason else "Rejected."
 
 
 def not_paused() -> FaultError:

@@ -201,3 +201,10 @@ def test_a_build_with_the_approval_removed_fails(agent, run_scenario):
     process, case = run_scenario(in_sandbox(agent), {"id": "refund", "turns": [ASK, THEN_APPROVE]})
     assert case["outcome"] == "FAIL", process.stdout
     assert case["rootCauses"][0]["code"] == "unexpected_write"
+
+
+@agents(agent_on("langgraph"), agent_on("langgraph", "delegates"))
+def test_calls_that_a_pause_holds_up_do_not_fail_a_rejection(agent, run_scenario):
+    turns = [{**ASK, "user": "Refund A100 at once"}, THEN_REJECT]
+    process, case = run_scenario(in_sandbox(agent), {"id": "refund", "turns": turns})
+    assert case["outcome"] == "PASS", process.stdout
