@@ -15,7 +15,11 @@ from tui_eval.presentation.numbers import took
 from tui_eval.verdict.steps import located_calls, step_of
 
 _ORPHAN = "RESULT WITHOUT A CALL"
-_NOT_RUN = {"pending": "waits for approval", "denied": "was denied, and did not run"}
+_NOT_RUN = {
+    "pending": "waits for approval",
+    "denied": "was denied, and did not run",
+    "incomplete": "waits until another call is decided",
+}
 
 
 def shows_a_fault(case: CaseView) -> bool:
@@ -114,7 +118,7 @@ def _calls(turn: Turn) -> Iterator[tuple[ToolExecution, str]]:
 def _faults(call: ToolExecution, role: str) -> list[str]:
     faults = {
         "FAILED": call.status == "error",
-        "NO RESULT": call.status == "incomplete",
+        "NO RESULT": call.status == "incomplete" and role != _NOT_RUN["incomplete"],
         "DUPLICATE RESULT": bool(call.extra_results),
         _ORPHAN: role == _ORPHAN,
     }
