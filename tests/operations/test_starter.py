@@ -17,4 +17,4 @@ def test_the_starter_case_passes_only_an_agent_that_works(project, server, reply
     project.config = None
     project.cli("init", project.root, "--url", f"{server.url}/chat")
     assert project.run().case["outcome"] == outcome
-    assert server.seen[0].body["session_id"]
+    assert server.seen[-1].body["session_id"]

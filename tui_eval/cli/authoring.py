@@ -14,16 +14,27 @@ from tui_eval.cli.exit_codes import HOLD
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Default: here.")] = Path(),
     url: Annotated[
-        str | None, typer.Option("--url", metavar="URL", help="Where your agent takes a message.")
+        str | None,
+        typer.Option("--url", metavar="URL", help="Your agent's address. Its protocol is recognised."),
     ] = None,
 ) -> None:
     """Write a small workspace for your own agent."""
-    from tui_eval.operations.init import write_workspace
+    from tui_eval.operations.init import recognise_address, write_workspace
 
     example = "http://127.0.0.1:8000/chat"
-    if url is None and on_terminal() and not (folder / "tui-eval.yaml").exists():
+    is_new = not (folder / "tui-eval.yaml").exists()
+    if url is None and on_terminal() and is_new:
         url = typer.prompt("Your agent's URL", default=example)
-    for path, written in write_workspace(folder, (url or example).strip()):
+    recognised = None
+    if url and is_new:
+        say("Asking the agent which protocol it speaks.")
+        recognised = recognise_address(url.strip())
+        say(
+            f"It speaks {recognised.protocol}."
+            if recognised
+            else "None was recognised, so the target is `http`."
+        )
+    for path, written in write_workspace(folder, (url or example).strip(), recognised):
         say(f"{'wrote' if written else 'kept '} {path}")
     where = "" if folder == Path() else f" in {folder}"
     say(f"Next{where}: run `tui-eval check --connect`, and fit tui-eval.yaml to what it shows.")

@@ -1,24 +1,33 @@
 """Writes a first workspace."""
 
+import asyncio
 import json
+from contextlib import aclosing
 from pathlib import Path
 
 from tui_eval.model.errors import UsageError
 from tui_eval.model.settings import valid_url
 from tui_eval.operations.location import CONFIG_NAME
+from tui_eval.operations.recognition import Recognised, recognise
+from tui_eval.redaction import Masker
 from tui_eval.schemas import schema_text
+from tui_eval.targets.endpoint_options import EndpointOptions
+from tui_eval.targets.http import HttpTarget
 
-_CONFIG = """\
-# yaml-language-server: $schema=.schemas/config.json
-targets:
-  agent:
+_PLAIN_TARGET = """\
     type: http
     url: {url}
     body:
       message: ${{message}}
       session_id: ${{session}}   # ties a case's turns together; use the key that your agent reads
     answer: answer   # where the reply has the answer, as a JMESPath
-    # transcript: {{path: messages, format: openai}}   # where it has the tool calls; tool checks need it
+    # transcript: {{path: messages, format: openai}}   # where it has the tool calls; tool checks need it"""
+
+_CONFIG = """\
+# yaml-language-server: $schema=.schemas/config.json
+targets:
+  agent:
+{target}
     # headers:
     #   Authorization: Bearer ${{env.AGENT_TOKEN}}
     # sandbox: true   # only where confirmed writes do no harm
@@ -52,14 +61,33 @@ expects:
 """
 
 
-def write_workspace(folder: Path, url: str) -> list[tuple[Path, bool]]:
-    """Each file, and whether it was written. One that is already there is left alone."""
+def recognise_address(url: str) -> Recognised | None:
+    _require_url(url)
+    options = EndpointOptions(type="http", url=url, answer="answer")
+
+    async def ask() -> Recognised | None:
+        async with aclosing(HttpTarget(options, Path(), Masker())) as target:
+            return await recognise(target)
+
+    return asyncio.run(ask())
+
+
+def _require_url(url: str) -> None:
     try:
         valid_url(url)
     except ValueError:
         raise UsageError(f"{url} is not a URL.", "Start it with http:// or https://.") from None
+
+
+def write_workspace(folder: Path, url: str, recognised: Recognised | None = None) -> list[tuple[Path, bool]]:
+    """Each file, and whether it was written. One that is already there is left alone."""
+    _require_url(url)
+    if recognised:
+        target = "\n".join(f"    {line}" for line in recognised.lines())
+    else:
+        target = _PLAIN_TARGET.format(url=json.dumps(url, ensure_ascii=False))
     files = {
-        CONFIG_NAME: _CONFIG.format(url=json.dumps(url, ensure_ascii=False)),
+        CONFIG_NAME: _CONFIG.format(target=target),
         "scenarios/first.yaml": _SCENARIO,
         "data/.gitignore": "results.db*\n",
         **{f".schemas/{name}.json": schema_text(name) for name in ("config", "scenario", "rubric")},

@@ -1,5 +1,6 @@
 """Tries everything that a workspace connects to, and says what each answered."""
 
+import json
 import secrets
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing
@@ -19,14 +20,17 @@ from tui_eval.model.substitution import literal, substitute
 from tui_eval.model.text import counted, duration
 from tui_eval.model.trace import Trace
 from tui_eval.model.values import shown
+from tui_eval.operations.recognition import GREETING, recognise
+from tui_eval.operations.reply_formats import transcript_in
 from tui_eval.scenario.model import Scenario
 from tui_eval.suite.scenarios import LoadedCase
 from tui_eval.suite.workspace import Workspace
-from tui_eval.targets.base import CaseContext, Connection, Target, TaskTarget
+from tui_eval.targets.base import CaseContext, Connection, Conversation, Target, TaskTarget
+from tui_eval.targets.http import HttpConversation, HttpTarget
 from tui_eval.targets.parameters import TargetParameters
 from tui_eval.traces.answers import settled
 
-GREETING = "Hello"
+_SIGNS_OF_ANOTHER_PROTOCOL = ("http_error", "bad_reply")
 _BRIEF = {"goal": "Find out when the shop opens."}
 _SAMPLE = {
     "question": "What is 2 + 3?",
@@ -93,8 +97,31 @@ async def _probe_target(workspace: Workspace, name: str, cases: list[LoadedCase]
         else:
             yield "no case uses it"
             return
-        async for line in _probe_turn(workspace, in_role, scenario):
-            yield line
+        try:
+            async for line in _probe_turn(workspace, in_role, scenario):
+                yield line
+        except FaultError as fault:
+            if isinstance(in_role, HttpTarget) and fault.cause in _SIGNS_OF_ANOTHER_PROTOCOL:
+                for line in await _fitting_settings(in_role):
+                    yield line
+            raise
+
+
+async def _fitting_settings(target: HttpTarget) -> list[str]:
+    """The settings that its address calls for, if the target has others."""
+    options = target.options
+    recognised = await recognise(target, own_body_first=options.type == "http")
+    if recognised is None:
+        return []
+    fitting = recognised.settings
+    has_same_type = fitting["type"] == options.type
+    if has_same_type and options.type != "http":
+        return []
+    present = options.model_dump(include={"body": True, "transcript": {"format", "path"}})
+    if has_same_type and all(fitting[key] == value for key, value in present.items()):
+        return []
+    advice = "use these keys in place of its own type, url, body, answer, stream and transcript"
+    return [f"recognised: {recognised.protocol}; {advice}:", *recognised.lines()]
 
 
 def _parameters_for(workspace: Workspace, target: str, cases: list[LoadedCase]) -> Json:
@@ -113,6 +140,7 @@ def _parameters_for(workspace: Workspace, target: str, cases: list[LoadedCase]) 
 async def _probe_turn(workspace: Workspace, target: Connection, scenario: Scenario) -> AsyncIterator[str]:
     key = idempotency_key(secrets.token_hex(8), scenario.id, None, 1)
     case = CaseContext(scenario, {}, target.options.timeout, key)
+    conversation = None
     if isinstance(target, TaskTarget):
         trace = await target.submit(case)
     else:
@@ -125,11 +153,19 @@ async def _probe_turn(workspace: Workspace, target: Connection, scenario: Scenar
     trace = workspace.masker.learning(workspace.sensitive_keys, trace).mask(trace)
     recording = scenario.input.recording
     yield f"read: {recording}" if recording else f"sent: {GREETING}"
-    for line in _describe(trace):
+    for line in _describe(trace, _how_to_see_calls(target, conversation)):
         yield line
 
 
-def _describe(trace: Trace) -> Iterator[str]:
+def _how_to_see_calls(target: Connection, conversation: Conversation | None) -> str:
+    if target.options.type == "a2a":
+        return "A2A has no calls, so add a `transcript` of the agent's spans"
+    if isinstance(conversation, HttpConversation) and (found := transcript_in(conversation.last_reply)):
+        return f"add `transcript: {json.dumps(found)}`"
+    return "add `transcript`"
+
+
+def _describe(trace: Trace, how_to_see_calls: str) -> Iterator[str]:
     turn = trace.turns[-1]
     if trace.task:
         yield f"task {trace.task.id}: {trace.task.state}, {counted(len(trace.task.audit), 'audit event')}"
@@ -145,7 +181,7 @@ def _describe(trace: Trace) -> Iterator[str]:
         status = f" ({call.status})" if call.status in ("error", "incomplete") else ""
         yield f"call: {call.name} {shown(call.arguments)} -> {shown(call.result)}{status}"
     if not trace.tool_executions:
-        unseen = "calls: not shown, so tool checks will be ERROR; add `transcript`"
+        unseen = f"calls: not shown, so tool checks will be ERROR; {how_to_see_calls}"
         yield "calls: none" if turn.calls_observed else unseen
     if context := trace.caller_context:
         yield f"caller: tenant {context.tenant_id}, user {context.user_id}"

@@ -7,7 +7,19 @@ from tui_eval.model.config import TargetSettings
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import Connection
 
-TYPES = ("http", "pi_gateway", "ag_ui", "langgraph", "adk", "python", "mcp", "task_api", "recorded")
+TYPES = (
+    "http",
+    "pi_gateway",
+    "ag_ui",
+    "langgraph",
+    "adk",
+    "a2a",
+    "ai_sdk",
+    "python",
+    "mcp",
+    "task_api",
+    "recorded",
+)
 
 
 def options_of(type_name: str) -> type[TargetSettings]:

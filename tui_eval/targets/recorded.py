@@ -19,9 +19,9 @@ from tui_eval.targets.live_steps import StepFeed
 from tui_eval.traces import Format, TraceError, read_trace
 from tui_eval.traces.answers import closing_calls, handed_off
 
-_MESSAGE_LISTS = ("openai", "responses", "anthropic", "langchain", "adk")
+_MESSAGE_LISTS = ("openai", "responses", "anthropic", "langchain", "adk", "ai_sdk")
 _UNANSWERED = Turn(user="", ending="unfinished")
-_STREAMED = ("ag_ui", "langchain", "adk")
+_STREAMED = ("ag_ui", "langchain", "adk", "a2a", "ai_sdk")
 
 
 class Options(TargetSettings):

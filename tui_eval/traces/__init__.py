@@ -10,7 +10,9 @@ from tui_eval.model.user_patterns import UserPattern
 from tui_eval.traces.builder import TraceBuilder
 from tui_eval.traces.content import TraceError
 
-Format = Literal["pi", "openai", "responses", "anthropic", "ag_ui", "langchain", "adk", "otel"]
+Format = Literal[
+    "pi", "openai", "responses", "anthropic", "ag_ui", "langchain", "adk", "a2a", "ai_sdk", "otel"
+]
 """Each names a module here with `read(data, builder)`."""
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
