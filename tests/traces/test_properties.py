@@ -53,6 +53,8 @@ def assert_storable_or_refused(format, data):
 @every_format
 @given(exchanges=conversations())
 def test_a_conversation_reads_back_the_same(format, exchanges):
+    if format == "a2a":  # It has no calls.
+        exchanges = [Exchange(each.user, [], each.answer) for each in exchanges]
     assert_same(read_trace(format, list(getattr(writers, format)(exchanges))), exchanges)
 
 

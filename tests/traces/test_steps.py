@@ -36,7 +36,7 @@ def replies(turn):
     return [step for step in turn.steps if isinstance(step, ModelReply)]
 
 
-@pytest.mark.parametrize("format", [each for each in get_args(Format) if each != "ag_ui"])
+@pytest.mark.parametrize("format", [each for each in get_args(Format) if each not in ("ag_ui", "a2a")])
 @given(exchanges=conversations())
 def test_every_format_shows_which_calls_were_requested_together(format, exchanges):
     trace = read_trace(format, list(getattr(writers, format)(exchanges)))

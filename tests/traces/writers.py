@@ -202,3 +202,33 @@ def adk(exchanges):
         yield event(
             "agent", [{"text": each.answer}], usageMetadata=usage, modelVersion="m", finishReason="STOP"
         )
+
+
+def ai_sdk(exchanges):
+    def text(said):
+        return [{"type": "step-start"}, {"type": "text", "text": said}]
+
+    for each in exchanges:
+        yield {"role": "user", "parts": [{"type": "text", "text": each.user}]}
+        parts = []
+        for calls in each.replies:
+            parts += text("Wait.")
+            for c in calls:
+                outcome = {"state": "output-available", "input": c.arguments, "output": c.result}
+                parts.append({"type": f"tool-{c.name}", "toolCallId": c.id, **outcome})
+        metadata = {"model": "m", "totalUsage": {"inputTokens": 5, "outputTokens": 2}}
+        yield {"role": "assistant", "parts": [*parts, *text(each.answer)], "metadata": metadata}
+
+
+def a2a(exchanges):
+    """The protocol has no calls."""
+    for number, each in enumerate(exchanges):
+        task = {
+            "id": f"t{number}",
+            "contextId": "c",
+            "status": {"state": "TASK_STATE_COMPLETED"},
+            "history": [{"messageId": f"m{number}", "role": "ROLE_USER", "parts": [{"text": each.user}]}],
+            "artifacts": [{"artifactId": "a", "parts": [{"text": each.answer}]}],
+            "metadata": {"usage": {"input_tokens": 5, "output_tokens": 2}},
+        }
+        yield {"result": {"task": task}}

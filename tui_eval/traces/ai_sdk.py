@@ -89,7 +89,7 @@ def tell_parts(parts: list[Json], builder: TraceBuilder) -> str:
     answer = ""
     for step in split_into_steps(parts):
         text = _tell_step(step, builder)
-        if text.strip() or any(map(is_call, step)):
+        if text.strip() or not answer or any(map(is_call, step)):
             answer = text
     return answer
 
