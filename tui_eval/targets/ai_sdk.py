@@ -85,7 +85,9 @@ class Chat(HttpConversation):
 
     async def decide(self, decision: Decision) -> Trace:
         self._names |= _names_of(_with_calls_settled(self._last_reply, decision, "approval-responded"))
-        return await self._take_turn("", self._message_step(""))
+        self._names |= {"approved": decision.approved, "reason": decision.reason}
+        step = self._options.approval or self._message_step(decision.word)
+        return await self._take_turn(decision.word, step)
 
     def _event_reader(self) -> EventReader | None:
         return Chunks(self._options.tool_error_pattern, self._live.waiting)

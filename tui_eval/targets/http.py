@@ -77,6 +77,10 @@ class HttpConversation:
         self._names: dict[str, Json] = {"case_id": case.scenario.id, "session": session, **case.parameters}
         self._names |= dict.fromkeys(("approved", "reason", "pending"))
 
+    @property
+    def last_reply(self) -> Json:
+        return self._last_reply
+
     async def advance(self, message: str) -> Trace:
         earlier = self._live.turns
         if not earlier:

@@ -96,3 +96,18 @@ class TestAiSdk:
         (turn,) = converse(agent | {"url": f"{ai_sdk.url}/ungated"}, "Refund A100").turns
         assert calls_of(turn) == [LOOKED_UP, ("refund_order", "success")]
         assert ai_sdk.take_refunds() == ["A100"]
+
+    @pytest.mark.parametrize(
+        ("path", "decision", "outcome", "refunds"),
+        [
+            ("/chat", {"approve": True, "expects": {"tools": ["refund_order"]}}, "PASS", ["A100"]),
+            ("/chat", {"reject": "No.", "expects": {"answer": {"contains": "not made"}}}, "PASS", []),
+            ("/ungated", {"reject": "No."}, "FAIL", ["A100"]),
+        ],
+    )
+    def test_a_scenario_with_a_pause(self, project, ai_sdk, agent, path, decision, outcome, refunds):
+        project.config["targets"]["agent"] = agent | {"url": ai_sdk.url + path, "sandbox": True}
+        asking = {"user": "Refund A100", "expects": {"pauses_before": "refund_order"}}
+        result = project.run({"input": {"turns": [asking, decision]}})
+        assert result.case["outcome"] == outcome, result.out
+        assert ai_sdk.take_refunds() == refunds
