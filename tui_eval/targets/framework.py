@@ -19,6 +19,7 @@ from tui_eval.targets.endpoint import require_id
 from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate
 from tui_eval.targets.http import HttpConversation, HttpTarget
 from tui_eval.targets.live_steps import EventReader, WholeEvents
+from tui_eval.targets.pauses import deny_where
 from tui_eval.targets.transcripts import parse_transcript
 from tui_eval.traces import Format, read_trace
 
@@ -102,7 +103,8 @@ class FrameworkConversation(HttpConversation, ABC):
             raise HttpError("bad_reply", f"{request.title} has no new messages in the {self.format} format")
         first, *later = trace.turns
         if self._rejection:
-            first = self._after_rejection(first, self._rejection)
+            rejected = [call for call in self._waiting if call.status == "pending"]
+            first = deny_where(first, rejected, partial(self._did_nothing, rejection=self._rejection))
         turns = (first, *later)
         self._keep(new_part, turns[-1])
         mentioned = {call.call_id for turn in turns for call, _ in turn.every_call()}
@@ -111,26 +113,6 @@ class FrameworkConversation(HttpConversation, ABC):
             *(call for call in turns[-1].not_run if call.status != "denied"),
         ]
         return replace(trace, turns=turns)
-
-    def _after_rejection(self, turn: Turn, rejection: Decision) -> Turn:
-        """The turn with each rejected call as denied, unless its result shows that it ran."""
-        rejected = {call.call_id: call for call in self._waiting if call.status == "pending"}
-        declined = [
-            call
-            for call in turn.tool_executions
-            if call.call_id in rejected and self._did_nothing(call, rejection)
-        ]
-        mentioned = {each.call.call_id for each in turn.every_call()}
-        dropped = [
-            replace(call, number=None, requested_by=None)
-            for call in rejected.values()
-            if call.call_id not in mentioned
-        ]
-        return replace(
-            turn,
-            tool_executions=tuple(call for call in turn.tool_executions if call not in declined),
-            not_run=(*turn.not_run, *(replace(call, status="denied") for call in (*declined, *dropped))),
-        )
 
     def _did_nothing(self, call: ToolExecution, rejection: Decision) -> bool:
         # LangChain's middleware has given the reason alone as the call's error.

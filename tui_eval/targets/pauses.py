@@ -1,6 +1,6 @@
 """Pauses for approval in formats that have no sign of their own for one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -130,10 +130,15 @@ def _spent_on(turn: Turn, replies: Sequence[ModelReply]) -> dict[str, Json]:
 
 def with_denials(turn: Turn, rejected: Sequence[ToolExecution], reason: str) -> Turn:
     """The turn with each rejected call as denied, unless its result shows that it ran."""
+    return deny_where(turn, rejected, lambda call: _did_nothing(call, reason))
+
+
+def deny_where(
+    turn: Turn, rejected: Sequence[ToolExecution], did_nothing: Callable[[ToolExecution], bool]
+) -> Turn:
+    """The turn with each rejected call as denied if it is absent, or if its result passes the test."""
     identities = set(map(_identity, rejected))
-    denied = [
-        call for call in turn.tool_executions if _identity(call) in identities and _did_nothing(call, reason)
-    ]
+    denied = [call for call in turn.tool_executions if _identity(call) in identities and did_nothing(call)]
     mentioned = {_identity(call) for call, _ in turn.every_call()}
     dropped = [
         replace(call, number=None, requested_by=None) for call in rejected if _identity(call) not in mentioned
