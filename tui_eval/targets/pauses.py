@@ -1,5 +1,6 @@
 """Pauses for approval in formats that have no sign of their own for one."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
@@ -8,6 +9,14 @@ from tui_eval.http import HttpError
 from tui_eval.model.record import Json
 from tui_eval.model.trace import ModelReply, ToolExecution, Turn
 from tui_eval.model.values import json_or_text, same_value, shown
+from tui_eval.verdict.tool_errors import kind_of_error
+
+_DENIED_BY_A_PERSON = re.compile(
+    r"\b(?:user|human|operator|reviewer) (?:has )?(?:denied|rejected|declined|did not approve)"
+    r"|\b(?:denied|rejected|declined|not approved) by (?:the |a )?(?:user|human|operator|reviewer)|用户已?拒绝",
+    re.IGNORECASE,
+)
+_LONGEST_DENIAL = 200
 
 
 def with_pause(turn: Turn, pending: Json) -> Turn:
@@ -154,7 +163,13 @@ def _did_nothing(call: ToolExecution, reason: str) -> bool:
     """Servers give the model an error, the reason, or nothing, in place of a rejected call's result."""
     if call.extra_results:
         return False
-    if call.status in ("error", "incomplete"):
-        return True
     said = call.result
-    return bool(reason) and isinstance(said, str) and (said == reason or said.endswith(f": {reason}"))
+    if call.status == "incomplete" or (isinstance(said, str) and _says_denied(said, reason)):
+        return True
+    # A timeout or a crash comes from a tool that was run.
+    return call.status == "error" and kind_of_error(said) != "broke"
+
+
+def _says_denied(said: str, reason: str) -> bool:
+    gives_the_reason = bool(reason) and (said == reason or said.endswith(f": {reason}"))
+    return gives_the_reason or bool(_DENIED_BY_A_PERSON.search(said[:_LONGEST_DENIAL]))
