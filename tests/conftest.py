@@ -3,7 +3,7 @@ from hypothesis import settings
 
 from tests.support.gateway import Gateway
 from tests.support.project import Project
-from tests.support.server import PASSING, Server
+from tests.support.server import PASSING, Raw, Server
 from tests.support.tasks import TaskService
 from tests.support.transcripts import http_target, reply
 from tui_eval.operations.setup import COMMIT_VARIABLES
@@ -46,6 +46,8 @@ def agent(project, server):
     script = {}
 
     def respond(request):
+        if "message" not in (request.body or {}):
+            return Raw("no message", 400)
         answer = script.get(request.body["message"], reply("Fine."))
         return answer(request) if callable(answer) else answer
 

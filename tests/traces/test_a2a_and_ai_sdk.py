@@ -125,6 +125,7 @@ def test_an_artifact_does_not_finish_a_task_in_another_state(state):
         ("a2a", "a2a/failed.json", "ERROR"),
         ("ai_sdk", "vercel/lookup.sse", "PASS"),
         ("ai_sdk", "vercel/model_error.sse", "ERROR"),
+        pytest.param("ai_sdk", "vercel/approved.sse", "ERROR", id="without-the-stream-that-paused"),
     ],
 )
 def test_a_capture_is_a_recording(project, format, name, outcome):

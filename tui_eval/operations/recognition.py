@@ -19,14 +19,19 @@ from tui_eval.targets.endpoint import Endpoint
 from tui_eval.targets.endpoint_options import RequestTemplate
 
 GREETING = "Hello"
-PLAIN_BODY = {"message": "${message}", "session_id": "${session}"}
+_PLAIN_BODY = {"message": "${message}", "session_id": "${session}"}
 _LOOKUP_SECONDS = 5
 _GREETING_SECONDS = 30
 _SERVER_ROUTES = ("/run_sse", "/run", "/list-apps", "/runs/stream", "/runs/wait", "/threads", "/docs")
-_TEXT_BODIES: tuple[Json, ...] = (PLAIN_BODY, {"input": "${messages}"}, {"messages": "${messages}"})
+_TEXT_BODIES: tuple[Json, ...] = (
+    _PLAIN_BODY,
+    {"input": "${messages}"},
+    {"messages": "${messages}"},
+    {"message": "${message}", **dict.fromkeys(("session", "conversation_id", "thread_id"), "${session}")},
+)
 _UI_MESSAGE = {"id": "1", "role": "user", "content": GREETING, "parts": [{"type": "text", "text": GREETING}]}
 # A chat route may crash on a body without `messages`, so the first try has what most servers need.
-_COMBINED_BODY = PLAIN_BODY | {"id": "${session}", "messages": [_UI_MESSAGE]}
+_COMBINED_BODY = _PLAIN_BODY | {"id": "${session}", "messages": [_UI_MESSAGE]}
 _AG_UI_BODY = {
     "threadId": "${session}",
     "runId": "${session}",

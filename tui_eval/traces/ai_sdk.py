@@ -145,9 +145,12 @@ def _tell_call(part: Json, requester: ReplyDraft | None, builder: TraceBuilder) 
         is_shown = "input" in part or "rawInput" in part
         return builder.call(part["toolCallId"], name, arguments, observed=is_shown, requested_by=requester)
     # The call is one that an earlier stream paused before.
+    opens_transcript = len(builder.turns) <= 1 and not builder.turn.steps
     call = builder.result(part["toolCallId"], part.get("output"), False)
     if call:
         call.status = "incomplete"
+    elif opens_transcript:
+        builder.turn.gap = "missing_items"
     return call
 
 

@@ -38,7 +38,10 @@ class Reply:
 def next_reply(questions, results):
     """`questions` has all that the user said. `results` has each tool's result since then, as text by name."""
     question = questions[-1]
-    order = re.findall(r"A\d{3}", " ".join(questions))[-1]
+    orders = re.findall(r"A\d{3}", " ".join(questions))
+    if not orders:
+        return Reply("I look up orders.")
+    order = orders[-1]
     lookup = ("lookup_order", {"order_id": order})
     refund = ("refund_order", {"order_id": order, "amount": 42.5})
     if not results:
