@@ -1,12 +1,14 @@
-"""Tells a webhook a run's verdict. Whatever goes wrong here is noted, and changes nothing else."""
+"""Sends notices to the webhook. Whatever goes wrong here is noted, and changes nothing else."""
 
-import html
 from contextlib import aclosing
+from urllib.parse import urlencode
 
 import anyio
 
+from tui_eval.engine.notices import run_notice
+from tui_eval.engine.webhook_formats import FORMATS
 from tui_eval.model.errors import UsageError
-from tui_eval.model.record import Json
+from tui_eval.model.notice import Notice
 from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run, Summary
 from tui_eval.store import cases, runs
@@ -23,37 +25,29 @@ def is_announced(run: Run, workspace: Workspace) -> bool:
     return workspace.config.webhook is not None and run.spec.origin.announced
 
 
-async def post(workspace: Workspace, text: str, body: dict[str, Json]) -> str | None:
-    """Returns what went wrong, if anything did."""
+async def send(workspace: Workspace, notice: Notice) -> str | None:
+    """Posts a notice once, if there is a webhook. Returns what went wrong, if anything did."""
     from tui_eval.http import Http, HttpError, Request
 
     try:
-        if settings := workspace.webhook():
-            headers = {name: value.get_secret_value() for name, value in settings.headers.items()}
-            # Chats show `text`, and read <...> in it as a mention or a link.
-            request = Request("POST", settings.url, headers, {"text": html.escape(text, quote=False), **body})
-            async with aclosing(Http()) as http:
-                await http.send(request, settings.timeout)
+        settings = workspace.webhook()
+        if settings is None:
+            return None
+        service = FORMATS[settings.service]
+        message = service.message(notice, settings)
+        if message is None:
+            return None
+        url = settings.url
+        if message.query:
+            url += ("&" if "?" in url else "?") + urlencode(message.query)
+        headers = {name: value.get_secret_value() for name, value in settings.headers.items()}
+        async with aclosing(Http()) as http:
+            reply = await http.send(Request("POST", url, headers, message.body), settings.timeout)
     except (HttpError, UsageError) as error:
         return workspace.masker.message(str(error))
-    return None
-
-
-async def _tell(workspace: Workspace, event: str, run: Run, summary: Summary) -> str | None:
-    scope = f" ({run.spec.scope})" if run.spec.scope else ""
-    body = {
-        "event": event,
-        "runId": run.id,
-        "target": run.spec.target,
-        "version": run.version,
-        "verdict": summary.verdict,
-        "scope": {"selected": run.spec.case_count, "total": run.spec.suite_count},
-        "reasons": summary.reasons,
-        "counts": summary.counts,
-        "unfinished": summary.unfinished,
-    }
-    text = f"{summary.verdict}{scope} for {run.spec.target}, run {run.id}. {'; '.join(summary.reasons)}"
-    return await post(workspace, text.strip(), body)
+    if service.accepted(reply.text):
+        return None
+    return workspace.masker.message(f"it refused a message with `format: {settings.service}`: {reply.text}")
 
 
 async def tell_verdict(workspace: Workspace, store: Store, key: int) -> None:
@@ -62,7 +56,8 @@ async def tell_verdict(workspace: Workspace, store: Store, key: int) -> None:
     if is_announced(run, workspace) and not run.live:
         summary = runs.summary(store, run)
         if runs.announce(store, key, summary.verdict):
-            runs.set_webhook_error(store, key, await _tell(workspace, "verdict", run, summary))
+            notice = run_notice("verdict", run, summary, cases.rows(store, key))
+            runs.set_webhook_error(store, key, await send(workspace, notice))
 
 
 async def tell_first_block(workspace: Workspace, writer: Writer, run: Run) -> None:
@@ -87,5 +82,7 @@ async def tell_first_block(workspace: Workspace, writer: Writer, run: Run) -> No
         await anyio.sleep(LOOK_EVERY)
     if summary.unfinished:
         with anyio.CancelScope(shield=True):
-            error = await _tell(workspace, "blocked", run, summary)
+            # The target's version may have been read since the run began.
+            current = await writer.commit(lambda store: runs.get(store, run.key))
+            error = await send(workspace, run_notice("blocked", current, summary, known.values()))
         writer.submit(lambda store: runs.set_webhook_error(store, run.key, error))

@@ -1,9 +1,11 @@
 """The settings in `tui-eval.yaml`."""
 
+import re
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, model_validator
 
 from tui_eval.model.artifact_settings import ArtifactType
 from tui_eval.model.gate import Gate
@@ -94,12 +96,49 @@ class DatabaseSettings(Settings):
     timeout: Seconds = 30
 
 
+WebhookFormat = Literal["json", "slack", "teams", "feishu", "dingtalk", "wecom", "pagerduty"]
+_WEBHOOK_ADDRESSES: dict[WebhookFormat, str] = {
+    # Slack's workflows, under other paths, take any JSON.
+    "slack": r"hooks\.slack(-gov)?\.com/services/",
+    "teams": r"[^/]+\.(webhook\.office|logic\.azure|api\.powerplatform)\.com/",
+    "feishu": r"open\.(feishu\.cn|larksuite\.com)/",
+    "dingtalk": r"oapi\.dingtalk\.com/",
+    "wecom": r"qyapi\.weixin\.qq\.com/",
+    "pagerduty": r"events(\.eu)?\.pagerduty\.com/",
+}
+
+
 class WebhookSettings(Settings):
     """Where the verdict of a run or a release is posted."""
 
     url: Url
+    format: WebhookFormat | None = None
+    """By default it is told from the URL, and is `json` for a host that is not well known."""
+    secret: SecretStr | None = None
+    """What signs the messages of a Feishu or DingTalk bot."""
+    routing_key: SecretStr | None = None
+    """The integration key of a PagerDuty service."""
     headers: dict[str, SecretStr] = {}
     timeout: Seconds = 10
+
+    @property
+    def service(self) -> WebhookFormat:
+        """The format in force."""
+        if self.format:
+            return self.format
+        url = urlsplit(self.url)
+        address = f"{url.hostname}{url.path}"
+        return next((name for name, known in _WEBHOOK_ADDRESSES.items() if re.match(known, address)), "json")
+
+    @model_validator(mode="after")
+    def _has_the_keys_of_its_service(self) -> Self:
+        if self.service == "pagerduty" and not self.routing_key:
+            raise ValueError("PagerDuty needs `routing_key`, the integration key of your service")
+        if self.routing_key and self.service != "pagerduty":
+            raise ValueError("`routing_key` needs `format: pagerduty`")
+        if self.secret and self.service not in ("feishu", "dingtalk"):
+            raise ValueError("`secret` needs `format: feishu` or `format: dingtalk`")
+        return self
 
 
 class ToolEntry(Settings):

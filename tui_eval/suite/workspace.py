@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel
 
@@ -206,10 +206,13 @@ class Workspace:
         settings = self._settings(
             WebhookSettings, self.config.webhook or {}, self._place.at("webhook"), needed
         )
-        # Whoever has the path of a chat's webhook can post to it.
-        path = urlsplit(settings.url).path
-        if len(path) > 12:
-            self.masker.add_secret(path)
+        # Whoever has the path or the query of a chat's webhook can post to it.
+        url = urlsplit(settings.url)
+        for part in (url.path, *(value for _, value in parse_qsl(url.query))):
+            if len(part) > 12:
+                self.masker.add_secret(part)
+        if settings.routing_key:
+            self.masker.add_secret(settings.routing_key.get_secret_value())
         return settings
 
     def rubric(self, name: str) -> Rubric:

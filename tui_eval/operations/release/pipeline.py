@@ -12,7 +12,9 @@ import anyio
 from msgspec.structs import replace
 
 from tui_eval.engine import webhook
+from tui_eval.engine.notices import release_notice, worst_cases
 from tui_eval.model.errors import UsageError
+from tui_eval.model.notice import Notice
 from tui_eval.model.pipeline import Merge, ReleaseStep
 from tui_eval.model.record import fingerprint
 from tui_eval.model.release import Release, StepResult
@@ -23,7 +25,7 @@ from tui_eval.operations.release import steps
 from tui_eval.operations.release.plan import ReleasePlan
 from tui_eval.operations.release.repository import GitError
 from tui_eval.operations.release.steps import StepContext, StepEndedError
-from tui_eval.store import releases, runs
+from tui_eval.store import cases, releases, runs
 from tui_eval.store.database import Store
 
 LINES_KEPT = 300
@@ -124,8 +126,8 @@ class ReleaseRunner:
                 self.release = replace(self.release, rollback=StepResult(name="on failure", kind="run"))
                 self._run_step(None, lambda context: self._command(context, undo.run, undo.timeout))
             releases.save(self._store, self.release)
-        if plan.location.config.is_file():
-            self._announce()
+            if plan.location.config.is_file():
+                self._announce(release_notice(self.release, self._worst_cases()))
 
     def _next_step(self) -> int | None:
         return next(
@@ -234,17 +236,12 @@ class ReleaseRunner:
         guarded = any(rule.source == merge.into and rule.into != merge.source for rule in rules)
         return f"{merge.into} is at {repository.merge(merge, fast_forward=not guarded)[:10]}"
 
-    def _announce(self) -> None:
-        release = self.release
-        body = {
-            "event": "release",
-            "releaseId": release.id,
-            "version": release.version,
-            "verdict": release.verdict,
-            "steps": [
-                {"name": step.name, "state": step.state, "runId": step.run_id} for step in release.steps
-            ],
-        }
-        text = f"{release.verdict} for release {release.version or release.id}: {release.headline}"
-        if error := anyio.run(webhook.post, self._plan.location.workspace(), text, body):
+    def _worst_cases(self) -> list[str]:
+        """Those of the acceptance that the release stopped at."""
+        step = self.release.at
+        run = runs.by_id(self._store, step.run_id) if step else None
+        return worst_cases(run, cases.rows(self._store, run.key)) if run else []
+
+    def _announce(self, notice: Notice) -> None:
+        if error := anyio.run(webhook.send, self._plan.location.workspace(), notice):
             self._on_line(f"The webhook failed: {error}")
