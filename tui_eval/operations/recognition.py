@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 from uuid import uuid4
@@ -138,7 +138,9 @@ class _Inquiry:
         headers = {"accept": "text/event-stream, application/json, */*", **request.headers}
         try:
             request = Request(request.method, request.url, headers, request.body)
-            return await self._target.http.send(request, timeout, self._target.new_cookies())
+            # A server may drop a connection after a request that it could not read, so none is used again.
+            async with aclosing(self._target.new_client()) as http:
+                return await http.send(request, timeout, self._target.new_cookies())
         except HttpError as error:
             if error.failure == "timeout" or error.status == 429:
                 raise

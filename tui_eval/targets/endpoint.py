@@ -87,6 +87,10 @@ class Endpoint(Target):
             await self._log_in(after=0)
         return self._identity
 
+    def new_client(self) -> Http:
+        """A client that shares no connection with the target's own. The caller closes it."""
+        return Http(self._tls)
+
     def new_cookies(self) -> Cookies:
         """A case's own jar, which starts with what the login set."""
         cookies = Cookies()
