@@ -28,6 +28,8 @@ class OriginRules(Record, frozen=True, kw_only=True, tag_field="kind"):
     can_be_baseline: ClassVar[bool] = True
     """A later run may be measured against this one without naming it."""
     can_be_pruned: ClassVar[bool] = True
+    can_be_latest: ClassVar[bool] = True
+    """`latest` and `previous` may mean this run."""
     counts_as_try: ClassVar[bool] = True
     """The agent's failures here hold back a pass in another run of the same build, and the other way round."""
     takes_submissions: ClassVar[bool] = False
@@ -36,6 +38,11 @@ class OriginRules(Record, frozen=True, kw_only=True, tag_field="kind"):
     """How often a job is tried after our own failure. With None, the failure stands or waits for `resume`."""
     judges_apart: ClassVar[bool] = False
     """Judging is claimed separately and has slots of its own, so that a slow judge holds up no attempt."""
+
+    @property
+    def allows_writes(self) -> bool:
+        """Whether a target that is a sandbox is sent the turns that write."""
+        return True
 
     @property
     def replays(self) -> str | None:
@@ -153,4 +160,23 @@ class MergeOrigin(OriginRules, frozen=True, kw_only=True, tag="merge"):
         return ShardGap(missing=missing, count=count) if missing else None
 
 
-Origin = PlainOrigin | ReleaseOrigin | RecheckOrigin | QueueOrigin | ShardOrigin | MergeOrigin
+class MonitorOrigin(OriginRules, frozen=True, kw_only=True, tag="monitor"):
+    """One round of a monitor. The monitor announces incidents, and keeps the verdict after second tries."""
+
+    monitor: int
+    """The monitor's key."""
+    round: int
+    writes: bool = False
+
+    label = "round"
+    announced = False
+    can_be_baseline = False
+    can_be_latest = False
+    counts_as_try = False
+
+    @property
+    def allows_writes(self) -> bool:
+        return self.writes
+
+
+Origin = PlainOrigin | ReleaseOrigin | RecheckOrigin | QueueOrigin | ShardOrigin | MergeOrigin | MonitorOrigin

@@ -47,8 +47,7 @@ def register(store: Store, run: int) -> int:
     sql = (
         "INSERT INTO runners (run, host, pid, started, heartbeat, steady_heartbeat) VALUES (?, ?, ?, ?, ?, ?)"
     )
-    pid = os.getpid()
-    return store.execute(sql, run, _host(), pid, _started(pid), time.time(), time.monotonic()).lastrowid or 0
+    return store.execute(sql, run, *this_process(), time.time(), time.monotonic()).lastrowid or 0
 
 
 def hand_over(store: Store, runner: int, pid: int) -> None:
@@ -74,10 +73,24 @@ def _silence(heartbeat: float, steady_heartbeat: float) -> float:
 
 
 def _alive(host: str, pid: int, started: float, silence: float) -> bool:
-    if host != _host():
+    lives = process_lives(host, pid, started)
+    if lives is None:
         return silence < SILENCE_SECONDS
+    return lives and silence < FROZEN_SECONDS
+
+
+def this_process() -> tuple[str, int, float | None]:
+    """The host, id and start of this process, which `process_lives` takes."""
+    pid = os.getpid()
+    return _host(), pid, _started(pid)
+
+
+def process_lives(host: str, pid: int, started: float) -> bool | None:
+    """Returns None for a process on another host."""
+    if host != _host():
+        return None
     now_started = _started(pid)
-    return now_started is not None and abs(now_started - started) < 2 and silence < FROZEN_SECONDS
+    return now_started is not None and abs(now_started - started) < 2
 
 
 def beat(store: Store, runner: int) -> bool:

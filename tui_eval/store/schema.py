@@ -117,6 +117,35 @@ CREATE TABLE calibrations (key INTEGER PRIMARY KEY, name TEXT NOT NULL, body TEX
 
 CREATE TABLE releases (id TEXT PRIMARY KEY, file TEXT NOT NULL, body TEXT NOT NULL);
 
+CREATE TABLE monitors (
+    key INTEGER PRIMARY KEY,
+    target TEXT NOT NULL,
+    selection TEXT NOT NULL,
+    host TEXT NOT NULL,                -- with the next two, the process that last took it up
+    pid INTEGER NOT NULL,
+    started REAL NOT NULL,
+    blips INTEGER NOT NULL DEFAULT 0,  -- in all its rounds
+    body TEXT NOT NULL,
+    UNIQUE (target, selection)
+);
+
+CREATE TABLE rounds (
+    key INTEGER PRIMARY KEY,
+    monitor INTEGER NOT NULL REFERENCES monitors ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    run_id TEXT NOT NULL,              -- the run may have been deleted since
+    body BLOB NOT NULL,
+    UNIQUE (monitor, number)
+);
+
+CREATE TABLE incidents (
+    key INTEGER PRIMARY KEY,
+    monitor INTEGER NOT NULL REFERENCES monitors ON DELETE CASCADE,
+    is_open INTEGER NOT NULL,
+    owes_alert INTEGER NOT NULL,       -- the webhook has yet to hear that it opened or closed
+    body TEXT NOT NULL
+);
+
 CREATE TABLE runners (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
