@@ -6,7 +6,9 @@ from functools import partial
 import anyio
 
 from tui_eval.backoff import backoff
-from tui_eval.http import Http, HttpError, Reply, Request
+from tui_eval.http import Http, HttpError, Reply, Request, error_message, failure_of
+from tui_eval.model.record import Json
+from tui_eval.model.values import json_or_text
 from tui_eval.lag import Stopwatch
 from tui_eval.rate_limit import RateLimit, is_turned_away
 
@@ -69,11 +71,34 @@ class Delivery:
             watch = Stopwatch()
             try:
                 with watch:
-                    return await self._http.send(request, self._timeout)
+                    reply = await self._http.send(request, self._timeout)
             except HttpError as error:
                 if error.failure != "timeout" or not watch.cut_short(self._timeout):
                     raise
+            else:
+                _raise_reported_error(reply)
+                return reply
         raise HttpError("timeout", f"the runner itself kept stalling while it waited for {request.title}")
+
+
+def _raise_reported_error(reply: Reply) -> None:
+    """OpenRouter sends HTTP 200 before the model answers, so a later failure has its status in the body."""
+    if '"error"' not in reply.text:
+        return
+    match json_or_text(reply.text):
+        case {"error": error} if error:
+            raise _as_http_error(reply, error)
+        case {"choices": [{"error": error}, *_]} if error:
+            raise _as_http_error(reply, error)
+        case {"choices": [{"finish_reason": "error"}, *_]}:
+            raise _as_http_error(reply, "the model failed before it had finished")
+
+
+def _as_http_error(reply: Reply, error: Json) -> HttpError:
+    code = error.get("code") if isinstance(error, dict) else None
+    status = code if code in range(400, 600) else None
+    message = f"{reply.request.title} reported an error: {error_message({'error': error})}"
+    return HttpError(failure_of(status), message, status)
 
 
 def _may_send_again(error: HttpError, tries: int) -> bool:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import anyio
 import msgspec
 
-from tui_eval.http import Http
 from tui_eval.judging.judge import Judge
 from tui_eval.judging.prompt import PROMPT_VERSION, Prompt
 from tui_eval.model.causes import finding
@@ -40,16 +40,17 @@ class Panel:
         rubric: Callable[[str], Rubric],
         masker: Masker,
         max_bytes: int,
+        root: Path,
     ) -> None:
-        self._http = Http()
-        self.judges = [Judge(name, options, self._http, masker) for name, options in judges.items()]
+        self.judges = [Judge(name, options, root, masker) for name, options in judges.items()]
         self._rubric = rubric
         self._max_bytes = max_bytes
         self._prompts: dict[str, Prompt] = {}
         self._fingerprints: dict[str, str] = {}
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        for judge in self.judges:
+            await judge.aclose()
 
     def prompt(self, rubric: str) -> Prompt:
         if rubric not in self._prompts:

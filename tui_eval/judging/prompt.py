@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from json import JSONDecodeError
 from typing import Literal, get_args
 
@@ -61,7 +62,9 @@ keys: "reason", one short sentence about this {subject}; "grade"; and "evidenceR
 name what you relied on. Those can be {references}."""
 # The shape is described and not shown: a weak model copies an example, and that would read as a grade.
 
-_WRAPPING = re.compile(r"\s*(?:<think>.*?</think>)?\s*(?:```[A-Za-z]*\s*(.*)```|(.*))\s*", re.DOTALL)
+_END_OF_THINKING = re.compile(r"</(?:think|thinking|thought|reasoning)>")
+_MOST_THINKING_TAGS = 16
+_FENCE = re.compile(r"```[A-Za-z]*(.*)```", re.DOTALL)
 
 
 class InvalidGradesError(Exception):
@@ -103,16 +106,18 @@ def _describe_metrics(rubric: Rubric) -> Iterator[str]:
 
 def parse_reply(text: str) -> Json:
     """The JSON of a reply, without any thinking before it or code fence around it."""
-    unwrapped = text
-    if match := _WRAPPING.fullmatch(text):
-        unwrapped = match[1] or match[2] or ""
-    try:
-        return parse_json(unwrapped, unique=True)
-    except JSONDecodeError:
-        start = one_line(text, 80) or "it is empty"
-        raise InvalidGradesError(f"the reply is not JSON: {start}") from None
-    except ValueError as error:
-        raise InvalidGradesError(f"invalid grades: {error}") from None
+    # The opening tag may have been in the chat template. A closing tag may be quoted, in thinking or in JSON.
+    tags = islice(_END_OF_THINKING.finditer(text), _MOST_THINKING_TAGS)
+    for start in (0, *(tag.end() for tag in tags)):
+        rest = text[start:].strip()
+        fenced = _FENCE.fullmatch(rest)
+        try:
+            return parse_json(fenced[1] if fenced else rest, unique=True)
+        except JSONDecodeError:
+            continue
+        except ValueError as error:
+            raise InvalidGradesError(f"invalid grades: {error}") from None
+    raise InvalidGradesError(f"the reply is not JSON: {one_line(text, 80) or 'it is empty'}")
 
 
 def _capitalise_grades(reply: Json) -> None:

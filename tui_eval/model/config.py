@@ -61,12 +61,23 @@ class TargetSettings(Settings):
     """Where the deployed version can be read."""
 
 
+class Tls(Settings):
+    """The PEM files of a private CA and a client certificate, relative to the workspace."""
+
+    ca: Text | None = None
+    cert: Text | None = None
+    key: Text | None = None
+
+
 class Price(Settings):
     """What a judge's model costs per million tokens."""
 
     input: Amount
     output: Amount
     cached_input: Amount | None = None
+    """By default the price of `input`."""
+    cache_write: Amount | None = None
+    """By default 1.25 times the price of `input`."""
 
 
 class JudgeSettings(Settings):
@@ -76,14 +87,19 @@ class JudgeSettings(Settings):
     base_url: Url
     model: Text
     api_key: SecretStr | None = None
+    headers: dict[str, SecretStr] = {}
+    """Added to each request. One of these replaces a header of the same name that `api_key` gives."""
+    tls: Tls | None = None
     timeout: Seconds = 60
     rate: Rate | None = None
     """The most requests that a runner sends in a minute."""
     price: Price | None = None
     temperature: Amount | None = None
     max_tokens: Annotated[int, Field(gt=0)] | None = None
+    response_format: Literal["json_schema", "json_object", "none"] | None = None
+    """How the host is asked to enforce JSON. By default, the strictest way that it accepts."""
     extra_body: dict[str, Json] = {}
-    """Merged into each request, such as `enable_thinking: false`."""
+    """Merged into each request, such as `enable_thinking: true`. A null removes a parameter."""
     label: str | None = None
     """Shown beside the judge's name everywhere."""
 

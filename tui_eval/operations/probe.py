@@ -22,6 +22,7 @@ from tui_eval.model.trace import Trace
 from tui_eval.model.values import shown
 from tui_eval.operations.recognition import GREETING, recognise
 from tui_eval.operations.reply_formats import transcript_in
+from tui_eval.operations.probe_judges import try_judges
 from tui_eval.scenario.model import Scenario
 from tui_eval.suite.scenarios import LoadedCase
 from tui_eval.suite.workspace import Workspace
@@ -32,16 +33,6 @@ from tui_eval.traces.answers import settled
 
 _SIGNS_OF_ANOTHER_PROTOCOL = ("http_error", "bad_reply")
 _BRIEF = {"goal": "Find out when the shop opens."}
-_SAMPLE = {
-    "question": "What is 2 + 3?",
-    "scenarioRequirements": ["Give the sum."],
-    "agentAnswer": "2 + 3 is 5.",
-    "toolEvidence": [
-        {"id": "tool-1", "name": "add", "arguments": {"a": 2, "b": 3}, "status": "success", "result": 5}
-    ],
-    "goldenFacts": [{"id": "fact-1", "field": "sum", "value": 5}],
-    "deterministicChecks": [],
-}
 
 
 @dataclass(frozen=True)
@@ -209,15 +200,7 @@ async def _probe_simulator(workspace: Workspace) -> AsyncIterator[str]:
 
 async def _probe_judges(workspace: Workspace) -> AsyncIterator[Probe]:
     try:
-        panel = open_panel(workspace)
+        async for title, ok, lines in try_judges(workspace):
+            yield Probe(f"judge {title}", ok, lines)
     except UsageError as error:
         yield Probe("judges", False, str(error).splitlines())
-        return
-    async with aclosing(panel):
-        package = Package(rubric="answer_v1", content=_SAMPLE)
-        for judge in panel.judges:
-            call = await judge.grade(
-                panel.prompt(package.rubric), package, msgspec.json.encode(_SAMPLE).decode(), 1
-            )
-            graded = f"{call.model} graded a correct sample {call.verdict} ({call.total}) in {duration(call.seconds)}"
-            yield Probe(f"judge {call.title}", call.error is None, [call.error or graded])

@@ -1,9 +1,11 @@
 """The model that plays the user. What it makes up is never passed on."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
-from tui_eval.http import Http, HttpError
+from tui_eval.http import HttpError
 from tui_eval.judging.client import ModelClient
+from tui_eval.judging.context import describe_cut
 from tui_eval.model.config import JudgeSettings
 from tui_eval.model.errors import FaultError
 from tui_eval.model.record import Json
@@ -18,10 +20,9 @@ _TRIES = 2
 class Simulator:
     """The configured model, which all of a run's simulated users share."""
 
-    def __init__(self, options: JudgeSettings) -> None:
+    def __init__(self, options: JudgeSettings, root: Path) -> None:
         self.options = options
-        self._http = Http()
-        self._client = ModelClient("the simulator", options, self._http)
+        self._client = ModelClient("the simulator", options, root)
 
     @property
     def title(self) -> str:
@@ -29,7 +30,7 @@ class Simulator:
         return f"{options.model} ({options.label})" if options.label else options.model
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        await self._client.aclose()
 
     async def next_message(
         self,
@@ -66,6 +67,9 @@ class Simulator:
         except HttpError as error:
             raise FaultError("simulator_unavailable", f"the simulated user did not answer: {error}") from None
         pay(completion.usage or Usage(input_tokens=0, output_tokens=0))
+        if completion.prompt_cut_to:
+            reason = describe_cut(completion.prompt_cut_to)
+            raise FaultError("simulator_unavailable", f"the simulated user did not read it all, as {reason}")
         utterance = read_utterance(completion)
         return None if utterance.done else utterance.message
 

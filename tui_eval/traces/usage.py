@@ -14,16 +14,26 @@ def provider_usage(counts: Json) -> Usage | None:
     read = counts.get("prompt_tokens", counts.get("input_tokens"))
     if read is None:
         return None
-    details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}
     # OpenAI counts cached tokens inside the input; Anthropic counts them beside it. A proxy may give both.
     cache_read = counts.get("cache_read_input_tokens") or 0
     cache_write = counts.get("cache_creation_input_tokens") or 0
     usage = Usage(
         input_tokens=int(read if "prompt_tokens" in counts else read + cache_read + cache_write),
         output_tokens=int(counts.get("completion_tokens", counts.get("output_tokens")) or 0),
-        cached_tokens=int(details.get("cached_tokens") or cache_read),
+        cached_tokens=int(_input_details(counts).get("cached_tokens") or cache_read),
     )
     return with_total(usage, counts.get("total_tokens"))
+
+
+def cache_write_tokens(counts: Json) -> int:
+    """The part of the input that was written to the provider's cache, which has a price of its own."""
+    if not isinstance(counts, dict):
+        return 0
+    return int(_input_details(counts).get("cache_write_tokens") or counts.get("cache_creation_input_tokens") or 0)
+
+
+def _input_details(counts: dict[str, Json]) -> Json:
+    return counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}
 
 
 def with_total(usage: Usage, total: Json) -> Usage:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Literal, Protocol, cast
+from urllib.parse import urlsplit
 
 from tui_eval.model.config import JudgeSettings
 from tui_eval.model.record import Json
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     from tui_eval.http import Request
 
 TYPES = ("openai_chat", "openai_responses", "anthropic")
+ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+AZURE_OPENAI_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com")
+_ENTRA_TOKEN_START = "eyJ"
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,9 @@ class Completion:
     usage: Usage | None
     stopped: str | None = None
     truncated: bool = False
+    by_ollama: bool = False
+    prompt_cut_to: int | None = None
+    """The tokens that the host kept of a prompt that did not fit its context."""
 
 
 class Adapter(Protocol):
@@ -42,6 +49,18 @@ def options_of(type_name: str) -> type[JudgeSettings]:
     return adapter_of(type_name).Options
 
 
+def _openai_key_header(options: JudgeSettings) -> dict[str, str]:
+    if not options.api_key:
+        return {}
+    key = options.api_key.get_secret_value().strip()
+    url = urlsplit(options.base_url)
+    azure = (url.hostname or "").endswith(AZURE_OPENAI_HOSTS) or "/openai/deployments/" in url.path
+    # Azure reads a bearer as an Entra token, which is a JWT.
+    if azure and not key.startswith(_ENTRA_TOKEN_START):
+        return {"api-key": key}
+    return {"authorization": f"Bearer {key}"}
+
+
 def post(
     options: JudgeSettings, path: str, body: dict[str, Json], headers: dict[str, str] | None = None
 ) -> "Request":
@@ -49,9 +68,8 @@ def post(
     from tui_eval.http import Request
 
     if headers is None:
-        headers = {}
-        if options.api_key:
-            headers["Authorization"] = f"Bearer {options.api_key.get_secret_value().strip()}"
+        headers = _openai_key_header(options)
+    headers |= {name.lower(): value.get_secret_value().strip() for name, value in options.headers.items()}
     body = {"model": options.model, "temperature": options.temperature, **body}
     for key, extra in options.extra_body.items():
         # `output_config: {effort: low}` must leave the schema beside it. An object with its own type is whole.

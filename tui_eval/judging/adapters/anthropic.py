@@ -23,12 +23,14 @@ def request(options: Options, instructions: str, package: str, schema: Json) -> 
     headers = {"anthropic-version": options.api_version}
     if options.api_key:
         headers["x-api-key"] = options.api_key.get_secret_value().strip()
-    body = {
+    body: dict[str, Json] = {
         "max_tokens": options.max_tokens or _REQUIRED_MAX_TOKENS,
         "system": instructions,
         "messages": [{"role": "user", "content": package}],
-        "output_config": {"format": {"type": "json_schema", "schema": schema}},
     }
+    # This API has no JSON mode without a schema.
+    if options.response_format in (None, "json_schema"):
+        body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
     # Anthropic's own SDK takes a base URL without /v1, and OpenAI's with it; people write both.
     versioned = "v1" in urlsplit(options.base_url).path.split("/")
     return post(options, "/messages" if versioned else "/v1/messages", body, headers)

@@ -1,9 +1,7 @@
 """OpenAI Responses, which Codex models require."""
 
-from typing import Literal
-
 from tui_eval.http import Request
-from tui_eval.judging.adapters import Completion, post
+from tui_eval.judging.adapters import Completion, ReasoningEffort, post
 from tui_eval.model.config import JudgeSettings
 from tui_eval.model.record import Json
 from tui_eval.traces.content import text_of
@@ -13,14 +11,18 @@ from tui_eval.traces.usage import provider_usage
 class Options(JudgeSettings):
     """The settings of an `openai_responses` judge."""
 
-    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh"] | None = None
+    reasoning_effort: ReasoningEffort | None = None
 
 
 def request(options: Options, instructions: str, package: str, schema: Json) -> Request:
+    formats = {
+        "json_schema": {"format": {"type": "json_schema", "name": "grades", "strict": True, "schema": schema}},
+        "json_object": {"format": {"type": "json_object"}},
+    }
     body = {
         "instructions": instructions,
         "input": package,
-        "text": {"format": {"type": "json_schema", "name": "grades", "strict": True, "schema": schema}},
+        "text": formats.get(options.response_format or "json_schema"),
         "max_output_tokens": options.max_tokens,
         "reasoning": {"effort": options.reasoning_effort} if options.reasoning_effort else None,
         "store": False,
