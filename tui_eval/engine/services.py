@@ -186,7 +186,13 @@ def learn_secrets(workspace: Workspace) -> None:
 def open_panel(workspace: Workspace) -> "Panel":
     from tui_eval.judging.panel import Panel
 
-    return Panel(workspace.judges(), workspace.rubric, workspace.masker, workspace.config.max_package_bytes, workspace.root)
+    return Panel(
+        workspace.judges(),
+        workspace.rubric,
+        workspace.masker,
+        workspace.config.max_package_bytes,
+        workspace.root,
+    )
 
 
 def open_simulator(workspace: Workspace) -> "Simulator":

@@ -7,9 +7,9 @@ import anyio
 
 from tui_eval.backoff import backoff
 from tui_eval.http import Http, HttpError, Reply, Request, error_message, failure_of
+from tui_eval.lag import Stopwatch
 from tui_eval.model.record import Json
 from tui_eval.model.values import json_or_text
-from tui_eval.lag import Stopwatch
 from tui_eval.rate_limit import RateLimit, is_turned_away
 
 MAX_TRIES = 4

@@ -16,7 +16,18 @@ from tui_eval.redaction import Masker
 from tui_eval.verdict.scoring import score
 
 MAX_STORED_OUTPUT = 100_000
-_NOT_SAMPLING = {"type", "base_url", "model", "api_key", "headers", "tls", "timeout", "rate", "price", "label"}
+_NOT_SAMPLING = {
+    "type",
+    "base_url",
+    "model",
+    "api_key",
+    "headers",
+    "tls",
+    "timeout",
+    "rate",
+    "price",
+    "label",
+}
 
 
 class Judge:
@@ -61,7 +72,9 @@ class Judge:
         text = self._masker.mask(completion.text)
         call = replace(call, raw_output=text[:MAX_STORED_OUTPUT], usage=completion.usage)
         if completion.prompt_cut_to:
-            return replace(call, cause="judge_context_too_small", error=describe_cut(completion.prompt_cut_to))
+            return replace(
+                call, cause="judge_context_too_small", error=describe_cut(completion.prompt_cut_to)
+            )
         if completion.truncated:
             return replace(call, cause="judge_truncated", error="the reply was truncated at the token limit")
         if completion.stopped:

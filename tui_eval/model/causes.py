@@ -331,6 +331,10 @@ CAUSES: dict[str, Cause] = {
             "Read its raw output, then re-judge; a stronger model may be needed.",
         ),
         judge_truncated=("A judge's reply was truncated", "Raise its `max_tokens`, then re-judge."),
+        judge_context_too_small=(
+            "A judge did not read the whole package",
+            "Raise the context size on its host, or list the tool's `evidence` fields, then re-judge.",
+        ),
         judge_refused=("A judge refused to grade", "Read its raw output, then re-judge or review."),
         package_too_large=(
             "Too much evidence for a judge",

@@ -6,23 +6,21 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass
 
-import msgspec
 from msgspec.structs import replace
 
 from tui_eval import targets
 from tui_eval.engine.attempt import idempotency_key
 from tui_eval.engine.dialogue import fault_of
-from tui_eval.engine.services import open_database, open_panel, open_simulator
+from tui_eval.engine.services import open_database, open_simulator
 from tui_eval.model.errors import FaultError, UsageError
-from tui_eval.model.grades import Package
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import literal, substitute
 from tui_eval.model.text import counted, duration
 from tui_eval.model.trace import Trace
 from tui_eval.model.values import shown
+from tui_eval.operations.probe_judges import try_judges
 from tui_eval.operations.recognition import GREETING, recognise
 from tui_eval.operations.reply_formats import transcript_in
-from tui_eval.operations.probe_judges import try_judges
 from tui_eval.scenario.model import Scenario
 from tui_eval.suite.scenarios import LoadedCase
 from tui_eval.suite.workspace import Workspace

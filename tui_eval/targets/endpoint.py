@@ -1,7 +1,6 @@
 """An agent behind HTTP: filling in requests, logging in, and opening envelopes."""
 
 import copy
-import ssl
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -11,8 +10,8 @@ from urllib.parse import quote
 import anyio
 
 from tui_eval.cookies import Cookies
-from tui_eval.http import Http, HttpError, Reply, Request, error_message, failure_of, public_tls
-from tui_eval.model.errors import FaultError, UsageError
+from tui_eval.http import Http, HttpError, Reply, Request, error_message, failure_of
+from tui_eval.model.errors import FaultError
 from tui_eval.model.paths import find
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text, placeholders, substitute
@@ -21,9 +20,10 @@ from tui_eval.model.values import id_text, same_value, shown
 from tui_eval.rate_limit import Pace, RateLimit
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, Target
-from tui_eval.targets.endpoint_options import Caller, EndpointOptions, RequestTemplate, Tls
+from tui_eval.targets.endpoint_options import Caller, EndpointOptions, RequestTemplate
 from tui_eval.targets.parameters import TargetParameters
 from tui_eval.targets.version import read_version
+from tui_eval.tls import tls_context
 
 T = TypeVar("T")
 _SHORTEST_SECRET_COOKIE = 8
@@ -255,14 +255,3 @@ def _url_segment(text: str) -> str:
 
 def _header_text(text: str) -> str:
     return text if text.isprintable() else quote(text, safe=" ")
-
-
-def tls_context(tls: Tls, root: Path) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=root / tls.ca) if tls.ca else public_tls()
-        if tls.cert:
-            context.load_cert_chain(root / tls.cert, root / tls.key if tls.key else None, password="")
-    except OSError as error:
-        files = ", ".join(filter(None, (tls.ca, tls.cert, tls.key)))
-        raise UsageError(f"tls cannot load {files}: {error}.", "Give unencrypted PEM files.") from None
-    return context

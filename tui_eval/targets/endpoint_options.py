@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, model_validator
 
-from tui_eval.model.config import TargetSettings
+from tui_eval.model.config import TargetSettings, Tls
 from tui_eval.model.record import Json
 from tui_eval.model.settings import JsonPath, Seconds, Settings, Text, Url, valid_url
 from tui_eval.model.substitution import placeholders
@@ -146,14 +146,6 @@ class UsagePaths(Settings):
     output: JsonPath
     cached_input: JsonPath | None = None
     cost: JsonPath | None = None
-
-
-class Tls(Settings):
-    """The PEM files of a private CA and a client certificate, relative to the workspace."""
-
-    ca: Text | None = None
-    cert: Text | None = None
-    key: Text | None = None
 
 
 class Stream(Settings):

@@ -14,7 +14,7 @@ from pydantic import SecretStr, model_validator
 from tui_eval.backoff import backoff
 from tui_eval.http import Http, HttpError, Request
 from tui_eval.lag import Stopwatch
-from tui_eval.model.config import TargetSettings
+from tui_eval.model.config import TargetSettings, Tls
 from tui_eval.model.errors import FaultError
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
@@ -25,9 +25,9 @@ from tui_eval.model.values import id_text, json_or_text, shown
 from tui_eval.rate_limit import Pace, RateLimit
 from tui_eval.redaction import Masker
 from tui_eval.targets.base import CaseContext, TaskTarget
-from tui_eval.targets.endpoint import require_id, tls_context
-from tui_eval.targets.endpoint_options import Tls
+from tui_eval.targets.endpoint import require_id
 from tui_eval.targets.version import read_version
+from tui_eval.tls import tls_context
 
 TaskRequest = Literal["create", "run", "read"]
 MAX_TRIES = 3

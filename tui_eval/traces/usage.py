@@ -29,7 +29,9 @@ def cache_write_tokens(counts: Json) -> int:
     """The part of the input that was written to the provider's cache, which has a price of its own."""
     if not isinstance(counts, dict):
         return 0
-    return int(_input_details(counts).get("cache_write_tokens") or counts.get("cache_creation_input_tokens") or 0)
+    return int(
+        _input_details(counts).get("cache_write_tokens") or counts.get("cache_creation_input_tokens") or 0
+    )
 
 
 def _input_details(counts: dict[str, Json]) -> Json:

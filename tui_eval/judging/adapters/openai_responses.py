@@ -16,7 +16,9 @@ class Options(JudgeSettings):
 
 def request(options: Options, instructions: str, package: str, schema: Json) -> Request:
     formats = {
-        "json_schema": {"format": {"type": "json_schema", "name": "grades", "strict": True, "schema": schema}},
+        "json_schema": {
+            "format": {"type": "json_schema", "name": "grades", "strict": True, "schema": schema}
+        },
         "json_object": {"format": {"type": "json_object"}},
     }
     body = {
