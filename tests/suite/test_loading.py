@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.server import FAILING, PASSING, in_turn
 from tui_eval.model.errors import UsageError
 from tui_eval.suite.scenarios import load_cases, scenario_files
 from tui_eval.suite.workspace import Workspace
@@ -175,6 +176,7 @@ def test_init_writes_a_valid_workspace_and_never_overwrites(project):
 
 
 def test_check_connect_tries_everything(project, gateway, judges, server):
+    judges |= {"/a/": in_turn(PASSING, FAILING), "/b/": in_turn(PASSING, FAILING)}
     project.cases({"query": "never sent"})
     result = project.cli("check", "--connect")
     assert (result.code, gateway.asked) == (0, ["Hello"])
