@@ -37,6 +37,7 @@ def run(
     concurrency: ConcurrencyOption = None,
     repeat: RepeatOption = 1,
     no_judge: Annotated[bool, typer.Option("--no-judge", help="Leave judging for `rejudge`.")] = False,
+    fail_fast: Annotated[bool, typer.Option("--fail-fast", help="Start nothing new after BLOCK.")] = False,
     golden_from: Annotated[
         str | None, typer.Option(metavar="RUN", help="Reuse that run's golden facts.")
     ] = None,
@@ -91,6 +92,7 @@ def run(
         concurrency=concurrency,
         repeat=repeat,
         no_judge=no_judge,
+        fail_fast=fail_fast,
         golden_from=golden_from,
         baseline=baseline,
         expect_version=expect_version,

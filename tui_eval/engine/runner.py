@@ -10,7 +10,7 @@ import anyio
 from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
-from tui_eval.engine import backlog, webhook
+from tui_eval.engine import backlog, fail_fast, webhook
 from tui_eval.engine.budget import Budget
 from tui_eval.engine.claim import RunnerContext
 from tui_eval.engine.descriptors import affordable_concurrency
@@ -79,6 +79,7 @@ class Runner:
         self._changed = anyio.Event()
         """Set when the claim loop should look again."""
         self._paused = False
+        self._block_watch = _block_watch(store, run, batch)
         self.stop_reason: str | None = None
 
     def stop(self, reason: str, *, grace: float | None = None) -> None:
@@ -165,6 +166,9 @@ class Runner:
                 claimed = await self._writer.commit(self._claim)
                 if claimed is None:
                     return
+                if claimed == "blocked":
+                    self._wind_down(fail_fast.STOP_REASON)
+                    return
                 self._slots.add(claimed)
             await self._fill_slots(workers)
             await self._changed.wait()
@@ -181,13 +185,15 @@ class Runner:
             elif begun % STARTS_IN_A_TICK == 0:
                 await anyio.sleep(LAG_TICK_SECONDS if watch.running >= PACED_FROM else 0)
 
-    def _claim(self, store: Store) -> list[jobs.Job] | None:
+    def _claim(self, store: Store) -> list[jobs.Job] | Literal["blocked"] | None:
         """Claims a job for each free slot. Returns None once there is nothing left to wait for."""
         run = self._context.run.key
         claimed: list[jobs.Job] = []
         # A job that a retired runner claimed would never be freed.
         if not runners.beat(store, self._context.runner):
             return claimed
+        if self._block_watch and jobs.remain(store, run) and self._block_watch.is_blocked(store):
+            return "blocked"
         self._budget.catch_up(store, run)
         # The slots are counted again, since more jobs have ended while this waited for its commit.
         for phase, count in self._claimable().items():
@@ -243,6 +249,14 @@ class Runner:
             runners.retire_dead(store, run)
         self._budget.catch_up(store, run)
         return runners.standing_command(store, self._context.runner)
+
+
+def _block_watch(store: Store, run: Run, batch: int | None) -> fail_fast.BlockWatch | None:
+    """Whoever resumes a run that is already blocked wants the rest of it."""
+    if batch or not run.spec.fail_fast:
+        return None
+    watch = fail_fast.BlockWatch(run)
+    return None if watch.is_blocked(store) else watch
 
 
 def _collect_garbage_rarely(concurrency: int) -> None:

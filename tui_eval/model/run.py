@@ -32,6 +32,7 @@ class RunSpec(Record, frozen=True, kw_only=True):
     judges: tuple[str, ...] = ()
     """Their names, each with its label."""
     no_judge: bool = False
+    fail_fast: bool = False
     max_cost: float | None = None
     expect_version: str | None = None
     golden_from: str | None = None

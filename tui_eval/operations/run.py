@@ -21,6 +21,7 @@ from tui_eval.operations.new_cases import prepare_cases
 from tui_eval.operations.preflight import check_affects, check_limits, judge_warnings, workspace_warnings
 from tui_eval.operations.selection import Selected, Selection
 from tui_eval.operations.setup import find_subject, setup_of
+from tui_eval.operations.start_order import with_start_order
 from tui_eval.operations.work import Work
 from tui_eval.store import runs
 from tui_eval.store.database import Store
@@ -35,6 +36,7 @@ class RunRequest:
     concurrency: int | None = None
     repeat: int = 1
     no_judge: bool = False
+    fail_fast: bool = False
     golden_from: str | None = None
     baseline: str | None = None
     expect_version: str | None = None
@@ -98,7 +100,7 @@ def start(location: Location, request: RunRequest, planned: Plan | None = None) 
             spec, new_cases = _one_shard(planned, spec, *request.shard)
         spec = with_baseline(store, spec, request.baseline)
         new_cases, lapsed = for_the_gate(store, spec, new_cases, services.workspace)
-        run = runs.create(store, spec, new_cases, made_with)
+        run = runs.create(store, spec, with_start_order(store, spec, new_cases), made_with)
     doubts = workspace_warnings(services.workspace, selected)
     warnings = (*selected.warnings, *doubts, *judge_warnings(services), *lapsed)
     return Work(location, run, services, warnings=warnings)
@@ -148,6 +150,7 @@ def _spec(store: Store, request: RunRequest, selected: Selected, services: Servi
             f"{each.name} ({each.options.label})" if each.options.label else each.name for each in judges
         ),
         no_judge=request.no_judge,
+        fail_fast=request.fail_fast,
         max_cost=request.max_cost,
         origin=request.origin,
         prompt_change=request.prompt_change,

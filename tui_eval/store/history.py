@@ -33,3 +33,10 @@ def costliest_cases(store: Store, run: int, limit: int) -> list[CaseCost]:
         ORDER BY coalesce(judge_cost, 0) + coalesce(agent_cost, 0) + coalesce(simulator_cost, 0) DESC,
         key LIMIT ?"""
     return [CaseCost(*row) for row in store.execute(sql, run, limit)]
+
+
+def recent_failures(store: Store, target: str, run_count: int) -> set[str]:
+    """The ids of the cases that failed in any of the target's latest runs."""
+    sql = """SELECT id FROM cases WHERE outcome = 'FAIL'
+        AND run IN (SELECT key FROM runs WHERE target = ? ORDER BY position DESC LIMIT ?)"""
+    return {case_id for (case_id,) in store.execute(sql, target, run_count)}

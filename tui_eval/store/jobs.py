@@ -143,3 +143,14 @@ def set_writes(store: Store, run: int, writes_by_case: Iterable[tuple[bool, str]
     sql = """UPDATE jobs SET writes = ?1 WHERE step = 'attempt' AND owner IS NULL
         AND case_key = (SELECT key FROM cases WHERE run = ?3 AND id = ?2)"""
     store.connection.executemany(sql, ((*each, run) for each in writes_by_case))
+    _requeue_writes(store, run)
+
+
+def _requeue_writes(store: Store, run: int) -> None:
+    """Puts the waiting writes back in the suite's order, since one may depend on what another has written."""
+    columns = "run, case_key, batch, step, attempt, repeat, series, writes, sending, tries, not_before"
+    waiting_writes = "FROM jobs WHERE run = ? AND owner IS NULL AND writes = 1"
+    last = store.value("SELECT max(key) FROM jobs")
+    copy = f"INSERT INTO jobs ({columns}) SELECT {columns} {waiting_writes} ORDER BY batch, repeat, case_key"
+    store.execute(copy, run)
+    store.execute(f"DELETE {waiting_writes} AND key <= ?", run, last)

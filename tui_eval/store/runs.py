@@ -33,6 +33,8 @@ class NewCase(NamedTuple):
     """As JSON."""
     attempts: Sequence[tuple[int, int]] = ()
     """The number and repeat of each, if not one for each repeat."""
+    start_place: int = 0
+    """Cases with a lower one start first. It does not change the order in which they are listed."""
 
 
 def lineage_of(spec: RunSpec) -> str:
@@ -66,9 +68,10 @@ def add_cases(store: Store, run: int, new_cases: Sequence[NewCase], repeats: int
     )
     keys = [key for (key,) in store.execute("SELECT key FROM cases WHERE key > ? ORDER BY key", last)]
     if keys and repeats:
+        in_start_order = sorted(zip(keys, new_cases, strict=True), key=lambda each: each[1].start_place)
         work = (
             jobs.NewJob(key, "attempt", number, repeat, writes=case.info.writes)
-            for key, case in zip(keys, new_cases, strict=True)
+            for key, case in in_start_order
             for number, repeat in _first_attempts(case, repeats)
         )
         jobs.add(store, run, 0, sorted(work, key=lambda job: job.repeat))
