@@ -166,6 +166,10 @@ class ToolEntry(Settings):
     """The only result fields that judges get."""
     result_schema: dict[str, Json] | None = None
     """What the result of a direct call must fit."""
+    owner: str | None = None
+    """Who to call when this tool is blamed."""
+    runbook: str | None = None
+    """Where to read what to do then."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from typing import Literal, get_args
 
 from tui_eval.model.artifact import ArtifactEvidence, ScoreName
+from tui_eval.model.contact import Contact
 from tui_eval.model.grades import Grade, JudgeCall, Package
 from tui_eval.model.placement import Confidence, Doubt, Step
 from tui_eval.model.record import Json, Record
@@ -287,6 +288,7 @@ class CaseInfo(Record, frozen=True, kw_only=True):
     """A fingerprint of the scenario without its golden facts."""
     must_refuse: bool = False
     repeats: Repeats | None = None
+    contact: Contact | None = None
     waived: bool = False
     before: Before | None = None
     """Kept only where the gate compares with the baseline."""

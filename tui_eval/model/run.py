@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from tui_eval.model.contact import Contact
 from tui_eval.model.gate import Gate
 from tui_eval.model.manifest import PromptChange
 from tui_eval.model.origin import Origin, PlainOrigin
@@ -43,6 +44,8 @@ class RunSpec(Record, frozen=True, kw_only=True):
     dataset_versions: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     """The scenario files and folders that were named, from the workspace."""
+    tool_contacts: dict[str, Contact] = {}
+    """Those of the catalog's tools that have an owner or a runbook."""
     prompt_change: PromptChange | None = None
     origin: Origin = PlainOrigin()
     failed_before: dict[str, EarlierFailure] = {}

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import msgspec
 
 from tui_eval.engine.services import Dependencies, learn_secrets
+from tui_eval.model.config import ToolEntry
+from tui_eval.model.contact import Contact
 from tui_eval.model.errors import UsageError
 from tui_eval.model.record import fingerprint
 from tui_eval.model.result import CaseInfo, Repeats
@@ -43,6 +45,7 @@ def prepare_cases(
 
 def new_case(scenario: Scenario, workspace: Workspace, sealer: Sealer) -> runs.NewCase:
     text = sealer.seal(scenario)
+    contact = _contact(scenario, workspace)
     if MARK in text:  # What is shown of a case must be as masked as what is stored.
         scenario = Scenario.model_validate_json(text)
     task = scenario.task
@@ -61,9 +64,24 @@ def new_case(scenario: Scenario, workspace: Workspace, sealer: Sealer) -> runs.N
         repeats=Repeats(trials=scenario.repeat, pass_at_least=scenario.pass_at_least)
         if scenario.repeat
         else None,
+        contact=contact,
         judged_answers=len(scenario.rubrics),
     )
     return runs.NewCase(info, text)
+
+
+def tool_contacts(workspace: Workspace) -> dict[str, Contact]:
+    catalog = workspace.config.tools
+    return {name: contact for name, entry in catalog.items() if (contact := _contact(entry, workspace))}
+
+
+def _contact(owned: Scenario | ToolEntry, workspace: Workspace) -> Contact | None:
+    def masked(text: str | None) -> str | None:
+        return workspace.masker.message(text) if text else None
+
+    if not (owned.owner or owned.runbook):
+        return None
+    return Contact(owner=masked(owned.owner), runbook=masked(owned.runbook))
 
 
 def _question(scenario: Scenario) -> str:

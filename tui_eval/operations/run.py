@@ -17,7 +17,7 @@ from tui_eval.model.run import RunSpec
 from tui_eval.model.text import counted
 from tui_eval.operations.baseline import for_the_gate, with_baseline
 from tui_eval.operations.location import Location
-from tui_eval.operations.new_cases import prepare_cases
+from tui_eval.operations.new_cases import prepare_cases, tool_contacts
 from tui_eval.operations.preflight import check_affects, check_limits, judge_warnings, workspace_warnings
 from tui_eval.operations.selection import Selected, Selection
 from tui_eval.operations.setup import find_subject, setup_of
@@ -146,6 +146,7 @@ def _spec(store: Store, request: RunRequest, selected: Selected, services: Servi
         concurrency=request.concurrency or config.concurrency,
         repeat=request.repeat,
         gate=config.gate,
+        tool_contacts=tool_contacts(services.workspace),
         judges=tuple(
             f"{each.name} ({each.options.label})" if each.options.label else each.name for each in judges
         ),

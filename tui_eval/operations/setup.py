@@ -14,6 +14,7 @@ from tui_eval.engine.late_masking import declarations_of
 from tui_eval.engine.services import Services
 from tui_eval.model.artifact import EVALUATOR_VERSION
 from tui_eval.model.config import UNSTATED
+from tui_eval.model.contact import CONTACT_KEYS
 from tui_eval.model.errors import UsageError
 from tui_eval.model.manifest import Evaluator, Judging, Setup, Subject
 from tui_eval.model.record import fingerprint
@@ -35,7 +36,11 @@ _NOT_CONTENT = (".git", "__pycache__", ".DS_Store")
 def setup_of(services: Services, subject: Subject, rubrics: Iterable[str]) -> Setup:
     """`rubrics` are those that the cases name, whether or not they are judged now."""
     workspace = services.workspace
-    rules = workspace.config.model_dump(mode="json", include={"tools", "leakage_policies", "tenant_fields"})
+    rules = workspace.config.model_dump(
+        mode="json",
+        include={"tools", "leakage_policies", "tenant_fields"},
+        exclude={"tools": {"__all__": set(CONTACT_KEYS)}},
+    )
     targets = (*services.rules.values(), *(target.options for target in services.targets.values()))
     policies = sorted({target.leakage_policy for target in targets} - {UNSTATED}, key=str)
     types = {name: kind.model_dump(mode="json") for name, kind in workspace.artifact_types.items()}

@@ -31,6 +31,7 @@ from tui_eval.model.trace import Trace
 from tui_eval.presentation.baseline import baseline_outcomes
 from tui_eval.presentation.blame import next_step, would_settle
 from tui_eval.presentation.cases import severity
+from tui_eval.presentation.contacts import contact_for
 from tui_eval.reports.artifact import ArtifactReport, artifact_report
 from tui_eval.reports.model import (
     CaseReport,
@@ -160,12 +161,15 @@ def _case(detail: CaseDetail, run: Run, subject: Subject, changed: Change | None
     before_asking = sorted(
         (each for each in snapshots if not each.read_back), key=lambda each: each.turn is None
     )
+    contact = contact_for(run, row)
     return CaseReport(
         case_id=row.info.id,
         stability=row.info.stability,
         layer=row.info.layer,
         risk=row.info.risk,
         tags=row.info.tags,
+        owner=contact.owner,
+        runbook=contact.runbook,
         outcome=row.outcome,
         stage=found.stage if found else None,
         blame=found.blame if found else None,

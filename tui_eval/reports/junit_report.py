@@ -112,6 +112,8 @@ def _case(row: CaseRow, case: CaseReport, mark: _Mark | None) -> Element:
     trace = case.trace if has_trace(row) else None
     facts = {
         "Blame": case.blame,
+        "Owner": case.owner,
+        "Runbook": case.runbook,
         "Low confidence": case.would_settle_blame,
         "Stage": case.stage,
         "Trials": trials,

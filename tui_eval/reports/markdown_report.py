@@ -8,6 +8,7 @@ from tui_eval.model.run import Run
 from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.baseline import baseline_name
 from tui_eval.presentation.cases import causes_in_order, remarks
+from tui_eval.presentation.contacts import contact_for, contact_in_words
 from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, worst_groups
 from tui_eval.presentation.runs import counts_in_words, scoped_verdict, skipped_in_words
 from tui_eval.reports.building import is_problem, ranked_rows, reports_of, run_report
@@ -92,7 +93,7 @@ def _problems(store: Store, run: Run, report: RunReport) -> Iterator[str]:
         wrong = [check.detail for check in case.deterministic.checks if check.status in ("failed", "warned")]
         outcome = ", ".join([str(case.outcome), *remarks(row.standing)])
         causes = ", ".join(cause.code for cause in case.root_causes)
-        why = "; ".join(dict.fromkeys([case.reason or "", *wrong]))
+        why = "; ".join(dict.fromkeys([case.reason or "", *wrong, *contact_in_words(contact_for(run, row))]))
         rows.append([case.case_id, outcome, case.change, case.blame, causes, why])
     yield from table(["Case", "Outcome", "Against baseline", "Blame", "Root cause", "Why"], rows)
     if (hidden := sum(report.counts.values()) - report.counts["PASS"] - len(rows)) > 0:

@@ -236,6 +236,9 @@ class CaseReport(Part, frozen=True, kw_only=True):
     layer: str
     risk: str | None
     tags: Sequence[str]
+    owner: str | None = None
+    """That of the tool that is blamed, or else the scenario's. The same goes for `runbook`."""
+    runbook: str | None = None
     outcome: Outcome | None
     stage: Stage | None
     blame: Blame | None

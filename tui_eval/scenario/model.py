@@ -166,6 +166,10 @@ class Scenario(Part):
 
     id: Annotated[Code, Field(min_length=1, max_length=200)]
     description: str = ""
+    owner: Text | None = None
+    """Who to call when this case does not pass."""
+    runbook: Text | None = None
+    """Where to read what to do then."""
     stability: Literal["P0", "P1", "P2"] = "P0"
     layer: Literal["L0", "L1", "L2", "L3"] = "L2"
     risk: Risk | None = None

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import msgspec
 
 from tui_eval.checks.masks import same_but_masked
+from tui_eval.model.contact import CONTACT_KEYS
 from tui_eval.model.errors import UsageError
 from tui_eval.model.record import fingerprint
 from tui_eval.redaction import MARK
@@ -23,8 +24,8 @@ class Sealer:
         self._workspace = workspace
 
     def seal(self, scenario: Scenario) -> str:
-        """The masked scenario as JSON. It is still a valid scenario."""
-        text = scenario.model_dump_json(exclude_defaults=True)
+        """The masked scenario as JSON, without its owner and runbook. It is still a valid scenario."""
+        text = scenario.model_dump_json(exclude_defaults=True, exclude=set(CONTACT_KEYS))
         keys = self._workspace.sensitive_keys
         if scenario.target_parameters:
             keys |= self._workspace.target_parameters.credentials
