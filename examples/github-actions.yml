@@ -3,6 +3,8 @@
 name: acceptance
 
 on:
+  # A run that is started by hand does not count as a required check.
+  pull_request:
   workflow_dispatch:
     inputs:
       version:
@@ -16,6 +18,7 @@ env:
   TUI_EVAL_SOURCE: ${{ vars.TUI_EVAL_SOURCE }}
 
 jobs:
+  # For a pull request, add a job that deploys its head commit, and name that job here under `needs`.
   shard:
     runs-on: ubuntu-latest
     timeout-minutes: 60
@@ -24,8 +27,8 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - name: Install
@@ -34,14 +37,14 @@ jobs:
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
           FILE: shard-${{ matrix.shard }}.db
-          VERSION: ${{ inputs.version }}
+          VERSION: ${{ inputs.version || github.event.pull_request.head.sha }}
           # One line for each ${env.NAME} in tui-eval.yaml.
           AGENT_TOKEN: ${{ secrets.AGENT_TOKEN }}
         run: |
           # A shard's BLOCK (1) or HOLD (3) is left for the merge to weigh.
           tui-eval run --shard "$SHARD" --expect-version "$VERSION" || case $? in 1 | 3) ;; *) exit ;; esac
           tui-eval export latest "$FILE"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: shard-${{ matrix.shard }}.db
@@ -54,12 +57,12 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - name: Install
         run: pip install "$TUI_EVAL_SOURCE"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           merge-multiple: true
@@ -72,7 +75,7 @@ jobs:
           tui-eval report --format markdown >>"$GITHUB_STEP_SUMMARY"
           tui-eval report --format junit --output reports/junit.xml
           tui-eval report --format html --output reports/report.html
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: reports

@@ -1,4 +1,4 @@
-# Four shards, then one verdict. Create it in two steps, by the label `step`: see docs/ci.md.
+# Four shards, then one verdict. kubernetes-run.sh creates it in two steps, by the label `step`.
 # The image is yours: tui-eval, with your workspace in /workspace.
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -59,6 +59,7 @@ metadata:
   labels: {step: verdict}
 spec:
   backoffLimit: 0 # it completes only on SHIP
+  activeDeadlineSeconds: 600
   template:
     spec:
       restartPolicy: Never

@@ -3,6 +3,7 @@
 import errno
 import re
 import ssl
+import sys
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -11,7 +12,6 @@ from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
 from typing import Literal, Self, TypeVar
 from urllib.parse import urlencode
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import anyio
@@ -19,13 +19,17 @@ import certifi
 import msgspec
 import yarl
 
+from tui_eval.charsets import decoder_for
 from tui_eval.cookies import Cookies
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text
 from tui_eval.model.values import json_or_text, parse_json
+from tui_eval.proxies import UnsupportedProxyError, proxy_for
 
 MAX_REPLY_BYTES = 32 << 20
 MAX_RETRY_AFTER = 30.0
+_MAX_HEADER_BYTES = 256 << 10
+_OPENSSL_HAS_THE_ROOTS = sys.platform == "linux"
 # Servers drop idle connections after as little as 2 s, and a POST into one cannot be sent again.
 _KEEP_IDLE_SECONDS = 1.5
 _OUT_OF_FILES = (errno.EMFILE, errno.ENFILE)
@@ -102,8 +106,15 @@ def _parse_url(text: str) -> yarl.URL:
 
 
 def public_tls() -> ssl.SSLContext:
-    """Trusts the roots that OpenSSL finds on this system, and Mozilla's for systems where it finds none."""
-    context = ssl.create_default_context()
+    """Trusts the system's roots, and Mozilla's for systems that have none."""
+    # On Linux truststore would read the same roots again for each connection, at some 20 ms of CPU.
+    if _OPENSSL_HAS_THE_ROOTS:
+        context = ssl.create_default_context()
+    else:
+        import truststore
+
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_default_certs()
     context.load_verify_locations(certifi.where())
     return context
 
@@ -113,14 +124,22 @@ def _shared_public_tls() -> ssl.SSLContext:
     return public_tls()
 
 
-def _proxy_for(scheme: str, host: str) -> str | None:
-    if proxy_bypass(host):
-        return None
-    proxies = getproxies()
-    proxy = proxies.get(scheme) or proxies.get("all")
-    if not proxy:
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+class _Response(aiohttp.ClientResponse):
+    """A response whose connection is not used again after a server's error.
+
+    When an app raises, Starlette answers 500 with no `Connection: close`, and uvicorn then hangs up.
+    A request that took the connection in between would be lost, and could not be sent again.
+    """
+
+    async def start(self, connection: aiohttp.connector.Connection) -> Self:
+        protocol = connection.protocol
+        await super().start(connection)
+        if protocol is not None and self.status >= 500:
+            protocol.force_close()
+            # A short reply has been read whole, and its connection is back in the pool already.
+            if self.connection is None:
+                protocol.close()
+        return self
 
 
 class Http:
@@ -133,20 +152,24 @@ class Http:
     def _session(self, url: yarl.URL) -> aiohttp.ClientSession:
         origin = (url.scheme, url.host_port_subcomponent or "")
         if origin not in self._by_origin:
-            self._by_origin[origin] = self._new_session(*origin)
+            self._by_origin[origin] = self._new_session(url)
         return self._by_origin[origin]
 
-    def _new_session(self, scheme: str, host: str) -> aiohttp.ClientSession:
+    def _new_session(self, url: yarl.URL) -> aiohttp.ClientSession:
+        proxy = proxy_for(url)
         tls = self._tls
         # Loading the root certificates takes longer than a whole case, so plain HTTP does without.
-        if tls is None and scheme == "https":
+        if tls is None and url.scheme == "https":
             tls = _shared_public_tls()
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=tls or True, limit=0, keepalive_timeout=_KEEP_IDLE_SECONDS),
             headers={"User-Agent": "tui-eval", "Accept-Encoding": "identity"},
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
-            proxy=_proxy_for(scheme, host),
+            proxy=proxy,
+            response_class=_Response,
+            max_line_size=_MAX_HEADER_BYTES,
+            max_field_size=_MAX_HEADER_BYTES,
         )
 
     async def aclose(self) -> None:
@@ -184,6 +207,11 @@ class Http:
                     return await read(request, response)
         except TimeoutError:
             raise HttpError("timeout", f"{request.title} timed out after {timeout:g}s") from None
+        except UnsupportedProxyError as error:
+            raise HttpError("unreachable", f"{request.title} was not sent: {error}") from None
+        except UnicodeDecodeError as error:
+            message = f"{request.title} did not return {error.encoding} text; its Content-Type must name its charset"
+            raise HttpError("bad_reply", message) from None
         except (aiohttp.ClientConnectionError, aiohttp.ClientHttpProxyError, OSError) as error:
             if isinstance(error, aiohttp.ClientConnectorError) and error.errno in _OUT_OF_FILES:
                 message = f"the runner has too many open files to send {request.title}; raise `ulimit -n`"
@@ -209,7 +237,11 @@ async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandler
 
 
 async def _whole(request: Request, response: Response) -> Reply:
-    return Reply(request, response.headers, await read_text(response))
+    body = await _read_bytes(response)
+    # A check that some text is absent would pass on garbled text. A page, such as a login's, is no answer.
+    is_page = response.content_type == "text/html" and body.lstrip().startswith(b"<")
+    decoder = decoder_for(response.charset, "replace" if is_page else "strict")
+    return Reply(request, response.headers, decoder.decode(body, final=True))
 
 
 async def read_chunks(response: Response) -> AsyncGenerator[bytes, None]:
@@ -221,8 +253,13 @@ async def read_chunks(response: Response) -> AsyncGenerator[bytes, None]:
         yield chunk
 
 
+async def _read_bytes(response: Response) -> bytes:
+    return b"".join([chunk async for chunk in read_chunks(response)])
+
+
 async def read_text(response: Response) -> str:
-    return b"".join([chunk async for chunk in read_chunks(response)]).decode("utf-8-sig", "replace")
+    """For a message, where a character that cannot be read may be replaced."""
+    return decoder_for(response.charset, "replace").decode(await _read_bytes(response), final=True)
 
 
 def _headers(request: Request, url: yarl.URL, cookies: Cookies | None) -> dict[str, str]:

@@ -405,3 +405,29 @@ def test_a_killed_release_leaves_no_process(project):
     pid = int(next(line for line in running.stdout if line.strip().isdigit()))
     running.kill()
     wait_until(lambda: gone(pid))
+
+
+def test_windows_is_refused_before_any_step(project, monkeypatch):
+    """A stand-in for Windows: this system without the names that Windows lacks."""
+    for name in ("os.killpg", "signal.SIGHUP", "signal.SIGKILL"):
+        monkeypatch.delattr(name)
+    project.write("release.yaml", {"steps": [logging("deploy")]})
+    result = project.cli("release")
+    assert (result.code, "does not run on Windows" in result.err) == (2, True)
+    assert not (project.root / "log").exists()
+
+
+def test_the_webhook_hears_which_cases_stopped_a_release(project, server, agent, release):
+    server.routes["/hook"] = "ok"
+    project.config["webhook"] = {"url": f"{server.url}/hook"}
+    agent["q"] = reply("No.")
+    project.cases(FINE)
+    release(ACCEPT)
+    (told,) = server.to("/hook")
+    assert (told.body["event"], told.body["verdict"]) == ("release", "BLOCK")
+    assert "FAIL c1 (blame: agent)" in told.body["text"]
+
+
+def test_a_health_reply_need_not_be_text(server, release):
+    server.routes["/up"] = Raw(b"\x89PNG\xff")
+    assert states(release({"name": "up", "health": {"url": f"{server.url}/up", "timeout": 1}})) == ["passed"]

@@ -12,6 +12,18 @@ FAILS = {"query": "q", "expects": {"tools": ["search"]}}
 JUDGED = {"query": "q", "judge": {}}
 HOSTILE = '\x1b[2J \x00 \ufffe\uffff ]]> <script>"&amp; 炉次'
 SHOWN = r'\x1b[2J \x00 \ufffe\uffff ]]> <script>"&amp; 炉次'
+# A stand-in for Jenkins' junit-10.xsd: the attributes that it allows, of the elements that we write.
+XUNIT_ATTRIBUTES = {
+    "testsuites": {"name", "time", "tests", "failures", "errors"},
+    "testsuite": {"name", "time", "tests", "failures", "errors", "skipped", "timestamp"},
+    "properties": set(),
+    "property": {"name", "value"},
+    "testcase": {"name", "time", "classname"},
+    "failure": {"type", "message"},
+    "error": {"type", "message"},
+    "skipped": {"type", "message"},
+    "system-out": set(),
+}
 
 
 def junit(project):
@@ -19,8 +31,11 @@ def junit(project):
     root = ElementTree.fromstring(project.cli("report", "--format", "junit").out.encode())
     tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     found = {total: len(root.findall(f".//{tag}")) for total, tag in tags.items()}
-    for element in (root, *root):
-        assert {total: int(element.get(total)) for total in tags} == found
+    (suite,) = root
+    assert {total: int(suite.get(total)) for total in tags} == found
+    assert all(root.get(total) == suite.get(total) for total in ("tests", "failures", "errors"))
+    for element in root.iter():
+        assert set(element.attrib) <= XUNIT_ATTRIBUTES[element.tag], element.tag
     assert (found["failures"] + found["errors"] == 0) == (project.report().report["verdict"] == "SHIP")
     return root
 

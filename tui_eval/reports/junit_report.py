@@ -43,13 +43,14 @@ def render(store: Store, run: Run) -> Iterator[str]:
         "tests": counts.total(),
         "failures": counts["failure"],
         "errors": counts["error"],
-        "skipped": counts["skipped"],
         "time": f"{sum(row.standing.seconds for row in rows if row.standing):.3f}",
     }
     headline = f"tui-eval: {scoped_verdict(run, report.verdict)}"
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     yield _opening("testsuites", name=headline, **totals)
-    yield _opening("testsuite", name=f"tui-eval {report.target}", timestamp=report.created_at, **totals)
+    # Jenkins' xUnit schema allows `skipped` on a suite, but not on the root.
+    name = f"tui-eval {report.target}"
+    yield _opening("testsuite", name=name, timestamp=report.created_at, skipped=counts["skipped"], **totals)
     yield _written(_properties(run, report))
     yield from map(_written, gates)
     for row, case, mark in zip(rows, case_reports(store, run), marks, strict=True):

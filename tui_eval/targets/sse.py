@@ -41,7 +41,7 @@ async def read_stream(
         text = await read_text(response)
         raise HttpError("bad_reply", f"{request.title} sent {kind}, not an event stream: {text}")
     events: list[dict[str, Json]] = []
-    parser = EventParser()
+    parser = EventParser(response.charset)
     failure = Condition(stream.error) if stream.error else None
     end = Condition(stream.until) if stream.until else None
     async with aclosing(read_chunks(response)) as chunks:

@@ -1,6 +1,6 @@
 """The wire format of server-sent events: https://html.spec.whatwg.org/multipage/server-sent-events.html"""
 
-import codecs
+from tui_eval.charsets import decoder_for
 
 
 class EventParser:
@@ -10,8 +10,8 @@ class EventParser:
     It ignores `id` and `retry`, which only matter to a client that reconnects.
     """
 
-    def __init__(self) -> None:
-        self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
+    def __init__(self, charset: str | None = None) -> None:
+        self._decoder = decoder_for(charset)
         self._after_carriage_return = False
         self._unfinished_line: list[str] = []
         self._name = ""

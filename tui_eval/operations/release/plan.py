@@ -71,6 +71,11 @@ class ReleasePlan:
 
 
 def read_plan(location: Location, file: Path | None, version: str | None) -> ReleasePlan:
+    if not hasattr(os, "killpg"):
+        raise UsageError(
+            "`release` does not run on Windows, where it could not stop the commands that a step starts.",
+            "Run it under WSL, or deploy with your own script and then use `tui-eval run`.",
+        )
     file = file or location.config.with_name("release.yaml")
     source = YamlFile(file, str(file))
     raw = source.single_mapping()

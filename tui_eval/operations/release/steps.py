@@ -118,7 +118,7 @@ def _end_process_group(process: "subprocess.Popen[bytes]") -> None:
 
 
 def await_health(context: StepContext, health: Health) -> str:
-    from tui_eval.http import Http, HttpError, Request
+    from tui_eval.http import Http, HttpError, Request, read_text
 
     request = Request("GET", context.plan.fill(health.url), context.plan.fill(health.headers))
     deadline = time.monotonic() + health.timeout
@@ -126,7 +126,9 @@ def await_health(context: StepContext, health: Health) -> str:
 
     async def ask() -> None:
         async with aclosing(Http()) as http:
-            await http.send(request, round(min(10, max(deadline - time.monotonic(), 0.1)), 1))
+            seconds = round(min(10, max(deadline - time.monotonic(), 0.1)), 1)
+            # Any body is a sign of life, even one that is not text.
+            await http.exchange(request, seconds, None, lambda _, response: read_text(response))
 
     while True:
         try:
