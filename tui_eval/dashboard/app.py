@@ -72,6 +72,7 @@ class Dashboard(ThemedApp[None]):
         if self.view.deleted:
             self.say(f"Run {self.view.run.id} has been deleted. This is the latest.", "warning")
             self.open_run(runs.recent(self.store, 1)[0])
+        changed |= self._poll_visited_run()
         self.actions.report_failures()
         self._warn_of_masking()
         if (version := self.store.data_version) != self._data_version:
@@ -81,6 +82,23 @@ class Dashboard(ThemedApp[None]):
             self.open_run(self.session.newer_run)
         elif changed or self.view.run.live:
             self.redraw()
+
+    @property
+    def session_in_sight(self) -> Session:
+        """A case that is opened from the matrix brings a session of its own run."""
+        screens = (each for each in reversed(self.screen_stack) if isinstance(each, BaseScreen))
+        return next((each.session for each in screens), self.session)
+
+    def _poll_visited_run(self) -> bool:
+        """Returns whether the screen needs drawing again."""
+        view = self.session_in_sight.view
+        if view is self.view:
+            return False
+        changed = view.poll()
+        if view.deleted:
+            self.say(f"Run {view.run.id} has been deleted.", "warning")
+            self.pop_screen()
+        return changed or view.run.live
 
     def _warn_of_masking(self) -> None:
         problem = self.store.masking.problem if self.store.masking else None
@@ -180,14 +198,14 @@ class Dashboard(ThemedApp[None]):
         from tui_eval.dashboard.screens.history import HistoryScreen
 
         if not isinstance(self.screen, HistoryScreen):
-            await self.push_screen(HistoryScreen(self.session))
+            await self.push_screen(HistoryScreen(self.session_in_sight))
 
     async def action_overview(self, index: int) -> None:
         from tui_eval.dashboard.screens.overview import OverviewScreen
 
         overview = OVERVIEWS[index]
         if not (isinstance(self.screen, OverviewScreen) and self.screen.overview is overview):
-            await self.push_screen(OverviewScreen(self.session, overview))
+            await self.push_screen(OverviewScreen(self.session_in_sight, overview))
 
     async def action_leave(self) -> None:
         from tui_eval.dashboard.dialogs import Confirm

@@ -142,7 +142,7 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         width = max(self.size.width - GUTTER - 1, 10)
         held = self.current.id if isinstance(self.rows, list) and self.current else None
         self.rows = rows = self._source(width)
-        self._header = [self._header_source(width)] if self._header_source else []
+        self._header = self.header_lines(width)
         if isinstance(rows, list):
             width = max((width_of(row.line) for row in rows), default=0)
             if self._restart:
@@ -159,6 +159,10 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
             self._scroll(self.max_scroll_y)
         self._restart = False
         self._repaint_changes()
+
+    def header_lines(self, width: int) -> list[Line]:
+        """The lines that stay above the rows."""
+        return [self._header_source(width)] if self._header_source else []
 
     def titles(self, title: Piece, subtitle: Piece = "") -> None:
         wanted = (line(title), line(subtitle), self.outer_size.width - 6, self.app.theme)

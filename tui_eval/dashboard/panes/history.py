@@ -19,6 +19,17 @@ class Entry(NamedTuple):
     cost: Cost
 
 
+def _pass_rate(summary: Summary) -> float | None:
+    """Among the cases that have finished, because an unfinished one has not failed."""
+    finished = sum(summary.counts.values())
+    return summary.counts["PASS"] / finished if finished else None
+
+
+def _pass_rate_in_words(summary: Summary) -> str:
+    rate = _pass_rate(summary)
+    return "-" if rate is None else percent(rate, 0)
+
+
 def _widths(width: int) -> list[int]:
     """Run, role, started, target, version, verdict, bar, pass rate, cost, remarks."""
     if width < 94:
@@ -50,7 +61,7 @@ def run_row(entry: Entry, role: str, width: int) -> Row:
         run.version or "",
         symbols.badge(verdict_so_far(run, summary)),
         symbols.bar(parts, run.spec.case_count, 12),
-        percent(summary.pass_rate or 0, 0),
+        _pass_rate_in_words(summary),
         (str(cost), "muted"),
         joined([scope, (state, "warn"), (run.spec.origin.label, "muted")], " "),
     ]
@@ -68,7 +79,7 @@ def trends(entries: Sequence[Entry], chosen: Run, width: int, height: int) -> li
     at = at - first
     verdicts = [verdict_so_far(entry.run, entry.summary) for entry in entries]
     rates = [
-        (entry.summary.pass_rate or 0, symbols.colour(verdict))
+        (_pass_rate(entry.summary) or 0, symbols.colour(verdict))
         for entry, verdict in zip(entries, verdicts, strict=True)
     ]
     costs = [(entry.cost.known, "accent") for entry in entries]
@@ -79,8 +90,10 @@ def trends(entries: Sequence[Entry], chosen: Run, width: int, height: int) -> li
     )
     pointer = line(" " * (9 + at * step), ("↑".center(step - 1), "bold"))
     tall = max(1, height - 3)
+    summary = entries[at].summary
+    unfinished = f"  {summary.unfinished:,} unfinished, not counted" if summary.unfinished else ""
     left = [
-        line(("Pass rate  ", "muted"), (percent(rates[at][0], 0), "bold")),
+        line(("Pass rate  ", "muted"), (_pass_rate_in_words(summary), "bold"), (unfinished, "muted")),
         *_chart(rates, 1, "100%", step, tall),
         marks,
         pointer,
