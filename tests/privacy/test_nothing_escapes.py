@@ -120,7 +120,8 @@ def screens(project, case_ids):
             driver.press("escape")
 
 
-@pytest.mark.parametrize("format", get_args(Format))
+# A2A shows no results, so no value can be planted in one.
+@pytest.mark.parametrize("format", [each for each in get_args(Format) if each != "a2a"])
 def test_a_sensitive_value_fails_its_case_and_goes_nowhere(project, server, judges, format):
     planted = plant(project, format)
     del project.config["judges"]["b"]
