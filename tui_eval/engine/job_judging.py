@@ -1,10 +1,13 @@
-"""Gets a job's attempt its judgement: from the judges, or from the run that a recheck replays."""
+"""Gets a job's attempt its judgement: from the judges, or from an earlier run that has the same packages."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from tui_eval.engine.claim import Claim, RunnerContext
 from tui_eval.engine.judgement import judge_attempt, not_judged, panel_of
+from tui_eval.engine.kept_grades import KeptGrades, kept_grades
 from tui_eval.engine.reuse import reusable
 from tui_eval.engine.supervision import StoppedError
 from tui_eval.model.errors import innermost
@@ -45,7 +48,34 @@ class JobJudging:
             if judgements:
                 return Judged(judgements, reused_from=source)
         self._claim.checkpoint()
-        return Judged([await self._ask(panel, attempt, packages, paid)])
+        kept = await self._keep_grades(panel, attempt, packages)
+        # A judging that somebody asks for later is not the round's own work, and its limit does not hold.
+        may_pay = self._is_rejudging or self._context.run.spec.origin.may_pay_judges(
+            self._context.budget.spent
+        )
+        if not (kept.whole or may_pay):
+            reason = "not judged, because the day's cost limit is reached"
+            return Judged([not_judged(attempt.number, self._claim.job.series, "judge_skipped", reason)])
+        return Judged([await self._ask(panel, attempt, packages, [*paid, *kept.calls])])
+
+    @property
+    def _is_rejudging(self) -> bool:
+        return self._claim.job.series > 1
+
+    async def _keep_grades(self, panel: "Panel", attempt: Attempt, packages: Sequence[Package]) -> KeptGrades:
+        """Stores as this attempt's the calls of a monitor's earlier rounds that still hold."""
+        job = self._claim.job
+        monitor = self._context.run.spec.origin.keeps_grades_of
+        if monitor is None or self._is_rejudging:
+            return KeptGrades()
+        judged_by = panel_of(panel, packages)
+        found = await self._context.writer.commit(
+            lambda store: kept_grades(store, monitor, job.case, attempt, packages, judged_by)
+        )
+        calls = [replace(call, attempt=attempt.number, series=job.series) for call in found.calls]
+        for call in calls:
+            self._claim.keep_judge_call(call)
+        return KeptGrades(calls, found.whole)
 
     def _skipped(self, attempt: Attempt) -> Judgement:
         by_worker = self._context.run.spec.origin.takes_submissions

@@ -68,7 +68,7 @@ class JudgeCall(Record, frozen=True, kw_only=True):
     error: str | None = None
     usage: Usage | None = None
     reused: bool = False
-    """Copied from the run that was rechecked, at no cost."""
+    """Copied at no cost, from the run that was rechecked or from a monitor's earlier round."""
 
     @property
     def title(self) -> str:

@@ -45,6 +45,15 @@ class OriginRules(Record, frozen=True, kw_only=True, tag_field="kind"):
         return True
 
     @property
+    def keeps_grades_of(self) -> int | None:
+        """The key of the monitor whose earlier rounds' grades hold for a package that is unchanged."""
+        return None
+
+    def may_pay_judges(self, spent: float) -> bool:
+        """Whether a judge may be asked once the run has cost this much."""
+        return True
+
+    @property
     def replays(self) -> str | None:
         """The id of the run whose stored traces stand in for the target."""
         return None
@@ -167,6 +176,8 @@ class MonitorOrigin(OriginRules, frozen=True, kw_only=True, tag="monitor"):
     """The monitor's key."""
     round: int
     writes: bool = False
+    allowance: float | None = None
+    """What was left of the day's cost limit when the round began."""
 
     label = "round"
     announced = False
@@ -177,6 +188,13 @@ class MonitorOrigin(OriginRules, frozen=True, kw_only=True, tag="monitor"):
     @property
     def allows_writes(self) -> bool:
         return self.writes
+
+    @property
+    def keeps_grades_of(self) -> int:
+        return self.monitor
+
+    def may_pay_judges(self, spent: float) -> bool:
+        return self.allowance is None or spent < self.allowance
 
 
 Origin = PlainOrigin | ReleaseOrigin | RecheckOrigin | QueueOrigin | ShardOrigin | MergeOrigin | MonitorOrigin
