@@ -49,7 +49,7 @@ class _StatusCollector(Collector):
 
     def _results(self, last_round: Round) -> Iterator[Metric]:
         outcomes = last_round.outcomes
-        counts = Counter(outcome or "UNFINISHED" for outcome in outcomes.values())
+        counts = Counter[str](outcome or "UNFINISHED" for outcome in outcomes.values())
         by_outcome = (({"outcome": outcome}, counts[outcome]) for outcome in (*OUTCOMES, "UNFINISHED"))
         yield self._gauge("cases", "The cases of the last round, by outcome.", by_outcome)
         by_case = (({"case": case}, outcome == "PASS") for case, outcome in outcomes.items())
