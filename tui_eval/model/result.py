@@ -292,6 +292,14 @@ class CaseInfo(Record, frozen=True, kw_only=True):
     waived: bool = False
     before: Before | None = None
     """Kept only where the gate compares with the baseline."""
+    file: str | None = None
+    """The file that it was read from, relative to the workspace if it is inside. Older runs have none."""
+    line: int | None = None
+
+    @property
+    def place(self) -> str | None:
+        """Such as `scenarios/orders.yaml:12`."""
+        return f"{self.file}:{self.line}" if self.file else None
 
 
 class CaseRow(Record, frozen=True, kw_only=True, gc=False):

@@ -17,6 +17,7 @@ from tui_eval.scenario.writes import write_turns
 from tui_eval.store import runs
 from tui_eval.suite.scenarios import LoadedCase
 from tui_eval.suite.sealing import Sealer
+from tui_eval.suite.validation import Place
 from tui_eval.suite.workspace import Workspace
 
 
@@ -30,7 +31,7 @@ def prepare_cases(
     unset = []
     sealer = Sealer(workspace)
     for case in chosen:
-        new = new_case(case.scenario, workspace, sealer)
+        new = new_case(case.scenario, workspace, sealer, case.place)
         new_cases.append(new)
         needs.add_attempt(case.scenario, new.scenario)
         if judging:
@@ -43,7 +44,9 @@ def prepare_cases(
     return needs, new_cases
 
 
-def new_case(scenario: Scenario, workspace: Workspace, sealer: Sealer) -> runs.NewCase:
+def new_case(
+    scenario: Scenario, workspace: Workspace, sealer: Sealer, place: Place | None = None
+) -> runs.NewCase:
     text = sealer.seal(scenario)
     contact = _contact(scenario, workspace)
     if MARK in text:  # What is shown of a case must be as masked as what is stored.
@@ -66,6 +69,8 @@ def new_case(scenario: Scenario, workspace: Workspace, sealer: Sealer) -> runs.N
         else None,
         contact=contact,
         judged_answers=len(scenario.rubrics),
+        file=place.file.name if place else None,
+        line=place.line if place else None,
     )
     return runs.NewCase(info, text)
 

@@ -39,17 +39,17 @@ _PROGRESS = msgspec.json.Decoder(Progress)
 _EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _BEFORE = msgspec.json.Decoder(Before)
 _JUDGE_CALL = msgspec.json.Decoder(JudgeCall)
-_ROW = """SELECT run, cases.key, info, in_baseline, standing, progress,
+_ROW = """SELECT run, cases.key, info, in_baseline, line, standing, progress,
     CASE WHEN unpriced THEN NULL ELSE judge_cost END
     FROM cases JOIN scenarios ON scenarios.key = scenario"""
 
 
 def _rows(store: Store, found: Iterable[Sequence[Any]]) -> list[CaseRow]:
     listed = []
-    for run, key, info, in_baseline, decided, progress, cost in found:
+    for run, key, info, in_baseline, line, decided, progress, cost in found:
         stored = CaseRow(
             key=key,
-            info=_info(info, in_baseline),
+            info=_info(info, in_baseline, line),
             standing=_STANDING.decode(decided) if decided else None,
             progress=_PROGRESS.decode(progress) if progress else None,
             judge_cost=cost,
@@ -67,9 +67,9 @@ def _scenario_masker(store: Store, run: int, case: int, decided: Standing | None
     return None
 
 
-def _info(shared: str, in_baseline: str | None) -> CaseInfo:
-    info = _INFO.decode(shared)
-    return replace(info, before=_BEFORE.decode(in_baseline)) if in_baseline else info
+def _info(shared: str, in_baseline: str | None, line: int | None) -> CaseInfo:
+    before = _BEFORE.decode(in_baseline) if in_baseline else None
+    return replace(_INFO.decode(shared), before=before, line=line)
 
 
 def rows(store: Store, run: int) -> list[CaseRow]:

@@ -59,10 +59,10 @@ def add_cases(store: Store, run: int, new_cases: Sequence[NewCase], repeats: int
     last = store.value("SELECT coalesce(max(key), 0) FROM cases")
     revision = store.revise(run)
     store.connection.executemany(
-        """INSERT INTO cases (run, id, scenario, in_baseline, revision)
-        VALUES (?, ?, (SELECT key FROM scenarios WHERE hash = ?), ?, ?)""",
+        """INSERT INTO cases (run, id, scenario, in_baseline, line, revision)
+        VALUES (?, ?, (SELECT key FROM scenarios WHERE hash = ?), ?, ?, ?)""",
         (
-            (run, case.info.id, hashed, encode_or_null(case.info.before), revision)
+            (run, case.info.id, hashed, encode_or_null(case.info.before), case.info.line, revision)
             for case, hashed in zip(new_cases, hashes, strict=True)
         ),
     )
@@ -93,8 +93,8 @@ def _share_scenarios(store: Store, new_cases: Sequence[NewCase]) -> list[str]:
     """Stores the scenarios that no other run has stored. Returns the hash of each case's scenario."""
     rows = []
     for case in new_cases:
-        # The baseline's figures differ from run to run, so they stay with the case.
-        info = encode(replace(case.info, before=None))
+        # The baseline's figures and the line differ from run to run, so they stay with the case.
+        info = encode(replace(case.info, before=None, line=None))
         rows.append((content_hash(info + case.scenario), info, case.scenario))
     store.connection.executemany("INSERT OR IGNORE INTO scenarios (hash, info, body) VALUES (?, ?, ?)", rows)
     return [hashed for hashed, _, _ in rows]

@@ -47,6 +47,7 @@ CREATE TABLE cases (
     id TEXT NOT NULL,
     scenario INTEGER NOT NULL REFERENCES scenarios,
     in_baseline TEXT,                     -- its figures there, if the gate compares with them
+    line INTEGER,                         -- where its scenario began in its file
     revision INTEGER NOT NULL DEFAULT 1,  -- views fetch only the rows that changed
     standing TEXT,                        -- derived from events, like the next four
     outcome TEXT,

@@ -73,6 +73,8 @@ class DocumentBuilder:
         self._text = text
         self._name = name
         self._lines = lines
+        self.first_lines: dict[KeyPath, int] = {}
+        """The line of each document, and of each collection in a document that is a list."""
         self._stack = [_OpenCollection([], None, 0)]
         self._empty_sections = empty_sections
         self._anchors: dict[str, tuple[Json, int, int]] = {}
@@ -127,6 +129,8 @@ class DocumentBuilder:
             elif kind is events.MappingStartEvent or kind is events.SequenceStartEvent:
                 self._check_depth(1, event)
                 self._record_line(event)
+                if len(stack) <= 2 and type(stack[-1].value) is list:
+                    self.first_lines[tuple(len(each.value) for each in stack)] = event.start_mark.line + 1
                 empty: Json = {} if kind is events.MappingStartEvent else []
                 stack.append(_OpenCollection(empty, event.anchor, self._values, bool(event.flow_style)))
             elif kind is events.MappingEndEvent or kind is events.SequenceEndEvent:

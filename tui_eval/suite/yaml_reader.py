@@ -18,7 +18,9 @@ class YamlFile:
         self.name = name
         self._empty_sections = empty_sections
         self.text = read_text(path, name)
-        self.documents = DocumentBuilder(self.text, name, None, empty_sections).build()
+        builder = DocumentBuilder(self.text, name, None, empty_sections)
+        self.documents = builder.build()
+        self._first_lines = builder.first_lines
 
     @cached_property
     def _lines(self) -> dict[KeyPath, int]:
@@ -29,6 +31,8 @@ class YamlFile:
 
     def line(self, location: KeyPath) -> int:
         """The line of the deepest part of `location` that the file has."""
+        if location in self._first_lines:
+            return self._first_lines[location]
         found: KeyPath = ()
         for part in location:
             if (*found, part) in self._lines:
