@@ -1,18 +1,21 @@
 """The application, and the options that commands share."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tui_eval.cli.commands import Commands, OptionSet
 from tui_eval.cli.console import say
+from tui_eval.cli.help import GroupedByJob
 
 if TYPE_CHECKING:
     from tui_eval.operations.location import Location
 
-app = typer.Typer(
+app = Commands(
+    cls=GroupedByJob,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -21,21 +24,29 @@ app = typer.Typer(
 )
 
 ConfigOption = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="The workspace's tui-eval.yaml.")
+    Path | None, typer.Option("--config", metavar="FILE", help="Use the workspace of this tui-eval.yaml.")
 ]
 DatabaseOption = Annotated[
-    Path | None, typer.Option("--db", metavar="FILE", help="Results, if not data/results.db.")
+    Path | None, typer.Option("--db", metavar="FILE", help="Use this database instead of data/results.db.")
 ]
-RunArgument = Annotated[
-    str, typer.Argument(metavar="[RUN]", help="A run id or its start, `latest` or `previous`.")
+_NAME_A_RUN = "Name a run by its id, the start of its id, `latest` or `previous`."
+RunArgument = Annotated[str, typer.Argument(metavar="[RUN]", help=f"{_NAME_A_RUN} The default is `latest`.")]
+NamedRunArgument = Annotated[str, typer.Argument(metavar="RUN", help=_NAME_A_RUN)]
+CaseArgument = Annotated[str, typer.Argument(metavar="CASE", help="Name a case of that run by its id.")]
+BaselineOption = Annotated[
+    str | None, typer.Option(metavar="RUN", help="Compare with this run, instead of the last that shipped.")
 ]
-NoTuiOption = Annotated[bool, typer.Option("--no-tui", help="Plain lines, even on a terminal.")]
+NoTuiOption = Annotated[bool, typer.Option("--no-tui", help="Print plain lines, even on a terminal.")]
 JsonOption = Annotated[
     Path | None, typer.Option("--json", metavar="FILE", help="Also write the JSON report.")
 ]
-ConcurrencyOption = Annotated[int | None, typer.Option(min=1, max=10_000, metavar="N", help="Cases at once.")]
+ConcurrencyOption = Annotated[
+    int | None, typer.Option(min=1, max=10_000, metavar="N", help="Work on this many cases at once.")
+]
 RepeatOption = Annotated[int, typer.Option(min=1, max=1000, metavar="K", help="Run each case K times.")]
-CaseOption = Annotated[list[str] | None, typer.Option("--case", metavar="GLOB", help="Only these case ids.")]
+CaseOption = Annotated[
+    list[str] | None, typer.Option("--case", metavar="GLOB", help="Take only the cases whose ids match.")
+]
 
 
 def locate(context: typer.Context, config: Path | None, database: Path | None = None) -> "Location":
@@ -50,6 +61,26 @@ def locate(context: typer.Context, config: Path | None, database: Path | None = 
     return replace(location, warn=cache(lambda text: say(f"warning: {text}", error=True)))
 
 
+@dataclass
+class Where(OptionSet):
+    """The options that say which workspace and which results a command works on."""
+
+    context: typer.Context
+    config: ConfigOption = None
+    db: DatabaseOption = None
+
+    def locate(self) -> "Location":
+        return locate(self.context, self.config, self.db)
+
+
+@dataclass
+class Output(OptionSet):
+    """The options that say how a command shows the cases that it works through."""
+
+    no_tui: NoTuiOption = False
+    json_file: JsonOption = None
+
+
 @app.callback(invoke_without_command=True)
 def root(
     context: typer.Context,
@@ -57,9 +88,9 @@ def root(
     db: DatabaseOption = None,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
-    """Acceptance tests for tool-using LLM agents: whether to ship, and which layer broke.
+    """Test a tool-using LLM agent, and learn whether to ship and which layer broke.
 
-    With no command, opens the dashboard on the latest run. New here? Try `tui-eval demo`.
+    With no command, this opens the dashboard on the latest run.
     """
     if version:
         from tui_eval import __version__

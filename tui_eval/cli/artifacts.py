@@ -7,34 +7,48 @@ from typing import Annotated
 
 import typer
 
-from tui_eval.cli.app import ConcurrencyOption, ConfigOption, DatabaseOption, app, locate
+from tui_eval.cli.app import (
+    ConcurrencyOption,
+    ConfigOption,
+    Where,
+    app,
+    locate,
+)
+from tui_eval.cli.commands import Commands
 from tui_eval.cli.console import say
 from tui_eval.cli.exit_codes import INTERRUPTED
 
-artifact = typer.Typer(
+artifact = Commands(
     help="Score structured artifacts, at once or by a queue.", no_args_is_help=True, rich_markup_mode=None
 )
 app.add_typer(artifact, name="artifact")
 
-QueueOption = Annotated[str, typer.Option(metavar="NAME", help="Which queue.")]
+QueueOption = Annotated[str, typer.Option(metavar="NAME", help="Use the queue with this name.")]
 MinOption = Annotated[
-    list[str] | None, typer.Option("--min", metavar="METRIC=X", help="Fail below this score.")
+    list[str] | None,
+    typer.Option(
+        "--min", metavar="METRIC=X", help="Fail an artifact that scores less than X on this metric."
+    ),
 ]
 
 
 @artifact.command()
 def score(
     context: typer.Context,
-    gold: Annotated[Path, typer.Argument(metavar="GOLD", help="A file, or a locked dataset.")],
-    predicted: Annotated[Path, typer.Argument(metavar="PREDICTED")],
+    gold: Annotated[Path, typer.Argument(metavar="GOLD", help="Compare with this file or locked dataset.")],
+    predicted: Annotated[Path, typer.Argument(metavar="PREDICTED", help="Score the artifact in this file.")],
     case: Annotated[
-        str | None, typer.Option(metavar="ID", help="Of a dataset. Default: the file's name.")
+        str | None,
+        typer.Option(
+            metavar="ID", help="Use this case of the dataset, instead of the one named like the file."
+        ),
     ] = None,
     tolerance: Annotated[
-        str | None, typer.Option(metavar="X", help="How far a value may be from gold.")
+        str | None, typer.Option(metavar="X", help="Accept a value that is this far from the gold value.")
     ] = None,
     relative_tolerance: Annotated[
-        str | None, typer.Option(metavar="X", help="The same, as a share of it.")
+        str | None,
+        typer.Option(metavar="X", help="Accept a value that is off by this share of the gold value."),
     ] = None,
     least: MinOption = None,
     config: ConfigOption = None,
@@ -61,43 +75,44 @@ def score(
 
 @artifact.command()
 def submit(
-    context: typer.Context,
-    files: Annotated[list[Path], typer.Argument(metavar="PREDICTED...")],
-    gold: Annotated[
-        Path, typer.Option(metavar="PATH", help="A file, or a locked dataset with a case for the task.")
+    where: Where,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="PREDICTED...", help="Queue the artifacts in these files.")
     ],
-    task: Annotated[str | None, typer.Option(metavar="ID", help="Default: each file's name.")] = None,
+    gold: Annotated[
+        Path,
+        typer.Option(
+            metavar="PATH", help="Compare with this file, or with the task's case in this locked dataset."
+        ),
+    ],
+    task: Annotated[
+        str | None, typer.Option(metavar="ID", help="Give the task this id, instead of the file's name.")
+    ] = None,
     least: MinOption = None,
     diagnose: Annotated[bool, typer.Option("--diagnose", help="Have the judges explain any diff.")] = False,
     queue: QueueOption = "artifacts",
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Queue artifacts for `worker` to score."""
     from tui_eval.operations import queue as operation
     from tui_eval.operations.artifacts import minimums
 
     for job, known in operation.submit(
-        locate(context, config, db), queue, files, gold, task, minimums(least or ()), diagnose
+        where.locate(), queue, files, gold, task, minimums(least or ()), diagnose
     ):
         say(json.dumps({"job": job, "duplicate": known}, ensure_ascii=False))
 
 
 @artifact.command()
 def status(
-    context: typer.Context,
-    task: Annotated[
-        str | None, typer.Argument(metavar="[TASK]", help="A task or a job. Default: all.")
-    ] = None,
+    where: Where,
+    task: Annotated[str | None, typer.Argument(metavar="[TASK]", help="Show only this task or job.")] = None,
     queue: QueueOption = "artifacts",
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Print each job's status and scores, as JSON Lines."""
     from tui_eval.model.errors import UsageError
     from tui_eval.operations.queue import find_queue, statuses
 
-    with locate(context, config, db).store() as store, store.reading():
+    with where.locate().store() as store, store.reading():
         run = find_queue(store, queue)
         found = list(statuses(store, run, task)) if run else []
     if not found:
@@ -110,18 +125,16 @@ def status(
 
 @app.command()
 def worker(
-    context: typer.Context,
+    where: Where,
     drain: Annotated[bool, typer.Option("--drain", "--once", help="Exit when no job is left.")] = False,
     concurrency: ConcurrencyOption = None,
     queue: QueueOption = "artifacts",
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Score queued artifacts. Several can share a queue."""
     from tui_eval.cli.presenting import work_in_lines
     from tui_eval.operations import queue as operation
 
-    work = operation.worker(locate(context, config, db), queue, concurrency, stay=not drain)
+    work = operation.worker(where.locate(), queue, concurrency, stay=not drain)
     for warning in work.warnings:
         say(f"warning: {warning}", error=True)
     say(f"Working on the queue {queue}. To watch it: tui-eval watch {work.run.id}")

@@ -5,17 +5,24 @@ from typing import Annotated, Literal
 
 import typer
 
-from tui_eval.cli.app import ConfigOption, DatabaseOption, app, locate
+from tui_eval.cli.app import (
+    CaseArgument,
+    NamedRunArgument,
+    Where,
+    app,
+)
 from tui_eval.cli.console import on_terminal, say
 from tui_eval.cli.exit_codes import HOLD
 
 
 @app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Default: here.")] = Path(),
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="Write into this folder, instead of the current one.")
+    ] = Path(),
     url: Annotated[
         str | None,
-        typer.Option("--url", metavar="URL", help="Your agent's address. Its protocol is recognised."),
+        typer.Option("--url", metavar="URL", help="Ask the agent at this address which protocol it speaks."),
     ] = None,
 ) -> None:
     """Write a small workspace for your own agent."""
@@ -42,21 +49,20 @@ def init(
 
 @app.command()
 def promote(
-    context: typer.Context,
-    run: Annotated[str, typer.Argument(metavar="RUN")],
-    case: Annotated[str, typer.Argument(metavar="CASE")],
+    where: Where,
+    run: NamedRunArgument,
+    case: CaseArgument,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: in scenarios/regressions/.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write to this file, instead of one in scenarios/regressions/."),
     ] = None,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Turn a bad case into a regression scenario."""
     from tui_eval.operations import amend
     from tui_eval.operations import promote as operation
     from tui_eval.store import runs
 
-    location = locate(context, config, db)
+    location = where.locate()
     with location.store() as store:
         chosen = runs.resolve(store, run)
         path = operation.promote(location, store, chosen, amend.require_case(store, chosen, case), output)
@@ -65,7 +71,10 @@ def promote(
 
 @app.command()
 def schema(
-    name: Annotated[Literal["config", "scenario", "rubric", "release", "report"], typer.Argument()],
+    name: Annotated[
+        Literal["config", "scenario", "rubric", "release", "report"],
+        typer.Argument(metavar="KIND", help="Choose config, scenario, rubric, release or report."),
+    ],
 ) -> None:
     """Print the JSON Schema of a kind of file."""
     from tui_eval.schemas import schema_text
@@ -75,12 +84,10 @@ def schema(
 
 @app.command()
 def check(
-    context: typer.Context,
+    where: Where,
     connect: Annotated[
         bool, typer.Option("--connect", help="Also try each target, judge and database.")
     ] = False,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Validate every file and reference."""
     import anyio
@@ -89,7 +96,7 @@ def check(
     from tui_eval.operations.check import validate
     from tui_eval.operations.probe import probe
 
-    workspace = locate(context, config, db).workspace()
+    workspace = where.locate().workspace()
     checked = validate(workspace)
     for warning in checked.warnings:
         say(printable(f"warning: {warning}"))

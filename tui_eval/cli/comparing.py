@@ -5,24 +5,32 @@ from typing import Annotated
 
 import typer
 
-from tui_eval.cli.app import ConcurrencyOption, ConfigOption, DatabaseOption, app, locate
+from tui_eval.cli.app import (
+    ConcurrencyOption,
+    Where,
+    app,
+)
 from tui_eval.cli.console import say
 from tui_eval.cli.exit_codes import HOLD
 
-ResultOption = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write it as JSON.")]
+ResultOption = Annotated[
+    Path | None, typer.Option("--json", metavar="FILE", help="Also write the result as JSON.")
+]
 
 
 @app.command()
 def compare(
-    context: typer.Context,
-    base: Annotated[str, typer.Argument(metavar="BASE")] = "previous",
-    candidate: Annotated[str, typer.Argument(metavar="CANDIDATE")] = "latest",
+    where: Where,
+    base: Annotated[
+        str, typer.Argument(metavar="[BASE]", help="Compare with this run. The default is `previous`.")
+    ] = "previous",
+    candidate: Annotated[
+        str, typer.Argument(metavar="[CANDIDATE]", help="Assess this run. The default is `latest`.")
+    ] = "latest",
     common: Annotated[
         bool, typer.Option("--common", help="If the suites differ, use their identical cases.")
     ] = False,
     json_file: ResultOption = None,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Compare two runs, case by case."""
     from tui_eval.analysis import comparison
@@ -30,7 +38,7 @@ def compare(
     from tui_eval.reports.comparing import comparison_lines
     from tui_eval.store.runs import resolve
 
-    with locate(context, config, db).store() as store, store.reading():
+    with where.locate().store() as store, store.reading():
         compared = comparison.compare(store, resolve(store, base), resolve(store, candidate), common=common)
     say("\n".join(comparison_lines(compared)))
     if json_file:
@@ -39,25 +47,25 @@ def compare(
 
 @app.command()
 def changes(
-    context: typer.Context,
-    limit: Annotated[int, typer.Option(min=0, metavar="N", help="The newest N; 0 for all.")] = 20,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
+    where: Where,
+    limit: Annotated[
+        int, typer.Option(min=0, metavar="N", help="List the newest N changes, or all of them with 0.")
+    ] = 20,
 ) -> None:
     """List declared prompt changes with their effect."""
     from tui_eval.reports.comparing import ledger_lines
 
-    with locate(context, config, db).store() as store:
+    with where.locate().store() as store:
         for line in ledger_lines(store, limit or None):
             say(line)
 
 
 @app.command()
 def disagreement(
-    context: typer.Context,
-    limit: Annotated[int, typer.Option(min=0, metavar="N", help="The newest N runs; 0 for all.")] = 20,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
+    where: Where,
+    limit: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Count the newest N runs, or all of them with 0.")
+    ] = 20,
 ) -> None:
     """Show how often the judges differ, by metric."""
     from tui_eval.analysis import disagreement as analysis
@@ -65,7 +73,7 @@ def disagreement(
     from tui_eval.reports.comparing import disagreement_rows
     from tui_eval.reports.plain import table
 
-    with locate(context, config, db).store() as store:
+    with where.locate().store() as store:
         rows = disagreement_rows(analysis.disagreement(store, limit or -1))
     if rows:
         say("\n".join(table(["RUBRIC", "METRIC", "DIFFER", "ANSWERS"], rows)))
@@ -75,25 +83,31 @@ def disagreement(
 
 @app.command()
 def calibrate(
-    context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Labelled packages, as JSON Lines.")],
-    max_false_pass: Annotated[int | None, typer.Option(min=0, metavar="N", help="Exit 1 above this.")] = None,
+    where: Where,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Read the labelled packages from this JSON Lines file.")
+    ],
+    max_false_pass: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Exit with 1 if more than N bad answers pass.")
+    ] = None,
     max_false_block: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Exit 1 above this.")
+        int | None,
+        typer.Option(min=0, metavar="N", help="Exit with 1 if more than N good answers are blocked."),
     ] = None,
     min_agreement: Annotated[
-        float | None, typer.Option(min=0, max=1, metavar="X", help="Exit 1 below this.")
+        float | None,
+        typer.Option(min=0, max=1, metavar="X", help="Exit with 1 if agreement with the labels is below X."),
     ] = None,
     min_kappa: Annotated[
-        float | None, typer.Option(min=-1, max=1, metavar="X", help="Exit 1 below this.")
+        float | None,
+        typer.Option(min=-1, max=1, metavar="X", help="Exit with 1 if Cohen's kappa is below X."),
     ] = None,
     add_reviews: Annotated[
-        str | None, typer.Option(metavar="RUN", help="Only add its graded reviews to FILE.")
+        str | None,
+        typer.Option(metavar="RUN", help="Add this run's graded reviews to FILE, and measure nothing."),
     ] = None,
     concurrency: ConcurrencyOption = None,
     json_file: ResultOption = None,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Measure the judges on labelled packages."""
     import msgspec
@@ -105,7 +119,7 @@ def calibrate(
     from tui_eval.reports.comparing import calibration_lines
     from tui_eval.store.runs import resolve
 
-    location = locate(context, config, db)
+    location = where.locate()
     if add_reviews:
         with location.store() as store:
             added = operation.add_reviews(store, resolve(store, add_reviews), file)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from tui_eval.cli.app import app
+from tui_eval.cli.commands import Commands
 from tui_eval.cli.console import say
 from tui_eval.model.errors import UsageError
 from tui_eval.model.text import counted, one_line, printable
@@ -15,7 +16,7 @@ CHANGED = 1
 AWAITS_REVIEW = 3
 _MOST_LINES = 50
 
-dataset = typer.Typer(help="Build, review and lock gold datasets.", rich_markup_mode=None)
+dataset = Commands(help="Build, review and lock gold datasets.", rich_markup_mode=None)
 app.add_typer(dataset, name="dataset")
 
 
@@ -40,24 +41,36 @@ def _fields(pairs: Sequence[str]) -> dict[str, str]:
 
 @dataset.command(epilog="Exit codes: 0 locked, 3 awaits review, 2 bad usage or files.")
 def build(
-    sources: Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="JSON Lines, CSV or TSV.")],
-    output: Annotated[Path, typer.Option(metavar="DIR", help="The dataset's folder.")],
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="SOURCE...", help="Read these JSON Lines, CSV or TSV files.")
+    ],
+    output: Annotated[Path, typer.Option(metavar="DIR", help="Keep the dataset in this folder.")],
     prompts: Annotated[
-        list[Path] | None, typer.Option(metavar="PATH", help="Prompts or examples to search for leaked gold.")
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Search these prompts or examples for leaked gold."),
     ] = None,
     description_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="If not `description`.")
+        str | None,
+        typer.Option(metavar="NAME", help="Read descriptions from this column, instead of `description`."),
     ] = None,
-    answer_column: Annotated[str | None, typer.Option(metavar="NAME", help="If not `answer`.")] = None,
-    id_column: Annotated[str | None, typer.Option(metavar="NAME", help="If not `case_id` or `id`.")] = None,
+    answer_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Read answers from this column, instead of `answer`.")
+    ] = None,
+    id_column: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Read ids from this column, instead of `case_id` or `id`."),
+    ] = None,
     field: Annotated[
-        list[str] | None, typer.Option(metavar="FIELD=COLUMN", help="Each row is a record with this field.")
+        list[str] | None,
+        typer.Option(
+            metavar="FIELD=COLUMN", help="Read each row as a record, with this field from this column."
+        ),
     ] = None,
     fill_down: Annotated[
-        bool, typer.Option("--fill-down", help="A record with no description belongs to the case above.")
+        bool, typer.Option("--fill-down", help="Give a record with no description to the case above it.")
     ] = False,
 ) -> None:
-    """Merge sources, ask about conflicts and leakage, and lock a version."""
+    """Merge sources, ask about conflicts and leaks, and lock a version."""
     from tui_eval.datasets import building
     from tui_eval.datasets.columns import Columns
     from tui_eval.datasets.review import REVIEW
@@ -92,7 +105,9 @@ def build(
 
 @dataset.command(epilog="Exit codes: 0 intact, 1 changed, 2 bad usage.")
 def verify(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A version, or a dataset for all of them.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Check this version, or every version of this dataset.")
+    ],
 ) -> None:
     """Check that nothing has changed since it was locked."""
     from tui_eval.datasets.versions import RESTORE, inspect, nothing_locked

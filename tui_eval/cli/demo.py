@@ -13,16 +13,27 @@ from tui_eval.cli.exit_codes import HOLD, INTERRUPTED
 @app.command()
 def demo(
     folder: Annotated[
-        Path, typer.Argument(metavar="[DIR]", help="Where to put the example workspace.")
+        Path,
+        typer.Argument(metavar="[DIR]", help="Put the example workspace here, instead of in tui-eval-demo."),
     ] = Path("tui-eval-demo"),
-    serve: Annotated[bool, typer.Option("--serve", help="Only serve, to try other commands in DIR.")] = False,
+    serve: Annotated[
+        bool,
+        typer.Option(
+            "--serve", help="Only serve the practice system, so that you can try other commands in DIR."
+        ),
+    ] = False,
     release: Annotated[
-        Literal["good", "faulty"], typer.Option(help="The release that --serve starts with.")
+        Literal["good", "faulty"], typer.Option(help="Choose the release that --serve starts with.")
     ] = "good",
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="Default: any free port.")] = 0,
+    port: Annotated[
+        int,
+        typer.Option(
+            min=0, max=65535, metavar="N", help="Serve on this port. With 0, any free port is used."
+        ),
+    ] = 0,
     no_tui: NoTuiOption = False,
 ) -> None:
-    """Watch a faulty release get caught, on a built-in practice system."""
+    """Watch a faulty release of a practice agent get caught."""
     import threading
 
     from tui_eval import practice

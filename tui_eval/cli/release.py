@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tui_eval.cli.app import ConfigOption, DatabaseOption, JsonOption, NoTuiOption, app, locate
+from tui_eval.cli.app import (
+    JsonOption,
+    NoTuiOption,
+    Where,
+    app,
+)
 from tui_eval.cli.console import on_terminal, say
 from tui_eval.cli.exit_codes import INTERRUPTED
 
@@ -20,10 +25,14 @@ if TYPE_CHECKING:
 
 @app.command()
 def release(
-    context: typer.Context,
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="Default: release.yaml.")] = None,
+    where: Where,
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="Read the steps from this file, instead of release.yaml."),
+    ] = None,
     expect_version: Annotated[
-        str | None, typer.Option(metavar="V", help="Default: `version`, or the commit.")
+        str | None,
+        typer.Option(metavar="V", help="Expect this version, instead of the file's `version` or the commit."),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the file, and list what would run.")
@@ -34,8 +43,6 @@ def release(
     markdown: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the report as Markdown.")
     ] = None,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Take a build from local checks to accepted."""
     from contextlib import nullcontext
@@ -48,7 +55,7 @@ def release(
     from tui_eval.reports import release as report
     from tui_eval.store.releases import one_at_a_time
 
-    location = locate(context, config, db)
+    location = where.locate()
     plan = read_plan(location, file, expect_version)
     for warning in plan.warnings:
         say(f"warning: {one_line(warning)}", error=True)

@@ -6,75 +6,103 @@ from typing import Annotated, Literal
 import typer
 
 from tui_eval.cli.app import (
+    BaselineOption,
+    CaseArgument,
     CaseOption,
     ConcurrencyOption,
-    ConfigOption,
-    DatabaseOption,
     JsonOption,
-    NoTuiOption,
+    NamedRunArgument,
+    Output,
     RepeatOption,
     RunArgument,
+    Where,
     app,
-    locate,
 )
 from tui_eval.cli.console import say
 
 MaxCostOption = Annotated[
-    float | None, typer.Option(min=0, metavar="X", help="Start nothing new past this spend.")
+    float | None, typer.Option(min=0, metavar="X", help="Start nothing new once the run has cost this much.")
 ]
 
 
 @app.command()
 def run(
-    context: typer.Context,
+    output: Output,
+    where: Where,
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Default: scenarios/.")
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="Run these files or folders, instead of all of scenarios/."),
     ] = None,
-    target: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first that can.")] = None,
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Test this target, instead of the first that can run each case."),
+    ] = None,
     case: CaseOption = None,
-    tag: Annotated[list[str] | None, typer.Option(metavar="T", help="Only cases with this tag.")] = None,
-    layer: Annotated[list[str] | None, typer.Option(metavar="L", help="Only cases in this layer.")] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option(metavar="T", help="Take only the cases with this tag.")
+    ] = None,
+    layer: Annotated[
+        list[str] | None, typer.Option(metavar="L", help="Take only the cases in this layer.")
+    ] = None,
     concurrency: ConcurrencyOption = None,
     repeat: RepeatOption = 1,
-    no_judge: Annotated[bool, typer.Option("--no-judge", help="Leave judging for `rejudge`.")] = False,
-    fail_fast: Annotated[bool, typer.Option("--fail-fast", help="Start nothing new after BLOCK.")] = False,
+    no_judge: Annotated[
+        bool, typer.Option("--no-judge", help="Ask no judge now. `rejudge` can do it later.")
+    ] = False,
+    fail_fast: Annotated[
+        bool, typer.Option("--fail-fast", help="Start nothing new once the verdict is BLOCK.")
+    ] = False,
     golden_from: Annotated[
         str | None, typer.Option(metavar="RUN", help="Reuse that run's golden facts.")
     ] = None,
-    baseline: Annotated[
-        str | None, typer.Option(metavar="RUN", help="Default: the last that shipped.")
+    baseline: BaselineOption = None,
+    expect_version: Annotated[
+        str | None, typer.Option(metavar="V", help="Give HOLD if the agent reports any other version.")
     ] = None,
-    expect_version: Annotated[str | None, typer.Option(metavar="V", help="HOLD on any other build.")] = None,
     max_cost: MaxCostOption = None,
     shard: Annotated[
-        str | None, typer.Option(metavar="I/N", help="The Ith of N equal parts, for `merge`.")
+        str | None, typer.Option(metavar="I/N", help="Run part I of N equal parts, which `merge` joins.")
     ] = None,
     commit: Annotated[
-        str | None, typer.Option(metavar="SHA", envvar="TUI_EVAL_COMMIT", help="The agent's.")
+        str | None,
+        typer.Option(metavar="SHA", envvar="TUI_EVAL_COMMIT", help="Record the agent's commit with the run."),
     ] = None,
     model: Annotated[
-        str | None, typer.Option(metavar="ID", envvar="TUI_EVAL_MODEL", help="The agent's.")
+        str | None,
+        typer.Option(metavar="ID", envvar="TUI_EVAL_MODEL", help="Record the model that the agent uses."),
     ] = None,
     prompt_version: Annotated[
-        str | None, typer.Option(metavar="V", envvar="TUI_EVAL_PROMPT_VERSION", help="The agent's.")
+        str | None,
+        typer.Option(
+            metavar="V", envvar="TUI_EVAL_PROMPT_VERSION", help="Record the version of the agent's prompt."
+        ),
     ] = None,
     temperature: Annotated[
-        float | None, typer.Option(metavar="X", envvar="TUI_EVAL_TEMPERATURE", help="The agent's.")
+        float | None,
+        typer.Option(
+            metavar="X", envvar="TUI_EVAL_TEMPERATURE", help="Record the temperature that the agent uses."
+        ),
     ] = None,
     skills: Annotated[
-        Path | None, typer.Option(metavar="PATH", envvar="TUI_EVAL_SKILLS", help="The agent's, to hash.")
+        Path | None,
+        typer.Option(
+            metavar="PATH",
+            envvar="TUI_EVAL_SKILLS",
+            help="Record a hash of the agent's skills, which are at this path.",
+        ),
     ] = None,
     prompt_change: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="The constraint that this run tries.")
+        str | None, typer.Option(metavar="TEXT", help="Record the change to the prompt that this run tries.")
     ] = None,
-    why: Annotated[str | None, typer.Option(metavar="TEXT", help="The reason for --prompt-change.")] = None,
-    affects: Annotated[list[str] | None, typer.Option(metavar="METRIC", help="What it should move.")] = None,
-    no_tui: NoTuiOption = False,
-    json_file: JsonOption = None,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
+    why: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Give the reason for --prompt-change.")
+    ] = None,
+    affects: Annotated[
+        list[str] | None,
+        typer.Option(metavar="METRIC", help="Name a metric that --prompt-change should move."),
+    ] = None,
 ) -> None:
-    """Run cases, and exit with the verdict."""
+    """Run your scenarios against the agent, and give a verdict."""
     from tui_eval.cli.presenting import carry_out
     from tui_eval.model.errors import UsageError
     from tui_eval.model.manifest import PromptChange, Subject
@@ -86,7 +114,7 @@ def run(
         raise UsageError(
             "A prompt change needs its constraint and its reason.", "Give --prompt-change and --why."
         )
-    prepare_output(json_file)
+    prepare_output(output.json_file)
     request = RunRequest(
         Selection(paths or (), target, case or (), tag or (), layer or ()),
         concurrency=concurrency,
@@ -105,19 +133,16 @@ def run(
         else None,
     )
     raise typer.Exit(
-        carry_out(start(locate(context, config, db), request), no_tui=no_tui, json_file=json_file)
+        carry_out(start(where.locate(), request), no_tui=output.no_tui, json_file=output.json_file)
     )
 
 
 @app.command()
 def resume(
-    context: typer.Context,
+    output: Output,
+    where: Where,
     run: RunArgument = "latest",
     max_cost: MaxCostOption = None,
-    no_tui: NoTuiOption = False,
-    json_file: JsonOption = None,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Finish an interrupted run."""
     from tui_eval.cli.presenting import carry_out
@@ -125,25 +150,23 @@ def resume(
     from tui_eval.operations.report import prepare_output
     from tui_eval.store import runs
 
-    prepare_output(json_file)
-    location = locate(context, config, db)
+    prepare_output(output.json_file)
+    location = where.locate()
     with location.store() as store:
         work = operation.resume(location, store, runs.resolve(store, run), max_cost)
-    raise typer.Exit(carry_out(work, no_tui=no_tui, json_file=json_file))
+    raise typer.Exit(carry_out(work, no_tui=output.no_tui, json_file=output.json_file))
 
 
 @app.command()
 def rejudge(
-    context: typer.Context,
+    output: Output,
+    where: Where,
     run: RunArgument = "latest",
     case: CaseOption = None,
     outcome: Annotated[
-        list[str] | None, typer.Option("--outcome", metavar="OUTCOME", help="Only cases with it.")
+        list[str] | None,
+        typer.Option("--outcome", metavar="OUTCOME", help="Take only the cases with this outcome."),
     ] = None,
-    no_tui: NoTuiOption = False,
-    json_file: JsonOption = None,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Judge stored answers again, without the agent."""
     from tui_eval.cli.presenting import carry_out, conclude
@@ -153,8 +176,8 @@ def rejudge(
     from tui_eval.operations.report import prepare_output
     from tui_eval.store import runs
 
-    prepare_output(json_file)
-    location = locate(context, config, db)
+    prepare_output(output.json_file)
+    location = where.locate()
     with location.store() as store:
         chosen = runs.resolve(store, run)
         plan = amend.plan_rejudge(
@@ -162,22 +185,19 @@ def rejudge(
         )
         if not plan.cases:
             say("Nothing to judge again: only an answer that passed its checks has a package for the judges.")
-            raise typer.Exit(conclude(store, chosen, json_file))
+            raise typer.Exit(conclude(store, chosen, output.json_file))
         work = operation.rejudge(location, store, chosen, plan.cases)
     estimate = f", about {money(plan.cost)}" if plan.cost else ""
     say(f"Judging {counted(len(plan.cases), 'case')} again{estimate}.")
-    raise typer.Exit(carry_out(work, no_tui=no_tui, json_file=json_file))
+    raise typer.Exit(carry_out(work, no_tui=output.no_tui, json_file=output.json_file))
 
 
 @app.command()
 def recheck(
-    context: typer.Context,
+    output: Output,
+    where: Where,
     run: RunArgument = "latest",
     case: CaseOption = None,
-    no_tui: NoTuiOption = False,
-    json_file: JsonOption = None,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Apply today's scenarios to stored traces."""
     from tui_eval.cli.presenting import carry_out
@@ -185,27 +205,33 @@ def recheck(
     from tui_eval.operations.report import prepare_output
     from tui_eval.store import runs
 
-    prepare_output(json_file)
-    location = locate(context, config, db)
+    prepare_output(output.json_file)
+    location = where.locate()
     with location.store() as store:
         work = operation.recheck(location, store, runs.resolve(store, run), case or ())
-    raise typer.Exit(carry_out(work, no_tui=no_tui, json_file=json_file))
+    raise typer.Exit(carry_out(work, no_tui=output.no_tui, json_file=output.json_file))
 
 
 @app.command()
 def review(
-    context: typer.Context,
-    run: Annotated[str, typer.Argument(metavar="RUN")],
-    case: Annotated[str, typer.Argument(metavar="CASE")],
-    verdict: Annotated[Literal["pass", "fail"], typer.Option(case_sensitive=False, help="Your decision.")],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why.")],
-    author: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login name.")] = None,
+    where: Where,
+    run: NamedRunArgument,
+    case: CaseArgument,
+    verdict: Annotated[
+        Literal["pass", "fail"], typer.Option(case_sensitive=False, help="Say whether the case passes.")
+    ],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Give the reason for your verdict.")],
+    author: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Sign the review with this name, instead of your login name."),
+    ] = None,
     grade: Annotated[
-        list[str] | None, typer.Option(metavar="METRIC=GRADE", help="Your own, for calibration.")
+        list[str] | None,
+        typer.Option(
+            metavar="METRIC=GRADE", help="Add your own grade for a metric, to calibrate the judges with."
+        ),
     ] = None,
     json_file: JsonOption = None,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Record a person's decision on a case."""
     from tui_eval.cli.presenting import conclude
@@ -213,7 +239,7 @@ def review(
     from tui_eval.operations.announce import announce
     from tui_eval.store import runs
 
-    with (location := locate(context, config, db)).store() as store:
+    with (location := where.locate()).store() as store:
         chosen = runs.resolve(store, run)
         row = amend.require_case(store, chosen, case)
         amend.review(

@@ -5,37 +5,39 @@ from typing import Annotated
 
 import typer
 
-from tui_eval.cli.app import ConfigOption, DatabaseOption, JsonOption, app, locate
+from tui_eval.cli.app import (
+    BaselineOption,
+    JsonOption,
+    NamedRunArgument,
+    Where,
+    app,
+)
 from tui_eval.cli.console import say
 
 
 @app.command()
 def export(
-    context: typer.Context,
-    run: Annotated[str, typer.Argument(metavar="RUN")],
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
+    where: Where,
+    run: NamedRunArgument,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Write the database to this file.")],
 ) -> None:
     """Write one run as a small database."""
     from tui_eval.operations import sharing
     from tui_eval.store.runs import resolve
 
-    with locate(context, config, db).store() as store:
+    with where.locate().store() as store:
         sharing.export(store, chosen := resolve(store, run), file)
     say(f"Wrote run {chosen.id}. To open it: tui-eval watch --db {file}")
 
 
 @app.command()
 def merge(
-    context: typer.Context,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
-    baseline: Annotated[
-        str | None, typer.Option(metavar="RUN", help="Default: the last that shipped.")
-    ] = None,
+    where: Where,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Import these files, which `export` wrote.")
+    ],
+    baseline: BaselineOption = None,
     json_file: JsonOption = None,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Import exported runs, joining shards into one."""
     from tui_eval.cli.presenting import conclude, list_problems
@@ -46,7 +48,7 @@ def merge(
     from tui_eval.reports.plain import opening
 
     prepare_output(json_file)
-    location = locate(context, config, db)
+    location = where.locate()
     ended = []
     merged, warnings = sharing.merge(location, files, baseline)
     for warning in warnings:
@@ -66,14 +68,17 @@ def merge(
 
 @app.command()
 def prune(
-    context: typer.Context,
+    where: Where,
     keep: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The newest N of each suite stay.")
+        int | None, typer.Option(min=1, metavar="N", help="Keep the newest N runs of each suite.")
     ] = None,
-    older_than: Annotated[float | None, typer.Option(min=0, metavar="DAYS", help="Newer runs stay.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
+    older_than: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="DAYS", help="Delete only the runs that are older than this."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the runs that would be deleted, and delete nothing.")
+    ] = False,
 ) -> None:
     """Delete old runs, keeping baselines and reviewed ones."""
     from tui_eval.model.errors import UsageError
@@ -82,7 +87,7 @@ def prune(
 
     if keep is None and older_than is None:
         raise UsageError("Say what to keep.", "Give --keep N, --older-than DAYS, or both.")
-    with locate(context, config, db).store() as store:
+    with where.locate().store() as store:
         gone = operation.prune(store, keep or 1, older_than or 0, dry_run=dry_run)
     listed = f": {' '.join(run.id for run in gone)}" if gone else "."
     say(f"{'Would delete' if dry_run else 'Deleted'} {counted(len(gone), 'run')}{listed}")

@@ -8,22 +8,33 @@ import typer
 from tui_eval.cli.app import ConcurrencyOption, RepeatOption, app
 from tui_eval.cli.console import say
 
-TokenFile = Annotated[Path | None, typer.Option(metavar="FILE", help="All three, or none.")]
+TokenFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Read this role's token from a file. Give all three token files, or none."
+    ),
+]
 
 
 @app.command()
 def agent_eval(
-    dataset: Annotated[Path, typer.Option(metavar="FILE", help="The golden set, as JSON Lines.")],
-    base_url: Annotated[str, typer.Option(metavar="URL", help="The task service.")],
-    report: Annotated[str, typer.Option(metavar="PREFIX", help="Writes PREFIX.json and PREFIX.md.")],
+    dataset: Annotated[
+        Path, typer.Option(metavar="FILE", help="Read the golden set from this JSON Lines file.")
+    ],
+    base_url: Annotated[str, typer.Option(metavar="URL", help="Test the task service at this address.")],
+    report: Annotated[
+        str, typer.Option(metavar="PREFIX", help="Write the reports PREFIX.json and PREFIX.md.")
+    ],
     create_token_file: TokenFile = None,
     run_token_file: TokenFile = None,
     read_token_file: TokenFile = None,
     concurrency: ConcurrencyOption = None,
     repeat: RepeatOption = 1,
-    timeout: Annotated[float, typer.Option(min=0.1, metavar="SECONDS", help="For one task.")] = 60,
+    timeout: Annotated[
+        float, typer.Option(min=0.1, metavar="SECONDS", help="Wait this long for each task.")
+    ] = 60,
     db: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also keep the results, for `watch`.")
+        Path | None, typer.Option(metavar="FILE", help="Also keep the results in this database, for `watch`.")
     ] = None,
 ) -> None:
     """Run a task golden set, with no workspace."""
