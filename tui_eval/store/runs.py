@@ -169,6 +169,12 @@ def resolve(store: Store, reference: str) -> Run:
             )
         return found[0]
     found = _runs(store, store.execute(f"{_RUN} WHERE substr(id, 1, length(?1)) = ?1 LIMIT 2", reference))
+    dropped = "SELECT number FROM rounds WHERE substr(run_id, 1, length(?1)) = ?1"
+    if reference and not found and (number := store.value(dropped, reference)):
+        raise UsageError(
+            f"Run {reference} was round {number:,} of a monitor, and its evidence has been dropped.",
+            "Only its outcomes are kept. `tui-eval runs` lists the runs that can be opened.",
+        )
     if len(found) != 1 or not reference:
         what = f"More than one run starts with {reference!r}." if found else f"There is no run {reference!r}."
         raise UsageError(what, "`tui-eval runs` lists them.")

@@ -126,6 +126,9 @@ CREATE TABLE monitors (
     pid INTEGER NOT NULL,
     started REAL NOT NULL,
     blips INTEGER NOT NULL DEFAULT 0,  -- in all its rounds
+    thinned_to INTEGER NOT NULL DEFAULT 0,  -- the key of the last run that thinning has deleted or spared
+    thinned_day TEXT,
+    thinned_spend REAL NOT NULL DEFAULT 0,  -- what its deleted runs cost on that day
     body TEXT NOT NULL,
     UNIQUE (target, selection)
 );
