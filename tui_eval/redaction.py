@@ -6,7 +6,7 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import TypeVar
 from urllib.parse import quote, unquote
 
@@ -16,6 +16,7 @@ from tui_eval.model.fields import sensitive_table
 from tui_eval.model.record import Json, Record
 from tui_eval.model.text import one_line
 from tui_eval.privacy import credentials
+from tui_eval.privacy.beginnings import Beginnings
 from tui_eval.privacy.finder import MARK as MARK
 from tui_eval.privacy.finder import MASKED as MASKED
 from tui_eval.privacy.finder import SHORTEST, Finder, Hit, replaced
@@ -117,6 +118,18 @@ class Masker:
         """Masked before it is shortened, because half a secret would not be recognised."""
         return one_line(self._mask_text(text[: limit * 100]), limit)
 
+    def unfinished(self, text: str) -> str:
+        """Masks a text that is still arriving. An end that could grow into a known value is held back."""
+        start = self._beginnings.start_in(text)
+        if start is None:
+            return self._mask_text(text)
+        return replaced(text, [*self._hits(text), Hit(start, len(text), _CUT)])
+
+    @cached_property
+    def _beginnings(self) -> Beginnings:
+        """Made once, so `unfinished` is for a masker that has done its learning."""
+        return Beginnings([*self._secrets, *(value for value in self._masks if width(value) >= SHORTEST)])
+
     def _holds_secret(self, encoded: bytes) -> bool:
         return any(map(encoded.__contains__, self._secrets.values()))
 
@@ -174,13 +187,17 @@ class Masker:
     def _mask_text(self, text: str) -> str:
         if len(text) < SHORTEST and text.isascii():
             return text
-        hits = self._secret_finder.find(text) + self._finder.find(text)
-        if _CUT in text:
-            hits += self._cut_short(text)
+        hits = self._hits(text)
         if not hits:
             return text
         # Punctuation at a value's ends, such as a phone's +, is not part of any hit.
         return self._masks.get(text) or replaced(text, hits)
+
+    def _hits(self, text: str) -> list[Hit[str]]:
+        hits = self._secret_finder.find(text) + self._finder.find(text)
+        if _CUT in text:
+            hits += self._cut_short(text)
+        return hits
 
     def _cut_short(self, text: str) -> Iterator[Hit[str]]:
         """The beginnings of known values, where a message was shortened in the middle of one."""

@@ -14,6 +14,7 @@ from tui_eval.engine.casting import Casting
 from tui_eval.engine.examination import Examination
 from tui_eval.engine.facts import LiveFacts
 from tui_eval.engine.procedures import Visit, score_file
+from tui_eval.engine.running_turn import with_ends_held_back
 from tui_eval.engine.services import Services
 from tui_eval.engine.stalls import agent_seconds, is_mistimed
 from tui_eval.engine.stored import StoredAttempt
@@ -27,11 +28,14 @@ from tui_eval.model.grades import Package
 from tui_eval.model.result import Attempt, Evidence, Finding
 from tui_eval.model.simulation import AUDIT
 from tui_eval.model.snapshot import Snapshot
+from tui_eval.model.trace import Trace
+from tui_eval.offloading import compute, is_heavy
 from tui_eval.redaction import Masker
 from tui_eval.scenario.checker import Checker
 from tui_eval.scenario.measures import measure
 from tui_eval.scenario.model import Scenario
 from tui_eval.targets.base import Connection
+from tui_eval.traces.result_shapes import with_results_read
 from tui_eval.verdict.blame import allow_for_drift, find_in_warnings
 from tui_eval.verdict.placing import place_wrong_answer
 from tui_eval.verdict.steps import answer_step
@@ -83,6 +87,32 @@ class CaseAttempt:
             mistimed=is_mistimed(exam.trace),
         )
         return attempt, evidence
+
+    @property
+    def state(self) -> str:
+        """It changes whenever `so_far` has more to show."""
+        exam = self._exam
+        return f"{len(exam.trace.turns)}.{exam.running.changes if exam.running else ''}"
+
+    async def so_far(self) -> Trace:
+        """The finished turns and the running one, masked by all that is known by now."""
+        exam = self._exam
+        evidence = self._evidence()
+        finished = exam.trace
+        running = None
+        if exam.running and exam.running.index == len(finished.turns):
+            numbers = (step.number for turn in finished.turns for step in turn.steps)
+            running = exam.running.so_far(first_number=max(numbers, default=-1) + 1)
+
+        def masked() -> Trace:
+            if running is None:
+                return self._masker_of(evidence).mask(finished)
+            read = with_results_read(running, exam.checker.field_classes())
+            trace = replace(finished, turns=(*finished.turns, read))
+            masker = self._masker_of(replace(evidence, trace=trace))
+            return masker.mask(replace(trace, turns=(*finished.turns, with_ends_held_back(read, masker))))
+
+        return await compute(masked, heavy=is_heavy([evidence, running]))
 
     async def _decide(self) -> tuple[Finding, list[Package]]:
         exam = self._exam
@@ -166,7 +196,10 @@ class CaseAttempt:
 
     def _masker(self, error: str | None = None) -> Masker:
         """A masker that knows the evidence so far. Packages only quote that. An error may quote anything."""
-        sources = [error, self._services.written_secrets(self._exam.scenario), self._evidence()]
+        return self._masker_of(self._evidence(), error)
+
+    def _masker_of(self, evidence: Evidence, error: str | None = None) -> Masker:
+        sources = [error, self._services.written_secrets(self._exam.scenario), evidence]
         variables = self._services.variables_in(self._exam.scenario)
         return self._services.masker.learning(self._sensitive_keys(), sources, variables)
 

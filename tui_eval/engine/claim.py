@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tui_eval.engine.budget import Budget
+from tui_eval.engine.live_cases import LiveCases
 from tui_eval.engine.services import Services
 from tui_eval.engine.supervision import StoppedError
 from tui_eval.model.errors import innermost
@@ -30,6 +31,7 @@ class RunnerContext:
     """Called with a case's id once its outcome is on disk."""
     judging: bool = True
     stopping: bool = False
+    live: LiveCases = field(default_factory=LiveCases)
 
     def describe(self, error: BaseException) -> str:
         """An unexpected exception as masked text."""

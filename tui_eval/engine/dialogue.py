@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tui_eval.checks.approvals import never_paused
 from tui_eval.checks.outcomes import passed
 from tui_eval.engine.examination import Examination
+from tui_eval.engine.running_turn import RunningTurn
 from tui_eval.engine.stalls import owning_stalls
 from tui_eval.engine.supervision import Supervisor
 from tui_eval.engine.users import Move, User
@@ -136,6 +137,10 @@ class Dialogue:
             if index in self._sent_as_writes:
                 await self._supervisor.before_write()
                 exam.wrote = True
+            decision = move.decision.word if move.decision else None
+            exam.running = RunningTurn(
+                index, Turn(user=move.message, decision=decision, said_by=move.said_by)
+            )
             with owning_stalls(self._timeout):
                 trace = await self._deliver(move)
         for turn in trace.turns[len(self._settled.turns) :]:

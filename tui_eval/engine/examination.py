@@ -11,6 +11,7 @@ from tui_eval.checks.scope import Scope
 from tui_eval.engine.artifacts import ArtifactScorer
 from tui_eval.engine.circumstances import ScenarioCircumstances
 from tui_eval.engine.facts import FactSource
+from tui_eval.engine.running_turn import RunningTurn
 from tui_eval.engine.supervision import Stages
 from tui_eval.model.exchanges import turns_of
 from tui_eval.model.result import CheckResult, Finding
@@ -39,6 +40,7 @@ class Examination:
         self.scorer = scorer
         self._trace = Trace(turns=())
         self._turns_as_given: tuple[Turn, ...] = ()
+        self.running: RunningTurn | None = None
         self.results: list[CheckResult] = []
         self.snapshots: list[Snapshot] = []
         self.simulation: Simulation | None = None
@@ -67,6 +69,7 @@ class Examination:
     async def take_trace(self, given: Trace) -> None:
         self._weigh(given)
         await self.compute(lambda: self._read(given))
+        self.running = None
 
     async def compute(self, work: Callable[[], T]) -> T:
         """Does work that grows with the evidence, off the event loop once that is large."""

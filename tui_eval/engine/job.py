@@ -125,7 +125,8 @@ class JobWork:
         case = f"{self._scenario.id}\n{self._stalls}" if self._stalls else self._scenario.id
         key = idempotency_key(run.id, case, run.version, job.attempt)
         attempt = live_attempt(self._scenario, services, self._claim, key, frozen, submitted)
-        return await attempt.run(job.attempt, job.repeat)
+        with self._context.live.showing(job, attempt):
+            return await attempt.run(job.attempt, job.repeat)
 
     def _unusable(self, found: Finding) -> tuple[Attempt, Evidence]:
         job = self._job

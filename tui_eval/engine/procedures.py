@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from tui_eval.engine.dialogue import UserFor, converse
 from tui_eval.engine.examination import Examination
@@ -31,7 +32,8 @@ class Visit:
     async def carry_out(self, exam: Examination, user_for: UserFor) -> Finding | None:
         """Returns what went wrong, if anything did."""
         timeout = exam.scenario.timeout or self.target.options.timeout
-        case = CaseContext(exam.scenario, exam.checker.setup.names, timeout, self.idempotency_key, self._show)
+        on_step = partial(self._show, exam)
+        case = CaseContext(exam.scenario, exam.checker.setup.names, timeout, self.idempotency_key, on_step)
         self.target = self.target.for_case(case)
         await self._set_up(exam, case)
         if exam.scenario.kind == "task":
@@ -61,8 +63,10 @@ class Visit:
         await exam.read_back(None)
         return await exam.check(lambda: exam.checker.after_task(exam.trace, exam.snapshots))
 
-    def _show(self, live: LiveStep) -> None:
-        """Only a tool's name is shown: what is SENSITIVE is not known until the case ends."""
+    def _show(self, exam: Examination, live: LiveStep) -> None:
+        """Only a tool's name is stored as progress: what is SENSITIVE is not known until the case ends."""
+        if exam.running:
+            exam.running.take(live)
         if isinstance(live.step, TurnCall):
             verb = "calling" if live.step.call.status == "incomplete" else "called"
             tool = self.masker.message(live.step.call.name, 60)

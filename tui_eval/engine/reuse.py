@@ -29,6 +29,19 @@ def reusable(sources: Sequence[CaseDetail], packages: Sequence[Package], panel: 
     return max((_reusable(stored, packages, panel) for stored in sources), key=lambda each: each.weight)
 
 
+def unchanged_judgements(sources: Sequence[CaseDetail], packages: Sequence[Package]) -> Reusable:
+    """What the judges last said about these very packages, for when no judge is at hand."""
+    return max(
+        (_reusable(each, packages, _last_panel(each)) for each in sources), key=lambda each: each.weight
+    )
+
+
+def _last_panel(stored: CaseDetail) -> str:
+    number = stored.attempt.number if stored.attempt else 0
+    panels = [each.panel for each in stored.events if isinstance(each, Judgement) and each.attempt == number]
+    return panels[-1] if panels else ""
+
+
 def _reusable(stored: CaseDetail, packages: Sequence[Package], panel: str) -> Reusable:
     number = stored.attempt.number if stored.attempt else 0
     made = [each for each in stored.events if isinstance(each, Judgement) and each.attempt == number]

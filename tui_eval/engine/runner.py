@@ -26,7 +26,7 @@ from tui_eval.model.result import Finding, Standing
 from tui_eval.model.run import Run
 from tui_eval.model.text import money
 from tui_eval.offloading import favour_the_loop
-from tui_eval.store import jobs, retries, runners, runs
+from tui_eval.store import jobs, live, retries, runners, runs
 from tui_eval.store.database import Store
 from tui_eval.store.read_back import require_readable
 from tui_eval.store.writer import Writer
@@ -146,7 +146,8 @@ class Runner:
     async def _do_jobs(self) -> None:
         run = self._context.run
         workspace = self._context.services.workspace
-        async with anyio.create_task_group() as helpers:
+        async with self._context.live.listening() as address, anyio.create_task_group() as helpers:
+            self._writer.submit(lambda store: live.set_address(store, self._context.runner, address))
             helpers.start_soon(self._writer.serve)
             helpers.start_soon(self._keep_in_touch)
             if webhook.is_announced(run, workspace):

@@ -137,6 +137,12 @@ class Services:
         problems.raise_any()
         self.golden = GoldenSource(queries, self.databases.__getitem__)
 
+    def keep_unsealed(self, sealed: str, scenario: Scenario) -> None:
+        """For a scenario that was just read from its file, and so need not be looked for."""
+        if MARK in sealed:
+            self.unsealed[sealed] = scenario
+            self._sealed_ids.add(scenario.id)
+
     def written_secrets(self, scenario: Scenario) -> list[Json]:
         """The data of a scenario in which some of it is SENSITIVE."""
         return written_data(scenario) if scenario.id in self._sealed_ids else []

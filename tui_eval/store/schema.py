@@ -158,7 +158,8 @@ CREATE TABLE runners (
     started REAL NOT NULL,             -- the process's own start, since pids are reused
     heartbeat REAL NOT NULL,
     command TEXT,                      -- pause or cancel
-    steady_heartbeat REAL NOT NULL     -- the same moment on the machine's monotonic clock
+    steady_heartbeat REAL NOT NULL,    -- the same moment on the machine's monotonic clock
+    live_address TEXT                  -- the socket at which views ask about its running cases
 );
 
 CREATE TABLE jobs (

@@ -38,6 +38,10 @@ class Sealer:
             piece.mask(masker)
         return msgspec.json.encode(dumped).decode()
 
+    def is_same(self, sealed: str, scenario: Scenario) -> bool:
+        """Whether a stored scenario is this one."""
+        return _is_same(sealed, self.seal(scenario))
+
     def unseal(self, sealed: Collection[str], paths: Sequence[str]) -> dict[str, Scenario]:
         """The scenarios as their files have them, by their sealed text."""
         from tui_eval.suite.scenarios import read_cases, scenario_files
@@ -49,7 +53,7 @@ class Sealer:
         for text in sealed:
             case = msgspec.json.decode(text)["id"]
             scenario = today.get(case)
-            if scenario is None or not _is_same(text, self.seal(scenario)):
+            if scenario is None or not self.is_same(text, scenario):
                 what = f"Case {case} has an unstored sensitive value, and its file has changed."
                 raise UsageError(what, "Restore the file, or start a new run.")
             found[text] = scenario

@@ -70,7 +70,7 @@ def rebuild_tables(db: Database) -> None:
     compressor = Compressor(db.conn)
     for table in _UNCHANGED:
         db.execute(f"INSERT INTO {table} SELECT * FROM old_{table}")
-    db.execute("INSERT INTO runners SELECT *, 0 FROM old_runners")
+    db.execute("INSERT INTO runners SELECT *, 0, NULL FROM old_runners")
     db.execute(_COPY_RUNS)
     _copy_cases(db)
     _copy_history(db, compressor)
