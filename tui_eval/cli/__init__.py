@@ -29,6 +29,7 @@ def run_command() -> None:
         comparing,
         datasets,
         demo,
+        monitor,
         release,
         results,
         running,

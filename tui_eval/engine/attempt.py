@@ -216,6 +216,8 @@ def live_attempt(
     key: str,
     frozen: Sequence[Snapshot] = (),
     submitted: ArtifactEvidence | None = None,
+    *,
+    may_write: bool = True,
 ) -> CaseAttempt:
     """An attempt on the real target. `frozen` holds another run's facts, to be used in place of live ones."""
     workspace = services.workspace
@@ -228,6 +230,7 @@ def live_attempt(
         Stages(supervisor),
         ArtifactScorer(scenario, workspace, submitted=submitted),
     )
+    exam.may_write = may_write
     if scenario.kind == "artifact":
         return CaseAttempt(exam, None, services)
     assert target, "every other kind of case has a target"

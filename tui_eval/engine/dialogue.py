@@ -50,7 +50,7 @@ async def converse(
             conversation = await target.begin(case)
     else:
         conversation = await target.begin(case)
-    exam.held_back = bool(writes) and not target.options.sandbox
+    exam.held_back = bool(writes) and not (target.options.sandbox and exam.may_write)
     if exam.held_back and scenario.input.user:
         fix = "give the target `sandbox: true` if it is safe to write to"
         raise FaultError(

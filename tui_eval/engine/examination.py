@@ -46,6 +46,8 @@ class Examination:
         self.simulation: Simulation | None = None
         self.simulator_usage: list[Usage] = []
         self.wrote = False
+        self.may_write = True
+        """False holds writes back even from a sandbox."""
         self.held_back = False
         self._heavy = False
         self._runs_workspace_code = any(part.find(CustomChecks) for part in scenario.parts)

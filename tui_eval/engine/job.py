@@ -124,7 +124,10 @@ class JobWork:
         # With the same key, a server would go on with the discarded conversation or repeat its reply.
         case = f"{self._scenario.id}\n{self._stalls}" if self._stalls else self._scenario.id
         key = idempotency_key(run.id, case, run.version, job.attempt)
-        attempt = live_attempt(self._scenario, services, self._claim, key, frozen, submitted)
+        may_write = self._origin.allows_writes
+        attempt = live_attempt(
+            self._scenario, services, self._claim, key, frozen, submitted, may_write=may_write
+        )
         with self._context.live.showing(job, attempt):
             return await attempt.run(job.attempt, job.repeat)
 

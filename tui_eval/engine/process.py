@@ -77,7 +77,7 @@ async def _supervise(
 
     if follow_stdin:
         threading.Thread(target=await_parent, daemon=True).start()
-    with deadlines, _handling_signals(receive):
+    with deadlines, handling_signals(receive):
         await runner.work()
     return interrupted
 
@@ -92,7 +92,7 @@ def _grace(number: int | None, *, again: bool) -> float | None:
 
 
 @contextmanager
-def _handling_signals(handle: Callable[[int], object]) -> Iterator[None]:
+def handling_signals(handle: Callable[[int], object]) -> Iterator[None]:
     """Apart from SIGINT, a signal that is ignored stays ignored, as SIGHUP is under nohup."""
     previous = {}
     if threading.current_thread() is threading.main_thread():

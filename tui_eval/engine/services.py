@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tui_eval import targets
@@ -75,9 +76,11 @@ class Services:
         needs: Dependencies,
         *,
         stored: bool = False,
+        unsealed: dict[str, Scenario] | None = None,
     ) -> None:
         """With `stored` traces, no target or database is reached, so none needs its credentials."""
         self.workspace = workspace
+        self._anew = partial(Services, workspace, target_names, needs, stored=stored)
         self.masker = workspace.masker
         self.rubrics = set(needs.rubrics)
         if needs.audit and workspace.config.judges:
@@ -90,10 +93,10 @@ class Services:
         self._configs: dict[Kind, tuple[Config, Catalog | None]] = {}
         self.panel: Panel | None = None
         self.databases: dict[str | None, ReadOnlyDatabase] = {}
-        self.unsealed: dict[str, Scenario] = {}
+        self.unsealed: dict[str, Scenario] = unsealed or {}
         learn_secrets(workspace)
         problems = Problems()
-        if needs.sealed:
+        if needs.sealed and unsealed is None:
             with problems:
                 self.unsealed = Sealer(workspace).unseal(needs.sealed, needs.paths)
         self._sealed_ids = {scenario.id for scenario in self.unsealed.values()}
@@ -142,6 +145,10 @@ class Services:
         if MARK in sealed:
             self.unsealed[sealed] = scenario
             self._sealed_ids.add(scenario.id)
+
+    def renewed(self) -> "Services":
+        """The same services with new connections and logins. No scenario file is read again."""
+        return self._anew(unsealed=self.unsealed)
 
     def written_secrets(self, scenario: Scenario) -> list[Json]:
         """The data of a scenario in which some of it is SENSITIVE."""

@@ -157,6 +157,12 @@ class WebhookSettings(Settings):
         return self
 
 
+class HeartbeatSettings(Settings):
+    """What a monitor calls after each round, so that another service notices when it falls silent."""
+
+    url: Url
+
+
 class ToolEntry(Settings):
     """What one tool does, and how the fields of its results are treated."""
 
@@ -198,6 +204,8 @@ class Config(Settings):
     """The model that plays simulated users. It has the keys of a judge."""
     databases: dict[str, dict[str, Json]] = {}
     webhook: dict[str, Json] | None = None
+    heartbeat: Text | None = None
+    """A URL that a monitor calls after each round."""
     tools: dict[str, ToolEntry] = {}
     leakage_policies: dict[str, LeakagePolicy] = {}
     artifacts: dict[str, ArtifactType] = {}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, get_args
 
+from tui_eval.model.contact import Contact
 from tui_eval.model.record import Record
 from tui_eval.model.result import Blame, Outcome
 from tui_eval.model.run import Verdict
@@ -73,9 +74,16 @@ class BrokenCase(Record, frozen=True, kw_only=True):
     """It leaked, or crossed a tenant."""
     wrote: bool = False
     """It had a side effect, so it is not sent again while the target reports the same version."""
+    wrote_on: tuple[str, ...] = ()
+    """Other versions on which it may have had one."""
     version: str | None = None
     run_id: str
     """The run that has the evidence."""
+    contact: Contact | None = None
+
+    @property
+    def versions_written_on(self) -> tuple[str, ...]:
+        return self.wrote_on if self.version is None else (*self.wrote_on, self.version)
 
 
 class Incident(Record, frozen=True, kw_only=True):
@@ -95,6 +103,8 @@ class Incident(Record, frozen=True, kw_only=True):
     closed_at: float | None = None
     closed_in: str | None = None
     """The id of the run of the round that closed it."""
+    closed_on: str | None = None
+    """The version that the target had by then."""
     alerted: bool = False
     recovery_alerted: bool = False
 
@@ -155,7 +165,7 @@ def status_of(
         monitor=monitor,
         state=state,
         verdict=verdict,
-        reasons=(*doubts, *(last_round.reasons if last_round else ()), *troubles),
+        reasons=tuple(dict.fromkeys((*doubts, *(last_round.reasons if last_round else ()), *troubles))),
         version=last_round.version if last_round else None,
         last_round=last_round,
         age=max(now - last_round.finished_at, 0) if last_round else None,

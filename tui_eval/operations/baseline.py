@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from tui_eval.model.origin import PlainOrigin
 from tui_eval.model.result import Before
 from tui_eval.model.run import RunSpec
 from tui_eval.store import cases, runs
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 
 def with_baseline(store: Store, spec: RunSpec, chosen: str | None = None) -> RunSpec:
     """The default baseline is the latest run that shipped, so that running a bad build twice hides nothing."""
-    earlier = [run for run in runs.earlier_in_lineage(store, spec) if run.spec.origin.can_be_baseline]
+    # A monitor's round is measured against plain runs too.
+    lineage = runs.earlier_in_lineage(store, replace(spec, origin=PlainOrigin()))
+    earlier = [run for run in lineage if run.spec.origin.can_be_baseline]
     shipped = (run for run in earlier if runs.summary(store, run).verdict == "SHIP")
     trusted = runs.resolve(store, chosen) if chosen else next(shipped, None)
     previous = earlier[0].id if earlier else None

@@ -4,7 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tui_eval.model.errors import UsageError
-from tui_eval.model.monitor import Incident, Monitor, Round, Status, status_of
+from tui_eval.model.monitor import BrokenCase, Incident, Monitor, Round, Status, status_of
 from tui_eval.store import runners
 from tui_eval.store.database import Store, encode
 
@@ -106,6 +106,15 @@ def _incidents(store: Store, monitor: int, condition: str) -> list[Incident]:
         replace(msgspec.json.decode(body, type=Incident), key=key)
         for key, body in store.execute(sql, monitor)
     ]
+
+
+def passed_since(store: Store, monitor: Monitor, case: BrokenCase) -> bool:
+    """Whether the case has passed on the monitor's target, in a plain run made since it broke."""
+    sql = """SELECT 1 FROM runs JOIN cases ON run = runs.key AND cases.id = ?
+        WHERE position > (SELECT position FROM runs WHERE id = ?)
+        AND outcome = 'PASS' AND instr('+' || ? || '+', '+' || target || '+')
+        AND coalesce(json_extract(spec, '$.origin.kind'), 'plain') = 'plain'"""
+    return bool(store.value(sql, case.id, case.run_id, monitor.target))
 
 
 def status(store: Store, monitor: int, now: float) -> Status:

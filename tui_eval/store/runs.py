@@ -4,6 +4,8 @@ import math
 import secrets
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import closing
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -38,7 +40,9 @@ class NewCase(NamedTuple):
 
 
 def lineage_of(spec: RunSpec) -> str:
-    return fingerprint([spec.target, spec.selection])
+    """A monitor's rounds have a lineage apart, so that they crowd out no other run."""
+    apart = [] if spec.origin.can_be_latest else [spec.origin.label]
+    return fingerprint([spec.target, spec.selection, *apart])
 
 
 def create(store: Store, spec: RunSpec, new_cases: Sequence[NewCase], made_with: Setup | None = None) -> Run:
@@ -150,6 +154,13 @@ def recent(store: Store, limit: int = -1) -> list[Run]:
     return _runs(store, store.execute(f"{_RUN} {_NEWEST_FIRST} LIMIT ?", limit))
 
 
+def latest(store: Store, limit: int = 1) -> list[Run]:
+    """The newest runs that `latest` and `previous` may mean."""
+    with closing(store.execute(f"{_RUN} {_NEWEST_FIRST}")) as found:
+        every = (_run(store, row) for row in found)
+        return list(islice((run for run in every if run.spec.origin.can_be_latest), limit))
+
+
 def earlier_in_lineage(store: Store, spec: RunSpec, before: Run | None = None, limit: int = -1) -> list[Run]:
     """Runs with the same target and selection, newest first. By default they are all that are stored."""
     bound = (math.inf, 0)
@@ -162,7 +173,12 @@ def earlier_in_lineage(store: Store, spec: RunSpec, before: Run | None = None, l
 def resolve(store: Store, reference: str) -> Run:
     """A run id, a unique prefix of one, `latest` or `previous`."""
     if reference in ("latest", "previous"):
-        found = recent(store, 2)[reference == "previous" :]
+        found = latest(store, 2)[reference == "previous" :]
+        if not found and store.value("SELECT 1 FROM monitors"):
+            raise UsageError(
+                f"There is no {reference} run in {store.path}, apart from a monitor's rounds.",
+                "Name a round by its id, which `tui-eval runs` lists, or start `tui-eval run`.",
+            )
         if not found:
             raise UsageError(
                 f"There is no {reference} run in {store.path}.", "Start one with `tui-eval run`."

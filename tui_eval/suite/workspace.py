@@ -15,7 +15,14 @@ from tui_eval.checks.schemas import schema_problem
 from tui_eval.files import forward_slashes
 from tui_eval.judging import adapters
 from tui_eval.model.artifact_settings import ArtifactType
-from tui_eval.model.config import Config, DatabaseSettings, JudgeSettings, TargetSettings, WebhookSettings
+from tui_eval.model.config import (
+    Config,
+    DatabaseSettings,
+    HeartbeatSettings,
+    JudgeSettings,
+    TargetSettings,
+    WebhookSettings,
+)
 from tui_eval.model.errors import Problem, UsageError
 from tui_eval.model.fields import FieldClasses
 from tui_eval.model.record import Json
@@ -35,7 +42,7 @@ M = TypeVar("M", bound=BaseModel)
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _SECTIONS = ("targets", "judges", "databases")
-_SINGLES = ("webhook", "simulator")
+_SINGLES = ("webhook", "simulator", "heartbeat")
 """Like the sections, they read their variables only when they are needed."""
 
 
@@ -165,6 +172,9 @@ class Workspace:
         if self.config.webhook is not None:
             with problems:
                 self._webhook(needed=False)
+        if self.config.heartbeat is not None:
+            with problems:
+                self._heartbeat(needed=False)
         if self.config.simulator is not None:
             with problems:
                 self._model(self.config.simulator, self._place.at("simulator"), needed=False)
@@ -206,14 +216,26 @@ class Workspace:
         settings = self._settings(
             WebhookSettings, self.config.webhook or {}, self._place.at("webhook"), needed
         )
-        # Whoever has the path or the query of a chat's webhook can post to it.
-        url = urlsplit(settings.url)
-        for part in (url.path, *(value for _, value in parse_qsl(url.query))):
-            if len(part) > 12:
-                self.masker.add_secret(part)
+        self._keep_secret(settings.url)
         if settings.routing_key:
             self.masker.add_secret(settings.routing_key.get_secret_value())
         return settings
+
+    def heartbeat(self) -> str | None:
+        return None if self.config.heartbeat is None else self._heartbeat(needed=True)
+
+    def _heartbeat(self, *, needed: bool) -> str:
+        raw = {"url": self.config.heartbeat}
+        url = self._settings(HeartbeatSettings, raw, self._place.at("heartbeat"), needed).url
+        self._keep_secret(url)
+        return url
+
+    def _keep_secret(self, address: str) -> None:
+        """Whoever has the path or the query of a webhook or a heartbeat can post to it."""
+        url = urlsplit(address)
+        for part in (url.path, *(value for _, value in parse_qsl(url.query))):
+            if len(part) > 12:
+                self.masker.add_secret(part)
 
     def rubric(self, name: str) -> Rubric:
         if name not in self._rubrics:

@@ -1,0 +1,267 @@
+"""The loop, against stand-ins for the agent and the webhook, on a clock that only sleeping moves."""
+
+import pytest
+
+from tests.support.project import wait_until
+from tests.support.server import Raw, in_turn
+from tests.support.transcripts import call, reply
+from tui_eval.operations.location import Location
+from tui_eval.operations.monitor.watch import MonitorRequest, Watch
+from tui_eval.operations.run import RunRequest
+from tui_eval.store import monitors, runs
+
+EVERY = 60
+FINE = reply("Fine.")
+WRONG = reply("Wrong.")
+DOWN = Raw("down", 500)
+WRITES = reply("Fine.", call("delete_order"))
+CONFIRMS = {"input": {"turns": [{"user": "delete", "writes": True}]}}
+
+
+def asks(question, **more):
+    return {"query": question, "expects": {"answer": {"contains": "Fine"}}, **more}
+
+
+class Deployment:
+    def __init__(self, project, server):
+        self.project = project
+        self.server = server
+        self.now = 1000.0
+        self.version = "1.4.0"
+        self.on_sleep = lambda: None
+        server.routes |= {"/version": lambda _: {"version": self.version}, "/hook": {}, "/beat": {}}
+        project.config["targets"]["agent"]["version"] = {"url": f"{server.url}/version"}
+        project.config["webhook"] = {"url": f"{server.url}/hook"}
+        project.config["tools"] = {"delete_order": {"effect": "write"}}
+        project.cases(asks("a"), asks("b"))
+
+    def sleep(self, seconds):
+        self.now += seconds
+        self.on_sleep()
+
+    def watch(self, rounds=1, **options):
+        """Starts a monitor, lets it play, and returns the states of its rounds."""
+        self.project.write("tui-eval.yaml", self.project.config)
+        location = Location.of(self.project.root)
+        request = MonitorRequest(RunRequest(), EVERY, bake=(rounds - 1) * EVERY or 1e-9, **options)
+        with location.store(create=True) as store:
+            watch = Watch(location, store, request, clock=lambda: self.now, sleep=self.sleep)
+            last = monitors.last_round(store, watch.monitor.key)
+            self.now += 0 if rounds > 1 else 1
+            watch.keep()
+            self.code = watch.exit_code
+            self.rounds = monitors.rounds(store, watch.monitor.key, after=last.number if last else 0)[::-1]
+            self.status = monitors.status(store, watch.monitor.key, self.now)
+        return [each.state for each in self.rounds]
+
+    @property
+    def events(self):
+        return [request.body["event"] for request in self.server.to("/hook")]
+
+    def asked(self, question):
+        return sum(request.body["message"] == question for request in self.server.to("/chat"))
+
+
+@pytest.fixture
+def deployed(project, server, agent):
+    return Deployment(project, server)
+
+
+def test_green_rounds_call_the_heartbeat_and_alert_nobody(deployed, project, server):
+    project.config["heartbeat"] = f"{server.url}/beat"
+    assert deployed.watch(3) == ["HEALTHY"] * 3
+    assert (deployed.events, len(server.to("/beat")), deployed.code) == ([], 3, 0)
+
+
+@pytest.mark.parametrize("first", [WRONG, DOWN])
+def test_a_blip_is_counted_and_pages_nobody(deployed, agent, project, first):
+    agent["a"] = in_turn(first, FINE)
+    assert deployed.watch(2) == ["DEGRADED", "HEALTHY"]
+    assert (deployed.rounds[0].blips, deployed.rounds[0].verdict) == (("c1",), "SHIP")
+    assert (deployed.events, deployed.status.blips, deployed.code) == ([], 1, 0)
+    assert project.run().code == 0
+
+
+def test_what_broke_together_is_one_incident_across_a_restart(deployed, agent, project, server):
+    project.cases(asks("a", owner="@erp", runbook="https://wiki.test/a"), asks("b"))
+    agent.update(a=WRONG, b=WRONG)
+    assert deployed.watch(2) == ["FAILING"] * 2
+    assert deployed.code == 1
+    assert deployed.watch() == ["FAILING"]
+    agent.clear()
+    assert deployed.watch(3) == ["DEGRADED", "HEALTHY", "HEALTHY"]
+    assert [each.verdict for each in deployed.rounds] == ["HOLD", "SHIP", "SHIP"]
+    assert deployed.events == ["incident", "recovered"]
+    alert = server.to("/hook")[0].body
+    assert [(case["caseId"], case["owner"]) for case in alert["cases"]] == [("c1", "@erp"), ("c2", None)]
+    assert "runbook https://wiki.test/a" in alert["text"]
+
+
+def test_a_fault_that_spreads_pages_once(deployed, agent):
+    agent.update(a=WRONG, b=in_turn(FINE, WRONG))
+    deployed.watch(2)
+    assert deployed.events == ["incident"]
+    assert deployed.status.incidents[0].case_ids == ["c1", "c2"]
+
+
+@pytest.mark.parametrize("count", [2, 120])
+def test_an_outage_is_down_and_pages_once(deployed, project, server, count):
+    project.cases(*(asks(f"q{number}") for number in range(count)))
+    working = server.routes["/chat"]
+    server.routes["/chat"] = Raw("expired", 401)
+    assert deployed.watch(2) == ["DOWN"] * 2
+    assert deployed.code == 3
+    assert server.to("/hook")[0].body["text"].startswith("TARGET DOWN")
+    server.routes["/chat"] = working
+    deployed.watch(2)
+    assert deployed.events == ["incident", "recovered"]
+
+
+def test_an_open_incident_hides_neither_an_outage_nor_a_worse_fault(deployed, agent):
+    agent["a"] = WRONG
+    deployed.watch()
+    agent.update(a=DOWN, b=DOWN)
+    assert deployed.watch() == ["DOWN"]
+    agent.update(a=WRITES, b=FINE)
+    deployed.watch()
+    assert deployed.events == ["incident"] * 3
+
+
+def test_an_alert_waits_for_a_webhook_that_is_down(deployed, agent, server):
+    agent["a"] = WRONG
+    server.routes["/hook"] = DOWN
+    deployed.watch()
+    assert "not been delivered" in deployed.status.reasons[-1]
+    agent.clear()
+    deployed.watch(2)
+    server.seen.clear()
+    server.routes["/hook"] = in_turn(DOWN, {})
+    deployed.watch(2)
+    assert deployed.events == ["incident", "incident", "recovered"]
+    assert deployed.status.monitor.webhook_error is None
+
+
+def test_a_new_version_starts_a_round_at_once(deployed):
+    deployed.on_sleep = lambda: setattr(deployed, "version", "1.5.0")
+    deployed.watch(2)
+    started = [(each.started_at - 1000, each.version) for each in deployed.rounds]
+    assert started == [(0, "1.4.0"), (15, "1.5.0"), (60, "1.5.0")]
+
+
+def test_a_case_that_wrote_unasked_waits_for_another_version(deployed, agent):
+    agent["a"] = WRITES
+    assert deployed.watch(3) == ["FAILING"] * 3
+    assert deployed.watch() == ["FAILING"]
+    assert (deployed.asked("a"), deployed.rounds[0].verdict, deployed.code) == (1, "BLOCK", 1)
+    deployed.version = "1.5.0"
+    deployed.watch(2)
+    deployed.version = "1.4.0"
+    deployed.watch()
+    assert (deployed.asked("a"), deployed.events) == (2, ["incident"])
+    deployed.version = "1.6.0"
+    agent.clear()
+    deployed.watch(2)
+    assert deployed.events == ["incident", "recovered"]
+
+
+def test_without_a_version_a_passing_run_releases_a_case_that_wrote(deployed, agent, project):
+    del project.config["targets"]["agent"]["version"]
+    project.cases(asks("a"))
+    agent["a"] = in_turn(WRITES, FINE)
+    assert deployed.watch(2) == ["FAILING"] * 2
+    assert deployed.asked("a") == 1
+    project.run()
+    assert deployed.watch(2) == ["DEGRADED", "HEALTHY"]
+
+
+def test_a_write_seen_by_a_monitor_that_was_killed_is_not_repeated(deployed, agent, project, server):
+    agent.update(a=WRITES, b=server.stall)
+    process = project.spawn("monitor")
+    wait_until(lambda: deployed.asked("b"))
+    with project.store() as store:
+        wait_until(lambda: store.value("SELECT 1 FROM cases WHERE outcome = 'FAIL'"))
+        process.kill()
+        process.wait()
+        assert monitors.status(store, 1, deployed.now).reasons == ("the monitor has died",)
+    del agent["b"]
+    assert deployed.watch() == ["FAILING"]
+    assert (deployed.asked("a"), deployed.events) == (1, ["incident"])
+
+
+def test_writes_are_held_back_even_in_a_sandbox(deployed, project):
+    project.config["targets"]["agent"]["sandbox"] = True
+    read = {"user": "a", "expects": {"answer": {"contains": "Fine"}}}
+    project.cases({"input": {"turns": [read, {"user": "delete", "writes": True}]}}, CONFIRMS)
+    assert deployed.watch() == ["HEALTHY"]
+    assert (deployed.asked("delete"), deployed.rounds[0].scope) == (0, "1 of 2 cases, 1 would only write")
+    deployed.watch(writes=True)
+    assert deployed.asked("delete") == 2
+
+
+def test_a_failed_write_is_confirmed_by_the_next_round_and_never_tried_again(deployed, agent, project):
+    project.config["targets"]["agent"]["sandbox"] = True
+    project.cases(asks("a"), CONFIRMS | {"expects": {"answer": {"contains": "Fine"}}})
+    agent["delete"] = WRONG
+    assert deployed.watch(2, writes=True) == ["DEGRADED", "FAILING"]
+    assert (deployed.asked("delete"), deployed.events) == (2, ["incident"])
+
+
+def test_edits_apply_and_a_broken_file_does_not_end_the_watch(deployed, agent, project):
+    edits = {
+        1015: lambda: project.write("scenarios/cases.yaml", "- id: [broken"),
+        1075: lambda: agent.update(a=WRONG),
+        1135: lambda: project.cases(asks("z")),
+    }
+    deployed.on_sleep = lambda: edits.get(deployed.now, lambda: None)()
+    assert deployed.watch(5) == ["HEALTHY", "DEGRADED", "FAILING", "DEGRADED", "HEALTHY"]
+    assert (deployed.asked("z"), deployed.events) == (2, ["incident", "recovered"])
+
+
+def test_a_judge_that_is_down_degrades_and_pages_nobody(deployed, project, judges):
+    project.cases(asks("a", judge={"required": True}, golden={"facts": {"total": 1}}))
+    judges.update({"/a/": DOWN, "/b/": DOWN})
+    assert deployed.watch() == ["DEGRADED"]
+    assert (deployed.events, deployed.code) == ([], 3)
+
+
+def test_a_round_that_outlasts_the_interval_is_followed_at_once(deployed, agent):
+    def slow(request):
+        deployed.now += 100
+        return FINE
+
+    agent["a"] = slow
+    deployed.watch(3)
+    assert [each.started_at for each in deployed.rounds] == [1000, 1100]
+
+
+def test_each_round_logs_in_again(project, server, gateway):
+    deployed = Deployment(project, server)
+    assert deployed.watch(2) == ["HEALTHY"] * 2
+    assert len(server.to("/unified/login")) == 2
+
+
+def test_rounds_are_neither_latest_nor_a_baseline(deployed, project):
+    first = project.run().report["runId"]
+    deployed.watch(2)
+    assert project.report().report["runId"] == first
+    project.run()
+    with project.store() as store:
+        assert [run.spec.baseline for run in runs.recent(store)] == [first, first, first, None]
+    project.cli("prune", "--keep", 2)
+    assert project.report("previous").report["runId"] == first
+
+
+@pytest.mark.parametrize(
+    ("answer", "code", "word"), [(FINE, 0, "HEALTHY"), (WRONG, 1, "FAILING"), (DOWN, 3, "DOWN")]
+)
+def test_a_bake_exits_with_its_verdict(deployed, agent, project, answer, code, word):
+    agent.update(a=answer, b=answer)
+    result = project.cli("monitor", "--for", "0.01s")
+    assert result.code == code
+    assert f"{word} | round 1" in result.out
+
+
+@pytest.mark.parametrize("text", ["5", "0m", "soon", "-1h"])
+def test_a_bad_interval_is_refused(deployed, project, text):
+    result = project.cli("monitor", f"--every={text}")
+    assert (result.code, "no length of time" in result.err) == (2, True)

@@ -1,0 +1,67 @@
+"""The command that keeps watch on a deployed target."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tui_eval.cli.app import (
+    CaseOption,
+    ConcurrencyOption,
+    ConfigOption,
+    DatabaseOption,
+    NoTuiOption,
+    app,
+    locate,
+)
+from tui_eval.model.errors import UsageError
+
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_SPAN = r"([0-9]{1,6}(?:\.[0-9]+)?)([smhd])"
+
+
+def read_seconds(flag: str, text: str) -> float:
+    seconds = sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in re.findall(_SPAN, text))
+    if not seconds or not re.fullmatch(f"(?:{_SPAN})+", text):
+        raise UsageError(f"{flag} {text} is no length of time.", "Write one such as 30s, 5m, 1h30m or 7d.")
+    return seconds
+
+
+@app.command()
+def monitor(
+    context: typer.Context,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Default: scenarios/.")
+    ] = None,
+    every: Annotated[str, typer.Option(metavar="TIME", help="From one round's start to the next.")] = "5m",
+    bake: Annotated[
+        str | None, typer.Option("--for", metavar="TIME", help="End after this long, with a verdict.")
+    ] = None,
+    writes: Annotated[
+        bool, typer.Option("--writes", help="Send writes to a sandbox in every round.")
+    ] = False,
+    target: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first that can.")] = None,
+    case: CaseOption = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="T", help="Only cases with this tag.")] = None,
+    layer: Annotated[list[str] | None, typer.Option(metavar="L", help="Only cases in this layer.")] = None,
+    concurrency: ConcurrencyOption = None,
+    no_tui: NoTuiOption = False,
+    with_parent: Annotated[bool, typer.Option("--with-parent", hidden=True)] = False,
+    config: ConfigOption = None,
+    db: DatabaseOption = None,
+) -> None:
+    """Run cases again and again, and alert when they break."""
+    from tui_eval.cli.monitoring import monitor_in_lines
+    from tui_eval.operations.monitor.watch import MonitorRequest
+    from tui_eval.operations.run import RunRequest
+    from tui_eval.operations.selection import Selection
+
+    selection = Selection(paths or (), target, case or (), tag or (), layer or ())
+    request = MonitorRequest(
+        RunRequest(selection, concurrency=concurrency),
+        every=read_seconds("--every", every),
+        bake=None if bake is None else read_seconds("--for", bake),
+        writes=writes,
+    )
+    raise typer.Exit(monitor_in_lines(locate(context, config, db), request, with_parent=with_parent))

@@ -1,0 +1,53 @@
+"""Runs a monitor as the work of this process."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from tui_eval.cli.console import lending_streams, say
+from tui_eval.cli.exit_codes import INTERRUPTED
+from tui_eval.cli.monitor_lines import LinePrinter
+from tui_eval.engine.process import handling_signals
+from tui_eval.model.run import EXIT_CODES
+from tui_eval.operations.location import Location
+from tui_eval.operations.monitor.watch import MonitorRequest, Watch
+
+_NAP_SECONDS = 0.2
+_ENDINGS = {
+    EXIT_CODES["SHIP"]: "SHIP: no failure was confirmed, and the last round was clear.",
+    EXIT_CODES["BLOCK"]: "BLOCK: a failure was confirmed.",
+    EXIT_CODES["HOLD"]: "HOLD: the target gave no answer at times, or the last round was not clear.",
+}
+
+
+def monitor_in_lines(location: Location, request: MonitorRequest, *, with_parent: bool) -> int:
+    """Returns the exit code. With `with_parent`, the end of input stops it, as a dashboard's child needs."""
+
+    def sleep(seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while not watch.stopping and (left := until - time.monotonic()) > 0:
+            time.sleep(min(left, _NAP_SECONDS))
+
+    printer = LinePrinter()
+    with location.store(create=True) as store:
+        watch = Watch(location, store, request, printer, sleep=sleep)
+        with handling_signals(lambda number: watch.stop()), lending_streams():
+            printer.begin(watch.monitor, request.bake)
+            if with_parent:
+                threading.Thread(target=_end_with_input, daemon=True).start()
+            watch.keep()
+    if watch.stopping:
+        say("Stopped. Open incidents carry on when it is started again.")
+        return INTERRUPTED
+    say(_ENDINGS[watch.exit_code])
+    return watch.exit_code
+
+
+def _end_with_input() -> None:
+    """A signal reaches a round that is under way, as well as the wait between rounds."""
+    with suppress(OSError):
+        os.read(sys.stdin.fileno(), 1)
+    signal.raise_signal(signal.SIGTERM)

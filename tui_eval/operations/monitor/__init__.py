@@ -1,0 +1,1 @@
+"""Keeps watch on a deployed target, round after round."""

@@ -1,0 +1,260 @@
+"""The monitor's loop. It is given its clock and its sleep, so that a month can be simulated."""
+
+import dataclasses
+import gc
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import anyio
+from msgspec.structs import replace
+
+from tui_eval.model.errors import FaultError
+from tui_eval.model.monitor import Incident, Monitor, Round
+from tui_eval.model.origin import MonitorOrigin
+from tui_eval.model.run import EXIT_CODES, Verdict
+from tui_eval.model.text import duration
+from tui_eval.operations.location import Location
+from tui_eval.operations.monitor import alerts, health, incidents, second_tries
+from tui_eval.operations.monitor.findings import Findings, read_findings
+from tui_eval.operations.monitor.planning import WROTE_UNASKED, Planner, without
+from tui_eval.operations.run import RunRequest, start
+from tui_eval.store import monitors, runs
+from tui_eval.store.database import Store
+
+LOOK_EVERY = 15.0
+"""Between rounds, the seconds after which the version is read and an undelivered alert is sent again."""
+_LAST_ALERT_WAITS = (2, 5, 10)
+
+
+@dataclass(frozen=True)
+class MonitorRequest:
+    """What a user asks of a monitor."""
+
+    run: RunRequest
+    every: float
+    bake: float | None = None
+    """The seconds after which it ends. With None it goes on until it is stopped."""
+    writes: bool = False
+
+
+class Listener:
+    """Is told what a monitor does. This one ignores it."""
+
+    def round_finished(self, finished: Round, findings: Findings) -> None:
+        """The round and its incidents are stored by now."""
+
+    def incident_changed(self, incident: Incident) -> None:
+        """The incident has just opened or closed."""
+
+    def warn(self, text: str) -> None:
+        """Something is wrong that is no result of a case."""
+
+
+class Watch:
+    """One process's time as a monitor."""
+
+    def __init__(
+        self,
+        location: Location,
+        store: Store,
+        request: MonitorRequest,
+        listener: Listener | None = None,
+        *,
+        clock: Callable[[], float] = time.time,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        """Checks the workspace and takes up the monitor. Nothing has been sent yet."""
+        self._location = location
+        self._store = store
+        self._request = request
+        self._listener = listener or Listener()
+        self._clock = clock
+        self._sleep = sleep
+        self._planner = Planner(location, request.run, writes=request.writes)
+        selected = self._planner.plan.selected
+        wanted = Monitor(
+            target="+".join(selected.targets.values()),
+            selection=selected.description,
+            every=request.every,
+            writes=request.writes,
+            started_at=clock(),
+        )
+        self.monitor = monitors.take_up(store, wanted)
+        self.stopping = False
+        self._last_verdict: Verdict = "HOLD"
+        self._saw_failure = False
+        self._saw_no_answer = False
+        self._warnings: set[str] = set()
+
+    def stop(self) -> None:
+        """It may be called from a signal handler."""
+        self.stopping = True
+
+    @property
+    def exit_code(self) -> int:
+        """What the rounds of this process say about a canary."""
+        if self._saw_failure:
+            return EXIT_CODES["BLOCK"]
+        shipped = self._last_verdict == "SHIP" and not self._saw_no_answer
+        return EXIT_CODES["SHIP" if shipped else "HOLD"]
+
+    def keep(self) -> None:
+        """Plays rounds until it is stopped or the bake time is over, which a last round closes."""
+        end = self.monitor.started_at + (self._request.bake or math.inf)
+        self._salvage()
+        while not self.stopping:
+            began = self._clock()
+            self.play_round()
+            if self._clock() >= end:
+                break
+            self._wait_until(min(began + self._request.every, end))
+        self._deliver_last_alerts()
+        self._note(stopped_at=self._clock())
+
+    def _wait_until(self, due: float) -> None:
+        """Returns early once the target reports a version that the last round did not test."""
+        last = monitors.last_round(self._store, self.monitor.key)
+        # A clock that is set back must not put the round off.
+        budget = min(due - self._clock(), self._request.every)
+        while not self.stopping and (left := min(due - self._clock(), budget)) > 0:
+            if last and self.monitor.version != last.version:
+                return
+            pause = min(left, LOOK_EVERY)
+            self._sleep(pause)
+            budget -= pause
+            if self.monitor.webhook_error:
+                self._deliver()
+            if pause < left and not self.stopping:
+                self._read_version()
+
+    def play_round(self) -> None:
+        started_at = self._clock()
+        self._planner.refresh()
+        self._note(trouble=self._planner.trouble)
+        self._read_version()
+        earlier = monitors.rounds(self._store, self.monitor.key, health.ROUNDS_COMPARED)
+        previous = next(iter(earlier), None)
+        number = previous.number + 1 if previous else 1
+        origin = MonitorOrigin(monitor=self.monitor.key, round=number, writes=self._request.writes)
+        request = dataclasses.replace(self._request.run, origin=origin)
+        work = start(self._location, request, without(self._planner.plan, self._left_out()))
+        self._note(running=work.run.id)
+        self._warn_once(*work.warnings, self.monitor.trouble)
+        if self.stopping or second_tries.play(self._store, work):
+            self.stop()
+            self._salvage()
+            return
+        run = runs.get(self._store, work.run.key)
+        findings = read_findings(self._store, run, run.version or self.monitor.version, previous)
+        findings.trouble = self.monitor.trouble
+        self._conclude(findings, earlier, number, started_at)
+        # Each runner sets all live objects aside for good, which a long life cannot afford.
+        gc.unfreeze()
+        gc.collect()
+
+    def _left_out(self) -> dict[str, str]:
+        reasons = self._planner.left_out(self.monitor.version)
+        planned = {case.info.id for case in self._planner.plan.new_cases}
+        for incident in monitors.open_incidents(self._store, self.monitor.key):
+            for case in incident.cases:
+                if not (case.wrote and case.id in planned):
+                    continue
+                versions = case.versions_written_on
+                if versions and self.monitor.version not in (None, *versions):
+                    continue
+                # Where no version tells of a fix, a person's own run of the case does.
+                if not versions and monitors.passed_since(self._store, self.monitor, case):
+                    continue
+                reasons[case.id] = WROTE_UNASKED
+        return reasons
+
+    def _conclude(self, findings: Findings, earlier: list[Round], number: int, started_at: float) -> None:
+        store = self._store
+        key = self.monitor.key
+        now = self._clock()
+        with store.writing():
+            changed = incidents.after_round(monitors.open_incidents(store, key), findings, number, now)
+            saved = [monitors.save_incident(store, key, incident) for incident in changed]
+            still_open = [incident for incident in saved if incident.closed_at is None]
+            finished = health.round_of(
+                findings, still_open, earlier, number=number, started_at=started_at, finished_at=now
+            )
+            monitors.add_round(store, key, finished)
+            self._note(running=None, version=next(reversed(findings.run.versions.seen), findings.version))
+        self._planner.learn(findings.learnt, self.monitor.version)
+        self._last_verdict = health.own_verdict(findings)
+        self._saw_failure |= health.has_failure(findings)
+        self._saw_no_answer |= any(case.outcome == "ERROR" for case in findings.broken)
+        self._deliver()
+        self._listener.round_finished(finished, findings)
+        for before, incident in zip(changed, saved, strict=True):
+            if not before.key or incident.closed_at is not None:
+                self._listener.incident_changed(incident)
+        failure = anyio.run(alerts.call_heartbeat, self._planner.plan.services.workspace)
+        if failure:
+            self._listener.warn(f"the heartbeat failed: {failure}")
+        if now - started_at > self._request.every:
+            self._warn_once(
+                f"a round takes longer than the interval of {duration(self._request.every)}, so the next "
+                "starts at once; raise --every or --concurrency"
+            )
+
+    def _salvage(self) -> None:
+        """A round that was cut short counts for nothing, but harm that it saw still opens an incident."""
+        store = self._store
+        key = self.monitor.key
+        run = runs.by_id(store, self.monitor.running)
+        if run and isinstance(run.spec.origin, MonitorOrigin):
+            findings = read_findings(store, run, run.version or self.monitor.version, None)
+            findings.broken = [case for case in findings.broken if case.wrote or case.exposed]
+            findings.down = False
+            self._saw_failure |= bool(findings.broken)
+            with store.writing():
+                still_open = monitors.open_incidents(store, key)
+                number = run.spec.origin.round
+                for incident in incidents.with_broken_cases(still_open, findings, number, self._clock()):
+                    saved = monitors.save_incident(store, key, incident)
+                    if not incident.key:
+                        self._listener.incident_changed(saved)
+        self._note(running=None)
+        self._deliver()
+
+    def _read_version(self) -> None:
+        """A version that cannot be read is taken to be unchanged. The round itself reports that."""
+        services = self._planner.plan.services
+        target = next((each for each in services.targets.values() if each.options.version), None)
+        if target is None:
+            self._note(version=None)
+            return
+        try:
+            version = anyio.run(target.version)
+        except FaultError:
+            return
+        self._note(version=services.masker.message(version, 100))
+
+    def _deliver(self) -> None:
+        error = alerts.deliver(self._store, self._planner.plan.services.workspace, self.monitor)
+        if error and error != self.monitor.webhook_error:
+            self._listener.warn(error)
+        self._note(webhook_error=error)
+
+    def _deliver_last_alerts(self) -> None:
+        """Nobody may start this monitor again, so it waits a little for a webhook that is down."""
+        for wait in _LAST_ALERT_WAITS:
+            if self.monitor.webhook_error and not self.stopping:
+                self._sleep(wait)
+                self._deliver()
+
+    def _note(self, **changes: object) -> None:
+        changed = replace(self.monitor, **changes)
+        if changed != self.monitor:
+            self.monitor = changed
+            monitors.save(self._store, changed)
+
+    def _warn_once(self, *warnings: str | None) -> None:
+        for warning in warnings:
+            if warning and warning not in self._warnings:
+                self._warnings.add(warning)
+                self._listener.warn(warning)
