@@ -5,28 +5,43 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from tui_eval.cli.console import lending_streams, say
 from tui_eval.cli.exit_codes import INTERRUPTED
 from tui_eval.cli.monitor_lines import LinePrinter
 from tui_eval.engine.process import handling_signals
+from tui_eval.model.monitor import Status
 from tui_eval.model.run import EXIT_CODES
 from tui_eval.operations.location import Location
 from tui_eval.operations.monitor.watch import MonitorRequest, Watch
+from tui_eval.store import monitors
 
 _NAP_SECONDS = 0.2
-_ENDINGS = {
+ENDINGS = {
+    INTERRUPTED: "Stopped. Open incidents carry on when it is started again.",
     EXIT_CODES["SHIP"]: "SHIP: no failure was confirmed, and the last round was clear.",
     EXIT_CODES["BLOCK"]: "BLOCK: a failure was confirmed.",
     EXIT_CODES["HOLD"]: "HOLD: the target gave no answer at times, or the last round was not clear.",
 }
 
 
-def monitor_in_lines(location: Location, request: MonitorRequest, *, with_parent: bool) -> int:
-    """Returns the exit code. With `with_parent`, the end of input stops it, as a dashboard's child needs."""
+def monitor_in_lines(
+    location: Location,
+    request: MonitorRequest,
+    *,
+    with_parent: bool,
+    goes_on: Callable[[Status], bool] | None = None,
+) -> int:
+    """Returns the exit code. With `with_parent`, the end of input stops it, as a dashboard's child needs.
+
+    `goes_on` is asked between rounds, and stops the monitor by returning False.
+    """
 
     def sleep(seconds: float) -> None:
+        if goes_on and not goes_on(monitors.status(store, watch.monitor.key, time.time())):
+            watch.stop()
         until = time.monotonic() + seconds
         while not watch.stopping and (left := until - time.monotonic()) > 0:
             time.sleep(min(left, _NAP_SECONDS))
@@ -39,11 +54,9 @@ def monitor_in_lines(location: Location, request: MonitorRequest, *, with_parent
             if with_parent:
                 threading.Thread(target=_end_with_input, daemon=True).start()
             watch.keep()
-    if watch.stopping:
-        say("Stopped. Open incidents carry on when it is started again.")
-        return INTERRUPTED
-    say(_ENDINGS[watch.exit_code])
-    return watch.exit_code
+    code = INTERRUPTED if watch.stopping else watch.exit_code
+    say(ENDINGS[code])
+    return code
 
 
 def _end_with_input() -> None:

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from tui_eval.model.errors import UsageError
 from tui_eval.model.monitor import BrokenCase, Incident, Monitor, Round, Status, status_of
-from tui_eval.store import runners
+from tui_eval.model.run import Run
+from tui_eval.store import runners, runs
 from tui_eval.store.database import Store, encode
 
 
@@ -38,6 +39,25 @@ def _is_taken(store: Store, key: int) -> bool:
 def _process_lives(store: Store, key: int) -> bool | None:
     process = store.execute("SELECT host, pid, started FROM monitors WHERE key = ?", key).fetchone()
     return runners.process_lives(*process)
+
+
+def may_be_at_work(store: Store, monitor: Monitor) -> bool:
+    """A process on another host cannot be seen, so it may be."""
+    return monitor.stopped_at is None and _process_lives(store, monitor.key) is not False
+
+
+def of_process(store: Store, pid: int, since: float) -> int | None:
+    """The key of the monitor that this process has taken up since that time."""
+    found = store.execute("SELECT key FROM monitors WHERE pid = ?", pid).fetchall()
+    return next((key for (key,) in found if get(store, key).started_at >= since), None)
+
+
+def latest_run(store: Store, monitor: int) -> Run | None:
+    """The run of the last round, or else that of the round under way."""
+    with store.reading():
+        last = last_round(store, monitor)
+        finished = runs.by_id(store, last.run_id) if last else None
+        return finished or runs.by_id(store, get(store, monitor).running)
 
 
 def save(store: Store, monitor: Monitor) -> None:
