@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from tests.real.components import installed
 from tests.support.project import wait_until
+from tests.support.transcripts import reply
 from tui_eval.model.errors import UsageError
 from tui_eval.model.monitor import BrokenCase, Incident, Monitor, Round
-from tui_eval.operations.listen import Address, listening, read_address
+from tui_eval.operations.monitor.listen import Address, listening, read_address
 from tui_eval.store import monitors
 from tui_eval.store.database import Store
 
@@ -116,6 +117,22 @@ def test_a_bad_address_is_refused(text):
 def test_a_port_that_is_taken_is_a_usage_error(served):
     with pytest.raises(UsageError, match="already in use"), listening(served.address, served.store.path, 1):
         pass
+
+
+def test_the_command_serves_its_rounds_and_closes_the_gate_on_a_failure(project, agent):
+    port = free_port()
+
+    def gate():
+        with suppress(httpx.HTTPError):
+            answer = httpx.post(f"http://127.0.0.1:{port}/gate", json={}, trust_env=False)
+            return answer.status_code, answer.json()["state"]
+        return None
+
+    project.cases({"query": "q", "expects": {"answer": {"contains": "Fine"}}})
+    project.spawn("monitor", "--every", "1s", "--listen", port, "--max-cost", 5)
+    wait_until(lambda: gate() == (200, "HEALTHY"))
+    agent["q"] = reply("Broken.")
+    wait_until(lambda: gate() == (503, "FAILING"))
 
 
 def promtool(*arguments, given=None):

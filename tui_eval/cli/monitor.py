@@ -41,6 +41,12 @@ def monitor(
     writes: Annotated[
         bool, typer.Option("--writes", help="Send writes to a sandbox in every round.")
     ] = False,
+    listen: Annotated[
+        str | None, typer.Option(metavar="[HOST:]PORT", help="Serve /metrics, /verdict and /gate.")
+    ] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(min=0, metavar="X", help="Pay no judge past this spend in a day.")
+    ] = None,
     target: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first that can.")] = None,
     case: CaseOption = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="T", help="Only cases with this tag.")] = None,
@@ -53,15 +59,17 @@ def monitor(
 ) -> None:
     """Run cases again and again, and alert when they break."""
     from tui_eval.cli.monitoring import monitor_in_lines
+    from tui_eval.operations.monitor.listen import read_address
     from tui_eval.operations.monitor.watch import MonitorRequest
     from tui_eval.operations.run import RunRequest
     from tui_eval.operations.selection import Selection
 
     selection = Selection(paths or (), target, case or (), tag or (), layer or ())
     request = MonitorRequest(
-        RunRequest(selection, concurrency=concurrency),
+        RunRequest(selection, concurrency=concurrency, max_cost=max_cost),
         every=read_seconds("--every", every),
         bake=None if bake is None else read_seconds("--for", bake),
         writes=writes,
+        listen=None if listen is None else read_address(listen),
     )
     raise typer.Exit(monitor_in_lines(locate(context, config, db), request, with_parent=with_parent))

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from tui_eval.cli.console import lending_streams, say
 from tui_eval.cli.exit_codes import INTERRUPTED
@@ -15,6 +15,7 @@ from tui_eval.engine.process import handling_signals
 from tui_eval.model.monitor import Status
 from tui_eval.model.run import EXIT_CODES
 from tui_eval.operations.location import Location
+from tui_eval.operations.monitor.listen import listening
 from tui_eval.operations.monitor.watch import MonitorRequest, Watch
 from tui_eval.store import monitors
 
@@ -47,8 +48,10 @@ def monitor_in_lines(
             time.sleep(min(left, _NAP_SECONDS))
 
     printer = LinePrinter()
-    with location.store(create=True) as store:
+    with location.store(create=True) as store, ExitStack() as serving:
         watch = Watch(location, store, request, printer, sleep=sleep)
+        if request.listen:
+            serving.enter_context(listening(request.listen, store.path, watch.monitor.key))
         with handling_signals(lambda number: watch.stop()), lending_streams():
             printer.begin(watch.monitor, request.bake)
             if with_parent:

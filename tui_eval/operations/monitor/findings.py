@@ -47,6 +47,8 @@ class Findings:
     clean: set[str] = field(default_factory=set)
     """The cases that passed at the first try, or whose outcome the gate allows."""
     down: bool = False
+    out_of_money: bool = False
+    """The day's cost limit is reached."""
     trouble: str | None = None
     """What was wrong with the monitor itself."""
     learnt: dict[str, str] = field(default_factory=dict)

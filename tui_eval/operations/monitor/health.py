@@ -103,6 +103,8 @@ def _doubts(findings: Findings, still_open: Sequence[Incident]) -> Iterator[str]
     if not findings.broken and not findings.withheld:
         for incident in still_open:
             yield f"incident {incident.key} is open until two rounds in a row are clean"
+    if findings.out_of_money:
+        yield "the day's cost limit is reached, so no new answer is judged"
     if findings.run.versions.error and not findings.down:
         yield f"the version cannot be read: {findings.run.versions.error}"
 

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import anyio
 from msgspec.structs import replace
@@ -20,8 +21,11 @@ from tui_eval.operations.monitor import alerts, health, incidents, second_tries
 from tui_eval.operations.monitor.findings import Findings, read_findings
 from tui_eval.operations.monitor.planning import WROTE_UNASKED, Planner, without
 from tui_eval.operations.run import RunRequest, start
-from tui_eval.store import monitors, runs
+from tui_eval.store import monitors, runs, thinning
 from tui_eval.store.database import Store
+
+if TYPE_CHECKING:
+    from tui_eval.operations.monitor.listen import Address
 
 LOOK_EVERY = 15.0
 """Between rounds, the seconds after which the version is read and an undelivered alert is sent again."""
@@ -37,6 +41,7 @@ class MonitorRequest:
     bake: float | None = None
     """The seconds after which it ends. With None it goes on until it is stopped."""
     writes: bool = False
+    listen: "Address | None" = None
 
 
 class Listener:
@@ -137,8 +142,11 @@ class Watch:
         earlier = monitors.rounds(self._store, self.monitor.key, health.ROUNDS_COMPARED)
         previous = next(iter(earlier), None)
         number = previous.number + 1 if previous else 1
-        origin = MonitorOrigin(monitor=self.monitor.key, round=number, writes=self._request.writes)
-        request = dataclasses.replace(self._request.run, origin=origin)
+        origin = MonitorOrigin(
+            monitor=self.monitor.key, round=number, writes=self._request.writes, allowance=self._allowance()
+        )
+        # A run's own cost limit would stop the checks too.
+        request = dataclasses.replace(self._request.run, origin=origin, max_cost=None)
         work = start(self._location, request, without(self._planner.plan, self._left_out()))
         self._note(running=work.run.id)
         self._warn_once(*work.warnings, self.monitor.trouble)
@@ -149,10 +157,19 @@ class Watch:
         run = runs.get(self._store, work.run.key)
         findings = read_findings(self._store, run, run.version or self.monitor.version, previous)
         findings.trouble = self.monitor.trouble
+        findings.out_of_money = self._allowance() == 0
         self._conclude(findings, earlier, number, started_at)
+        thinning.thin(self._store, self.monitor.key)
         # Each runner sets all live objects aside for good, which a long life cannot afford.
         gc.unfreeze()
         gc.collect()
+
+    def _allowance(self) -> float | None:
+        """What is left of the day's cost limit, if there is one."""
+        limit = self._request.run.max_cost
+        if limit is None:
+            return None
+        return max(limit - thinning.spent_today(self._store, self.monitor.key), 0)
 
     def _left_out(self) -> dict[str, str]:
         reasons = self._planner.left_out(self.monitor.version)
