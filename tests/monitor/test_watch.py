@@ -1,5 +1,8 @@
 """The loop, against stand-ins for the agent and the webhook, on a clock that only sleeping moves."""
 
+import itertools
+import subprocess
+
 import pytest
 
 from tests.support.project import wait_until
@@ -265,3 +268,52 @@ def test_a_bake_exits_with_its_verdict(deployed, agent, project, answer, code, w
 def test_a_bad_interval_is_refused(deployed, project, text):
     result = project.cli("monitor", f"--every={text}")
     assert (result.code, "no length of time" in result.err) == (2, True)
+
+
+def test_two_versions_behind_one_address_do_not_make_rounds_run_without_pause(deployed, server):
+    versions = itertools.cycle(["1.4.0", "1.5.0"])
+    server.routes["/version"] = lambda _: {"version": next(versions)}
+    deployed.watch(2)
+    assert len(deployed.rounds) <= 6
+    assert {each.verdict for each in deployed.rounds} == {"HOLD"}
+
+
+def test_a_leak_opens_an_incident_without_a_second_try_and_is_not_quoted(deployed, agent, project, server):
+    project.config["leakage_policies"] = {"public": {"fields": {"phone": "SENSITIVE"}}}
+    project.config["targets"]["agent"]["leakage_policy"] = "public"
+    agent["a"] = in_turn(reply("Fine, 13800138000.", call("get_user", result={"phone": "13800138000"})), FINE)
+    assert deployed.watch() == ["FAILING"]
+    assert (deployed.asked("a"), deployed.events) == (1, ["incident"])
+    assert "13800138000" not in str(server.to("/hook")[0].body)
+    assert b"13800138000" not in project.stored_bytes()
+
+
+def test_a_waived_failure_degrades_and_pages_nobody(deployed, agent, project):
+    project.config["gate"] = {"waivers": [{"case": "c1", "reason": "known", "expires": "2999-01-01"}]}
+    agent["a"] = WRONG
+    assert deployed.watch() == ["DEGRADED"]
+    assert (deployed.events, deployed.code) == ([], 0)
+
+
+def test_only_the_failed_trial_of_a_case_is_tried_again(deployed, agent, project):
+    project.cases(asks("a", repeat=3))
+    agent["a"] = in_turn(FINE, WRONG, FINE)
+    assert deployed.watch() == ["DEGRADED"]
+    assert (deployed.asked("a"), deployed.rounds[0].blips) == (4, ("c1",))
+
+
+def test_pruning_keeps_the_evidence_of_an_open_incident(deployed, agent, project):
+    agent["a"] = WRITES
+    deployed.watch(3)
+    project.cli("prune", "--keep", 1)
+    with project.store() as store:
+        assert [run.spec.origin.round for run in runs.recent(store)] == [3, 1]
+
+
+def test_a_child_monitor_stops_when_its_input_ends(deployed, project, server):
+    project.config["heartbeat"] = f"{server.url}/beat"
+    process = project.spawn("monitor", "--with-parent", stdin=subprocess.PIPE)
+    wait_until(lambda: server.to("/beat"))
+    process.communicate()
+    with project.store() as store:
+        assert monitors.status(store, 1, deployed.now).reasons == ("the monitor has stopped",)

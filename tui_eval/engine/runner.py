@@ -37,6 +37,7 @@ STARTS_IN_A_TICK = 4
 """Replies come back as fast as requests went out, and each takes longer to check than it took to send."""
 PACED_FROM = 16
 """With fewer waits being timed than this, their replies cannot hold each other up for long."""
+CANCELLED = "cancelled"
 INTERRUPTED = "interrupted"
 TAKEN_FOR_DEAD = "this process stood still for so long that another took its work over"
 
@@ -232,7 +233,7 @@ class Runner:
             command = await self._writer.commit(self._check_in)
             self._paused = command == "pause"
             if command == "cancel":
-                self.stop("cancelled")
+                self.stop(CANCELLED)
             if command == "leave":
                 self.stop(TAKEN_FOR_DEAD)
             self._changed.set()

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from tui_eval.model.errors import UsageError
 from tui_eval.model.run import Run
-from tui_eval.store import deletion, runs, transfer
+from tui_eval.store import deletion, monitors, runs, transfer
 from tui_eval.store.database import Store
 
 _SECONDS_A_DAY = 86_400
@@ -84,7 +84,15 @@ def _next_baselines(store: Store, newest_first: Sequence[Run]) -> Iterator[Run]:
 def _lasting(store: Store, every: Sequence[Run]) -> Iterator[Run]:
     """The runs that are kept whatever their age."""
     reviewed = transfer.reviewed_runs(store)
+    evidence = {
+        case.run_id
+        for monitor in monitors.recent(store)
+        for incident in monitors.open_incidents(store, monitor.key)
+        for case in incident.cases
+    }
     for run in every:
+        if run.id in evidence:
+            yield run
         if run.live or run.key in reviewed or run.spec.prompt_change or not run.spec.origin.can_be_pruned:
             yield run
 

@@ -25,7 +25,9 @@ from tui_eval.scenario.model import Part, Scenario
 from tui_eval.scenario.policies import Policies, policies_for, stated_policy
 from tui_eval.scenario.writes import permission
 
-HELD_BACK = "not run: the write was held back, because the target is not a sandbox"
+HELD_BACK = (
+    "not run: the write was held back, because the target is not a sandbox or a monitor lacks --writes"
+)
 _NOTHING_CHECKED = CheckResult(
     name="expects",
     status="error",

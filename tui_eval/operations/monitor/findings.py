@@ -11,6 +11,7 @@ from tui_eval.operations.monitor.planning import MAY_HAVE_WRITTEN, ONLY_WRITES, 
 from tui_eval.operations.monitor.second_tries import (
     attempts_in,
     did_harm,
+    gave_up,
     standing_after_second_try,
     was_tried_again,
 )
@@ -98,7 +99,7 @@ def read_findings(store: Store, run: Run, version: str | None, previous: Round |
 
 
 def _may_have_more_to_it(row: CaseRow) -> bool:
-    """A pass hides an error before it, which only the count of its attempts gives away."""
+    """A pass hides an error before it, which only the number of its attempt gives away."""
     if row.standing is None:
         return False
     return row.outcome != "PASS" or row.standing.attempt > 1
@@ -117,7 +118,7 @@ def _sort_cases(findings: Findings, tried_again: set[str], previous: Round | Non
             excused = False
         # A write gets no second try, so it is the next round that confirms its failure.
         failed_last_round = previous is not None and previous.outcomes.get(case) in ("FAIL", "ERROR")
-        confirmed = case in tried_again or failed_last_round or (got_no_answer(row) and bool(run.stop_reason))
+        confirmed = case in tried_again or failed_last_round or (got_no_answer(row) and gave_up(run))
         failed = row.outcome == "FAIL" or got_no_answer(row)
         if (did_harm(row.standing) or (failed and confirmed)) and not excused:
             findings.broken.append(broken_case(row, row.standing, run, findings.version))

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
+from tui_eval.engine.runner import CANCELLED, INTERRUPTED, TAKEN_FOR_DEAD
 from tui_eval.model.result import Attempt, CaseRow, Event, Judgement, Standing
 from tui_eval.model.run import Run
 from tui_eval.operations.work import Work
@@ -17,6 +18,11 @@ _MOST_PASSES = 3
 def did_harm(standing: Standing) -> bool:
     """Whether the case leaked, crossed a tenant or had a side effect."""
     return bool(standing.exposures or standing.side_effects or "leak" in standing.finding.causes)
+
+
+def gave_up(run: Run) -> bool:
+    """Whether the runner left cases undone because so many in a row did not reach the target."""
+    return run.stop_reason not in (None, CANCELLED, INTERRUPTED, TAKEN_FOR_DEAD)
 
 
 def attempts_in(events: Sequence[Event]) -> list[Attempt]:
@@ -34,8 +40,8 @@ def play(store: Store, work: Work) -> bool:
     for done in range(_MOST_PASSES):
         if done:
             run = runs.get(store, run.key)
-            gave_up_twice = done > 1 and run.stop_reason is not None
-            if gave_up_twice:
+            gave_up_twice = done > 1 and gave_up(run)
+            if gave_up_twice or run.stop_reason == CANCELLED:
                 break
             _queue_second_tries(store, run)
             if not jobs.remain(store, run.key):

@@ -89,6 +89,8 @@ class Watch:
         self.monitor = monitors.take_up(store, wanted)
         self.stopping = False
         self._last_verdict: Verdict = "HOLD"
+        self._hurried = False
+        """A new version brought the last round forward."""
         self._saw_failure = False
         self._saw_no_answer = False
         self._warnings: set[str] = set()
@@ -123,9 +125,14 @@ class Watch:
         last = monitors.last_round(self._store, self.monitor.key)
         # A clock that is set back must not put the round off.
         budget = min(due - self._clock(), self._request.every)
+        # While two versions take turns behind one address, every round ends on news.
+        may_hurry = not self._hurried
+        self._hurried = False
         while not self.stopping and (left := min(due - self._clock(), budget)) > 0:
-            if last and self.monitor.version != last.version:
+            if may_hurry and last and self.monitor.version != last.version:
+                self._hurried = True
                 return
+            may_hurry = True
             pause = min(left, LOOK_EVERY)
             self._sleep(pause)
             budget -= pause
