@@ -199,4 +199,4 @@ def test_a_pass_rate_just_short_of_all_is_not_shown_as_all():
 
     rows = [row(0, "FAIL"), *(row(number, "PASS") for number in range(1, 2500))]
     spec = RunSpec(targets={}, selection="", case_count=2500, suite_count=2500)
-    assert "HIGH pass rate is 99.9%, 100.0% needed" in decide(spec, Versions(), Tally(rows)).reasons
+    assert "99.9% of high-risk cases passed, 100.0% needed" in decide(spec, Versions(), Tally(rows)).reasons

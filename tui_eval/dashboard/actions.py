@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from textual.app import App
 from textual.notifications import SeverityLevel
+from textual.worker import Worker
 
 from tui_eval.dashboard.lines import Piece
 from tui_eval.dashboard.messages import Notice, ReviewForm
@@ -47,7 +48,7 @@ class Actions:
         for action in self._unstarted:
             action.close()
 
-    def start(self, action: Coroutine[Any, Any, None]) -> None:
+    def start(self, action: Coroutine[Any, Any, None]) -> Worker[None]:
         async def guarded() -> None:
             self._unstarted.remove(action)
             try:
@@ -56,7 +57,7 @@ class Actions:
                 self._say(str(error), "error")
 
         self._unstarted.add(action)
-        self._app.run_worker(guarded)  # type: ignore[arg-type]
+        return self._app.run_worker(guarded)
 
     def _say(self, text: str, severity: SeverityLevel = "information", seconds: float | None = None) -> None:
         self._app.post_message(Notice(text, severity, seconds))
@@ -137,6 +138,22 @@ class Actions:
             )
             self._say(f"Running {_named(able)} again.")
             started()
+
+    async def new_run(self, earlier: Run, may_write: bool, started: Callable[[Run], None]) -> None:
+        def launch(store: Store) -> tuple[Run, Sequence[str]]:
+            from tui_eval.operations.again import start_again
+
+            work = start_again(self._location, earlier)
+            self._launch(store, work.run, None)
+            return work.run, work.warnings
+
+        warning = f"Some of its cases write to {earlier.spec.target}, if that is a sandbox."
+        if may_write and not await self._confirm("Start a new run?", [warning], "Start"):
+            return
+        run, warnings = await self._with_store(launch)
+        started(run)
+        if warnings:
+            self._say("; ".join(warnings), "warning")
 
     async def review(self, run: Run, row: CaseRow, form: ReviewForm, recorded: Callable[[], None]) -> None:
         standing = await self._with_store(lambda store: amend.review(store, run, row, *form))

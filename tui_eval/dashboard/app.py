@@ -8,23 +8,31 @@ from typing import Any
 from textual.app import SystemCommand
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
+from textual.worker import Worker
 
 from tui_eval.dashboard import messages, theme
 from tui_eval.dashboard.actions import Actions
+from tui_eval.dashboard.alarm import Alarm
 from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.overviews import OVERVIEWS
+from tui_eval.dashboard.panes import banner
 from tui_eval.dashboard.run_view import RunView
 from tui_eval.dashboard.screens.base import BaseScreen
 from tui_eval.dashboard.screens.run import RunScreen
 from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.themed_app import ThemedApp
+from tui_eval.dashboard.version_watch import VersionWatch
 from tui_eval.model.run import Run
 from tui_eval.model.text import one_line
 from tui_eval.operations.location import Location
 from tui_eval.operations.work import Child
+from tui_eval.presentation.runs import is_narrower
 from tui_eval.store import runs
+from tui_eval.store.database import Store
 
 TICK_SECONDS = 0.2
+_LOOK_BACK = 200
+"""How many runs back a full run is looked for."""
 
 
 def _freeze_what_is_in_use() -> None:
@@ -32,6 +40,15 @@ def _freeze_what_is_in_use() -> None:
     gc.unfreeze()
     gc.collect()
     gc.freeze()
+
+
+def _last_full_run(store: Store, latest: Run) -> Run:
+    """The newest run that tested all that the latest did and that no filter narrowed, or else the latest."""
+    full = latest
+    for run in runs.recent(store, _LOOK_BACK):
+        if is_narrower(full, run) and latest.spec.targets.items() <= run.spec.targets.items():
+            full = run
+    return full
 
 
 class Dashboard(ThemedApp[None]):
@@ -45,7 +62,13 @@ class Dashboard(ThemedApp[None]):
         self.children_started = children
         self._follow = follow
         self.store = location.store()
-        self.session = Session(location, RunView(self.store, run))
+        first = _last_full_run(self.store, run) if follow else run
+        self.session = Session(location, RunView(self.store, first), newer_run=None if first is run else run)
+        self.alarm = Alarm(self)
+        self._versions = VersionWatch(location)
+        self._to_follow: Run | None = None
+        self._starting: Worker[None] | None = None
+        self._age = banner.age(first)
         self.actions = Actions(self, location, self.store, children)
         self._newest_key = run.key if follow else runs.recent(self.store, 1)[0].key
         self._data_version = 0
@@ -67,6 +90,9 @@ class Dashboard(ThemedApp[None]):
     def on_mount(self) -> None:
         self.set_interval(TICK_SECONDS, self.tick)
 
+    def on_unmount(self) -> None:
+        self.alarm.restore_title()
+
     def tick(self) -> None:
         changed = self.view.poll()
         if self.view.deleted:
@@ -78,10 +104,23 @@ class Dashboard(ThemedApp[None]):
         if (version := self.store.data_version) != self._data_version:
             self._data_version = version
             changed |= self._look_for_newer_run()
-        if self.session.newer_run and self._follow and self._free_to_follow():
-            self.open_run(self.session.newer_run)
-        elif changed or self.view.run.live:
+        if self._to_follow and self._follow and self._free_to_follow():
+            self._show(self._to_follow)
+        changed |= self._note_age_and_version()
+        if changed or self.view.run.live:
             self.redraw()
+        self.sound_alarm()
+
+    def sound_alarm(self) -> None:
+        run = self.view.run
+        self.alarm.show(self.view.headline.state, f"{run.spec.target} {run.version or ''}".strip())
+
+    def _note_age_and_version(self) -> bool:
+        """Returns whether either has changed."""
+        before = (self._age, self.session.deployed)
+        self._age = banner.age(self.view.run)
+        self.session.deployed = self._versions.other_version(self.view.run)
+        return before != (self._age, self.session.deployed)
 
     @property
     def session_in_sight(self) -> Session:
@@ -117,6 +156,9 @@ class Dashboard(ThemedApp[None]):
         newest = runs.recent(self.store, 1)[0]
         if newest.key <= self._newest_key:
             return False
+        for run in reversed(runs.recent(self.store, _LOOK_BACK)):
+            if run.key > self._newest_key and not is_narrower(run, self._to_follow or self.view.run):
+                self._to_follow = run
         self._newest_key = newest.key
         self.session.newer_run = newest
         return True
@@ -130,20 +172,29 @@ class Dashboard(ThemedApp[None]):
 
     def open_run(self, run: Run) -> None:
         """Choosing an older run means staying on it."""
+        if self._show(run):
+            self.alarm.forget()
+            if run.key < self._newest_key:
+                self._follow = False
+
+    def _show(self, run: Run) -> bool:
+        """Returns whether the run is still there to be shown."""
+        self._to_follow = None
         if runs.by_id(self.store, run.id) is None:
             self.say(f"Run {run.id} has been deleted.", "warning")
-            return
-        if run.key == self._newest_key:
+            return False
+        if run.key >= self._newest_key:
+            self._newest_key = run.key
             self.session.newer_run = None
-        else:
-            self._follow = False
         while len(self.screen_stack) > 1:
             self.pop_screen()
         if run.key != self.view.run.key:
             self.session.view = RunView(self.store, run)
+            self.session.deployed = None
             if not self.is_headless:
                 _freeze_what_is_in_use()
             self.run_screen.start_over()
+        return True
 
     def say(
         self, message: str, severity: SeverityLevel = "information", seconds: float | None = None
@@ -184,6 +235,20 @@ class Dashboard(ThemedApp[None]):
 
     def on_export(self, request: messages.Export) -> None:
         self.actions.start(self.actions.export(request.run, request.row, request.path))
+
+    def action_new_run(self) -> None:
+        view = self.view
+        if view.run.live or self.working or (self._starting and not self._starting.is_finished):
+            self.say("A run is still going. Wait for it, or cancel it with x.", "warning")
+            return
+
+        def show(run: Run) -> None:
+            self._show(run)
+
+        may_write = any(
+            row.info.writes and not (row.standing and row.standing.held_back) for row in view.rows
+        )
+        self._starting = self.actions.start(self.actions.new_run(view.run, may_write, show))
 
     def action_latest(self) -> None:
         latest = runs.recent(self.store, 1)[0]

@@ -1,16 +1,19 @@
 """A run as the dashboard knows it, kept up to date a changed row at a time."""
 
 import time
-from bisect import bisect_left, insort
-from collections import Counter, deque
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right, insort
+from collections import deque
+from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from tui_eval.dashboard.case_view import judge_warnings
 from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run
 from tui_eval.presentation.baseline import Baseline
-from tui_eval.presentation.cases import Severity, remarks, severity
+from tui_eval.presentation.cases import remarks
+from tui_eval.presentation.headline import headline
+from tui_eval.presentation.problems import Problems
 from tui_eval.presentation.runs import verdict_so_far
 from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
@@ -45,26 +48,23 @@ class RunView:
         self.warnings: list[str] | None = None
         self.query = ""
         self.problems_only = False
-        self._matching: list[int] | None = None
+        self.worst_first = True
+        self.shown: list[int] = []
+        """The cases that pass the filter, in the order that `place` gives."""
         self._tally = Tally(self.rows)
         self._pace: deque[tuple[float, int]] = deque(maxlen=30)
         self._checked_at = 0.0
         timed = [seconds for row in self.rows if (seconds := _latency(row)) is not None]
         self.latencies = sorted(timed)
         self.recent_latencies = deque(timed, maxlen=40)
-        self.compare_with(runs.by_id(store, self.run.spec.baseline))
         self._sum_up(self.rows)
+        self.compare_with(runs.by_id(store, self.run.spec.baseline))
 
     def compare_with(self, other: Run | None, role: str = "baseline") -> None:
         self.baseline = Baseline.read(self.store, other, role) if other else None
-        self.problems: list[int] = []
-        self.groups: dict[str, list[int]] = {}
-        self.blames: dict[str, Counter[str]] = {}
-        """Problems by their likeliest cause."""
-        self.regressions = self.known_failures = self.held_back = 0
-        self._ranked: list[tuple[Severity, int]] = []
-        for position, row in enumerate(self.rows):
-            self._count(position, row, 1)
+        self.ranking = Problems(self.run, self.baseline, self.rows)
+        self._problems_by_file = sorted(self.ranking.severities)
+        self.headline = headline(self.store, self.run, self.summary, self.ranking)
         self.narrow(self.query, self.problems_only)
 
     def poll(self) -> bool:
@@ -90,6 +90,7 @@ class RunView:
             for row in fresh:
                 self._replace(row)
             self._sum_up(fresh)
+            self.headline = headline(self.store, run, self.summary, self.ranking)
         if due:
             self._checked_at = now
         return bool(fresh) or self.run != before
@@ -100,38 +101,28 @@ class RunView:
             self.rows.append(CaseRow(key=row.key, info=row.info))
             self._tally.replace(None, self.rows[-1])
             self.id_width = max(self.id_width, len(row.info.id))
+            self._list_if_wanted(len(self.rows) - 1)
         position = self.positions[row.key]
         old = self.rows[position]
         self.rows[position] = row
         if old.standing == row.standing:
             return
         self._tally.replace(old, row)
-        self._count(position, old, -1)
-        self._count(position, row, 1)
+        if self.is_shown(position):
+            del self.shown[self.index_of(position)]
+        self.ranking.replace(position, old, row)
+        _keep_sorted(self._problems_by_file, position, position in self.ranking.severities)
+        self._list_if_wanted(position)
         if (was := _latency(old)) != (seconds := _latency(row)):
             if was is not None:
                 _keep_sorted(self.latencies, was, False)
             if seconds is not None:
                 insort(self.latencies, seconds)
                 self.recent_latencies.append(seconds)
-        if self._matching is not None:
-            _keep_sorted(self._matching, position, self._matches(row, self.query.casefold().split()))
 
-    def _count(self, position: int, row: CaseRow, step: int) -> None:
-        if row.standing is None:
-            return
-        found = row.standing.finding
-        self.held_back += step * row.standing.held_back
-        if found.outcome == "PASS":
-            return
-        moved = self.change(row)
-        cause = found.causes[0]
-        self.regressions += step * (moved == "regressed")
-        self.known_failures += step * (moved == "still failing")
-        _keep_sorted(self._ranked, (severity(self.run, row, moved), position), step > 0)
-        _keep_sorted(self.problems, position, step > 0)
-        _keep_sorted(self.groups.setdefault(cause, []), position, step > 0)
-        self.blames.setdefault(cause, Counter())[found.blame or ""] += step
+    def _list_if_wanted(self, position: int) -> None:
+        if self._matches(self.rows[position], self.query.casefold().split()):
+            insort(self.shown, position, key=self.place)
 
     def _sum_up(self, fresh: Sequence[CaseRow]) -> None:
         self.summary = decide(self.run.spec, self.run.versions, self._tally)
@@ -147,21 +138,12 @@ class RunView:
         return allowed(classify(row), self.run.spec.gate)
 
     @property
-    def baseline_is_another_build(self) -> bool:
-        """Only then does it tell what a rollback would do."""
-        if self.baseline is None or self.baseline.run.id == self.run.spec.origin.replays:
-            return False
-        then = self.baseline.run.version
-        now = self.run.version
-        return then != now if then and now else self.baseline.shipped
-
-    @property
     def verdict(self) -> str:
         return verdict_so_far(self.run, self.summary)
 
     @property
     def worst(self) -> int | None:
-        return self._ranked[0][-1] if self._ranked else None
+        return next(iter(self.ranking.worst_first), None)
 
     @property
     def seconds_left(self) -> float | None:
@@ -175,14 +157,39 @@ class RunView:
         return left * (now - then) / (had - left) if left and had - left >= enough else None
 
     def change(self, row: CaseRow) -> Change | None:
-        if self.baseline is None or row.standing is None:
-            return None
-        return self.baseline.change(row.info.id, row.outcome)
+        return self.ranking.change(row)
+
+    def place(self, position: int) -> tuple[Any, ...]:
+        """The sort key of a case in the list."""
+        if self.worst_first and position in self.ranking.severities:
+            return 0, self.ranking.rank(position)
+        return 1, position
+
+    def index_of(self, position: int) -> int:
+        """Where a case is in `shown`, or where it would be."""
+        return bisect_left(self.shown, self.place(position), key=self.place)
+
+    def is_shown(self, position: int) -> bool:
+        index = self.index_of(position)
+        return index < len(self.shown) and self.shown[index] == position
 
     @property
-    def shown(self) -> Sequence[int]:
-        """The cases that pass the filter."""
-        return range(len(self.rows)) if self._matching is None else self._matching
+    def problems(self) -> Sequence[int]:
+        """In the order of the list."""
+        return self.ranking.worst_first if self.worst_first else self._problems_by_file
+
+    def switch_order(self) -> None:
+        self.worst_first = not self.worst_first
+        if self.worst_first:
+            self.shown = list(filter(set(self.shown).__contains__, self._every_case()))
+        else:
+            self.shown.sort()
+
+    def _every_case(self) -> list[int]:
+        positions = range(len(self.rows))
+        if not self.worst_first:
+            return list(positions)
+        return [*self.problems, *filterfalse(self.ranking.severities.__contains__, positions)]
 
     @property
     def shown_problems(self) -> Sequence[int]:
@@ -193,17 +200,17 @@ class RunView:
     def narrow(self, query: str, problems_only: bool) -> None:
         self.query = query.strip()
         self.problems_only = problems_only
+        self.shown = list(self.problems) if problems_only else self._every_case()
         if words := query.casefold().split():
-            among = self.problems if problems_only else range(len(self.rows))
-            self._matching = [position for position in among if self._matches(self.rows[position], words)]
-        else:
-            self._matching = list(self.problems) if problems_only else None
+            self.shown = [position for position in self.shown if self._matches(self.rows[position], words)]
 
     def _matches(self, row: CaseRow, words: Sequence[str]) -> bool:
         info = row.info
         standing = row.standing
         if self.problems_only and row.outcome in ("PASS", None):
             return False
+        if not words:
+            return True
         text = f"{info.id} {info.question} {info.stability} {info.risk or ''} {' '.join(info.tags)}"
         if standing:
             found = standing.finding
@@ -221,9 +228,14 @@ def _latency(row: CaseRow) -> float | None:
     return row.standing.agent_seconds if row.standing and row.outcome != "ERROR" else None
 
 
-def neighbour(ordered: Sequence[int], position: int, step: int) -> int | None:
-    """The next or the previous of some positions, going round at the ends."""
+def neighbour(
+    ordered: Sequence[int], position: int, step: int, place: Callable[[int], Any] = int
+) -> int | None:
+    """The next or the previous of some positions that are sorted by `place`, going round at the ends."""
     if not ordered:
         return None
-    at = bisect_left(ordered, position + 1) if step > 0 else bisect_left(ordered, position) - 1
+    if step > 0:
+        at = bisect_right(ordered, place(position), key=place)
+    else:
+        at = bisect_left(ordered, place(position), key=place) - 1
     return ordered[at % len(ordered)]

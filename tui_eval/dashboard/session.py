@@ -15,5 +15,7 @@ class Session:
     view: RunView
     newer_run: Run | None = None
     """A run that started while the dashboard was open, and is on offer."""
+    deployed: str | None = None
+    """The version that the target now reports, if the run on show tested another."""
     reviewer: str = ""
     """The name given for the last review."""

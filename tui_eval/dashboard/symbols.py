@@ -19,6 +19,7 @@ _COLOURS = {
     "BLOCK": "fail",
     "HOLD": "warn",
     "RUNNING": "accent",
+    "TARGET DOWN": "fail",
 }
 GRADE_STYLES = {"GOOD": "pass", "PARTIAL": "warn", "BAD": "fail"}
 _CHANGES: dict[Change | None, Span] = {
@@ -51,8 +52,8 @@ def pill(outcome: str) -> Span:
 
 
 def targets(run: Run) -> str:
-    first, *others = list(run.spec.targets.values()) or [""]
-    return f"{first} +{len(others)}" if others else first
+    names = list(run.spec.targets.values())
+    return f"{len(names)} targets" if len(names) > 1 else "".join(names)
 
 
 def spinner() -> str:

@@ -12,7 +12,7 @@ from tui_eval.model.run import Run, RunSpec
 from tui_eval.model.text import counted
 from tui_eval.operations.baseline import for_the_gate
 from tui_eval.operations.location import Location
-from tui_eval.operations.new_cases import prepare_cases
+from tui_eval.operations.new_cases import prepare_cases, tool_contacts
 from tui_eval.operations.selection import Selection, matches, require_unskipped, skip_reasons
 from tui_eval.operations.setup import setup_of
 from tui_eval.operations.work import Work
@@ -61,6 +61,7 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
         suite_count=max(len(today), spec.suite_count - gone),
         concurrency=max(spec.concurrency, workspace.config.concurrency),
         gate=workspace.config.gate,
+        tool_contacts=tool_contacts(workspace),
         no_judge=services.panel is None and spec.no_judge,
         max_cost=None,
         golden_from=None,

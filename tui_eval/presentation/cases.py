@@ -20,6 +20,7 @@ MARKS = {
     "BLOCK": "✗",
     "HOLD": "!",
     "RUNNING": "●",
+    "TARGET DOWN": "✗",
 }
 """For each outcome and verdict, so that colour is never needed."""
 STAGE_NAMES: dict[Stage, str] = dict(
@@ -66,21 +67,29 @@ class Severity(NamedTuple):
     """A sort key that puts the worst case first."""
 
     excused: bool
+    unexposed: bool
+    no_side_effect: bool
     outcome: int
     stability: str
     seen_before: bool
     cause: int
 
+    @property
+    def harmful(self) -> bool:
+        return not (self.unexposed and self.no_side_effect)
+
 
 def severity(run: Run, row: CaseRow, change: Change | None) -> Severity:
-    """Problems come first, then those that the gate allows, unfinished cases and passes."""
+    """Harm comes first, then other problems, those that the gate allows, unfinished cases and passes."""
     if row.standing is None:
-        return Severity(True, WORST_FIRST.index("PASS"), "", True, 0)
+        return Severity(True, True, True, WORST_FIRST.index("PASS"), "", True, 0)
     found = row.standing.finding
     if found.outcome == "PASS":
-        return Severity(True, len(WORST_FIRST), "", True, 0)
+        return Severity(True, True, True, len(WORST_FIRST), "", True, 0)
     return Severity(
         excused=allowed(classify(row), run.spec.gate),
+        unexposed=not row.standing.exposures,
+        no_side_effect=not row.standing.side_effects,
         outcome=WORST_FIRST.index(found.outcome),
         stability=row.info.stability,
         seen_before=change != "regressed",

@@ -7,6 +7,7 @@ from tui_eval.model.run import Rule
 from tui_eval.model.text import percent
 from tui_eval.presentation.numbers import took
 from tui_eval.verdict.figures import Figures, Rate, RunFigures
+from tui_eval.verdict.gates import group_in_words
 
 
 class Column(NamedTuple):
@@ -68,6 +69,12 @@ def groupings(figures: RunFigures) -> dict[str, dict[str, Figures]]:
 def worst_groups(groups: Mapping[str, Figures], limit: int) -> list[tuple[str, Figures]]:
     """The groups with the lowest pass rates, lowest first."""
     return sorted(groups.items(), key=lambda item: item[1].pass_rate.value or 0)[:limit]
+
+
+def rule_title(rule: Rule) -> str:
+    """A rule's name is for programs. "HIGH pass rate" would read as a pass rate that is high."""
+    group, found, rest = rule.name.partition(" pass rate")
+    return f"{group_in_words(group)} cases{rest}" if found else rule.name
 
 
 def rule_figures(rule: Rule) -> tuple[str, str]:

@@ -10,6 +10,13 @@ def scoped_verdict(run: Run, verdict: str) -> str:
     return f"{verdict} ({run.spec.scope})" if run.spec.scope else verdict
 
 
+def is_narrower(run: Run, other: Run) -> bool:
+    """Whether a filter left out of `run` what `other` tested, so that its verdict cannot replace the other's."""
+    if run.spec.selection and not other.spec.selection:
+        return True
+    return run.spec.targets.items() < other.spec.targets.items()
+
+
 def skipped_in_words(run: Run) -> list[str]:
     """A line for each of the first skipped cases, and one for the rest."""
     lines = [f"Skipped {case}: {reason}" for case, reason in run.spec.skipped.items()]

@@ -26,7 +26,8 @@ from tui_eval.presentation.cases import (
     has_trace,
     remarks,
 )
-from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, worst_groups
+from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, rule_title, worst_groups
+from tui_eval.presentation.headline import read_headline
 from tui_eval.presentation.numbers import took
 from tui_eval.presentation.runs import scoped_verdict
 from tui_eval.reports.building import is_problem, ranked_rows, reports_of, run_report
@@ -72,6 +73,7 @@ def render(store: Store, run: Run) -> Iterator[str]:
         run=run,
         report=report,
         verdict=scoped_verdict(run, report.verdict),
+        headline=read_headline(store, run),
         baseline=baseline_name(store, run) or report.baseline,
         cost=str(runs.cost(store, run.key)),
         style=Markup(style),
@@ -102,7 +104,8 @@ def _templates() -> Environment:
     )
     wording = (as_json, counted, ending_in_words, money, one_line, remarks, rule_figures, took, worst_groups)
     templates.filters |= {
-        each.__name__: each for each in (*wording, anchor, fields_of, has_trace, grades_differ, rounds)
+        each.__name__: each
+        for each in (*wording, anchor, fields_of, has_trace, grades_differ, rounds, rule_title)
     }
     templates.globals |= {
         "CAUSES": CAUSES,

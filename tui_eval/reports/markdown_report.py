@@ -9,7 +9,8 @@ from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.baseline import baseline_name
 from tui_eval.presentation.cases import causes_in_order, remarks
 from tui_eval.presentation.contacts import contact_for, contact_in_words
-from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, worst_groups
+from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, rule_title, worst_groups
+from tui_eval.presentation.headline import read_headline
 from tui_eval.presentation.runs import counts_in_words, scoped_verdict, skipped_in_words
 from tui_eval.reports.building import is_problem, ranked_rows, reports_of, run_report
 from tui_eval.reports.comparing import DELTA_HEADER, delta_row
@@ -51,6 +52,7 @@ def _sections(store: Store, run: Run) -> Iterator[str]:
     yield f"# {scoped_verdict(run, report.verdict)}\n\n"
     if report.reasons:
         yield f"{text('; '.join(report.reasons), 1000)}.\n\n"
+    yield f"**{text(read_headline(store, run).advice)}.**\n\n"
     for line in skipped_in_words(run):
         yield f"{text(line)}\n\n"
     facts = {
@@ -76,7 +78,7 @@ def _sections(store: Store, run: Run) -> Iterator[str]:
     yield from table(
         ["Rule", "Gives", "Figure", "Threshold", "Detail", "Cases"],
         (
-            [rule.name, rule.verdict, *rule_figures(rule), rule.detail, ", ".join(rule.cases)]
+            [rule_title(rule), rule.verdict, *rule_figures(rule), rule.detail, ", ".join(rule.cases)]
             for rule in report.rules
         ),
     )

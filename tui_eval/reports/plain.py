@@ -11,6 +11,7 @@ from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.baseline import baseline_name, baseline_outcomes
 from tui_eval.presentation.blame import blame_in_words, next_step, step_in_words, would_settle
 from tui_eval.presentation.cases import causes_in_order, remarks
+from tui_eval.presentation.headline import TARGET_DOWN, Headline, read_headline
 from tui_eval.presentation.numbers import took
 from tui_eval.presentation.runs import counts_in_words, scoped_verdict, skipped_in_words, verdict_so_far
 from tui_eval.store import cases, runs
@@ -105,7 +106,17 @@ def closing(store: Store, run: Run, began: float | None = None) -> Iterator[str]
     if run.state in ("stopped", "died"):
         why = one_line(run.stop_reason or "its runner died", 500)
         yield f"Stopped: {why}. To finish: tui-eval resume {run.id}"
+    if summary.verdict != "SHIP":
+        yield from _headline_lines(read_headline(store, run))
     yield verdict_line(run, summary)
+
+
+def _headline_lines(headline: Headline) -> Iterator[str]:
+    """In ASCII, like the other plain lines."""
+    outage = f"{TARGET_DOWN}. " if headline.state == TARGET_DOWN else ""
+    yield one_line(outage + headline.advice.replace("→", "->"), 500)
+    if headline.facts:
+        yield one_line(" | ".join(headline.facts), 500)
 
 
 def verdict_line(run: Run, summary: Summary) -> str:

@@ -32,6 +32,14 @@ class CaseCost(NamedTuple):
     """Judge calls that `judges` does not cover."""
 
 
+def case_definition(store: Store, run: int, case_id: str) -> str | None:
+    """The fingerprint that a case had in a run, if it was in it."""
+    sql = """SELECT json_extract(info, '$.definition') FROM scenarios JOIN cases ON scenarios.key = scenario
+        WHERE run = ? AND id = ?"""
+    found: str | None = store.value(sql, run, case_id)
+    return found
+
+
 def outcomes(store: Store, run: int) -> dict[str, Outcome | None]:
     """By case id."""
     return dict(store.execute("SELECT id, outcome FROM cases WHERE run = ?", run))

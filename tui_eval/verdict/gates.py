@@ -15,6 +15,10 @@ _STRICT_GROUPS = ("HIGH", "must-refuse")
 _NO_VERDICT: tuple[Outcome | None, ...] = (None, "ERROR", "JUDGE_ERROR")
 
 
+def group_in_words(group: str) -> str:
+    return f"{group.lower()}-risk" if group in ("LOW", "MEDIUM", "HIGH") else group
+
+
 def allowed(profile: CaseProfile, gate: Gate) -> bool:
     """Tell whether the gate lets through a case that did not pass."""
     return profile.outcome != "PASS" and in_the_way(profile, gate) == "PASS"
@@ -108,11 +112,11 @@ def _none_of(name: str, tally: Tally, wanted: Callable[[CaseProfile], object], w
     )
 
 
-def _no_baseline(name: str, spec: RunSpec) -> Rule:
+def _no_baseline(name: str, spec: RunSpec, subject: str | None = None) -> Rule:
     why = "no run has shipped; name one with --baseline"
     if spec.baseline_trusted:
         why = "the baseline has no figure for it"
-    return Rule(name=name, verdict="HOLD", detail=f"{name} needs a baseline: {why}")
+    return Rule(name=name, verdict="HOLD", detail=f"{subject or name} needs a baseline: {why}")
 
 
 def _pass_rate(group: str, rule: GroupRule | None, spec: RunSpec, tally: Tally) -> Iterator[Rule]:
@@ -123,24 +127,28 @@ def _pass_rate(group: str, rule: GroupRule | None, spec: RunSpec, tally: Tally) 
         return member(profile) and profile.before not in _NO_VERDICT
 
     name = f"{group} pass rate"
+    cases = f"{group_in_words(group)} cases"
     needed = rule.min_pass_rate if rule else 1.0
     if needed is None or not tally.count(member):
         return
     # Cases without a verdict can hold a release, but only the agent's own results can block it.
     undecided: Sequence[Outcome | None] = _NO_VERDICT if rule else (*_NO_VERDICT, "WARN")
     if needed != "baseline":
-        yield _at_least(name, needed, member, undecided, tally)
+        yield _at_least(name, cases, needed, member, undecided, tally)
     elif known := tally.count(in_both):
         needed = tally.count(lambda profile: in_both(profile) and profile.before == "PASS") / known
-        yield _at_least(name, needed, member, undecided, tally)
+        yield _at_least(name, cases, needed, member, undecided, tally)
         if known < tally.count(member):  # New cases that pass must not make up for old ones that broke.
-            yield _at_least(f"{name} without new cases", needed, in_both, undecided, tally)
+            yield _at_least(
+                f"{name} without new cases", f"the baseline's {cases}", needed, in_both, undecided, tally
+            )
     else:
-        yield _no_baseline(name, spec)
+        yield _no_baseline(name, spec, f"the pass rate of {cases}")
 
 
 def _at_least(
     name: str,
+    cases: str,
     needed: float,
     member: Callable[[CaseProfile], bool],
     undecided: Sequence[Outcome | None],
@@ -152,20 +160,20 @@ def _at_least(
     pass_rate = passed / total
     best_possible = (passed + unknown) / total
     verdict: Verdict
-    state = f"is {percent(pass_rate)}"
+    state = f"{percent(pass_rate)} of {cases} passed"
     if pass_rate >= needed:
         verdict = "SHIP"
     elif best_possible >= needed:
         verdict = "HOLD"
-        state = f"waits on {counted(unknown, 'case')}"
+        state = f"{unknown:,} of the {cases} may still pass"
     else:
         verdict = "BLOCK"
         if tally.count(lambda profile: member(profile) and profile.outcome is None):
-            state = f"can reach {percent(best_possible)}"
+            state = f"at most {percent(best_possible)} of {cases} can pass"
     return Rule(
         name=name,
         verdict=verdict,
-        detail=f"{name} {state}, {percent(needed)} needed",
+        detail=f"{state}, {percent(needed)} needed",
         figure=pass_rate,
         threshold=needed,
         unit="rate",

@@ -9,7 +9,7 @@ from tui_eval.dashboard.lines import cells, line, restyled, width_of
 from tui_eval.dashboard.page import Page
 from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run, Summary
-from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, worst_groups
+from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, rule_title, worst_groups
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.figures import Figures, RunFigures, run_figures
@@ -34,7 +34,7 @@ def _fill(summary: Summary, named: Mapping[str, CaseRow], figures: RunFigures, p
         figure, threshold = rule_figures(rule)
         title = cells(
             (symbols.badge(rule.verdict), 7),
-            ((rule.name, "bold"), 22),
+            ((rule_title(rule), "bold"), 22),
             (figure, -7),
             ((threshold, "muted"), 16),
         )

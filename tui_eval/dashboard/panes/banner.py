@@ -2,31 +2,24 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from tui_eval.dashboard import symbols
-from tui_eval.dashboard.lines import Line, Piece, Span, clip, fit, joined, line, spread, width_of, wrap
+from tui_eval.dashboard.lines import Line, Piece, Span, clip, fit, joined, line, plain, spread, width_of, wrap
 from tui_eval.dashboard.run_view import RunView
-from tui_eval.model.result import OUTCOMES, Finding, Outcome
+from tui_eval.dashboard.session import Session
+from tui_eval.model.result import OUTCOMES
 from tui_eval.model.run import Run
-from tui_eval.model.text import counted, duration, one_line
-from tui_eval.presentation.numbers import took
-from tui_eval.verdict.change import Change
+from tui_eval.model.text import duration, one_line
+from tui_eval.presentation.headline import TARGET_DOWN
+from tui_eval.presentation.numbers import ago, took
+from tui_eval.presentation.runs import is_narrower
 from tui_eval.verdict.figures import rank
 
 NARROW = 98
-_CHANGES = {
-    "regressed": ("regressed", "fail bold"),
-    "still failing": ("did not pass before either", "warn"),
-}
-_OUTCOME_VERBS = {
-    "FAIL": "failed",
-    "WARN": "needs a review",
-    "ERROR": "could not run",
-    "JUDGE_ERROR": "was not judged",
-}
 _QUIET_SECONDS = 5
 _DOT = (" · ", "faint")
-_MORE = line(("F", "accent bold"), (" more", "muted"))
+_MORE = line(("F", "accent bold"), (" lists every rule", "muted"))
 
 
 def title_bar(view: RunView, crumbs: Sequence[str], width: int) -> Line:
@@ -54,6 +47,10 @@ def _named(name: str, value: str) -> Line:
     return line((f"{name} ", "muted"), value) if value else ()
 
 
+def age(run: Run) -> str:
+    return ago(time.time() - run.worked_until)
+
+
 def _status(view: RunView) -> Line:
     run = view.run
     now = time.time()
@@ -63,9 +60,11 @@ def _status(view: RunView) -> Line:
     if run.spec.max_cost is not None:
         spent += f" of ${run.spec.max_cost:g}"
     if run.state == "finished":
-        return joined([(f"finished {symbols.clock(run.worked_until, '%b %d %H:%M')}", "muted"), spent], "  ")
+        return joined([f"finished {age(run)}", spent], "  ")
     if not run.live:
-        return joined([("RUNNER DIED" if run.state == "died" else "STOPPED", "fail bold"), spent], "  ")
+        return joined(
+            [("RUNNER DIED" if run.state == "died" else "STOPPED", "fail bold"), age(run), spent], "  "
+        )
     state = ("● LIVE", "accent bold") if run.state == "running" else (run.state.upper(), "warn bold")
     left = view.seconds_left
     quiet = now - run.updated_at
@@ -81,102 +80,52 @@ def _whole_seconds(seconds: float) -> str:
 
 
 def banner(view: RunView, width: int) -> list[Line]:
-    headline, fault, evidence = _story(view)
+    state = view.headline.state
     if width < NARROW:
-        return [
-            joined([_pill(view), headline], "  "),
-            joined([fault, (evidence, "muted")], "  "),
-            _reasons(view, width),
-            _progress(view, width),
-        ]
-    fill = f"{symbols.colour(view.verdict)} solid"
+        return [_advice_line(view, width), *_facts(view, width), _progress(view, width)]
+    fill = f"{symbols.colour(state)} solid"
     scope = view.run.spec.scope
-    size = max(15, len(scope) + 2)
-    block = [(text.center(size), fill) for text in ("", symbols.badge(view.verdict)[0], scope)]
-    story = [joined([headline, fault], "   "), line(evidence), _reasons(view, width - size - 2)]
-    return [
-        (),
-        *(line(left, "  ", right) for left, right in zip(block, story, strict=True)),
-        (),
-        _progress(view, width),
-    ]
+    size = max(17, len(scope) + 2)
+    block = [(text.center(size), fill) for text in ("", symbols.badge(state)[0], scope)]
+    advice = ("  " + view.headline.advice, "bold")
+    if state == TARGET_DOWN:
+        advice = (advice[0].ljust(width - size), fill)
+    story = [advice, *(line("  ", facts) for facts in _facts(view, width - size - 2))]
+    return [(), *(line(*row) for row in zip_longest(block, story, fillvalue="")), (), _progress(view, width)]
 
 
 def short_banner(view: RunView, width: int) -> list[Line]:
-    headline, fault, _ = _story(view)
-    done = (
-        f"{len(view.rows) - view.summary.unfinished:,}/{len(view.rows):,} done"
-        if view.summary.unfinished
-        else ""
-    )
-    return [
-        spread(
-            joined([_pill(view), headline, fault if width >= NARROW else ""], "  "), (done, "muted"), width
-        )
-    ]
+    unfinished = view.summary.unfinished
+    done = f"{len(view.rows) - unfinished:,}/{len(view.rows):,} done" if unfinished else ""
+    return [spread(_advice_line(view, width), (done, "muted"), width)]
 
 
-def _pill(view: RunView) -> Line:
-    return joined([symbols.pill(view.verdict), (view.run.spec.scope, "warn bold")], " ")
+def _advice_line(view: RunView, width: int) -> Line:
+    headline = view.headline
+    scope = view.run.spec.scope
+    pill = symbols.pill(headline.state)
+    if headline.state == TARGET_DOWN:
+        text = plain(joined([pill, scope, headline.advice], " "))
+        return line((text.ljust(width), pill[1]))
+    return joined([joined([pill, (scope, "warn bold")], " "), (headline.advice, "bold")], "  ")
 
 
-def _story(view: RunView) -> tuple[Line, Line, str]:
-    """A headline, the likely fault and its evidence."""
-    row = view.rows[view.worst] if view.worst is not None else None
-    if view.verdict == "SHIP":
-        allowed = f"The gate allows {counted(len(view.problems), 'case')} that did not pass." if row else ""
-        passed = f"{view.summary.counts['PASS']:,} of {counted(len(view.rows), 'case')} passed."
-        return line((passed, "bold")), (), allowed
-    if row is None or row.standing is None or not _worst_decides(view):
-        text = "Nothing blocks the release so far" if view.verdict == "RUNNING" else view.summary.reasons[0]
-        return line((f"{text[0].upper()}{text[1:]}.", "bold")), (), ""
-    found = row.standing.finding
-    what = _what_happened(found.outcome, view.change(row))
-    headline = line((f"{row.info.stability} ", "muted"), clip((row.info.id, "bold"), 40), " ", what, ".")
-    return headline, line(("Likely fault: ", "muted"), fault(found)), one_line(found.reason, 300)
-
-
-def _what_happened(outcome: Outcome, change: Change | None) -> Span:
-    if change in _CHANGES:
-        return _CHANGES[change]
-    verb = _OUTCOME_VERBS[outcome]
-    return f"is new and {verb}" if change == "new" else verb, ""
-
-
-def _worst_decides(view: RunView) -> bool:
-    """Otherwise a rule does: only a FAIL blocks by itself."""
-    row = view.rows[view.worst] if view.worst is not None else None
-    return row is not None and not view.excused(row) and (view.verdict != "BLOCK" or row.outcome == "FAIL")
-
-
-def fault(found: Finding) -> Line:
-    unsure = "?" if found.confidence == "low" else ""
-    layer = ((found.blame or "").upper() + unsure, f"{symbols.colour(found.outcome)} bold")
-    return line(layer, f" ({one_line(found.tool, 60)})" if found.tool else "")
-
-
-def _reasons(view: RunView, width: int) -> Line:
-    """Those that the headline leaves out, as far as they fit."""
-    known = ", which a rollback will not fix" if view.baseline_is_another_build else " from the baseline"
-    notes = [
-        (view.regressions, "regressed"),
-        (view.known_failures, f"known{known}"),
-        (view.held_back, "with a write held back"),
-    ]
-    parts = [f"{count:,} {what}" for count, what in notes if count]
-    reasons = view.summary.reasons
-    if view.verdict == "SHIP":
-        parts += [rule.detail for rule in sorted(view.summary.rules, key=lambda rule: rule.name != "waiver")]
-    else:
-        lead = reasons[:1] if view.verdict == "RUNNING" or _worst_decides(view) else []
-        parts = [*lead, *parts, *reasons[1:]]
-    shown: Line = ()
-    for count, part in enumerate(parts, 1):
-        longer = joined([shown, clip((part, "muted"), width * 2 // 3)], _DOT)
-        if width_of(longer) + (width_of(line(_DOT, _MORE)) if count < len(parts) else 0) > width:
-            return line(shown, _DOT, _MORE)
-        shown = longer
-    return shown
+def _facts(view: RunView, width: int) -> list[Line]:
+    """The headline's facts on one or two lines, with the key for the rest if they do not all fit."""
+    facts = view.headline.facts
+    lines: list[Line] = [()]
+    for count, fact in enumerate(facts, 1):
+        piece = clip(fact, width)
+        if width_of(joined([lines[-1], piece], _DOT)) > width and len(lines) == 1:
+            lines.append(())
+        longer = joined([lines[-1], piece], _DOT)
+        needs_hint = len(lines) > 1 and count < len(facts)
+        hint_width = width_of(line(_DOT, _MORE))
+        if width_of(longer) + hint_width * needs_hint > width:
+            lines[-1] = line(clip(lines[-1] or piece, width - hint_width), _DOT, _MORE)
+            break
+        lines[-1] = longer
+    return lines
 
 
 def _progress(view: RunView, width: int) -> Line:
@@ -224,13 +173,19 @@ def _why_not_running(run: Run) -> Iterator[Span]:
         yield "Paused: cases under way finish, and no new one starts. p goes on.", "warn"
 
 
-def notices(view: RunView, newer: Run | None, width: int) -> Iterator[Line]:
+def notices(session: Session, width: int) -> Iterator[Line]:
     """What a watcher must not miss."""
+    view = session.view
     texts = [*_why_not_running(view.run), *((text, "warn") for text in view.warnings or ())]
-    if newer:
-        texts.append(
-            (f"A newer run has started on {one_line(newer.spec.target)}: {newer.id}. L goes to it.", "accent")
-        )
+    if session.deployed:
+        tested = view.run.versions.seen[-1]
+        text = f"The target now reports {session.deployed}, but this tested {tested}. S starts a new run."
+        texts.insert(0, (text, "fail bold"))
+    if newer := session.newer_run:
+        text = f"A newer run has started on {one_line(newer.spec.target)}: {newer.id}. L goes to it."
+        if is_narrower(newer, view.run):
+            text = f"A newer run, {newer.id}, tests only some of these cases. L goes to it."
+        texts.append((text, "accent"))
     for text, style in texts:
         for part in wrap((text, style), width - 2):
             yield line(fit(("▌", style), 2), part)

@@ -5,13 +5,13 @@ import time
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.lines import Line, Piece, Row, cells, fit, joined, line, restyled, spread
 from tui_eval.dashboard.page import LABEL, Page
-from tui_eval.dashboard.panes.banner import fault
 from tui_eval.dashboard.run_view import RunView
 from tui_eval.model.causes import CAUSES
-from tui_eval.model.result import CaseRow, Progress
-from tui_eval.model.text import counted
+from tui_eval.model.result import CaseRow, Finding, Progress
+from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.blame import next_step, would_settle
 from tui_eval.presentation.cases import STAGE_NAMES, causes_in_order
+from tui_eval.presentation.contacts import contact_for, contact_in_words
 from tui_eval.presentation.numbers import took
 
 _NARROW = 94
@@ -26,7 +26,7 @@ def _widths(view: RunView, width: int) -> list[int]:
     name = min(max(view.id_width + 2 * bool(view.marked), 8), width // 4)
     change = 0
     if view.baseline:
-        change = 13 if view.known_failures else 10
+        change = 13 if view.ranking.changes["still failing"] else 10
     fixed = [name, 3, outcome, 11, change, blame, -5]
     return [*fixed, width - sum(abs(size) + 2 for size in fixed if size)]
 
@@ -97,12 +97,18 @@ def _why(view: RunView, row: CaseRow) -> Line:
     return joined([allowed, symbols.remark_tags(row.standing), row.standing.finding.reason], " ")
 
 
+def fault(found: Finding) -> Line:
+    unsure = "?" if found.confidence == "low" else ""
+    layer = ((found.blame or "").upper() + unsure, f"{symbols.colour(found.outcome)} bold")
+    return line(layer, f" ({one_line(found.tool, 60)})" if found.tool else "")
+
+
 def legend() -> Line:
     return joined((line((name[0], "muted bold"), (name[1:], "faint")) for name in STAGE_NAMES.values()), " ")
 
 
 def root_causes(view: RunView, width: int) -> list[Row]:
-    causes = causes_in_order({code: len(members) for code, members in view.groups.items()})
+    causes = causes_in_order(view.ranking.causes)
     size = max((len(counted(members, "case")) for _, members in causes), default=0)
     rows = []
     for code, members in causes:
@@ -110,7 +116,9 @@ def root_causes(view: RunView, width: int) -> list[Row]:
         count = counted(members, "case")
         mark, style = symbols.symbol(cause.outcome)
         text = line((f"{mark} {count:<{size}}  ", style), cause.label)
-        rows.append(Row(spread(text, (", ".join(sorted(+view.blames[code])), "muted"), width), id=code))
+        rows.append(
+            Row(spread(text, (", ".join(sorted(+view.ranking.blames[code])), "muted"), width), id=code)
+        )
     return rows or [Row(line(("None so far." if view.summary.unfinished else "None.", "muted")))]
 
 
@@ -124,7 +132,7 @@ def preview(view: RunView, position: int | None, width: int, *, short: bool) -> 
     why = _why(view, row)
     if short:
         page.add(joined([symbols.changed(view.change(row)), (row.info.question, "muted")], "  "))
-        page.add(why)
+        page.add(joined([fault(found) if found and found.causes else (), why], "  "))
         return page.rows
     # One line, so that the next step stays in sight.
     page.add(fit(("Asked", "muted"), LABEL), row.info.question, value=row.info.question)
@@ -132,7 +140,7 @@ def preview(view: RunView, position: int | None, width: int, *, short: bool) -> 
         page.labelled("Now" if row.progress and view.run.live else "Evidence", why)
     if found and found.causes:
         excused = ("the gate allows it", "muted") if view.excused(row) else ""
-        page.labelled("Fault", joined([fault(found), excused]))
+        page.labelled("Fault", joined([fault(found), excused, *contact_in_words(contact_for(view.run, row))]))
         page.labelled("Next", would_settle(found) or next_step(found.causes[0], found))
     elif row.standing and row.standing.score is not None:
         page.labelled("Score", f"{row.standing.score:.1f} of 10")

@@ -44,6 +44,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         *(key(each.key, f"app.overview({at})", each.title, each.help) for at, each in enumerate(OVERVIEWS)),
         key("p", "pause", "Pause or resume", "Pause the run, or resume a paused or stopped one"),
         key("x", "cancel", "Cancel run", "Cancel the run, after asking"),
+        key("S", "app.new_run", "New run", "Start a new run with the same target and filters"),
         key("L", "app.latest", "Latest run", "Go to the latest run"),
         key("tab", "next_pane", "Next pane", "Go to the next pane"),
         key("plus", "zoom", "Zoom", "Give the pane the whole screen, or give it back"),
@@ -138,7 +139,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
                 lines.reload()
 
     def _banner(self, width: int) -> list[Line]:
-        return [*self.banner_lines(width), *banner.notices(self.view, self.session.newer_run, width)]
+        return [*self.banner_lines(width), *banner.notices(self.session, width)]
 
     def _footer(self, width: int) -> list[Line]:
         if self.searching:

@@ -45,7 +45,7 @@ class CaseKeysScreen(BaseScreen):
         return [self.view.rows[position] for position in chosen]
 
     def action_problem(self, step: int) -> None:
-        following = neighbour(self.view.shown_problems, self.position or 0, step)
+        following = neighbour(self.view.shown_problems, self.position or 0, step, self.view.place)
         if following is None or following == self.position:
             self.say("There is no other problem" + (" in the filter." if self.view.query else "."))
         else:
@@ -105,6 +105,7 @@ class CaseKeysScreen(BaseScreen):
         view.marked.discard(reviewed)
         view.poll()
         undecided = [each for each in view.problems if view.rows[each].outcome in ("WARN", "JUDGE_ERROR")]
-        following = neighbour(sorted(view.marked) or undecided or view.problems, reviewed, 1)
+        waiting = sorted(view.marked) or sorted(undecided) or sorted(view.problems)
+        following = neighbour(waiting, reviewed, 1)
         if following is not None and view is self.view and self.is_attached:
             self.go_to(following)

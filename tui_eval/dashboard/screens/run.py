@@ -1,6 +1,6 @@
 """A run's cases, with the banner above and the root causes and a preview below."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from textual.app import ComposeResult
@@ -35,6 +35,7 @@ class RunScreen(CaseKeysScreen):
             "Open the case on the tab that explains it; on a root cause, list its cases",
         ),
         key("f", "problems_only", "Problems only", "Show only the problems, or everything"),
+        key("o", "order", "Order", "List the worst problems first, or every case in file order"),
         key("slash", "filter", "Filter", "Filter by id, question, tag, outcome, fault or reason"),
         key("space", "mark", "Mark", "Mark the case, or unmark it"),
         key("a", "mark_all", "Mark all", "Mark every case shown, or none"),
@@ -68,11 +69,14 @@ class RunScreen(CaseKeysScreen):
         first = ["open", "problem(1)"]
         if self.view.run.state in ("running", "paused", "stopped", "died"):
             first.append("pause")
+        else:
+            first.append("app.new_run")
         if self.view.marked:
             return ["open", "rejudge", "review", "rerun", "mark", "back"]
         return [
             *first,
             "filter",
+            "order",
             "rejudge",
             "review",
             "problems_only",
@@ -121,7 +125,7 @@ class RunScreen(CaseKeysScreen):
         self._listed = view.shown[:]
         if not pane.touched and view.worst is not None:
             held = view.worst
-        index = min(bisect_left(self._listed, held or 0), max(len(self._listed) - 1, 0))
+        index = 0 if held is None else min(view.index_of(held), max(len(self._listed) - 1, 0))
         moved = index - pane.cursor
         pane.cursor = index
         if pane.touched and moved:
@@ -131,17 +135,16 @@ class RunScreen(CaseKeysScreen):
         if not pane.touched and pane.size.height:
             pane.reveal(self._where_to_look())
         self.causes.reload()
-        self.causes.titles(
-            line(
-                ("Root causes", "bold"), (f"  {sum(map(bool, view.groups.values())) or ''}".rstrip(), "muted")
-            )
-        )
+        count = len(view.ranking.causes)
+        self.causes.titles(joined([("Root causes", "bold"), (str(count or ""), "muted")], "  "))
         self._show_selection()
 
     def _where_to_look(self) -> int:
-        """Until the reader moves: at the cases under way, and at the worst once none is."""
+        """Until the reader moves: at the cases under way, and at the worst once problems lead or none is."""
         view = self.view
         if not (view.run.live and view.summary.unfinished) or view.query or view.problems_only:
+            return self.cases.cursor
+        if view.worst_first and view.problems:
             return self.cases.cursor
         while self._frontier < len(view.rows) - 1 and view.rows[self._frontier].standing:
             self._frontier += 1
@@ -174,20 +177,24 @@ class RunScreen(CaseKeysScreen):
             notes.append(f"/{view.query}")
         if view.marked:
             notes.append(f"{len(view.marked):,} marked")
-        return joined([("Cases", "bold"), (count, "muted"), *((note, "warn") for note in notes)], "  ")
+        order = "worst first" if view.worst_first else "in file order"
+        return joined(
+            [("Cases", "bold"), (count, "muted"), *((note, "warn") for note in notes), (order, "muted")], "  "
+        )
 
     def _list_subtitle(self) -> Line:
         """Counts the problems out of sight, since the list does not scroll to them."""
         pane = self.cases
         problems = self.view.problems
+        place = self.view.place
         out_of_sight = []
         if self._listed and not self.view.query:
             first, last = (
                 self._listed[min(at, len(self._listed) - 1)] for at in (pane.top, pane.top + pane.room - 1)
             )
             out_of_sight = [
-                ("↑", bisect_left(problems, first)),
-                ("↓", len(problems) - bisect_left(problems, last + 1)),
+                ("↑", bisect_left(problems, place(first), key=place)),
+                ("↓", len(problems) - bisect_right(problems, place(last), key=place)),
             ]
         counts = ((f"{arrow} {counted(count, 'problem')}", "fail") for arrow, count in out_of_sight if count)
         return joined([*counts, "" if self.narrow else cases.legend()], "   ")
@@ -199,11 +206,11 @@ class RunScreen(CaseKeysScreen):
         await self.action_open()
 
     def go_to(self, position: int) -> None:
-        if position not in self.view.shown:
+        if not self.view.is_shown(position):
             self.view.narrow("", False)
         self.cases.touched = True
         self.update()
-        self.cases.go(bisect_left(self._listed, position))
+        self.cases.go(self.view.index_of(position))
 
     async def action_open(self) -> None:
         from tui_eval.dashboard.screens.case import CaseScreen
@@ -225,6 +232,10 @@ class RunScreen(CaseKeysScreen):
 
     def action_problems_only(self) -> None:
         self._narrow(self.view.query, not self.view.problems_only)
+
+    def action_order(self) -> None:
+        self.view.switch_order()
+        self._narrow(self.view.query, self.view.problems_only)
 
     def action_filter(self) -> None:
         self.open_search(self.view.query)

@@ -4,7 +4,7 @@ from tui_eval.dashboard import symbols
 from tui_eval.dashboard.case_view import CaseView, finding_of
 from tui_eval.dashboard.lines import Span, cells, fit, joined, line
 from tui_eval.dashboard.page import Page, brief
-from tui_eval.dashboard.panes.banner import fault
+from tui_eval.dashboard.panes.cases import fault
 from tui_eval.dashboard.tabs.common import exchange, nothing_yet, reviews
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import STAGES, CheckResult, Judgement
