@@ -113,7 +113,12 @@ class Dashboard(ThemedApp[None]):
 
     def sound_alarm(self) -> None:
         run = self.view.run
-        self.alarm.show(self.view.headline.state, f"{run.spec.target} {run.version or ''}".strip())
+        # A run is stored a moment before its runner starts, and that is no HOLD.
+        is_starting = (
+            run.state == "stopped" and not run.stop_reason and not any(self.view.summary.counts.values())
+        )
+        state = "RUNNING" if is_starting else self.view.headline.state
+        self.alarm.show(state, f"{run.spec.target} {run.version or ''}".strip())
 
     def _note_age_and_version(self) -> bool:
         """Returns whether either has changed."""

@@ -8,6 +8,8 @@ from tui_eval.model.release import Release
 from tui_eval.model.result import WORST_FIRST, CaseRow, Standing
 from tui_eval.model.run import Run, Summary, Verdict
 from tui_eval.model.text import one_line
+from tui_eval.presentation.contacts import contact_in_words
+from tui_eval.presentation.headline import Headline
 from tui_eval.verdict.gates import allowed
 from tui_eval.verdict.tally import classify
 
@@ -48,7 +50,13 @@ def _alert(verdict: Verdict, key: str) -> Alert | None:
     return Alert(action="trigger" if verdict == "BLOCK" else "resolve", key=key)
 
 
-def run_notice(event: str, run: Run, summary: Summary, rows: Iterable[CaseRow]) -> Notice:
+def _advice(advised: Headline) -> list[str]:
+    if advised.state == "SHIP":
+        return []
+    return [one_line("; ".join([advised.sentence, *contact_in_words(advised.contact)]), 1000)]
+
+
+def run_notice(event: str, run: Run, summary: Summary, rows: Iterable[CaseRow], advised: Headline) -> Notice:
     spec = run.spec
     scope = f" ({spec.scope})" if spec.scope else ""
     version = f" {one_line(run.version, 80)}" if run.version else ""
@@ -57,7 +65,7 @@ def run_notice(event: str, run: Run, summary: Summary, rows: Iterable[CaseRow]) 
     )
     return Notice(
         event=event,
-        lines=(headline, *worst_cases(run, rows)),
+        lines=(headline, *worst_cases(run, rows), *_advice(advised)),
         facts={
             "runId": run.id,
             "target": spec.target,
@@ -65,6 +73,9 @@ def run_notice(event: str, run: Run, summary: Summary, rows: Iterable[CaseRow]) 
             "verdict": summary.verdict,
             "scope": {"selected": spec.case_count, "total": spec.suite_count},
             "reasons": summary.reasons,
+            "advice": advised.advice,
+            "owner": advised.contact.owner,
+            "runbook": advised.contact.runbook,
             "counts": summary.counts,
             "unfinished": summary.unfinished,
         },

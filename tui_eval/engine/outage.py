@@ -2,6 +2,7 @@
 
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import Finding
+from tui_eval.presentation.headline import GAVE_UP
 
 GIVE_UP_AFTER = 25
 """Cases in a row that could not reach the target, after which the rest are left for `resume`."""
@@ -35,4 +36,4 @@ class OutageWatch:
         few_left = self._attempts_left <= GIVE_UP_AFTER * self._repeat
         if few_left and cause != "timeout":
             return None
-        return f"{GIVE_UP_AFTER} cases in a row ended with: {CAUSES[cause].label.lower()}"
+        return f"{GIVE_UP_AFTER} {GAVE_UP}: {CAUSES[cause].label.lower()}"

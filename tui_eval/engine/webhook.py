@@ -11,6 +11,7 @@ from tui_eval.model.errors import UsageError
 from tui_eval.model.notice import Notice
 from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run, Summary
+from tui_eval.presentation.headline import read_headline
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.store.writer import Writer
@@ -56,7 +57,7 @@ async def tell_verdict(workspace: Workspace, store: Store, key: int) -> None:
     if is_announced(run, workspace) and not run.live:
         summary = runs.summary(store, run)
         if runs.announce(store, key, summary.verdict):
-            notice = run_notice("verdict", run, summary, cases.rows(store, key))
+            notice = run_notice("verdict", run, summary, cases.rows(store, key), read_headline(store, run))
             runs.set_webhook_error(store, key, await send(workspace, notice))
 
 
@@ -84,5 +85,6 @@ async def tell_first_block(workspace: Workspace, writer: Writer, run: Run) -> No
         with anyio.CancelScope(shield=True):
             # The target's version may have been read since the run began.
             current = await writer.commit(lambda store: runs.get(store, run.key))
-            error = await send(workspace, run_notice("blocked", current, summary, known.values()))
+            advised = await writer.commit(lambda store: read_headline(store, current))
+            error = await send(workspace, run_notice("blocked", current, summary, known.values(), advised))
         writer.submit(lambda store: runs.set_webhook_error(store, run.key, error))

@@ -18,6 +18,8 @@ from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
 
 TARGET_DOWN = "TARGET DOWN"
+GAVE_UP = "cases in a row ended with"
+"""The words in the stop reason of a run that an outage ended."""
 _EARLY_OUTAGE = 5
 """While cases are still running, fewer than this may only be the quickest to fail."""
 _LONGEST_VERSION = 20
@@ -34,12 +36,13 @@ class Headline(NamedTuple):
     """Who to call about the problem that the advice names."""
 
     @property
-    def details(self) -> str:
-        return " · ".join(self.facts)
+    def sentence(self) -> str:
+        """The advice, for a place that shows the verdict and not the state."""
+        return f"{TARGET_DOWN}. {self.advice}" if self.state == TARGET_DOWN else self.advice
 
 
 class _Outage(NamedTuple):
-    """A target from which no case got an answer."""
+    """The targets that give no answers, and what their cases got instead."""
 
     target: str
     causes: Counter[str]
@@ -82,9 +85,11 @@ def headline(store: Store, run: Run, summary: Summary, problems: Problems) -> He
     else:
         action = "Do not ship"
     facts = [
-        *([f"target {outage.target} is down"] if outage else []),
+        *([f"no answers from {outage.target}"] if outage else []),
         *_extent(problems),
-        *contact_in_words(contact),
+        *contact_in_words(Contact(owner=contact.owner)),
+        *_blames(problems),
+        *contact_in_words(Contact(runbook=contact.runbook)),
         *_remarks(run, problems),
         *reasons,
     ]
@@ -105,12 +110,20 @@ def _shipping(run: Run, summary: Summary, problems: Problems) -> Headline:
 
 
 def _outage(run: Run, summary: Summary, problems: Problems) -> _Outage | None:
+    if not run.spec.origin.asks_agent:
+        return None
     enough = _EARLY_OUTAGE if run.live and summary.unfinished else 1
-    for kind, target in run.spec.targets.items():
-        causes = problems.unanswered[kind]
-        if run.spec.origin.asks_agent and causes.total() >= enough and not problems.answered[kind]:
-            return _Outage(target, causes)
-    return None
+    # The target may have answered at first, and gone down during the run.
+    gave_up = GAVE_UP in (run.stop_reason or "")
+    down = [
+        kind
+        for kind in run.spec.targets
+        if problems.unanswered[kind].total() >= enough and (gave_up or not problems.answered[kind])
+    ]
+    if not down:
+        return None
+    causes = sum((problems.unanswered[kind] for kind in down), Counter[str]())
+    return _Outage(", ".join(run.spec.targets[kind] for kind in down), causes)
 
 
 def _target_down(run: Run, problems: Problems, outage: _Outage) -> Headline:
@@ -192,7 +205,7 @@ def _short(version: str) -> str:
 
 
 def _extent(problems: Problems) -> Iterator[str]:
-    """How many problems there are, since when, and which layers are blamed."""
+    """How many problems there are, and since when."""
     total = len(problems.worst_first)
     if not total:
         return
@@ -203,9 +216,13 @@ def _extent(problems: Problems) -> Iterator[str]:
         yield f"{counted(total, 'regression')} since {_when(problems.baseline.run)}"
     else:
         yield f"{counted(total, 'problem')}, {regressions:,} new since {_when(problems.baseline.run)}"
+
+
+def _blames(problems: Problems) -> Iterator[str]:
     blames = sum(problems.blames.values(), Counter[str]())
     commonest_first = sorted(blames, key=lambda layer: (-blames[layer], layer))
-    yield "fault: " + ", ".join(f"{layer} {blames[layer]:,}" for layer in commonest_first)
+    if blames:
+        yield "fault: " + ", ".join(f"{layer} {blames[layer]:,}" for layer in commonest_first)
 
 
 def _when(run: Run) -> str:

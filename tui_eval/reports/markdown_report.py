@@ -52,7 +52,7 @@ def _sections(store: Store, run: Run) -> Iterator[str]:
     yield f"# {scoped_verdict(run, report.verdict)}\n\n"
     if report.reasons:
         yield f"{text('; '.join(report.reasons), 1000)}.\n\n"
-    yield f"**{text(read_headline(store, run).advice)}.**\n\n"
+    yield f"**{text(read_headline(store, run).sentence)}.**\n\n"
     for line in skipped_in_words(run):
         yield f"{text(line)}\n\n"
     facts = {

@@ -11,7 +11,7 @@ from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.baseline import baseline_name, baseline_outcomes
 from tui_eval.presentation.blame import blame_in_words, next_step, step_in_words, would_settle
 from tui_eval.presentation.cases import causes_in_order, remarks
-from tui_eval.presentation.headline import TARGET_DOWN, Headline, read_headline
+from tui_eval.presentation.headline import Headline, read_headline
 from tui_eval.presentation.numbers import took
 from tui_eval.presentation.runs import counts_in_words, scoped_verdict, skipped_in_words, verdict_so_far
 from tui_eval.store import cases, runs
@@ -113,8 +113,7 @@ def closing(store: Store, run: Run, began: float | None = None) -> Iterator[str]
 
 def _headline_lines(headline: Headline) -> Iterator[str]:
     """In ASCII, like the other plain lines."""
-    outage = f"{TARGET_DOWN}. " if headline.state == TARGET_DOWN else ""
-    yield one_line(outage + headline.advice.replace("→", "->"), 500)
+    yield one_line(headline.sentence.replace("→", "->"), 500)
     if headline.facts:
         yield one_line(" | ".join(headline.facts), 500)
 

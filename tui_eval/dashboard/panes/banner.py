@@ -19,7 +19,7 @@ from tui_eval.verdict.figures import rank
 NARROW = 98
 _QUIET_SECONDS = 5
 _DOT = (" · ", "faint")
-_MORE = line(("F", "accent bold"), (" lists every rule", "muted"))
+_MORE = line(("F", "accent bold"), (" all rules", "muted"))
 
 
 def title_bar(view: RunView, crumbs: Sequence[str], width: int) -> Line:

@@ -140,7 +140,9 @@ def preview(view: RunView, position: int | None, width: int, *, short: bool) -> 
         page.labelled("Now" if row.progress and view.run.live else "Evidence", why)
     if found and found.causes:
         excused = ("the gate allows it", "muted") if view.excused(row) else ""
-        page.labelled("Fault", joined([fault(found), excused, *contact_in_words(contact_for(view.run, row))]))
+        page.labelled("Fault", joined([fault(found), excused]))
+        if contact := contact_in_words(contact_for(view.run, row)):
+            page.labelled("Contact", ", ".join(contact))
         page.labelled("Next", would_settle(found) or next_step(found.causes[0], found))
     elif row.standing and row.standing.score is not None:
         page.labelled("Score", f"{row.standing.score:.1f} of 10")
