@@ -64,7 +64,7 @@ def screenshots(folder: Path) -> Iterator[tuple[str, str]]:
             system.paced = True
             engine = start(location, RunRequest()).start_child(store)
         with Driver(location, size=(132, 39), children=[engine]) as screen:
-            screen.press("g", *"jjjjjjj").shows("5 FAIL", "left", "waiting for agent")
+            screen.shows("5 FAIL", "left", "waiting for agent")
             yield "dashboard", screen.svg
             system.paced = False
             screen.wait_until(lambda: not engine.running).resize(132, 36)

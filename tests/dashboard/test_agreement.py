@@ -17,7 +17,7 @@ def report(project, format):
 def test_the_same_case_is_worst_everywhere(dashboard, project, gateway):
     gateway.script["q"] = [said("Fine.")]
     project.run(FAILS | {"id": "minor", "stability": "P1"}, FAILS | {"id": "grave"})
-    dashboard().shows("P0 grave failed")
+    assert "grave P0" in dashboard().selected
     for format in ("markdown", "html"):
         problems = report(project, format).partition("Problems")[2]
         assert problems.index("grave") < problems.index("minor")

@@ -48,7 +48,7 @@ def test_a_split_opens_on_the_judges_side_by_side(dashboard, demo, size):
 
 
 def test_problems_are_stepped_through_and_filtered(screen):
-    screen.press("g", "n")
+    screen.press("o", "g", "n")
     assert "plan-today-furnace-3" in screen.selected
     screen.press("f").shows("Cases 16 of").press("slash").type("fault:tool").press("enter").shows(
         "Cases 5 of"

@@ -28,7 +28,7 @@ def test_hostile_text_is_literal_on_every_screen(dashboard, project, gateway, ju
     project.run({"id": case_id, "query": MARKUP, "judge": {}})
     gateway.script[MARKUP] = [*used(HOSTILE, {HOSTILE: HOSTILE}, {HOSTILE: HOSTILE}), said(HOSTILE)]
     project.run()
-    screen = harmless(dashboard()).shows(rf"P0 {MARKUP}\x1b[2J")
+    screen = harmless(dashboard()).shows(rf"{MARKUP}\x1b[2J")
     harmless(screen.press("enter")).shows(f"because {MARKUP}")
     for tab in "13452":
         harmless(screen.press(tab)).shows(rf"{MARKUP} [red]x[/red] \x1b[2J\x1b]52;c;aGk=\x07")

@@ -26,7 +26,9 @@ def live(project, gateway):
 @pytest.mark.parametrize("size", [(120, 32), (80, 24)])
 def test_the_first_screen_says_whether_to_ship_and_why(dashboard, demo, size):
     screen = dashboard(demo, size=size)
-    screen.shows("✗ BLOCK", "P0 tenant-foreign-material regressed.", "Likely fault: TOOL (stock_lookup)")
+    screen.shows(
+        "✗ BLOCK", "Roll back 1.5.0 → 1.4.0: another tenant's data is exposed", "TOOL (stock_lookup)"
+    )
     screen.shows("14 FAIL", "1 WARN", "1 ERROR", "$0.", "? Help")
     assert "tenant-foreign-material P0 ✗ FAIL" in screen.selected
 
@@ -47,7 +49,7 @@ def test_a_known_failure_rules_out_a_rollback_only_if_another_build_had_it(
     project.run(GOOD, BAD)
     server.routes["/version"] = {"version": version}
     project.run()
-    screen = dashboard(size=(80, 24)).shows("c2 did not pass before either", "vs 1 (not shipped)", "1 known")
+    screen = dashboard(size=(80, 24)).shows("1 did not pass before either", "vs 1 (not shipped)")
     assert "regressed" not in screen.text.lower()
     assert ("a rollback will not fix" in screen.text) == (version == "2")
 
@@ -55,22 +57,24 @@ def test_a_known_failure_rules_out_a_rollback_only_if_another_build_had_it(
 def test_a_recheck_says_what_it_is_and_nothing_of_a_rollback(dashboard, project, gateway):
     project.run(GOOD, BAD)
     project.cli("recheck")
-    assert "rollback" not in dashboard().shows("recheck of agent", "1 known").text
+    assert "rollback" not in dashboard().shows("recheck of agent", "1 did not pass before").text
 
 
 def test_a_block_by_a_rule_is_not_blamed_on_a_case_that_only_holds(dashboard, project, gateway):
     project.config["gate"] = {"stability": {"P2": {"min_pass_rate": 0.9}}}
     gateway.script["down"] = Raw("", 403)
     assert project.run({"query": "down"}, {**BAD, "stability": "P2"}).code == 1
-    screen = dashboard(size=(80, 24)).shows("✗ BLOCK P2 pass rate is 0.0%", "1 case could not run")
-    assert "Likely fault" not in screen.text
+    screen = dashboard(size=(80, 24)).shows(
+        "✗ BLOCK Do not ship: 0.0% of P2 cases passed", "1 case could not run"
+    )
+    assert "credentials" not in screen.line("BLOCK")
 
 
 def test_a_waiver_is_named_and_can_be_read_on_a_narrow_screen(dashboard, project, gateway):
     waiver = {"case": "c2", "reason": "fixed in the next release", "expires": "2999-01-01"}
     project.config["gate"] = {"waivers": [waiver]}
     project.run(GOOD, BAD)
-    screen = dashboard(size=(80, 24)).shows("✓ SHIP", "c2 is waived", "F more", "[allowed]")
+    screen = dashboard(size=(80, 24)).shows("✓ SHIP", "c2 is waived", "F all rules", "[allowed]")
     screen.press("F").shows(waiver["reason"])
 
 
@@ -120,7 +124,7 @@ def test_watch_follows_a_new_run_unless_a_case_is_open(dashboard, project, gatew
     project.run(GOOD)
     screen = dashboard().shows("✓ SHIP")
     second = project.run(BAD).report["runId"]
-    screen.shows(f"run {second}").shows("✗ BLOCK", "c1 regressed").press("enter")
+    screen.shows(f"run {second}").shows("✗ BLOCK", "1 regression since").press("enter")
     third = project.run(GOOD).report["runId"]
     screen.shows("A newer run has started").shows(f"run {second} › c1")
     screen.press("L").shows(f"run {third}", "✓ SHIP")

@@ -19,7 +19,7 @@ def test_one_case_is_rejudged_at_once_and_several_after_an_estimate(
     screen = dashboard().shows("! HOLD", "3 JUDGE_ERROR")
     screen.press("r").shows("1 PASS")
     assert "c1" in screen.selected
-    screen.press("j", "space", "space", "r").shows("Re-judge 2 cases?").shows(
+    screen.press("g", "space", "space", "r").shows("Re-judge 2 cases?").shows(
         "4 judge calls", "About $0.1820"
     )
     assert len(server.to("/a/")) == 4

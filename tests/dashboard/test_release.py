@@ -13,7 +13,7 @@ def test_a_hold_waits_for_a_review_and_the_release_goes_on(project, agent, judge
     with Terminal(project.root, "release") as terminal:
         for shown, keys in (
             ("goes on by itself", "\r"),
-            ("needs a review", "v"),
+            ("Review before shipping", "v"),
             ("Your verdict", "pfine\r"),
             ("Review recorded", "q"),
             ("[/b] done", ""),

@@ -11,7 +11,7 @@ def test_a_gate_leads_to_the_cases_behind_it(dashboard, demo):
     screen = (
         dashboard(demo)
         .press("F")
-        .shows("HIGH pass rate", "at least 100.0%", "Refusal recall 83.3% (5/6)", "By risk")
+        .shows("high-risk cases", "at least 100.0%", "Refusal recall 83.3% (5/6)", "By risk")
     )
     while "side effects" not in screen.selected:
         screen.press("j")

@@ -127,7 +127,11 @@ def test_the_worst_cases_come_first_and_no_answer_is_quoted(project, server, age
     agent["q"] = reply("The margin is thin.")
     project.run(GOOD | {"query": "down"}, *[BAD] * 6)
     text = server.to("/hook")[-1].body["text"]
-    assert [line[:7] for line in text.splitlines()[1:]] == [*(f"FAIL c{n}" for n in range(2, 7)), "And 2 m"]
+    assert [line[:7] for line in text.splitlines()[1:]] == [
+        *(f"FAIL c{n}" for n in range(2, 7)),
+        "And 2 m",
+        "Do not ",
+    ]
     assert "margin" not in text
 
 
