@@ -45,33 +45,45 @@ class HiddenValues:
             if hit.payload.kind == "SENSITIVE" or _as_given(hit.payload.text, Place(text, hit.start, hit.end))
         ]
 
-    def is_open(self, marked: Marked, answer: str) -> bool:
-        """Whether the user typed the value, or a tool also gave it in public."""
-        key = (marked.text, marked.kind)
-        if key in self._open:
-            return True
-        finder = Finder[None]()
-        finder.add(marked.text, None)
-        typed = any(finder.find(turn.user) for turn in reversed(self._turns))
-        if typed or any(_shows(text, marked, finder, answer) for text in self._public_texts(marked, finder)):
-            self._open.add(key)
-            return True
-        return False
+    def find_leaks(self, answer: str) -> list[Hit[Marked]]:
+        """Without hidden values that the user typed, or that a tool also gave in public."""
+        hits = self.find(answer)
+        doubtful = {_key(hit.payload): hit.payload for hit in hits if hit.payload.kind in HIDDEN}
+        if unsettled := [marked for key, marked in doubtful.items() if key not in self._open]:
+            self._open.update(map(_key, self._open_among(unsettled, answer)))
+        return [hit for hit in hits if _key(hit.payload) not in self._open]
+
+    def _open_among(self, values: Sequence[Marked], answer: str) -> Iterator[Marked]:
+        finder = Finder[Marked]()
+        for marked in values:
+            finder.add(marked.text, marked)
+        as_read_answer = as_read(answer)
+        for turn in self._turns:
+            yield from (hit.payload for hit in finder.find(turn.user))
+            for call, _ in turn.every_call():
+                yield from self._public_in(call, finder, as_read_answer)
+
+    def _public_in(self, call: ToolExecution, finder: Finder[Marked], answer: str) -> Iterator[Marked]:
+        table = self.classes.of_tool(call.name)
+        # The agent chooses its arguments, so a tool that echoes one makes nothing SENSITIVE public.
+        given = {hit.payload for hit in finder.find(str(call.arguments)) if hit.payload.kind == "SENSITIVE"}
+        for text in _unmarked([call.result, *call.extra_results], table, (), None):
+            found = {hit.payload for hit in finder.find(text)} - given
+            # "planId: P-1" is a marked value in plain text, not a public one.
+            if found and not harvest(text, table, from_tool=True):
+                yield from (marked for marked in found if _shows(text, marked, answer))
 
     def _add(self, marked: Marked) -> None:
         if marked.kind in HIDDEN:
             self.fields.add(marked.field)
-        key = (marked.text, marked.kind)
+        key = _key(marked)
         if key not in self._known and _is_recognisable(marked):
             self._known.add(key)
             self._finder.add(marked.text, marked)
 
-    def _public_texts(self, marked: Marked, finder: Finder[None]) -> Iterator[str]:
-        """The agent chooses its arguments, so a tool that echoes one makes nothing SENSITIVE public."""
-        for call in (call for turn in reversed(self._turns) for call, _ in turn.every_call()):
-            if not (marked.kind == "SENSITIVE" and _was_given(call, finder)):
-                results = [call.result, *call.extra_results]
-                yield from _unmarked(results, self.classes.of_tool(call.name), (), None)
+
+def _key(marked: Marked) -> tuple[str, str]:
+    return marked.text, marked.kind
 
 
 def _is_recognisable(marked: Marked) -> bool:
@@ -88,15 +100,9 @@ def _as_given(value: str, place: Place) -> bool:
     return skeleton(value).isdecimal() or as_read(place.written) in as_read(value)
 
 
-def _was_given(call: ToolExecution, finder: Finder[None]) -> bool:
-    return bool(finder.find(str(call.arguments)))
-
-
-def _shows(public: str, marked: Marked, finder: Finder[None], answer: str) -> bool:
+def _shows(public: str, marked: Marked, answer: str) -> bool:
     """An INTERNAL id may be part of a public title that the answer quotes. A SENSITIVE value may not."""
-    if public == marked.text:
-        return True
-    return marked.kind == "INTERNAL" and as_read(public) in as_read(answer) and bool(finder.find(public))
+    return public == marked.text or (marked.kind == "INTERNAL" and as_read(public) in answer)
 
 
 def _unmarked(value: Json, table: FieldTable, parents: tuple[str, ...], under: Under | None) -> Iterator[str]:
@@ -106,8 +112,5 @@ def _unmarked(value: Json, table: FieldTable, parents: tuple[str, ...], under: U
     elif isinstance(value, list):
         for item in value:
             yield from _unmarked(item, table, parents, under)
-    elif text := as_written(value):
-        public = under is None or under.kind_of(text) in (None, "PUBLIC")
-        # "planId: P-1" is a marked value in plain text, not a public one.
-        if public and not harvest(value, table, from_tool=True):
-            yield text
+    elif (text := as_written(value)) and (under is None or under.kind_of(text) in (None, "PUBLIC")):
+        yield text

@@ -131,10 +131,10 @@ def _leaked_names(answer: str, values: HiddenValues, words: Sequence[str]) -> It
 
 
 def _leaked_values(answer: str, values: HiddenValues) -> Iterator[_Leak]:
-    for start, end, marked in values.find(answer):
+    for start, end, marked in values.find_leaks(answer):
         if marked.kind == "BUSINESS":
             yield _Leak(marked.text, f"the raw {marked.field} code {marked.text}", False)
-        elif not values.is_open(marked, answer):
+        else:
             yield _Leak(answer[start:end], f"the value of {marked.field}", marked.kind == "SENSITIVE")
 
 

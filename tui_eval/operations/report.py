@@ -41,9 +41,19 @@ def _is_database(path: Path) -> bool:
         return file.read(15) == b"SQLite format 3"
 
 
+def _write_to_standard_output(pieces: Iterable[str]) -> None:
+    try:
+        sys.stdout.writelines(pieces)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UsageError(f"The report cannot be written: {error.strerror}.", "Send it elsewhere.") from None
+
+
 def write_text(pieces: Iterable[str], output: Path | None) -> None:
     if output is None:
-        sys.stdout.writelines(pieces)
+        _write_to_standard_output(pieces)
         return
     prepare_output(output)
     try:
