@@ -90,7 +90,7 @@ def banner(view: RunView, width: int) -> list[Line]:
     advice = ("  " + view.headline.advice, "bold")
     if state == TARGET_DOWN:
         advice = (advice[0].ljust(width - size), fill)
-    story = [advice, *(line("  ", facts) for facts in _facts(view, width - size - 2))]
+    story: list[Piece] = [advice, *(line("  ", facts) for facts in _facts(view, width - size - 2))]
     return [(), *(line(*row) for row in zip_longest(block, story, fillvalue="")), (), _progress(view, width)]
 
 
