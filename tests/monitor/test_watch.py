@@ -317,3 +317,11 @@ def test_a_child_monitor_stops_when_its_input_ends(deployed, project, server):
     process.communicate()
     with project.store() as store:
         assert monitors.status(store, 1, deployed.now).reasons == ("the monitor has stopped",)
+
+
+def test_many_unreachable_cases_at_the_start_are_not_taken_for_an_outage(deployed, agent, project):
+    project.cases(*[asks("a")] * 100, *[asks("b")] * 30)
+    agent["a"] = Raw("expired", 401)
+    assert deployed.watch(2) == ["FAILING"] * 2
+    assert list(deployed.rounds[-1].outcomes.values()).count("PASS") == 30
+    assert deployed.events == ["incident"]

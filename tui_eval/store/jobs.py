@@ -57,6 +57,14 @@ def withdraw(store: Store, run: int, batch: int) -> None:
     store.execute("DELETE FROM jobs WHERE run = ? AND batch = ? AND owner IS NULL", run, batch)
 
 
+def reverse_reads(store: Store, run: int) -> None:
+    """The waiting jobs that do not write will start in the opposite order."""
+    with store.writing():
+        last = store.value("SELECT coalesce(max(key), 0) FROM jobs")
+        sql = "UPDATE jobs SET key = ? - key WHERE run = ? AND owner IS NULL AND NOT writes"
+        store.execute(sql, 2 * last + 1, run)
+
+
 def pending(store: Store, case: int) -> bool:
     return bool(store.value("SELECT 1 FROM jobs WHERE case_key = ?", case))
 

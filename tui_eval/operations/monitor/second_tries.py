@@ -43,6 +43,9 @@ def play(store: Store, work: Work) -> bool:
             gave_up_twice = done > 1 and gave_up(run)
             if gave_up_twice or run.stop_reason == CANCELLED:
                 break
+            if gave_up(run):
+                # Recent failures start first, so the last cases show best whether the whole target is down.
+                jobs.reverse_reads(store, run.key)
             _queue_second_tries(store, run)
             if not jobs.remain(store, run.key):
                 break
