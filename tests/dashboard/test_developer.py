@@ -32,9 +32,11 @@ def test_the_trace_tab_has_each_turn_s_trace_id(screen):
 
 
 def test_a_leak_opens_on_the_trace_and_is_highlighted(screen):
-    screen.open_case("plan-on-hold").press("g").shows("Turn 1", "✗ answer leaks planId")
+    screen.open_case("plan-on-hold").press("g").shows(
+        "Turn 1", "answer leaks planId", "✗ leaks: the root cause"
+    )
     answer = next(strip for strip in screen.lines if "Quote" in strip.text)
-    lit = [part.text for part in answer if part.style.bgcolor == screen.style_of("BLOCK").bgcolor]
+    lit = [part.text for part in answer if part.style.bgcolor == screen.style_of("✗ FAIL").bgcolor]
     assert (lit[0], lit[1][:4], len(lit)) == ("planId", "PLN-", 2)
 
 

@@ -1,19 +1,22 @@
 """One case as its tabs see it. What only some of them need is read when first asked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from tui_eval.dashboard.wrong_values import wrong_places
 from tui_eval.model.grades import JudgeCall
-from tui_eval.model.result import Attempt, CaseDetail, CaseRow, Finding, Judgement
+from tui_eval.model.result import Attempt, CaseDetail, CaseRow, CheckResult, Finding, Judgement
 from tui_eval.model.run import Run
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.presentation.baseline import Baseline
 from tui_eval.presentation.cases import has_trace
 from tui_eval.presentation.judges import blind_spots
+from tui_eval.presentation.waterfall import TimedTurn, agent_time, waterfall
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.outcome import standing
+from tui_eval.verdict.steps import located_calls, step_of
 
 RUNS_BACK = 11
 
@@ -26,6 +29,7 @@ class CaseView:
     run: Run
     detail: CaseDetail
     baseline: Baseline | None = None
+    _wrong_places: dict[tuple[int, int], list[str]] = field(default_factory=dict, init=False)
 
     @property
     def attempts(self) -> list[Attempt]:
@@ -66,6 +70,46 @@ class CaseView:
         return [
             text for check in checks if turn == (check.turn or len(self.turns)) for text in check.excerpts
         ]
+
+    @property
+    def wrong_checks(self) -> list[CheckResult]:
+        return [
+            check for check in self.detail.evidence.checks if check.status in ("failed", "error", "warned")
+        ]
+
+    @cached_property
+    def objections(self) -> dict[int, dict[int | None, list[CheckResult]]]:
+        """The wrong checks by turn, and then by the index of their call. An answer's are under None."""
+        found: dict[int, dict[int | None, list[CheckResult]]] = {}
+        trace = self.trace
+        if trace and self.wrong_checks:
+            calls = list(located_calls(trace))
+            for check in self.wrong_checks:
+                if step := step_of(check, calls, trace):
+                    found.setdefault(step.turn, {}).setdefault(step.call, []).append(check)
+        return found
+
+    def wrong_places(self, turn: int, index: int) -> list[str]:
+        """Where the values stand that the checks object to in a call."""
+        if (turn, index) not in self._wrong_places:
+            call = list(self.turns[turn - 1].every_call())[index].call
+            checks = self.objections[turn][index]
+            self._wrong_places[turn, index] = [
+                place for check in checks for place in wrong_places(check, call)
+            ]
+        return self._wrong_places[turn, index]
+
+    @cached_property
+    def waterfall(self) -> list[TimedTurn]:
+        return waterfall(self.turns)
+
+    @property
+    def agent_seconds(self) -> float | None:
+        """What the turns took, by the target's times where it gave them."""
+        attempt = self.detail.attempt
+        if attempt is None or attempt.mistimed:
+            return None
+        return agent_time(self.waterfall) or attempt.latency
 
     @cached_property
     def before(self) -> "CaseView | None":

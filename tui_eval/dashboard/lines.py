@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -27,7 +28,8 @@ _CHARACTERS_A_CELL = 8
 class Row(NamedTuple):
     """A line of a pane, and what keys do there."""
 
-    line: Line
+    content: Line | Callable[[], Line]
+    """The line, or what draws it once it is in sight. A line that is drawn later fits the pane."""
     id: str | None = None
     """Keeps the cursor on this row when the pane is built anew."""
     stop: bool = True
@@ -38,6 +40,14 @@ class Row(NamedTuple):
     on_arrival: Setting | None = None
     value: Json = None
     """What is copied, if not the line itself."""
+    path: tuple[str, ...] = ()
+    """What it is a part of, from its section inwards."""
+    heads: bool = False
+    """Whether it begins a section."""
+
+    @property
+    def line(self) -> Line:
+        return self.content() if callable(self.content) else self.content
 
 
 def line(*pieces: Piece) -> Line:
@@ -106,6 +116,11 @@ def wrap(piece: Piece, width: int) -> list[Line]:
     spans = tuple((printable(text), style) for text, style in line(piece))
     if "\n" not in plain(spans) and width_of(spans) <= width:
         return [spans]
+    return list(_wrapped(spans, width))
+
+
+@lru_cache(maxsize=1024)
+def _wrapped(spans: Line, width: int) -> list[Line]:
     whole = Text.assemble(*((text, style or "text") for text, style in spans))
     return [
         tuple((part.plain[start:end], str(style)) for start, end, style in part.spans)
@@ -121,6 +136,16 @@ def beside(columns: Sequence[Sequence[Line]], widths: Sequence[int], between: Pi
 def cells(*columns: tuple[Piece, int]) -> Line:
     """A table's row. A negative width aligns right, and a column without width is left out."""
     return joined((fit(piece, abs(width), right=width < 0) for piece, width in columns), "  ")
+
+
+def narrowed(widths: Sequence[int], room: int) -> list[int]:
+    """Widths of columns that together fit the room. The widest give way first."""
+    for count, width in enumerate(sorted(widths)):
+        share = room // (len(widths) - count)
+        if width > share:
+            return [min(each, max(share, 1)) for each in widths]
+        room -= width
+    return list(widths)
 
 
 def restyled(spans: Line, style: str) -> Line:

@@ -1,24 +1,27 @@
 """Builds the rows of a pane: headings, labelled text and foldable JSON, with bounded work for any input."""
 
-import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from tui_eval.dashboard.lines import Line, Piece, Row, Span, clip, fit, highlight, line, width_of, wrap
+from tui_eval.dashboard import tree
+from tui_eval.dashboard.json_text import holds
+from tui_eval.dashboard.lines import Line, Piece, Row, clip, fit, highlight, line, width_of, wrap
 from tui_eval.model.record import Json
-from tui_eval.model.text import counted, one_line
+from tui_eval.model.text import counted
 
 LABEL = 11
+ALL_FOLDED = "all folded"
+"""The setting under which nothing unfolds unless asked."""
 _FIRST_CHARACTERS = 1_500
 _MORE_CHARACTERS = 20_000
-_FIRST_ITEMS = 50
-_MORE_ITEMS = 500
 _OPEN_UP_TO_ROW = 400
-"""Past this row, nothing unfolds unless asked."""
+"""Past this row, only the start, a wrong value or a match unfolds unasked."""
+_MOST_OPENED_MATCHES = 200
 _UNWRAPPED = 2_000
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 @dataclass
@@ -31,28 +34,73 @@ class Page:
     wrapping: bool = True
     search: str = ""
     rows: list[Row] = field(default_factory=list)
+    raw: bool = False
+    """Whether answers are shown as they were written, and not as Markdown."""
+    path: tuple[str, ...] = ()
+    """What the next row is a part of."""
+    wrong: set[str] = field(default_factory=set)
+    """The ids of the values in trees that a check objects to."""
+    _opened_matches: int = 0
 
     @property
     def narrow(self) -> bool:
         return self.width < 94
 
+    @property
+    def room(self) -> int:
+        """How long a line may be."""
+        return self.width if self.wrapping else _UNWRAPPED
+
+    def part(self, width: int) -> "Page":
+        """An empty page for a column of this one."""
+        return Page(width, self.settings, search=self.search, path=self.path, wrong=self.wrong)
+
+    @contextmanager
+    def inside(self, name: str) -> Iterator[None]:
+        outer = self.path
+        self.path = (*outer, name)
+        yield
+        self.path = outer
+
     def add(self, *pieces: Piece, **behaviour: Any) -> None:
-        self.rows.append(Row(clip(line(*pieces), self.width if self.wrapping else _UNWRAPPED), **behaviour))
+        self.rows.append(Row(clip(line(*pieces), self.room), path=self.path, **behaviour))
+
+    def later(self, draw: Callable[[], Line], **behaviour: Any) -> None:
+        """A row that is drawn only when it comes into sight, for pages that may have thousands."""
+        if self.wrapping:
+            self.rows.append(Row(lambda: clip(draw(), self.width), path=self.path, **behaviour))
+        else:
+            self.add(draw(), **behaviour)
 
     def extend(self, lines: Iterable[Line], **behaviour: Any) -> None:
         """Lines that belong together. The cursor rests on the first."""
         for each in lines:
-            self.add(each, **behaviour)
+            self.later(partial(line, each), **behaviour)
             behaviour = {"stop": False, "value": behaviour.get("value")}
 
     def gap(self) -> None:
-        if self.rows and self.rows[-1].line:
-            self.add(stop=False)
+        if self.rows and self.rows[-1].content:
+            self.rows.append(Row((), stop=False, path=self.path))
 
-    def heading(self, title: str, note: Piece = "") -> None:
-        self.gap()
-        start = clip(line((title, "accent bold"), "  " if line(note) else "", _muted(note), " "), self.width)
-        self.add(start, ("─" * (self.width - width_of(start)), "frame"), stop=False)
+    def heading(self, title: str, note: Piece = "", *, id: str | None = None) -> bool:
+        """Begins a section. With an `id`, Enter folds it. Returns whether it is open."""
+        opened = id is None or self.is_section_open(id)
+        if opened or (self.rows and not self.rows[-1].heads):
+            self.gap()
+        self.path = (title,)
+
+        def draw() -> Line:
+            mark = arrow(opened) if id else ""
+            words = line(mark, (title, "accent bold"), "  " if line(note) else "", _muted(note), " ")
+            start = clip(words, self.width)
+            return line(start, ("─" * (self.width - width_of(start)), "frame"))
+
+        self.later(draw, id=id, stop=bool(id), heads=True, on_enter=(id, not opened) if id else None)
+        return opened
+
+    def is_section_open(self, id: str) -> bool:
+        """A search looks in every section."""
+        return bool(self.search or self.settings.get(id, not self.settings.get(ALL_FOLDED)))
 
     def note(self, text: str) -> None:
         self.hanging("", (text, "muted"), stop=False)
@@ -61,8 +109,7 @@ class Page:
         """`body` wraps beside `lead`."""
         start = clip(lead, self.width * 2 // 3)
         indent = width_of(start)
-        room = self.width - indent if self.wrapping else _UNWRAPPED
-        parts = wrap(body, room)
+        parts = wrap(body, self.room - indent)
         self.extend((line(" " * indent if at else start, part) for at, part in enumerate(parts)), **behaviour)
 
     def labelled(self, label: str, body: Piece, **behaviour: Any) -> None:
@@ -72,122 +119,118 @@ class Page:
         self, id: str, lead: Piece, text: str, style: str = "", alarming: Sequence[str] = (), **behaviour: Any
     ) -> None:
         """Text of any length. What is left out is counted, and Enter shows more of it."""
-        pages = self.settings.get(f"{id} more", 0)
-        limit = _FIRST_CHARACTERS + pages * _MORE_CHARACTERS
-        shown = highlight((text[:limit], style), alarming, "fail solid")
+        shown = highlight((text[: self._limit(id)], style), alarming, "fail solid")
         self.hanging(lead, shown, id=id, value=text, **behaviour)
-        if len(text) <= limit:
-            return
-        indent = " " * width_of(clip(lead, self.width))
-        self._more(id, indent, counted(len(text) - limit, "more character"), text)
-        for needle in filter(None, [*alarming[:10], self.search]):
-            if found := re.compile(re.escape(needle), re.IGNORECASE).search(
-                text, max(0, limit - len(needle) + 1)
-            ):
-                around = f"…{text[max(0, found.start() - 40) : found.end() + 40]}…"
-                self.hanging(indent, highlight((around, style), alarming, "fail solid"), value=text)
+        self._rest(id, " " * width_of(clip(lead, self.width)), text, style, alarming)
 
     def said(
         self, id: str, label: str, text: str, style: str = "", alarming: Sequence[str] = (), **behaviour: Any
     ) -> None:
         self.text(id, fit((label, "muted"), LABEL), text, style, alarming, **behaviour)
 
-    def fold(
+    def message(
         self,
         id: str,
-        lead: Piece,
-        title: Piece,
-        value: Json,
+        speaker: tuple[str, str],
+        text: str,
+        alarming: Sequence[str] = (),
         *,
-        opened: bool,
-        closed: Piece = "",
+        markdown: bool = False,
         start: bool = False,
+    ) -> None:
+        """What a speaker, with a name and a colour, said. A bar runs beside it, so no line passes for ours."""
+        shown = text[: self._limit(id)]
+        lines = None
+        if markdown and not self.raw:
+            # The parser is not needed for the first paint.
+            from tui_eval.dashboard.markdown import rendered
+
+            lines = rendered(shown, self.room - LABEL, tuple(alarming))
+        if not lines:
+            lines = wrap(highlight(shown, alarming, "fail solid"), self.room - LABEL)
+        name, colour = speaker
+        bar = ("▎", colour)
+        label = fit((name, f"{colour} bold"), LABEL - 1)
+        pad = (" " * (LABEL - 1), "")
+        first = len(self.rows)
+        self.extend(
+            ((*((pad,) if at else label), bar, *each) for at, each in enumerate(lines)), id=id, value=text
+        )
+        self._rest(id, " " * LABEL, text, "", alarming)
+        if start:
+            marked = (at for at in range(first, len(self.rows)) if _is_alarming(self.rows[at].line))
+            at = next(marked, first)
+            self.rows[at] = self.rows[at]._replace(start=True)
+
+    def _limit(self, id: str) -> int:
+        return _FIRST_CHARACTERS + int(self.settings.get(f"{id} more", 0)) * _MORE_CHARACTERS
+
+    def _rest(self, id: str, indent: str, text: str, style: str, alarming: Sequence[str]) -> None:
+        """Counts what was cut off a text, and quotes what is alarming or searched for in it."""
+        limit = self._limit(id)
+        if len(text) <= limit:
+            return
+        self.more(id, indent, counted(len(text) - limit, "more character"), text)
+        for needle in filter(None, [*alarming[:10], self.search]):
+            pattern = re.compile(re.escape(needle), re.IGNORECASE)
+            if found := pattern.search(text, max(0, limit - len(needle) + 1)):
+                around = f"…{text[max(0, found.start() - 40) : found.end() + 40]}…".replace("\n", " ")
+                self.hanging(indent, highlight((around, style), alarming, "fail solid"), value=text)
+
+    def is_open(self, id: str, value: Json, *, unasked: bool, start: bool = False) -> bool:
+        """Whether a fold is open. A search opens what holds a match."""
+        if id in self.settings:
+            return bool(self.settings[id])
+        if self._opened_matches < _MOST_OPENED_MATCHES and self.holds_match(value):
+            self._opened_matches += 1
+            return True
+        if self.settings.get(ALL_FOLDED):
+            return False
+        return start or bool(self.wrong_inside(id)) or (unasked and len(self.rows) < _OPEN_UP_TO_ROW)
+
+    def fold(
+        self, id: str, lead: Piece, title: Piece, value: Json, *, opened: bool, closed: Piece = ""
     ) -> bool:
-        """A row that Enter opens and closes. Returns whether it is open. A search opens what holds a match."""
-        if id not in self.settings and len(self.rows) < _OPEN_UP_TO_ROW:
-            opened = opened or self._holds_match(value)
-        else:
-            opened = self.settings.get(id, False)
-        arrow = ("▾ " if opened else "▸ ", "muted")
+        """A row that Enter opens and closes. Returns whether it is open."""
+        opened = self.is_open(id, value, unasked=opened)
         self.add(
             lead,
-            arrow,
+            arrow(opened),
             title,
             "" if opened else closed,
             id=id,
             on_enter=(id, not opened),
             value=value,
-            start=start,
         )
         return opened
 
     def tree(self, id: str, name: Piece, value: Json, indent: int = 0, depth: int = 4) -> None:
         """Foldable JSON, open to `depth` levels."""
-        pad = " " * min(indent, self.width // 2)
-        if isinstance(value, str) and (len(value) > 40 or "\n" in value):
-            self.text(id, line(pad, "  ", clip(name, 30), " "), value, "text")
-        elif not value or not isinstance(value, dict | list):
-            self.hanging(line(pad, "  ", clip(name, 30), " "), scalar(value), id=id, value=value)
-        else:
-            size = counted(len(value), "field" if isinstance(value, dict) else "item")
-            title = line(clip(name, 30), (f" {size}", "faint"))
-            if self.fold(
-                id, pad, title, value, opened=depth > 0, closed=(f"  {brief(value, self.width)}", "muted")
-            ):
-                self._branches(id, value, indent + 2, depth - 1)
+        tree.write(self, id, name, value, indent, depth)
 
-    def _branches(self, id: str, value: dict[str, Json] | list[Json], indent: int, depth: int) -> None:
-        limit = _FIRST_ITEMS + self.settings.get(f"{id} more", 0) * _MORE_ITEMS
-        items = enumerate(value.items() if isinstance(value, dict) else enumerate(value))
-        shown = 0
-        for index, (name, item) in items:
-            if index >= limit and (not self.search or shown >= limit + _FIRST_ITEMS):
-                break
-            if index < limit or self._holds_match([name, item]):
-                label = (f"{name}:", "accent") if isinstance(value, dict) else (f"[{name}]", "muted")
-                self.tree(f"{id}/{index}", label, item, indent, depth)
-                shown += 1
-        if shown < len(value):
-            self._more(id, " " * (indent + 2), counted(len(value) - shown, "more item"), value)
-
-    def _more(self, id: str, indent: str, what: str, value: Json) -> None:
+    def more(self, id: str, indent: str, what: str, value: Json) -> None:
         setting = (f"{id} more", self.settings.get(f"{id} more", 0) + 1)
         self.add(
             indent, (f"… {what}", "warn"), ("  enter shows more", "muted"), on_enter=setting, value=value
         )
 
-    def _holds_match(self, value: Json) -> bool:
-        if not self.search:
-            return False
-        return (
-            self.search.casefold() in (value if isinstance(value, str) else _ENCODER.encode(value)).casefold()
-        )
+    def holds_match(self, value: Json) -> bool:
+        return bool(self.search) and holds(value, self.search)
+
+    def wrong_inside(self, id: str) -> list[int]:
+        """The positions of a tree's items that are wrong, or hold what is."""
+        prefix = f"{id}/"
+        inner = (each.removeprefix(prefix) for each in self.wrong if each.startswith(prefix))
+        return sorted({int(each.partition("/")[0]) for each in inner})
+
+
+def arrow(opened: bool) -> Piece:
+    return "▾ " if opened else "▸ ", "muted"
+
+
+def _is_alarming(spans: Line) -> bool:
+    return any(style == "fail solid" for _, style in spans)
 
 
 def _muted(piece: Piece) -> Piece:
     return (piece, "muted") if isinstance(piece, str) else piece
-
-
-def brief(value: Json, limit: int = 200) -> str:
-    """The start of a value as JSON, without encoding the rest."""
-    text = ""
-    for chunk in _ENCODER.iterencode(value):
-        text += chunk[: limit + 1]
-        if len(text) > limit:
-            break
-    return one_line(text, max(limit, 2))
-
-
-def scalar(value: Json) -> Span:
-    if isinstance(value, str):
-        return brief(value), "text"
-    empty = value in (None, [], {})
-    return brief(value), "muted" if empty else "judge_error"
-
-
-def pairs(values: Json, limit: int = 200) -> str:
-    """Arguments or parameters, as name=value."""
-    if not isinstance(values, dict):
-        return brief(values, limit)
-    shown = (f"{name[:limit]}={brief(item, limit)}" for name, item in list(values.items())[:20])
-    return one_line(", ".join(shown), limit)

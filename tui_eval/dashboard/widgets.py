@@ -144,7 +144,8 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         self.rows = rows = self._source(width)
         self._header = self.header_lines(width)
         if isinstance(rows, list):
-            width = max((width_of(row.line) for row in rows), default=0)
+            drawn = (row.content for row in rows if not callable(row.content))
+            width = max(map(width_of, drawn), default=0)
             if self._restart:
                 first = next((at for at, row in enumerate(rows) if row.stop), 0)
                 self.cursor = next((at for at, row in enumerate(rows) if row.start), first)

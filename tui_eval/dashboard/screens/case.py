@@ -8,13 +8,16 @@ from textual.app import ComposeResult
 
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.heading import heading
 from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.lines import Line, Piece, Setting, joined, line, spread, width_of
 from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.screens.case_keys import CaseKeysScreen
 from tui_eval.dashboard.screens.paged import PagedScreen
 from tui_eval.dashboard.session import Session
-from tui_eval.dashboard.tabs import Tab, opening_tab, tabs_of
+from tui_eval.dashboard.tabs import TRACE, Tab, opening_tab, tabs_of
+from tui_eval.dashboard.tabs.timing import SHOW_STEP
+from tui_eval.dashboard.tabs.trace import step_id, turn_id
 from tui_eval.dashboard.widgets import Lines
 from tui_eval.model.result import CaseRow
 from tui_eval.presentation.cases import STAGE_NAMES
@@ -27,10 +30,11 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
     KEYS_TITLE = "An open case"
     BINDINGS = [
         key("1", "tab(0)", "Tab", "Pick a tab", shown_as="1…"),
-        *(key(str(index + 1), f"tab({index})", "Tab") for index in range(1, 6)),
+        *(key(str(index + 1), f"tab({index})", "Tab") for index in range(1, 7)),
         key("right_square_bracket", "cycle(1)", "Next tab", "Next tab"),
         key("left_square_bracket", "cycle(-1)", "Previous tab", "Previous tab"),
         key("a", "attempt", "Attempt", "Show the next attempt, when there are several"),
+        key("m", "raw", "Raw text", "Show answers as they were written, or as Markdown"),
     ]
 
     def __init__(
@@ -80,6 +84,10 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
     def crumbs(self) -> Sequence[str]:
         return [self.case.detail.row.info.id]
 
+    def banner_lines(self, width: int) -> list[Line]:
+        lines = heading(self.case, self.view.verdict, width)
+        return [(), *lines, ()] if self.has_class("tall") and not self.zoomed else lines
+
     def footer_actions(self) -> Sequence[str]:
         attempt = ["attempt"] if len(self.case.attempts) > 1 else []
         return [
@@ -90,6 +98,7 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
             "review",
             *attempt,
             "activate",
+            *(["section(1)", "fold_all", "raw"] if self.tab is TRACE else []),
             "rerun",
             "promote",
             "search",
@@ -109,19 +118,32 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
         else:
             self.pane.reload()
         self._tab_bar.reload()
-        self.pane.titles(self._title(), self._subtitle())
+        self._show_place()
 
-    def _title(self) -> Line:
-        row = self.case.detail.row
-        found = self.case.finding
-        working: Piece = ""
-        if row.progress and self.view.run.live:
-            working = (f"{symbols.spinner()} {row.progress.note or 'running'}", "accent")
-        if found is None:
-            return line(working or symbols.state_of(row, self.view.run.live))
-        return joined(
-            [symbols.badge(found.outcome), symbols.remark_tags(row.standing), working or found.reason], "  "
-        )
+    def on_mount(self) -> None:
+        self.watch(self.pane, "scroll_y", self._show_place, init=False)
+
+    def on_pane_moved(self) -> None:
+        self._show_place()
+
+    def _show_place(self) -> None:
+        self.pane.titles(self._path(), self._subtitle())
+
+    def _path(self) -> Line:
+        """Of the row under the cursor, or of the top row once the cursor is scrolled out of sight."""
+        pane = self.pane
+        index = pane.cursor if pane.top <= pane.cursor < pane.top + pane.room else pane.top
+        path = self.rows[index].path if index < len(self.rows) else ()
+        names: list[str] = []
+        for name in path:
+            if names and name.startswith("["):
+                names[-1] += name
+            else:
+                names.append(name)
+        # What is deep inside a call is in its result, unless the path says otherwise.
+        if names[2:3] == ["result"] and len(names) > 3:
+            del names[2]
+        return joined(((name, "bold") for name in names or [self.tab.title]), (" › ", "muted"))
 
     def _subtitle(self) -> Line:
         case = self.case
@@ -129,6 +151,8 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
         parts: list[Piece] = []
         if self.pane.search:
             parts.append((f"/{self.pane.search}  n next match", "warn"))
+        if self.raw:
+            parts.append(("raw text", "warn"))
         if case.detail.attempt and len(case.attempts) > 1:
             note = f"attempt {case.detail.attempt.number} of {len(case.attempts)}"
             parts.append(
@@ -195,8 +219,33 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
             self._load()
             self.rebuild()
             self.redraw()
+        elif setting[0] == SHOW_STEP and isinstance(setting[1], tuple):
+            self._show_step(*setting[1])
         else:
             super().apply(setting)
+
+    def _show_step(self, turn: int, position: int) -> None:
+        """Opens the trace at a step. A reply without text has no row, so what came of it stands in."""
+        self.tab = TRACE
+        self.settings[turn_id(turn)] = True
+        self.settings[step_id(turn, position)] = True
+        self.rebuild(restart=True)
+        places = {row.id: index for index, row in enumerate(self.rows)}
+        step = step_id(turn, position)
+        wanted = [
+            step,
+            f"{step} thinking",
+            f"{step} narration",
+            step_id(turn, position + 1),
+            f"answer {turn}",
+        ]
+        self.pane.go(next((places[id] for id in wanted if id in places), places[turn_id(turn)]))
+        self.redraw()
+
+    def action_raw(self) -> None:
+        self.raw = not self.raw
+        self.rebuild()
+        self.redraw()
 
     def go_to(self, position: int) -> None:
         self._open(position)

@@ -5,7 +5,7 @@ from typing import Any
 
 from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.lines import Row, Setting
-from tui_eval.dashboard.page import Page
+from tui_eval.dashboard.page import ALL_FOLDED, Page
 from tui_eval.dashboard.screens.base import BaseScreen
 from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.widgets import Pane
@@ -21,12 +21,17 @@ class PagedScreen(BaseScreen):
         ),
         key("slash", "search", "Search", "Search the page, unfolding what matches"),
         key("w", "wrap", "Wrap", "Wrap long lines, or not"),
+        key("right_curly_bracket", "section(1)", "Next turn", "Next turn or section", shown_as="}"),
+        key("left_curly_bracket", "section(-1)", "Previous turn", "Previous turn or section", shown_as="{"),
+        key("z", "fold_all", "Fold all", "Fold everything, or unfold it as it was at first"),
     ]
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.pane = Pane(self._page_rows, "page")
+        self.pane.styles.scrollbar_size_vertical = 1
         self._wrapping = True
+        self.raw = False
         self._built: tuple[int, list[Row]] | None = None
 
     def panes(self) -> Sequence[Pane]:
@@ -41,7 +46,7 @@ class PagedScreen(BaseScreen):
 
     def _page_rows(self, width: int) -> list[Row]:
         if self._built is None or self._built[0] != width:
-            page = Page(width, self.settings, self._wrapping, self.pane.search)
+            page = Page(width, self.settings, self._wrapping, self.pane.search, raw=self.raw)
             self.fill(page)
             self._built = width, page.rows
         return self._built[1]
@@ -66,6 +71,30 @@ class PagedScreen(BaseScreen):
         setting = self.pane.current.on_arrival if self.pane.current else None
         if setting and self.settings.get(setting[0]) != setting[1]:
             self.apply(setting)
+
+    @property
+    def rows(self) -> list[Row]:
+        return self._built[1] if self._built else []
+
+    def action_section(self, step: int) -> None:
+        pane = self.pane
+        heads = [index for index, row in enumerate(self.rows) if row.heads]
+        onward = [index for index in heads[::step] if (index - pane.cursor) * step > 0]
+        if onward:
+            pane.scroll_to(y=onward[0], animate=False, immediate=True)
+            pane.go(onward[0])
+
+    def action_fold_all(self) -> None:
+        pane = self.pane
+        section = sum(row.heads for row in self.rows[: pane.cursor + 1])
+        folding = not self.settings.get(ALL_FOLDED)
+        # Folds are the settings that are true or false. The others are choices, which stay.
+        for name in [name for name, value in self.settings.items() if isinstance(value, bool)]:
+            del self.settings[name]
+        self.settings[ALL_FOLDED] = folding
+        self.rebuild()
+        heads = [0, *(index for index, row in enumerate(self.rows) if row.heads)]
+        pane.go(heads[min(section, len(heads) - 1)])
 
     def action_wrap(self) -> None:
         self._wrapping = not self._wrapping

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.page import Page
-from tui_eval.dashboard.tabs import artifact, diff, golden, judges, summary, task, trace
+from tui_eval.dashboard.tabs import artifact, diff, golden, judges, summary, task, timing, trace
 
 
 class Tab(NamedTuple):
@@ -23,16 +23,17 @@ def _has_conversation(case: CaseView) -> bool:
 
 
 _SUMMARY = Tab("Summary", summary.fill)
-_TRACE = Tab("Trace", trace.fill, applies=_has_conversation)
+TRACE = Tab("Trace", trace.fill, applies=_has_conversation)
 TABS = (
     _SUMMARY,
-    _TRACE,
+    TRACE,
     Tab("Task", task.fill, task.claims, task.applies),
     Tab("Artifact", artifact.fill, artifact.claims, artifact.is_whole_case),
     Tab("Golden", golden.fill, golden.claims),
     Tab("Judges", judges.fill, judges.claims),
     Tab("Diff", diff.fill),
     Tab("Artifact", artifact.fill, artifact.claims, artifact.is_part_of_case),
+    Tab("Timing", timing.fill, applies=_has_conversation),
 )
 
 
@@ -45,6 +46,6 @@ def opening_tab(case: CaseView) -> Tab:
     for tab in tabs_of(case):
         if tab.claims(case):
             return tab
-    if _TRACE.applies(case) and trace.shows_a_fault(case):
-        return _TRACE
+    if TRACE.applies(case) and trace.shows_a_fault(case):
+        return TRACE
     return _SUMMARY

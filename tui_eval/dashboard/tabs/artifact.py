@@ -6,8 +6,9 @@ from itertools import islice
 from tui_eval.checks.artifacts import scored_part
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.json_text import brief
 from tui_eval.dashboard.lines import Line, cells, fit, joined, line, width_of
-from tui_eval.dashboard.page import Page, brief
+from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.tabs.common import DIFFERS, nothing_yet
 from tui_eval.model.artifact import ArtifactScore
 from tui_eval.model.record import Json

@@ -2,12 +2,13 @@
 
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.case_view import CaseView
-from tui_eval.dashboard.lines import Span, line
-from tui_eval.dashboard.page import Page
+from tui_eval.dashboard.lines import Span, fit, line
+from tui_eval.dashboard.page import LABEL, Page
 from tui_eval.model.result import Review
 from tui_eval.model.text import counted
 
 DIFFERS: Span = ("!=", "fail bold")
+_SPEAKERS = {None: "User", "reply": "Reply", "simulator": "Simulated"}
 
 
 def exchange(page: Page, case: CaseView, turn: int | None = None) -> None:
@@ -19,8 +20,21 @@ def exchange(page: Page, case: CaseView, turn: int | None = None) -> None:
     number = min(turn or len(case.turns), len(case.turns))
     if len(case.turns) > 1:
         page.labelled("Turn", (f"{number} of {counted(len(case.turns), 'turn')}", "muted"), stop=False)
-    page.said(f"asked {number}", "Asked", case.turns[number - 1].user)
+    asked(page, case, number)
     answer(page, case, number)
+
+
+def asked(page: Page, case: CaseView, number: int) -> None:
+    """What the user said or decided to begin a turn."""
+    turn = case.turns[number - 1]
+    speaker = (_SPEAKERS[turn.said_by], "accent")
+    if turn.decision:
+        waiting = case.turns[number - 2].pending if number > 1 else []
+        names = ", ".join(call.name for call in waiting)
+        decision = line((turn.decision.upper(), "warn bold"), " ", (names, "bold"))
+        page.hanging(fit((speaker[0], "accent bold"), LABEL), decision, id=f"decision {number}")
+    if turn.user or not turn.decision:
+        page.message(f"asked {number}", speaker, turn.user)
 
 
 def answer(page: Page, case: CaseView, number: int, *, start: bool = False) -> None:
@@ -28,7 +42,9 @@ def answer(page: Page, case: CaseView, number: int, *, start: bool = False) -> N
     if text is None:
         page.labelled("Answer", ("none", "muted italic"), start=start)
     else:
-        page.said(f"answer {number}", "Answer", text, "bold", case.excerpts(number), start=start)
+        page.message(
+            f"answer {number}", ("Answer", "text"), text, case.excerpts(number), markdown=True, start=start
+        )
 
 
 def reviews(page: Page, case: CaseView) -> bool:

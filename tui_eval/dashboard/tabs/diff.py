@@ -7,8 +7,9 @@ from itertools import zip_longest
 
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.json_text import brief, pairs
 from tui_eval.dashboard.lines import Line, Piece, Span, cells, fit, joined, line, restyled
-from tui_eval.dashboard.page import LABEL, Page, brief, pairs
+from tui_eval.dashboard.page import LABEL, Page
 from tui_eval.dashboard.tabs.common import DIFFERS, nothing_yet
 from tui_eval.dashboard.tabs.judges import last_words, rounds_of
 from tui_eval.dashboard.tabs.summary import versions
@@ -18,6 +19,7 @@ from tui_eval.model.text import counted, money, one_line
 from tui_eval.model.trace import ToolExecution
 from tui_eval.model.values import same_value
 from tui_eval.presentation.numbers import took
+from tui_eval.presentation.waterfall import seconds_by_step
 from tui_eval.verdict.change import change
 
 # A Chinese character counts as a word.
@@ -25,6 +27,9 @@ _WORD = re.compile(r"[0-9]+(?:[.,][0-9]+)+|[A-Za-z0-9_]+|\s+|.", re.DOTALL)
 _MOST_CHARACTERS = 2_000
 _MOST_CALLS = 200
 _MOST_CHANGES = 8
+_MOST_TIMINGS = 12
+_NOTICEABLE_SECONDS = 0.1
+_NOTICEABLE_RATIO = 1.5
 
 
 def fill(page: Page, case: CaseView) -> None:
@@ -38,6 +43,7 @@ def fill(page: Page, case: CaseView) -> None:
         _overview(page, case, case.before, case.baseline.title)
         _answers(page, case, case.before)
         _calls(page, case, case.before)
+        _timings(page, case, case.before)
         _facts(page, case, case.before)
         _grades(page, case, case.before)
     _past(page, case)
@@ -75,7 +81,7 @@ def _overview(page: Page, now: CaseView, then: CaseView, title: str) -> None:
 
 def _figures(case: CaseView) -> dict[str, str]:
     attempt = case.detail.attempt
-    seconds = attempt.latency if attempt else None
+    seconds = case.agent_seconds
     usage = attempt.usage if attempt else None
     return {
         "Agent time": took(seconds) if seconds else "",
@@ -183,6 +189,30 @@ def _changes(path: str, old: Json, new: Json) -> Iterator[tuple[str, str, str]]:
         yield path, brief(old, 80), brief(new, 80)
 
 
+def _timings(page: Page, now: CaseView, then: CaseView) -> None:
+    old = seconds_by_step(then.waterfall)
+    new = seconds_by_step(now.waterfall)
+    if max([*old.values(), *new.values()], default=0) < _NOTICEABLE_SECONDS:
+        return
+    page.heading("Timings", "totals, with the greatest change first")
+    steps = sorted(old | new, key=lambda step: -abs(new.get(step, 0) - old.get(step, 0)))
+    for step in steps[:_MOST_TIMINGS]:
+        before = took(old[step]) if step in old else ""
+        after = line(took(new[step]) if step in new else "")
+        moved = _slower_or_faster(old[step], new[step]) if step in old and step in new else ()
+        _compare(page, step[1], before, joined([after, moved], "  "), bool(moved))
+    if len(steps) > _MOST_TIMINGS:
+        page.note(f"… and {len(steps) - _MOST_TIMINGS:,} that changed less")
+
+
+def _slower_or_faster(before: float, after: float) -> Line:
+    """Empty for a change that is small enough to be noise."""
+    gap = abs(after - before)
+    if gap < _NOTICEABLE_SECONDS or max(before, after) < _NOTICEABLE_RATIO * min(before, after):
+        return ()
+    return line((f"{took(gap)} slower", "fail") if after > before else (f"{took(gap)} faster", "pass"))
+
+
 def _fact_values(case: CaseView) -> dict[str, list[Json]]:
     values: dict[str, list[Json]] = {}
     for snapshot in case.detail.evidence.snapshots:
@@ -233,4 +263,6 @@ def _past(page: Page, case: CaseView) -> None:
             (run.id, 10), (symbols.clock(run.created_at, "%b %d %H:%M"), 12), (run.version or "", 10)
         )
         reason = row.standing.finding.reason if row.standing else ""
+        if run is case.run:
+            reason = "this run"
         page.add(restyled(start, "muted"), "  ", fit(symbols.badge(row.outcome), 15), reason)

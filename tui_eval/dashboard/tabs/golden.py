@@ -3,8 +3,9 @@
 from collections import deque
 
 from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.json_text import brief, pairs
 from tui_eval.dashboard.lines import Piece, cells, restyled
-from tui_eval.dashboard.page import Page, brief, pairs
+from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.tabs.common import DIFFERS, exchange, nothing_yet
 from tui_eval.model.exchanges import closing_turn
 from tui_eval.model.record import Json

@@ -1,9 +1,10 @@
 """What happened, why, and what to do next."""
 
-from tui_eval.dashboard import symbols
+from tui_eval.dashboard import heading, symbols
 from tui_eval.dashboard.case_view import CaseView, finding_of
+from tui_eval.dashboard.json_text import brief
 from tui_eval.dashboard.lines import Span, cells, fit, joined, line
-from tui_eval.dashboard.page import Page, brief
+from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.panes.cases import fault
 from tui_eval.dashboard.tabs.common import exchange, nothing_yet, reviews
 from tui_eval.model.causes import CAUSES
@@ -12,6 +13,7 @@ from tui_eval.model.text import money, one_line
 from tui_eval.presentation.blame import next_step, step_in_words, would_settle
 from tui_eval.presentation.cases import STAGE_NAMES, trials_in_words
 from tui_eval.presentation.numbers import took
+from tui_eval.presentation.waterfall import slowest_in_words
 
 _STATUSES: dict[str, Span] = {
     "failed": ("✗", "fail bold"),
@@ -25,8 +27,10 @@ _STATUSES: dict[str, Span] = {
 def fill(page: Page, case: CaseView) -> None:
     if nothing_yet(page, case):
         return
-    exchange(page, case)
     _cause(page, case)
+    if page.rows:
+        page.heading("Conversation")
+    exchange(page, case)
     _checks(page, case)
     _attempts(page, case)
     _times(page, case)
@@ -38,9 +42,10 @@ def _cause(page: Page, case: CaseView) -> None:
     attempt = case.detail.attempt
     if found and found.causes:
         page.heading("Root cause", ", ".join(found.causes))
-        labels = "; ".join(CAUSES[code].label for code in found.causes)
-        page.labelled("Cause", (labels, f"{symbols.colour(found.outcome)} bold"))
-        page.said("reason", "Evidence", found.reason)
+        if not heading.says(case, found.reason, page.width):
+            page.said("reason", "Evidence", found.reason)
+        if others := "; ".join(CAUSES[code].label for code in found.causes[1:]):
+            page.labelled("Also", (others, f"{symbols.colour(found.outcome)} bold"))
         sureness = f"{found.confidence} confidence" if found.confidence else "likely"
         page.labelled(
             "Fault",
@@ -73,14 +78,17 @@ def _checks(page: Page, case: CaseView) -> None:
     page.heading("Checks", f"{passed} of {len(checks)} passed" if checks else "none ran")
     size = min(max((len(check.name) for check in checks), default=0), page.width // 3)
     for index, check in enumerate(checks):
-        _check(page, f"check {index}", check, size, several_turns=len(case.turns) > 1)
+        _check(page, case, f"check {index}", check, size)
 
 
-def _check(page: Page, id: str, check: CheckResult, size: int, *, several_turns: bool) -> None:
+def _check(page: Page, case: CaseView, id: str, check: CheckResult, size: int) -> None:
+    several_turns = len(case.turns) > 1
     wrong = check.status in ("failed", "error", "warned")
     turn = fit((f"turn {check.turn}" if check.turn else "", "muted"), 8 if several_turns else 0)
     lead = line(_STATUSES[check.status], " ", fit((check.name, "bold" if wrong else ""), size), "  ", turn)
     detail = f"skipped: {check.detail}" if check.status == "skipped" else check.detail
+    if wrong and case.finding and detail == case.finding.reason:
+        detail = "the root cause, above"
     values = {"expected": check.expected, "actual": check.actual}
     opened = page.settings.get(id, wrong)
     toggle = (id, not opened) if any(value is not None for value in values.values()) else None
@@ -129,8 +137,13 @@ def _times(page: Page, case: CaseView) -> None:
     for event in case.detail.events:
         if isinstance(event, Judgement) and attempt and event.attempt == attempt.number and event.seconds:
             seconds["semantic_judge"] = event.seconds
+    # Reading a recording takes no time, so the agent's stage has the time that was recorded.
+    if (agent := case.agent_seconds) and agent > seconds.get("agent_runtime", 0):
+        seconds["agent_runtime"] = agent
     total = sum(seconds.values())
     page.heading("Time", took(total))
+    if slowest := slowest_in_words(case.waterfall):
+        page.labelled("Slowest", (slowest, "bold"))
     for stage in filter(seconds.__contains__, STAGES):
         bar = symbols.bar([(seconds[stage], "accent")], total, 30)
         page.labelled(STAGE_NAMES[stage], line(fit(took(seconds[stage]), 6, right=True), "  ", bar))

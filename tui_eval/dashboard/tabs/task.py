@@ -3,8 +3,9 @@
 import re
 
 from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.json_text import brief
 from tui_eval.dashboard.lines import Piece, cells, line
-from tui_eval.dashboard.page import Page, brief
+from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.tabs.common import DIFFERS, nothing_yet
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Confirmation, Task

@@ -1,58 +1,57 @@
-"""Each turn, with each call beside its result."""
+"""The whole conversation as a chat: who said what, and each step that the agent took, in order."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 
+from tui_eval.dashboard import heading
 from tui_eval.dashboard.case_view import CaseView
-from tui_eval.dashboard.lines import Span, beside, fit, joined, line
-from tui_eval.dashboard.page import LABEL, Page, brief, pairs
-from tui_eval.dashboard.tabs.common import answer, exchange, nothing_yet
+from tui_eval.dashboard.lines import Line, fit, joined, line
+from tui_eval.dashboard.page import LABEL, Page, arrow
+from tui_eval.dashboard.tabs.call import CallRow
+from tui_eval.dashboard.tabs.common import answer, asked, exchange, nothing_yet
 from tui_eval.model.placement import Step
 from tui_eval.model.result import CheckResult
 from tui_eval.model.text import counted, one_line
-from tui_eval.model.trace import ToolExecution, Turn
+from tui_eval.model.trace import ModelReply, Turn, TurnCall
 from tui_eval.presentation.cases import ending_in_words
 from tui_eval.presentation.numbers import took
-from tui_eval.verdict.steps import located_calls, step_of
 
-_ORPHAN = "RESULT WITHOUT A CALL"
-_NOT_RUN = {
-    "pending": "waits for approval",
-    "denied": "was denied, and did not run",
-    "incomplete": "waits until another call is decided",
-}
+_LONG = 200
+"""In a trace of more steps, narration is folded to a line each."""
+_TAKEN_OVER = {"agent": "Another agent went on from here.", "user": "The user spoke again before an answer."}
 
 
 def shows_a_fault(case: CaseView) -> bool:
     """Whether the trace has a failed check or a broken turn to point at."""
     if not case.turns or case.finding is None or case.finding.outcome == "PASS":
         return False
-    return bool(_wrong_checks(case)) or not all(turn.finished for turn in case.turns)
+    return bool(case.wrong_checks) or not all(turn.finished for turn in case.turns)
 
 
-def _wrong_checks(case: CaseView) -> list[CheckResult]:
-    return [check for check in case.detail.evidence.checks if check.status in ("failed", "error", "warned")]
+def turn_id(turn: int) -> str:
+    return f"turn {turn}"
+
+
+def step_id(turn: int, position: int) -> str:
+    """The id of a step's row. `position` is the step's index in the turn's timeline."""
+    return f"step {turn}.{position}"
 
 
 def fill(page: Page, case: CaseView) -> None:
     if nothing_yet(page, case):
         return
-    trace = case.detail.evidence.trace
+    trace = case.trace
     if trace is None:
         exchange(page, case)
         page.gap()
         page.note("No transcript came back, so there is no trace. The summary says why.")
         return
-    calls = list(located_calls(trace))
-    wrong = [(step_of(check, calls, trace), check) for check in _wrong_checks(case)]
+    first_wrong = case.finding.step if case.finding else None
+    long = sum(len(turn.steps) for turn in trace.turns) > _LONG
+    chat = _Chat(page, case, first_wrong, long)
     for number, turn in enumerate(trace.turns, 1):
-        objections: dict[int | None, list[CheckResult]] = {}
-        for step, check in wrong:
-            if step and step.turn == number:
-                objections.setdefault(step.call, []).append(check)
-        first_row = len(page.rows)
-        _turn(page, case, number, turn, objections)
-        _start_only_at_first_wrong_step(page, case, number, first_row)
-    page.heading("Conversation", trace.conversation_id or "")
+        chat.turn(number, turn)
+    if not page.heading("Conversation", trace.conversation_id or "", id="conversation"):
+        return
     for number, turn in enumerate(trace.turns, 1):
         if turn.trace_id:
             page.labelled(f"Turn {number}", f"trace id {turn.trace_id}")
@@ -61,149 +60,132 @@ def fill(page: Page, case: CaseView) -> None:
             page.labelled(label, one_line(f"tenant {who.tenant_id}, user {who.user_id}"))
 
 
-def _first_wrong_step(case: CaseView) -> Step | None:
-    return case.finding.step if case.finding else None
+@dataclass
+class _Chat:
+    """The writing of one trace, a turn at a time."""
 
+    page: Page
+    case: CaseView
+    first_wrong: Step | None
+    """None for a finding that names no step. The first bad call then stands in for it."""
+    long: bool
+    agents: list[str] = field(default_factory=list)
+    """The agent that has the conversation, and then the sub-agents at work."""
+    handed_off: bool = False
+    saw_bad_call: bool = False
 
-def _start_only_at_first_wrong_step(page: Page, case: CaseView, number: int, first_row: int) -> None:
-    """Takes the cursor's start from the rows of a turn that came before the first wrong step."""
-    step = _first_wrong_step(case)
-    if step and number < step.turn:
-        page.rows[first_row:] = [row._replace(start=False) for row in page.rows[first_row:]]
-
-
-def _turn(
-    page: Page, case: CaseView, number: int, turn: Turn, objections: dict[int | None, list[CheckResult]]
-) -> None:
-    """`objections` holds the failed checks by the index of their call, and the answer's under None."""
-    facts = [
-        counted(len(turn.tool_executions), "call"),
-        f"{turn.usage.total_tokens:,} tokens" if turn.usage else "",
-        took(turn.seconds) if turn.seconds else "",
-    ]
-    page.heading(f"Turn {number}", " · ".join(filter(None, facts)))
-    page.said(f"asked {number}", "Asked", turn.user)
-    calls = list(_calls(turn))
-    step = _first_wrong_step(case)
-    for index, (call, role) in enumerate(calls):
-        _call(
-            page,
-            f"call {number}.{index}",
-            "" if index else "Calls",
-            call,
-            role,
-            objections.get(index, []),
-            few=len(calls) <= 3 and not objections,
-            first_wrong=(step.turn, step.call) == (number, index) if step else None,
+    def turn(self, number: int, turn: Turn) -> None:
+        page = self.page
+        facts = [
+            counted(len(turn.tool_executions), "call"),
+            f"{turn.usage.total_tokens:,} tokens" if turn.usage else "",
+            took(turn.seconds) if turn.seconds else "",
+        ]
+        objections = self.case.objections.get(number, {})
+        note = joined(
+            [("✗", "fail bold") if objections else "", (" · ".join(filter(None, facts)), "muted")], " "
         )
-    if not turn.calls_observed:
-        page.labelled("", ("This target may hide calls, so there may have been others.", "warn"))
-    wrong_answer = step is not None and (step.turn, step.call) == (number, None)
-    answer(page, case, number, start=bool(case.excerpts(number)) or (wrong_answer and None not in objections))
-    if ending := ending_in_words(turn.ending):
-        said = ending + (f": {turn.error}" if turn.error else ".")
-        page.said(f"ending {number}", "", f"! {said}", "error bold", start=True)
-    for index, check in enumerate(objections.get(None, [])):
-        page.said(f"objection {number}.{index}", "", f"✗ {check.detail}", "fail", start=True)
+        if not page.is_section_open(turn_id(number)):
+            note = line(note, "  ", one_line(turn.user))
+        if not page.heading(f"Turn {number}", note, id=turn_id(number)):
+            return
+        asked(page, self.case, number)
+        del self.agents[1:]
+        self.handed_off = True
+        # A call's index is its place among all the turn's calls, which is not their order in time.
+        indexes = {id(each.call): index for index, each in enumerate(turn.every_call())}
+        few = len(indexes) <= 3 and not objections and not self.long
+        for position, step in enumerate(turn.timeline()):
+            if isinstance(step, ModelReply):
+                self._reply(step_id(number, position), step)
+            else:
+                self._call(number, position, indexes[id(step.call)], step, few=few)
+        self._ending(number, turn)
 
+    def _agent(self, name: str | None) -> None:
+        """Says when another agent is at work."""
+        agents = self.agents
+        if name and agents[-1:] != [name]:
+            if self.handed_off:
+                label = "Agent"
+                agents[-1:] = [name]
+            elif name in agents:
+                label = "Back to"
+                del agents[agents.index(name) + 1 :]
+            else:
+                label = "Sub-agent" if agents else "Agent"
+                agents.append(name)
+            names = " › ".join(agents)
+            self.page.later(lambda: line(fit((label, "muted"), LABEL), (names, "accent bold")), stop=False)
+            self.handed_off = False
 
-def _calls(turn: Turn) -> Iterator[tuple[ToolExecution, str]]:
-    yield from ((call, "nested" if call.wrapper_id else "") for call in turn.tool_executions)
-    yield from ((call, "wrapper") for call in turn.wrappers)
-    yield from ((call, "on an abandoned branch") for call in turn.abandoned)
-    yield from ((call, _ORPHAN) for call in turn.orphan_results)
-    yield from ((call, _NOT_RUN[call.status]) for call in turn.not_run)
+    def _reply(self, id: str, reply: ModelReply) -> None:
+        self._agent(reply.agent)
+        self.handed_off = False
+        if reply.thinking:
+            self._folded(f"{id} thinking", "Thinking", reply.thinking, "muted italic")
+        if reply.narration and self.long:
+            self._folded(f"{id} narration", "Says", reply.narration, "text")
+        elif reply.narration:
+            self.page.message(f"{id} narration", ("Says", "muted"), reply.narration, markdown=True)
 
+    def _folded(self, id: str, label: str, text: str, style: str) -> None:
+        page = self.page
+        opened = page.is_open(id, text, unasked=False)
 
-def _faults(call: ToolExecution, role: str) -> list[str]:
-    faults = {
-        "FAILED": call.status == "error",
-        "NO RESULT": call.status == "incomplete" and role != _NOT_RUN["incomplete"],
-        "DUPLICATE RESULT": bool(call.extra_results),
-        _ORPHAN: role == _ORPHAN,
-    }
-    return [name for name, applies in faults.items() if applies]
+        def draw() -> Line:
+            words = (
+                (counted(len(text), "character"), "faint") if opened else (one_line(text, page.width), style)
+            )
+            return line(fit((label, "muted"), LABEL), arrow(opened), words)
 
+        page.later(draw, id=id, on_enter=(id, not opened), value=text)
+        if opened:
+            page.message(f"{id} text", ("", "muted"), text)
 
-def _mark(call: ToolExecution, *, bad: bool) -> Span:
-    if bad:
-        return "✗", "fail bold"
-    if call.status == "success":
-        return "✓", "pass"
-    return "·", "muted"
+    def _call(self, number: int, position: int, index: int, step: TurnCall, *, few: bool) -> None:
+        page = self.page
+        call = step.call
+        self._agent(call.agent)
+        self.handed_off |= call.handoff
+        objections = self.case.objections.get(number, {}).get(index, [])
+        wrong = self.first_wrong
+        first_wrong = wrong is not None and (wrong.turn, wrong.call) == (number, index)
+        row = CallRow(step_id(number, position), call, step.role, objections, first_wrong)
+        start = first_wrong
+        if wrong is None and not self.saw_bad_call:
+            start = self.saw_bad_call = row.bad
+        with page.inside(call.name):
+            opened = row.write(page, unasked=few and not call.handoff, start=start)
+            for at, check in enumerate(objections):
+                self._objection(f"{row.id} objection {at}", " " * (LABEL + 4), check)
+            if opened:
+                if objections:
+                    page.wrong |= {f"{row.id} {place}" for place in self.case.wrong_places(number, index)}
+                row.write_inside(page)
 
+    def _ending(self, number: int, turn: Turn) -> None:
+        page = self.page
+        wrong = self.first_wrong
+        may_start = wrong is None or number >= wrong.turn
+        objections = self.case.objections.get(number, {}).get(None, [])
+        if not turn.calls_observed:
+            page.labelled("", ("This target may hide calls, so there may have been others.", "warn"))
+        if turn.taken_over_by and not turn.answer:
+            page.labelled("", (_TAKEN_OVER[turn.taken_over_by], "muted"))
+        elif turn.answer or not turn.paused:
+            wrong_answer = wrong is not None and (wrong.turn, wrong.call) == (number, None)
+            start = bool(self.case.excerpts(number)) or (wrong_answer and not objections)
+            answer(page, self.case, number, start=start and may_start)
+        if ending := ending_in_words(turn.ending):
+            said = ending + (f": {turn.error}" if turn.error else ".")
+            page.said(f"ending {number}", "", f"! {said}", "error bold", start=may_start)
+        for at, check in enumerate(objections):
+            self._objection(f"objection {number}.{at}", " " * LABEL + "✗ ", check, start=may_start)
 
-def _call(
-    page: Page,
-    id: str,
-    label: str,
-    call: ToolExecution,
-    role: str,
-    objections: list[CheckResult],
-    *,
-    few: bool,
-    first_wrong: bool | None,
-) -> None:
-    """`first_wrong` is None for a finding that names no step. The first bad call then stands in for it."""
-    faults = _faults(call, role)
-    bad = bool(faults or objections or first_wrong)
-    only_warned = bool(objections) and not faults and all(check.status == "warned" for check in objections)
-    mark = ("?", "warn bold") if only_warned else _mark(call, bad=bad)
-    labels = [(f" {fault} ", "fail solid") for fault in faults]
-    if first_wrong:
-        labels.append(("first wrong step", "fail"))
-    title = joined(
-        [mark, (one_line(call.name, 60), "bold"), *labels, (role if role != _ORPHAN else "", "muted")], " "
-    )
-    result = f" → {brief(call.result, page.width)}" if call.result is not None else ""
-    first_bad = bool(first_wrong)
-    if first_wrong is None:
-        first_bad = bad and not any(row.start for row in page.rows)
-    whole = {"name": call.name, "callId": call.call_id, "arguments": call.arguments, "result": call.result}
-    glance = (f"  {pairs(call.arguments, 50) if call.arguments else ''}{result}", "muted")
-    lead = fit((label, "muted"), LABEL)
-    opened = page.fold(id, lead, title, whole, opened=first_bad or few, closed=glance, start=first_bad)
-    for index, check in enumerate(objections):
+    def _objection(self, id: str, lead: str, check: CheckResult, *, start: bool = False) -> None:
         colour = "warn" if check.status == "warned" else "fail"
-        page.text(f"{id} objection {index}", " " * (LABEL + 4), check.detail, colour)
-    if opened:
-        _pair(page, id, call, role)
-
-
-def _pair(page: Page, id: str, call: ToolExecution, role: str) -> None:
-    """Small arguments stand beside the result; large ones, which need folding of their own, above it."""
-    indent = LABEL + 2
-    size = (page.width - LABEL) * 2 // 5
-    sent = Page(size, page.settings, True, page.search)
-    _arguments(sent, id, call, role, 0)
-    if page.narrow or not page.wrapping or any(row.on_enter for row in sent.rows[1:]) or len(sent.rows) > 12:
-        _arguments(page, id, call, role, indent)
-        _results(page, id, call, indent)
-        return
-    got = Page(page.width - indent - size - 3, page.settings, True, page.search)
-    _results(got, id, call, 0)
-    left = [row.line for row in sent.rows]
-    left[0] = tuple((text.replace("▾", " "), style) for text, style in left[0][:1]) + left[0][1:]
-    for index, both in enumerate(
-        beside([left, [row.line for row in got.rows]], [size, got.width], (" │ ", "frame"))
-    ):
-        row = got.rows[index] if index < len(got.rows) else sent.rows[index]._replace(on_enter=None)
-        page.rows.append(row._replace(line=line(" " * indent, both)))
-
-
-def _arguments(page: Page, id: str, call: ToolExecution, role: str, indent: int) -> None:
-    if call.arguments_observed and role != _ORPHAN:
-        page.tree(f"{id} arguments", ("arguments", "muted"), call.arguments, indent)
-    else:
-        page.add(" " * indent, ("  arguments not shown by the target", "muted"))
-
-
-def _results(page: Page, id: str, call: ToolExecution, indent: int) -> None:
-    if call.status == "incomplete":
-        page.add(" " * indent, (f"  no result came for {call.call_id}", "fail"))
-    elif not call.result_observed:
-        page.add(" " * indent, ("  result not shown by the target", "muted"))
-    else:
-        page.tree(f"{id} result", ("result", "muted"), call.result, indent)
-    for index, extra in enumerate(call.extra_results):
-        page.tree(f"{id} extra {index}", ("duplicate result", "fail"), extra, indent)
+        detail = check.detail
+        if heading.says(self.case, detail, self.page.width):
+            detail = f"{check.name}: the root cause, above"
+        self.page.text(id, (lead, colour), detail, colour, start=start)
