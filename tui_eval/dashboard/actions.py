@@ -62,7 +62,7 @@ class Actions:
     def _say(self, text: str, severity: SeverityLevel = "information", seconds: float | None = None) -> None:
         self._app.post_message(Notice(text, severity, seconds))
 
-    async def _with_store(self, work: Callable[[Store], T]) -> T:
+    async def with_store(self, work: Callable[[Store], T]) -> T:
         def run() -> T:
             with self._location.store() as store:
                 return work(store)
@@ -79,7 +79,7 @@ class Actions:
 
         return bool(await self._app.push_screen_wait(Confirm(title, paragraphs, yes)))
 
-    def _launch(self, store: Store, run: Run, batch: int | None) -> None:
+    def launch(self, store: Store, run: Run, batch: int | None) -> None:
         if batch is None or jobs.remain(store, run.key, batch):
             child = Child(store, self._location, run, batch)
             self._children.append(child)
@@ -93,7 +93,7 @@ class Actions:
 
     async def rejudge(self, run: Run, rows: Sequence[CaseRow], started: Callable[[], None]) -> None:
         keys = [row.key for row in rows]
-        plan = await self._with_store(lambda store: amend.plan_rejudge(store, run, keys))
+        plan = await self.with_store(lambda store: amend.plan_rejudge(store, run, keys))
         if not plan.cases:
             self._refuse(rows, "re-judged", amend.rejudge_obstacle(self._store, keys[0]))
             return
@@ -106,19 +106,29 @@ class Actions:
             ]
             if not await self._confirm(f"Re-judge {counted(len(plan.cases), 'case')}?", facts, "Re-judge"):
                 return
-        await self._with_store(
-            lambda store: self._launch(store, run, amend.queue_rejudge(store, run, plan.cases))
+        await self.with_store(
+            lambda store: self.launch(store, run, amend.queue_rejudge(store, run, plan.cases))
         )
         able = set(plan.cases)
-        self._say(f"Re-judging {_named([row for row in rows if row.key in able])}.")
+        self._say(f"Re-judging {named([row for row in rows if row.key in able])}.")
         started()
 
-    async def rerun(self, run: Run, rows: Sequence[CaseRow], started: Callable[[], None]) -> None:
+    async def rerun(
+        self,
+        run: Run,
+        rows: Sequence[CaseRow],
+        started: Callable[[], None],
+        *,
+        note: str = "",
+        agreed: bool = False,
+    ) -> None:
+        """Runs the stored scenarios. A user who has already `agreed` is asked again only about a write."""
+
         def look(store: Store) -> tuple[list[CaseRow], int]:
             free = [row for row in rows if not amend.rerun_obstacle(store, row.key)]
             return free, sum(amend.may_have_written(store, row.key) for row in free)
 
-        able, wrote = await self._with_store(look)
+        able, wrote = await self.with_store(look)
         if not able:
             self._refuse(rows, "run again", amend.rerun_obstacle(self._store, rows[0].key))
             return
@@ -128,15 +138,14 @@ class Actions:
             f"This asks the agent on {run.spec.target} again, as a new attempt. Earlier attempts are kept, "
             "and a FAIL that then passes is flaky and stays FAIL.",
             (warning, "fail bold"),
+            (note, "warn"),
             _left_out(len(rows) - len(able)),
         ]
         await self._refuse_other_commit(run)
-        if await self._confirm(f"Run {_named(able)} again?", facts, "Run again"):
+        if (agreed and not wrote) or await self._confirm(f"Run {named(able)} again?", facts, "Run again"):
             keys = [row.key for row in able]
-            await self._with_store(
-                lambda store: self._launch(store, run, amend.queue_rerun(store, run, keys))
-            )
-            self._say(f"Running {_named(able)} again.")
+            await self.with_store(lambda store: self.launch(store, run, amend.queue_rerun(store, run, keys)))
+            self._say(f"Running {named(able)} again.")
             started()
 
     async def new_run(self, earlier: Run, may_write: bool, started: Callable[[Run], None]) -> None:
@@ -144,23 +153,23 @@ class Actions:
             from tui_eval.operations.again import start_again
 
             work = start_again(self._location, earlier)
-            self._launch(store, work.run, None)
+            self.launch(store, work.run, None)
             return work.run, work.warnings
 
         warning = f"Some of its cases write to {earlier.spec.target}, if that is a sandbox."
         if may_write and not await self._confirm("Start a new run?", [warning], "Start"):
             return
-        run, warnings = await self._with_store(launch)
+        run, warnings = await self.with_store(launch)
         started(run)
         if warnings:
             self._say("; ".join(warnings), "warning")
 
     async def review(self, run: Run, row: CaseRow, form: ReviewForm, recorded: Callable[[], None]) -> None:
-        standing = await self._with_store(lambda store: amend.review(store, run, row, *form))
+        standing = await self.with_store(lambda store: amend.review(store, run, row, *form))
         outcome = standing.finding.outcome if standing else form.verdict
         self._say(f"Review recorded: {row.info.id} is now {outcome}.")
         recorded()
-        await self._with_store(lambda store: announce(self._location, store, run))
+        await self.with_store(lambda store: announce(self._location, store, run))
 
     async def promote(self, run: Run, row: CaseRow) -> None:
         def write(store: Store) -> Path:
@@ -168,20 +177,20 @@ class Actions:
 
             return promote(self._location, store, run, row)
 
-        path = await self._with_store(write)
+        path = await self.with_store(write)
         self._say(f"Wrote the scenario {os.path.relpath(path)}", seconds=10)
 
     async def pause_or_resume(self, run: Run) -> None:
         if run.state in ("running", "paused"):
             command: runners.Command | None = "pause" if run.state == "running" else None
-            await self._with_store(lambda store: runners.tell(store, run.key, command))
+            await self.with_store(lambda store: runners.tell(store, run.key, command))
         elif run.state in ("finished", "stopping"):
             self._say(f"There is nothing to pause or resume: the run is {run.state}.", "warning")
         elif run.spec.max_cost is not None and runs.cost(self._store, run.key).known >= run.spec.max_cost:
             self._say(f"The cost limit is spent. Raise it: tui-eval resume {run.id} --max-cost N", "warning")
         elif await self._confirm("Resume the run?", [_resuming(run)], "Resume"):
             await self._refuse_other_commit(run)
-            await self._with_store(lambda store: self._launch(store, run, None))
+            await self.with_store(lambda store: self.launch(store, run, None))
 
     async def _refuse_other_commit(self, run: Run) -> None:
         def refuse(store: Store) -> None:
@@ -189,7 +198,7 @@ class Actions:
 
             refuse_other_commit(self._location, store, run)
 
-        await self._with_store(refuse)
+        await self.with_store(refuse)
 
     async def cancel(self, run: Run) -> None:
         if not run.live:
@@ -199,7 +208,7 @@ class Actions:
             ["It stops for everyone who is watching. Results are kept, and it can be resumed."],
             "Cancel it",
         ):
-            await self._with_store(lambda store: runners.tell(store, run.key, "cancel"))
+            await self.with_store(lambda store: runners.tell(store, run.key, "cancel"))
 
     async def export(self, run: Run, row: CaseRow | None, typed: str) -> None:
         path = Path(os.path.expanduser(typed)).absolute()  # noqa: PTH111 - Path's own raises for an unknown user
@@ -214,7 +223,7 @@ class Actions:
             else:
                 report.write_report(store, run.key, "json", path)
 
-        await self._with_store(write)
+        await self.with_store(write)
         self._say(f"Wrote {path}", seconds=10)
 
     def _refuse(self, rows: Sequence[CaseRow], done: str, obstacle: str | None) -> None:
@@ -225,7 +234,7 @@ class Actions:
         self._say(f"{start}: {obstacle or 'it was busy a moment ago'}.", "warning")
 
 
-def _named(rows: Sequence[CaseRow]) -> str:
+def named(rows: Sequence[CaseRow]) -> str:
     return one_line(rows[0].info.id, 40) if len(rows) == 1 else counted(len(rows), "case")
 
 

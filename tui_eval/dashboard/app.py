@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import SystemCommand
 from textual.notifications import SeverityLevel
@@ -29,6 +29,9 @@ from tui_eval.operations.work import Child
 from tui_eval.presentation.runs import is_narrower
 from tui_eval.store import runs
 from tui_eval.store.database import Store
+
+if TYPE_CHECKING:
+    from tui_eval.dashboard.editing import Editing
 
 TICK_SECONDS = 0.2
 _LOOK_BACK = 200
@@ -68,6 +71,7 @@ class Dashboard(ThemedApp[None]):
         self._versions = VersionWatch(location)
         self._to_follow: Run | None = None
         self._starting: Worker[None] | None = None
+        self._edit: Worker[None] | None = None
         self._age = banner.age(first)
         self.actions = Actions(self, location, self.store, children)
         self._newest_key = run.key if follow else runs.recent(self.store, 1)[0].key
@@ -225,7 +229,17 @@ class Dashboard(ThemedApp[None]):
         self.actions.start(self.actions.rejudge(request.run, request.rows, request.on_start))
 
     def on_rerun(self, request: messages.Rerun) -> None:
-        self.actions.start(self.actions.rerun(request.run, request.rows, request.on_start))
+        self.actions.start(self._editing(request.run).rerun(request.rows, request.on_start))
+
+    def on_edit_case(self, request: messages.EditCase) -> None:
+        # A second E, typed before the editor is up, must not open it twice.
+        if self._edit is None or self._edit.is_finished:
+            self._edit = self.actions.start(self._editing(request.run).edit(request.row))
+
+    def _editing(self, run: Run) -> "Editing":
+        from tui_eval.dashboard.editing import Editing
+
+        return Editing(self, self.location, self.actions, run)
 
     def on_record_review(self, request: messages.RecordReview) -> None:
         def recorded() -> None:

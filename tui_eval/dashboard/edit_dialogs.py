@@ -55,8 +55,8 @@ class WhichScenario(Dialog[Literal["edited", "stored"]]):
         key("n", "dismiss(None)", "No"),
     ]
 
-    def __init__(self, row: CaseRow, paragraphs: Iterable[Piece]) -> None:
-        super().__init__(f"The scenario of {row.info.id} has changed")
+    def __init__(self, named: str, paragraphs: Iterable[Piece]) -> None:
+        super().__init__(f"The scenario of {named} has changed")
         self._paragraphs = paragraphs
 
     def contents(self) -> ComposeResult:

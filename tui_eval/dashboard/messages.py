@@ -86,6 +86,14 @@ class RecordReview(Message):
 
 
 @dataclass
+class EditCase(Message):
+    """A request to open a case in the user's editor, and then to recheck it."""
+
+    run: Run
+    row: CaseRow
+
+
+@dataclass
 class Promote(Message):
     """A request to write a case as a regression scenario."""
 

@@ -1,5 +1,7 @@
 """Starts a new run like an earlier one."""
 
+import glob
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tui_eval.model.artifact import NO_TARGET
@@ -12,8 +14,8 @@ from tui_eval.operations.selection import Selection
 from tui_eval.operations.work import Work
 
 
-def start_again(location: Location, earlier: Run) -> Work:
-    """The new run has the earlier one's target, filters and limits, and today's files."""
+def start_again(location: Location, earlier: Run, only: Sequence[str] = ()) -> Work:
+    """The new run has the earlier one's target, filters and limits, and today's files. `only` has case ids."""
     spec = earlier.spec
     if spec.origin.takes_submissions or isinstance(spec.origin, ShardOrigin):
         what = f"Run {earlier.id} is a queue or a shard, so it cannot be started again from here."
@@ -25,6 +27,8 @@ def start_again(location: Location, earlier: Run) -> Work:
         paths=[root / path for path in spec.paths],
         target=spec.target if names_one_target else None,
     )
+    if only:
+        selection = replace(selection, cases=list(map(glob.escape, only)), tags=(), layers=())
     request = RunRequest(
         selection=selection,
         concurrency=spec.concurrency,

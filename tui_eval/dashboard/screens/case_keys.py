@@ -21,6 +21,7 @@ class CaseKeysScreen(BaseScreen):
         key("r", "rejudge", "Re-judge", "Judge the case, or the marked ones, again; the agent is not asked"),
         key("R", "rerun", "Run again", "Run the case, or the marked ones, again, after asking"),
         key("v", "review", "Review", "Review the case, or each marked one, and go to the next that needs it"),
+        key("E", "edit", "Edit", "Open the case in your editor, then recheck it against its stored trace"),
         key("P", "promote", "Promote", "Write the case as a regression scenario"),
     ]
 
@@ -67,6 +68,10 @@ class CaseKeysScreen(BaseScreen):
         if self.position is None:
             self.say("No case is selected.", "warning")
         return self.position
+
+    def action_edit(self) -> None:
+        if (position := self._selected()) is not None:
+            self.post_message(messages.EditCase(self.view.run, self.view.rows[position]))
 
     def action_promote(self) -> None:
         if (position := self._selected()) is not None:
