@@ -28,3 +28,14 @@ def test_a_case_with_another_owner_is_the_same_case(project, gateway, server):
     assert second["cases"][0]["owner"] == "team-b"
     assert second["verdict"] == "HOLD"  # Its failure on this build still stands.
     assert second["manifest"] == first["manifest"]
+
+
+def test_the_webhook_is_told_what_to_do_and_who_to_call(project, gateway, server):
+    server.routes["/hook"] = {}
+    project.config["webhook"] = {"url": f"{server.url}/hook"}
+    project.run(OWNED)
+    body = server.to("/hook")[-1].body
+    assert (body["owner"], body["runbook"]) == ("team-a", "wiki/agent")
+    assert body["text"].endswith(
+        "Do not ship: answer has the wrong wording; owner team-a; runbook wiki/agent"
+    )
