@@ -131,6 +131,14 @@ def test_a_filtered_run_does_not_replace_a_full_one(dashboard, project, gateway)
     watching.shows(f"run {full}", "2 of 2 cases passed")
 
 
+def test_a_monitors_round_does_not_replace_a_run(dashboard, project, gateway):
+    first = project.run(GOOD, BAD).report["runId"]
+    watching = dashboard().shows("✗ BLOCK")
+    project.cases(GOOD, GOOD)
+    project.cli("monitor", "--for", "0.01s")
+    watching.press("L").shows("This is the latest run.", "✗ BLOCK", f"run {first}")
+
+
 def test_a_change_of_verdict_rings_once_and_sets_the_title(project, gateway):
     project.run(GOOD)
     with Terminal(project.root, "watch") as terminal:

@@ -48,7 +48,7 @@ def _freeze_what_is_in_use() -> None:
 def _last_full_run(store: Store, latest: Run) -> Run:
     """The newest run that tested all that the latest did and that no filter narrowed, or else the latest."""
     full = latest
-    for run in runs.recent(store, _LOOK_BACK):
+    for run in runs.latest(store, _LOOK_BACK):
         if is_narrower(full, run) and latest.spec.targets.items() <= run.spec.targets.items():
             full = run
     return full
@@ -165,12 +165,17 @@ class Dashboard(ThemedApp[None]):
         newest = runs.recent(self.store, 1)[0]
         if newest.key <= self._newest_key:
             return False
-        for run in reversed(runs.recent(self.store, _LOOK_BACK)):
-            if run.key > self._newest_key and not is_narrower(run, self._to_follow or self.view.run):
-                self._to_follow = run
+        newer = [
+            run
+            for run in reversed(runs.recent(self.store, _LOOK_BACK))
+            if run.key > self._newest_key and run.spec.origin.can_be_latest
+        ]
         self._newest_key = newest.key
-        self.session.newer_run = newest
-        return True
+        for run in newer:
+            if not is_narrower(run, self._to_follow or self.view.run):
+                self._to_follow = run
+            self.session.newer_run = run
+        return bool(newer)
 
     def _free_to_follow(self) -> bool:
         return self.screen is self.run_screen and not self.run_screen.busy and not self.working
@@ -270,7 +275,7 @@ class Dashboard(ThemedApp[None]):
         self._starting = self.actions.start(self.actions.new_run(view.run, may_write, show))
 
     def action_latest(self) -> None:
-        latest = runs.recent(self.store, 1)[0]
+        latest = next(iter(runs.latest(self.store)), self.view.run)
         if latest.key == self.view.run.key:
             self.say("This is the latest run.")
         else:
