@@ -65,7 +65,8 @@ def _cause(page: Page, case: CaseView) -> None:
         )
     if attempt and attempt.held_back:
         page.labelled(
-            "Write", ("Held back, because the target is no sandbox. Later turns did not run.", "warn")
+            "Write",
+            ("Held back: no sandbox, or a monitor without --writes. Later turns did not run.", "warn"),
         )
     elif attempt and attempt.wrote:
         page.labelled("Write", "A write was, or may have been, sent.")
