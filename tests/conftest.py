@@ -22,7 +22,7 @@ def server():
 @pytest.fixture
 def project(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in (*COMMIT_VARIABLES, "TUI_EVAL_COMMIT"):
+    for name in (*COMMIT_VARIABLES, "TUI_EVAL_COMMIT", "GITHUB_ACTIONS", "GITHUB_WORKSPACE"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("tui_eval.judging.delivery.FIRST_BACKOFF", 0.001)
     monkeypatch.setattr("tui_eval.rate_limit.FIRST_BACKOFF", 0.001)

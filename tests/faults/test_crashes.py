@@ -19,8 +19,12 @@ COST_OF_A_CALL = (5 * 1000 + 5 * 100 + 20 * 2000) / 1e6
 
 def suite(size):
     """Of every ten, one fails a check and one writes. A failure is printed, so it can be held against the store."""
-    kinds = {3: {"expects": {"tools": ["missing"]}}, 7: {"expects": {"tools": ["confirm_it"]}}}
-    return [{"query": f"q{n}", "judge": {}, **kinds.get(n % 10, {})} for n in range(1, size + 1)]
+
+    def expects(n):
+        tools = {3: f"missing_{n}", 7: "confirm_it"}
+        return {"expects": {"tools": [tools[n % 10]]}} if n % 10 in tools else {}
+
+    return [{"query": f"q{n}", "judge": {}, **expects(n)} for n in range(1, size + 1)]
 
 
 def asked(server):

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO, cast
 
+from tui_eval.cli import github_actions
+
 
 class _Forgiving:
     """An output stream that drops its text once nobody can read it."""
@@ -58,8 +60,28 @@ def flush_streams() -> None:
 @contextmanager
 def lending_streams() -> Iterator[None]:
     """While workspace code runs, printing cannot fail it, and streams that it replaces are put back after."""
-    with redirect_stdout(_forgiving(sys.stdout)), redirect_stderr(_forgiving(sys.stderr)):
+    with (
+        _without_workflow_commands(),
+        redirect_stdout(_forgiving(sys.stdout)),
+        redirect_stderr(_forgiving(sys.stderr)),
+    ):
         yield
+
+
+@contextmanager
+def _without_workflow_commands() -> Iterator[None]:
+    """A Python agent, or a program that it starts, may print whatever its model wrote."""
+    if not github_actions.is_running():
+        yield
+        return
+    token = os.urandom(16).hex()
+    tell_github(f"::stop-commands::{token}")
+    try:
+        yield
+    finally:
+        flush_streams()
+        # The agent may have left a line open.
+        tell_github(f"\n::{token}::")
 
 
 def on_terminal() -> bool:
@@ -68,4 +90,9 @@ def on_terminal() -> bool:
 
 def say(line: str = "", *, error: bool = False) -> None:
     """Print a line. A reader that has gone away must not end the run."""
-    print(line, file=_forgiving(sys.stderr if error else sys.stdout), flush=True)
+    print(github_actions.defused(line), file=_forgiving(sys.stderr if error else sys.stdout), flush=True)
+
+
+def tell_github(command: str) -> None:
+    """Print a workflow command, which `say` would defuse."""
+    print(command, file=_forgiving(sys.stdout), flush=True)

@@ -2,50 +2,58 @@
 
 import sys
 import time
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui_eval.cli.console import lending_streams, on_terminal, say
+from tui_eval.cli import github_actions
+from tui_eval.cli.console import lending_streams, on_terminal, say, tell_github
 from tui_eval.cli.exit_codes import INTERRUPTED
-from tui_eval.model.result import Standing
+from tui_eval.cli.next_command import next_command
+from tui_eval.model.result import CaseInfo, Standing
 from tui_eval.model.run import EXIT_CODES, Run
 from tui_eval.model.text import one_line
 from tui_eval.operations.location import Location
 from tui_eval.operations.report import write_report
-from tui_eval.presentation.baseline import baseline_outcomes
-from tui_eval.reports import plain
-from tui_eval.store import runs
+from tui_eval.reports import plain, problem_lines
+from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
-from tui_eval.verdict.change import change_since
 
 if TYPE_CHECKING:
     from tui_eval.operations.work import Child, Work
 
 _STOPPING = "Stopping once the requests in flight have finished. Ctrl-C abandons them."
-_PROGRESS_EVERY = 30
 
 
 class _ProgressPrinter:
-    """A listener that prints each problem as it becomes known, and a sign of life in between."""
+    """A listener that prints each new problem as it becomes known, and a sign of life in between."""
 
-    def __init__(self, store: Store, run: Run) -> None:
-        self._before = baseline_outcomes(store, run)
-        self._done = 0
+    def __init__(self, location: Location, store: Store, run: Run) -> None:
+        self._lines = problem_lines.ProblemLines(store, run, location.config.parent)
         self._stream = sys.stdout  # A Python agent may redirect `sys.stdout` while it works.
-        self._spoke_at = time.monotonic()
+        self._known: dict[str, CaseInfo] = {}
+        for row in cases.rows(store, run.key):
+            self._known[row.info.id] = row.info
+            if row.standing:
+                self._lines.count_as_done(row.info.id)
 
     def __call__(self, case_id: str, standing: Standing) -> None:
-        self._done += 1
-        line = plain.result_line(
-            case_id, standing, change_since(self._before, case_id, standing.finding.outcome)
-        )
-        if line or time.monotonic() - self._spoke_at > _PROGRESS_EVERY:
-            print(line or f"... {self._done:,} done", file=self._stream, flush=True)
-            self._spoke_at = time.monotonic()
+        # A queue's jobs may have been added since the work began.
+        info = self._known.get(case_id) or CaseInfo(id=case_id)
+        self._print(self._lines.add(info, standing))
+        self._print(self._lines.progress())
+
+    def finish(self) -> None:
+        self._print(self._lines.gathered())
+
+    def _print(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            print(github_actions.defused(line), file=self._stream, flush=True)
 
 
-def carry_out(work: "Work", *, no_tui: bool, json_file: Path | None) -> int:
-    """Returns the exit code."""
+def carry_out(work: "Work", *, no_tui: bool, json_file: Path | None, temporary: bool = False) -> int:
+    """Returns the exit code. No next command is suggested for a workspace that is `temporary`."""
     began = time.time()
     json_file = json_file.absolute() if json_file else None  # A Python agent may change the current folder.
     for warning in work.warnings:
@@ -55,26 +63,48 @@ def carry_out(work: "Work", *, no_tui: bool, json_file: Path | None) -> int:
             interrupted = show_dashboard(
                 work.location, store, work.run, [work.start_child(store)], follow=False
             )
-            list_problems(store, work.run)
+            list_problems(work.location, store, work.run)
         else:
             say(plain.opening(store, work.run))
             if not work.batch:
-                list_problems(store, work.run)
+                list_problems(work.location, store, work.run)
             interrupted = work_in_lines(work, store)
-        code = conclude(store, work.run, json_file, began)
+        code = conclude(work.location, store, work.run, json_file, began, temporary=temporary)
         return INTERRUPTED if interrupted and runs.get(store, work.run.key).state != "finished" else code
 
 
 def work_in_lines(work: "Work", store: Store) -> bool:
     """Returns whether it was interrupted."""
     with lending_streams():
-        return work.do_here(store, _ProgressPrinter(store, work.run), lambda: say(_STOPPING, error=True))
+        printer = _ProgressPrinter(work.location, store, work.run)
+        try:
+            return work.do_here(store, printer, lambda: say(_STOPPING, error=True))
+        finally:
+            printer.finish()
 
 
-def conclude(store: Store, run: Run, json_file: Path | None = None, began: float | None = None) -> int:
+def annotate(location: Location, store: Store, run: Run) -> None:
+    if github_actions.is_running():
+        from tui_eval.reports.annotations import annotations
+
+        for command in annotations(store, run, location.config.parent):
+            tell_github(command)
+
+
+def conclude(
+    location: Location,
+    store: Store,
+    run: Run,
+    json_file: Path | None = None,
+    began: float | None = None,
+    *,
+    temporary: bool = False,
+) -> int:
     with store.reading():
         run = runs.get(store, run.key)
-        for line in plain.closing(store, run, began):
+        annotate(location, store, run)
+        suggest = None if temporary else partial(next_command, location, run)
+        for line in plain.closing(store, run, began, suggest):
             say(line)
         if json_file:
             write_report(store, run.key, "json", json_file)
@@ -88,13 +118,16 @@ def watch_run(location: Location, reference: str) -> None:
             show_dashboard(location, store, run, [], follow=reference == "latest")
             return
         say(plain.opening(store, run))
-        for line in plain.follow(store, run, lambda: runs.get(store, run.key).live, time.sleep):
+        workspace = location.config.parent
+        for line in problem_lines.follow(
+            store, run, workspace, lambda: runs.get(store, run.key).live, time.sleep
+        ):
             say(line)
-        conclude(store, run)
+        conclude(location, store, run)
 
 
-def list_problems(store: Store, run: Run) -> None:
-    for line in plain.follow(store, run, lambda: False, time.sleep):
+def list_problems(location: Location, store: Store, run: Run) -> None:
+    for line in problem_lines.worst_first(store, run, location.config.parent):
         say(line)
 
 

@@ -47,12 +47,14 @@ def release(
     """Take a build from local checks to accepted."""
     from contextlib import nullcontext
 
+    from tui_eval.cli.presenting import annotate
     from tui_eval.model.run import EXIT_CODES
     from tui_eval.model.text import one_line
     from tui_eval.operations.release.pipeline import ReleaseRunner, take_up
     from tui_eval.operations.release.plan import read_plan
     from tui_eval.operations.report import prepare_output, write_json, write_text
     from tui_eval.reports import release as report
+    from tui_eval.store import runs
     from tui_eval.store.releases import one_at_a_time
 
     location = where.locate()
@@ -72,6 +74,9 @@ def release(
         pipeline = ReleaseRunner(plan, begun, (lambda line: None) if shown else say, await_review=shown)
         _see_through(pipeline, location, shown)
         ended = pipeline.release
+        for step in ended.steps:
+            if run := runs.by_id(store, step.run_id):
+                annotate(location, store, run)
         say("\n".join(["", *report.lines(ended)]))
         if json_file:
             write_json(report.as_json(store, ended), json_file)

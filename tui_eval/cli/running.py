@@ -185,7 +185,7 @@ def rejudge(
         )
         if not plan.cases:
             say("Nothing to judge again: only an answer that passed its checks has a package for the judges.")
-            raise typer.Exit(conclude(store, chosen, output.json_file))
+            raise typer.Exit(conclude(location, store, chosen, output.json_file))
         work = operation.rejudge(location, store, chosen, plan.cases)
     estimate = f", about {money(plan.cost)}" if plan.cost else ""
     say(f"Judging {counted(len(plan.cases), 'case')} again{estimate}.")
@@ -253,4 +253,4 @@ def review(
         )
         announce(location, store, chosen)
         say(f"Recorded: {row.outcome} is now {verdict.upper()}.")
-        raise typer.Exit(conclude(store, chosen, json_file))
+        raise typer.Exit(conclude(location, store, chosen, json_file))

@@ -56,10 +56,10 @@ def merge(
     with location.store() as store:
         for run in merged:
             say(opening(store, run))
-            list_problems(store, run)
+            list_problems(location, store, run)
             if isinstance(run.spec.origin, MergeOrigin):
                 announce(location, store, run)
-            ended.append((conclude(store, run), run))
+            ended.append((conclude(location, store, run), run))
         code, worst = max(reversed(ended), key=lambda each: (each[0] == 1, each[0]))
         if json_file:
             write_report(store, worst.key, "json", json_file)

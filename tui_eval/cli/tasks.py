@@ -54,7 +54,7 @@ def agent_eval(
     tokens = {"create": create_token_file, "run": run_token_file, "read": read_token_file}
     with task_workspace(base_url, tokens, timeout, db) as location:
         work = start(location, RunRequest(Selection([dataset]), concurrency=concurrency, repeat=repeat))
-        code = carry_out(work, no_tui=True, json_file=as_json)
+        code = carry_out(work, no_tui=True, json_file=as_json, temporary=True)
         with location.store() as store:
             write_report(store, work.run.key, "markdown", as_markdown)
     say(f"Wrote {as_json} and {as_markdown}.", error=True)

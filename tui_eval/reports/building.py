@@ -127,9 +127,18 @@ def reports_of(
     store: Store, run: Run, chosen: Iterable[tuple[CaseRow, Change | None]]
 ) -> Iterator[tuple[CaseRow, CaseReport]]:
     """Each of these rows with its report, whose evidence is read only when it is reached."""
+    for detail, report in details_of(store, run, chosen):
+        yield detail.row, report
+
+
+def details_of(
+    store: Store, run: Run, chosen: Iterable[tuple[CaseRow, Change | None]]
+) -> Iterator[tuple[CaseDetail, CaseReport]]:
+    """All that is stored about each of these rows, with its report."""
     subject = runs.setup(store, run.key).subject
     for row, changed in chosen:
-        yield row, _case(cases.detail(store, row.key), run, subject, changed)
+        detail = cases.detail(store, row.key)
+        yield detail, _case(detail, run, subject, changed)
 
 
 def timestamp(seconds: float) -> str:

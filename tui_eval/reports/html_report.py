@@ -14,14 +14,15 @@ from markupsafe import Markup
 from tui_eval.model.artifact import DIAGNOSIS
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.record import Json, fingerprint
+from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run
 from tui_eval.model.simulation import AUDIT
 from tui_eval.model.text import counted, money, one_line, printable
 from tui_eval.presentation.baseline import baseline_name
+from tui_eval.presentation.blame import blame_in_words, next_step
 from tui_eval.presentation.cases import (
     MARKS,
     STAGE_NAMES,
-    causes_in_order,
     ending_in_words,
     has_trace,
     remarks,
@@ -30,7 +31,9 @@ from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, rule
 from tui_eval.presentation.headline import read_headline
 from tui_eval.presentation.numbers import took
 from tui_eval.presentation.runs import scoped_verdict
-from tui_eval.reports.building import is_problem, ranked_rows, reports_of, run_report
+from tui_eval.presentation.waterfall import slowest_in_words, waterfall
+from tui_eval.reports.answer_changes import answer_changes
+from tui_eval.reports.building import details_of, is_problem, ranked_rows, run_report
 from tui_eval.reports.comparing import DELTA_HEADER, delta_row
 from tui_eval.reports.model import JudgeReport
 from tui_eval.store import runs
@@ -55,15 +58,29 @@ def render(store: Store, run: Run) -> Iterator[str]:
     style = files("tui_eval.reports").joinpath("templates/report.css").read_text(encoding="utf-8")
     templates = _templates()
     one_case = templates.get_template("case.html")
+    baseline = runs.by_id(store, run.spec.baseline)
     unopened = {row.info.id: row for row in rows}
 
     def opened() -> Iterator[Markup]:
         room = ROOM
         # A pass whose write was held back goes before the unfinished cases and the other passes.
         problems_first = sorted(ranked, key=lambda each: not is_problem(each[0]))
-        for row, case in reports_of(store, run, problems_first[:MOST_OPENED]):
+        for detail, case in details_of(store, run, problems_first[:MOST_OPENED]):
+            row = detail.row
             del unopened[row.info.id]
-            page = Markup(one_case.render(case=case, row=row))
+            answers = None
+            if baseline and (row.outcome != "PASS" or case.change == "fixed"):
+                answers = answer_changes(store, baseline, detail)
+            page = Markup(
+                one_case.render(
+                    case=case,
+                    row=row,
+                    trace=detail.evidence.trace,
+                    answers=answers,
+                    run=run,
+                    baseline=baseline,
+                )
+            )
             yield page
             room -= len(page)
             if room < 0:
@@ -75,13 +92,14 @@ def render(store: Store, run: Run) -> Iterator[str]:
         verdict=scoped_verdict(run, report.verdict),
         headline=read_headline(store, run),
         baseline=baseline_name(store, run) or report.baseline,
+        baseline_version=baseline.version if baseline else None,
         cost=str(runs.cost(store, run.key)),
         style=Markup(style),
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         changes=changes,
         changed=Counter(changes.values()),
         blames=Counter(found.blame for found in findings if found.blame).most_common(),
-        causes=causes_in_order(Counter(found.causes[0] for found in findings if found.causes)),
+        causes=_cases_by_advice(rows),
         problems=list(filter(is_problem, rows))[:_MOST_PROBLEMS],
         problem_count=len(findings),
         most_problems=_MOST_PROBLEMS,
@@ -91,6 +109,17 @@ def render(store: Store, run: Run) -> Iterator[str]:
         unopened=unopened,
         most_listed=MOST_LISTED,
     )
+
+
+def _cases_by_advice(rows: Sequence[CaseRow]) -> dict[tuple[str, str], list[str]]:
+    """The ids of the cases for each root cause and next step, in the order of the rows."""
+    advised: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        found = row.standing.finding if row.standing else None
+        if found and found.outcome != "PASS":
+            code = found.causes[0]
+            advised.setdefault((code, next_step(code, found)), []).append(row.info.id)
+    return advised
 
 
 def _templates() -> Environment:
@@ -107,6 +136,7 @@ def _templates() -> Environment:
         each.__name__: each
         for each in (*wording, anchor, fields_of, has_trace, grades_differ, rounds, rule_title)
     }
+    templates.filters |= {each.__name__: each for each in (blame_in_words, slowest_in_words, waterfall)}
     templates.globals |= {
         "CAUSES": CAUSES,
         "DELTA_HEADER": DELTA_HEADER,

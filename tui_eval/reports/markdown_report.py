@@ -7,6 +7,7 @@ from tui_eval.model.causes import CAUSES
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.baseline import baseline_name
+from tui_eval.presentation.blame import blame_in_words
 from tui_eval.presentation.cases import causes_in_order, remarks
 from tui_eval.presentation.contacts import contact_for, contact_in_words
 from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, rule_title, worst_groups
@@ -96,7 +97,8 @@ def _problems(store: Store, run: Run, report: RunReport) -> Iterator[str]:
         outcome = ", ".join([str(case.outcome), *remarks(row.standing)])
         causes = ", ".join(cause.code for cause in case.root_causes)
         why = "; ".join(dict.fromkeys([case.reason or "", *wrong, *contact_in_words(contact_for(run, row))]))
-        rows.append([case.case_id, outcome, case.change, case.blame, causes, why])
+        blame = blame_in_words(row.standing.finding) if row.standing else None
+        rows.append([case.case_id, outcome, case.change, blame, causes, why])
     yield from table(["Case", "Outcome", "Against baseline", "Blame", "Root cause", "Why"], rows)
     if (hidden := sum(report.counts.values()) - report.counts["PASS"] - len(rows)) > 0:
         yield f"\nAnd {counted(hidden, 'more case')}.\n"

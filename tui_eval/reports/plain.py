@@ -1,24 +1,26 @@
 """Plain lines for CI logs and pipes."""
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from tui_eval.model.causes import CAUSES
-from tui_eval.model.result import OUTCOMES, Finding, Outcome, Standing
-from tui_eval.model.run import Run, Summary
+from tui_eval.model.result import OUTCOMES, CaseRow, Outcome, Standing
+from tui_eval.model.run import Run, Summary, Verdict
 from tui_eval.model.text import counted, one_line
-from tui_eval.presentation.baseline import baseline_name, baseline_outcomes
+from tui_eval.presentation.baseline import baseline_name
 from tui_eval.presentation.blame import blame_in_words, next_step, step_in_words, would_settle
-from tui_eval.presentation.cases import causes_in_order, remarks
+from tui_eval.presentation.cases import remarks, severity
+from tui_eval.presentation.contacts import contact_for, contact_in_words
 from tui_eval.presentation.headline import Headline, read_headline
 from tui_eval.presentation.numbers import took
 from tui_eval.presentation.runs import counts_in_words, scoped_verdict, skipped_in_words, verdict_so_far
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
-from tui_eval.verdict.change import Change, change_since
+from tui_eval.verdict.change import Change
 
-_ASCII_MARKS: dict[Outcome, str] = {"PASS": "+", "FAIL": "x", "WARN": "?", "ERROR": "!", "JUDGE_ERROR": "~"}
+ASCII_MARKS: dict[Outcome, str] = {"PASS": "+", "FAIL": "x", "WARN": "?", "ERROR": "!", "JUDGE_ERROR": "~"}
+_MOST_NAMED = 3
 
 
 def opening(store: Store, run: Run) -> str:
@@ -40,54 +42,59 @@ def result_line(case_id: str, standing: Standing, changed: Change | None) -> str
     found = standing.finding
     if found.outcome == "PASS" and not (standing.held_back or standing.trials):
         return None
-    notes = [f"blame: {blame_in_words(found)}"] if found.blame else []
-    if changed in ("regressed", "still failing"):
-        notes.append(changed)
-    notes += remarks(standing)
-    line = f"{_ASCII_MARKS[found.outcome]} {found.outcome:<5} {one_line(case_id)} [{', '.join(notes)}]"
+    mark = f"{ASCII_MARKS[found.outcome]} {found.outcome:<5}"
+    line = f"{mark} {one_line(case_id)} [{result_notes(standing, changed)}]"
     where = f" (at {step_in_words(found.step)})" if found.step else ""
     return f"{line} {one_line(found.reason, 500)}{where}".rstrip()
 
 
-def follow(
-    store: Store, run: Run, going: Callable[[], bool], pause: Callable[[float], None]
+def result_notes(standing: Standing, changed: Change | None) -> str:
+    found = standing.finding
+    notes = [f"blame: {blame_in_words(found)}"] if found.blame else []
+    if changed in ("regressed", "still failing"):
+        notes.append(changed)
+    return ", ".join([*notes, *remarks(standing)])
+
+
+def _advice(run: Run, rows: Sequence[CaseRow]) -> Iterator[str]:
+    """Each piece of advice once, after the cases that it is for. The worst come first."""
+    problems = [(row, row.standing.finding) for row in rows if row.standing and row.standing.finding.causes]
+    problems.sort(key=lambda each: severity(run, each[0], None))
+    advised = defaultdict[str, list[str]](list)
+    for row, found in problems:
+        code = found.causes[0]
+        contact = ", ".join(contact_in_words(contact_for(run, row)))
+        ask = f" ({one_line(contact, 500)})" if contact else ""
+        advised[f"{CAUSES[code].label} ({code}). {next_step(code, found)}{ask}"].append(row.info.id)
+    for row, found in problems:
+        if settling := would_settle(found):
+            advised[f"The blame is unsure. {settling}"].append(row.info.id)
+    for advice, case_ids in advised.items():
+        named = ", ".join(map(one_line, case_ids[:_MOST_NAMED]))
+        others = f" and {len(case_ids) - _MOST_NAMED:,} more" if len(case_ids) > _MOST_NAMED else ""
+        yield f"- {named}{others}: {advice}"
+
+
+def _version_line(store: Store, run: Run) -> str:
+    version = f"Agent version {run.version}" if run.version else "Agent version unknown"
+    baseline = runs.by_id(store, run.spec.baseline)
+    if baseline and baseline.version:
+        version += f", baseline {baseline.version}"
+    return one_line(version, 400)
+
+
+def closing(
+    store: Store,
+    run: Run,
+    began: float | None = None,
+    next_command: Callable[[Verdict, Sequence[CaseRow]], str] | None = None,
 ) -> Iterator[str]:
-    """Each problem of a run that another process works on, as it becomes known."""
-    before = baseline_outcomes(store, run)
-    shown = dict[int, Standing]()
-    revision = 0
-    while True:
-        more = going()
-        revision, rows = cases.changed_rows(store, run.key, revision)
-        for row in rows:
-            if row.standing and shown.get(row.key) != row.standing:
-                shown[row.key] = row.standing
-                if line := result_line(
-                    row.info.id, row.standing, change_since(before, row.info.id, row.outcome)
-                ):
-                    yield line
-        if not more:
-            return
-        pause(0.1)
-
-
-def _advice(findings: Sequence[Finding]) -> Iterator[str]:
-    for code, _ in causes_in_order(Counter(found.causes[0] for found in findings)):
-        steps = Counter(next_step(code, found) for found in findings if found.causes[0] == code)
-        for advice, count in steps.items():
-            yield f"{counted(count, 'case')}: {CAUSES[code].label} ({code}). {advice}"
-    for advice, count in Counter(filter(None, map(would_settle, findings))).items():
-        yield f"The blame is unsure in {counted(count, 'case')}. {advice}"
-
-
-def closing(store: Store, run: Run, began: float | None = None) -> Iterator[str]:
-    """With how long the work took, if the caller began it."""
+    """With how long the work took, if the caller began it. The verdict is always the last line."""
     rows = cases.rows(store, run.key)
     summary = runs.summarise(run, rows)
-    findings = [row.standing.finding for row in rows if row.standing and row.standing.finding.causes]
-    if findings:
+    if advice := list(_advice(run, rows)):
         yield ""
-    yield from _advice(findings)
+        yield from advice
     held_back = sum(bool(row.standing and row.standing.held_back) for row in rows)
     totals = [counts_in_words(summary)]
     if held_back:
@@ -105,9 +112,11 @@ def closing(store: Store, run: Run, began: float | None = None) -> Iterator[str]
     yield from (one_line(rule.detail, 500) for rule in summary.rules if rule.name in ("allowed", "waiver"))
     if run.state in ("stopped", "died"):
         why = one_line(run.stop_reason or "its runner died", 500)
-        yield f"Stopped: {why}. To finish: tui-eval resume {run.id}"
+        yield f"Stopped: {why}."
     if summary.verdict != "SHIP":
         yield from _headline_lines(read_headline(store, run))
+    then = f". Next: {next_command(summary.verdict, rows)}" if next_command else ""
+    yield _version_line(store, run) + then
     yield verdict_line(run, summary)
 
 

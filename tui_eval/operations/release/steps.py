@@ -20,7 +20,7 @@ from tui_eval.operations import amend
 from tui_eval.operations.release.plan import ReleasePlan
 from tui_eval.operations.run import plan, start
 from tui_eval.operations.work import Child
-from tui_eval.reports import plain
+from tui_eval.reports import plain, problem_lines
 from tui_eval.store import cases, jobs, runs
 from tui_eval.store.database import Store
 
@@ -191,7 +191,8 @@ def _queue_cases_without_verdict(store: Store, run: Run) -> None:
 
 def _follow(context: StepContext, run: Run, child: Child) -> None:
     try:
-        for line in plain.follow(context.store, run, lambda: child.running, context.pause):
+        workspace = context.plan.location.config.parent
+        for line in problem_lines.follow(context.store, run, workspace, lambda: child.running, context.pause):
             context.say(line)
     finally:
         child.stop()
