@@ -16,27 +16,7 @@ ROUNDS = 10
 SHAPES = {"1 turn": (1, 500), "40 turns": (40, 12), "200 turns": (200, 2)}
 PAGE_DOWN = "\x04"
 ENTER = "\r"
-KEYS = [
-    "j",
-    "j",
-    ENTER,
-    ENTER,
-    "j",
-    "j",
-    "k",
-    PAGE_DOWN,
-    "}",
-    "G",
-    "{",
-    "g",
-    "z",
-    "z",
-    "m",
-    "m",
-    "6",
-    "j",
-    "2",
-]
+KEYS = f"jj{ENTER}{ENTER}jjk{PAGE_DOWN}}}{{Ggzzmm6j2"
 """Each of them changes the screen: moving, folding, folding all, raw text, the waterfall and back."""
 
 

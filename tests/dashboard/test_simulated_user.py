@@ -19,3 +19,4 @@ def test_the_judges_tab_shows_why_the_user_was_blamed(dashboard, project, gatewa
     project.run({"input": {"user": {"goal": "Get a refund."}}, "expects": {"tools": ["refund"]}})
     screen = dashboard().open_case("c1").shows("Did the simulated user keep to its brief?")
     screen.shows("Sunny?", "keptToBrief", "It asked about the weather.")
+    screen.press("2").shows("Simulated ▎Sunny?")

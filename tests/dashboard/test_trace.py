@@ -1,11 +1,13 @@
 """Reading a conversation: the chat, its Markdown, its times, and long traces."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 from tests.support.gateway import said, used
 from tests.support.long_traces import Recording, long_recording
+from tests.traces.test_otel import agent, model, span, tool
 
 DATA = Path(__file__).parent.parent / "data"
 
@@ -136,3 +138,33 @@ def test_the_wrong_value_is_marked_in_its_row_of_a_table(dashboard, project, gat
     assert is_marked(screen, "heavy") == [False, True]
     screen.press("slash").type("B-287").press("enter").shows("Turn 1 › run_sql › rows[287]")
     screen.press("enter").shows('batch: "B-287"')
+
+
+@pytest.mark.parametrize("size", [(120, 32), (80, 24)])
+def test_the_list_has_a_recording_s_time_and_its_preview_has_the_answer(dashboard, project, size):
+    replay(project, slow_query(17))
+    assert "21s" in dashboard(size=size).shows("Seven.").selected
+
+
+def test_a_wrong_argument_is_marked_and_a_right_one_is_not(dashboard, project, gateway):
+    gateway.script["q"] = [*used("get_plan", {"furnace": 44, "shift": 22}), said("Done.")]
+    project.run({"query": "q", "expects": {"tools": ["get_plan"], "arguments": {"furnace": 3, "shift": 22}}})
+    screen = dashboard().press("enter").shows("✗ furnace: 44")
+    assert (is_marked(screen, "44"), is_marked(screen, "22")) == ([True], [False])
+
+
+def test_the_demo_s_wrong_fact_is_marked_in_the_result(dashboard, demo):
+    dashboard(demo).open_case("plan-today-furnace-3").press("2").shows("✗ batchCount: 7")
+
+
+def test_a_sub_agent_is_named_until_its_caller_goes_on(dashboard, project):
+    spans = [
+        span("root", 0, 9, agent("310 t.") | {"agent.name": "planner"}, parent=""),
+        span("asks", 1, 2, model(asks="ask_stock")),
+        span("ask_stock", 2, 6, tool("ask_stock")),
+        span("inner", 3, 5, agent() | {"agent.name": "stock"}, parent="ask_stock"),
+        span("looks", 3, 4, model("How much lime?", says="310."), parent="inner"),
+        span("answers", 7, 8, model(says="310 t.")),
+    ]
+    replay(project, json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}), "otel")
+    dashboard().press("enter", "2").shows("Agent planner", "Sub-agent planner › stock", "Back to planner")

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -116,11 +115,6 @@ def wrap(piece: Piece, width: int) -> list[Line]:
     spans = tuple((printable(text), style) for text, style in line(piece))
     if "\n" not in plain(spans) and width_of(spans) <= width:
         return [spans]
-    return list(_wrapped(spans, width))
-
-
-@lru_cache(maxsize=1024)
-def _wrapped(spans: Line, width: int) -> list[Line]:
     whole = Text.assemble(*((text, style or "text") for text, style in spans))
     return [
         tuple((part.plain[start:end], str(style)) for start, end, style in part.spans)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -45,7 +44,6 @@ class _Parser(MarkdownIt):
 _PARSER = _Parser()
 
 
-@lru_cache(maxsize=1024)
 def rendered(text: str, width: int, alarming: tuple[str, ...] = ()) -> list[Line] | None:
     """None if rendering would lose a letter or a digit, or alter an alarming piece. Show the raw text then."""
     root = SyntaxTreeNode(_PARSER.parse(text))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from tui_eval.dashboard import tree
@@ -68,14 +68,15 @@ class Page:
     def later(self, draw: Callable[[], Line], **behaviour: Any) -> None:
         """A row that is drawn only when it comes into sight, for pages that may have thousands."""
         if self.wrapping:
-            self.rows.append(Row(lambda: clip(draw(), self.width), path=self.path, **behaviour))
+            self.rows.append(Row(partial(_drawn, draw, self.width), path=self.path, **behaviour))
         else:
             self.add(draw(), **behaviour)
 
     def extend(self, lines: Iterable[Line], **behaviour: Any) -> None:
         """Lines that belong together. The cursor rests on the first."""
         for each in lines:
-            self.later(partial(line, each), **behaviour)
+            content = partial(clip, each, self.width) if self.wrapping else clip(each, _UNWRAPPED)
+            self.rows.append(Row(content, path=self.path, **behaviour))
             behaviour = {"stop": False, "value": behaviour.get("value")}
 
     def gap(self) -> None:
@@ -139,23 +140,11 @@ class Page:
         start: bool = False,
     ) -> None:
         """What a speaker, with a name and a colour, said. A bar runs beside it, so no line passes for ours."""
-        shown = text[: self._limit(id)]
-        lines = None
-        if markdown and not self.raw:
-            # The parser is not needed for the first paint.
-            from tui_eval.dashboard.markdown import rendered
-
-            lines = rendered(shown, self.room - LABEL, tuple(alarming))
-        if not lines:
-            lines = wrap(highlight(shown, alarming, "fail solid"), self.room - LABEL)
-        name, colour = speaker
-        bar = ("▎", colour)
-        label = fit((name, f"{colour} bold"), LABEL - 1)
-        pad = (" " * (LABEL - 1), "")
-        first = len(self.rows)
-        self.extend(
-            ((*((pad,) if at else label), bar, *each) for at, each in enumerate(lines)), id=id, value=text
+        lines = _spoken(
+            speaker, text[: self._limit(id)], tuple(alarming), self.room, markdown and not self.raw
         )
+        first = len(self.rows)
+        self.extend(lines, id=id, value=text)
         self._rest(id, " " * LABEL, text, "", alarming)
         if start:
             marked = (at for at in range(first, len(self.rows)) if _is_alarming(self.rows[at].line))
@@ -224,8 +213,29 @@ class Page:
         return sorted({int(each.partition("/")[0]) for each in inner})
 
 
+@lru_cache(maxsize=2048)
+def _spoken(
+    speaker: tuple[str, str], text: str, alarming: tuple[str, ...], width: int, markdown: bool
+) -> list[Line]:
+    lines = None
+    if markdown:
+        # The parser is not needed for the first paint.
+        from tui_eval.dashboard.markdown import rendered
+
+        lines = rendered(text, width - LABEL, alarming)
+    if not lines:
+        lines = wrap(highlight(text, alarming, "fail solid"), width - LABEL)
+    name, colour = speaker
+    label = fit((name, f"{colour} bold"), LABEL - 1)
+    return [line(" " * (LABEL - 1) if at else label, ("▎", colour), each) for at, each in enumerate(lines)]
+
+
 def arrow(opened: bool) -> Piece:
     return "▾ " if opened else "▸ ", "muted"
+
+
+def _drawn(draw: Callable[[], Line], width: int) -> Line:
+    return clip(draw(), width)
 
 
 def _is_alarming(spans: Line) -> bool:

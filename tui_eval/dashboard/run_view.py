@@ -15,7 +15,7 @@ from tui_eval.presentation.cases import remarks
 from tui_eval.presentation.headline import headline
 from tui_eval.presentation.problems import Problems
 from tui_eval.presentation.runs import verdict_so_far
-from tui_eval.store import cases, history, runs
+from tui_eval.store import cases, evidence, history, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import Change
 from tui_eval.verdict.decision import decide
@@ -44,6 +44,7 @@ class RunView:
         self.positions = {row.key: position for position, row in enumerate(self.rows)}
         self.id_width = max((len(row.info.id) for row in self.rows), default=0)
         self.deleted = False
+        self._last_answer: tuple[CaseRow, str | None] | None = None
         self.marked: set[int] = set()
         self.warnings: list[str] | None = None
         self.query = ""
@@ -119,6 +120,16 @@ class RunView:
             if seconds is not None:
                 insort(self.latencies, seconds)
                 self.recent_latencies.append(seconds)
+
+    def answer(self, position: int) -> str | None:
+        """The last answer in the attempt that decides a case. It is asked for at every redraw."""
+        row = self.rows[position]
+        if self._last_answer is None or self._last_answer[0] is not row:
+            trace = (
+                evidence.of_attempt(self.store, row.key, row.standing.attempt).trace if row.standing else None
+            )
+            self._last_answer = row, trace.answer_text if trace else None
+        return self._last_answer[1]
 
     def _list_if_wanted(self, position: int) -> None:
         if self._matches(self.rows[position], self.query.casefold().split()):

@@ -3,7 +3,7 @@
 import time
 
 from tui_eval.dashboard import symbols
-from tui_eval.dashboard.lines import Line, Piece, Row, cells, fit, joined, line, restyled, spread
+from tui_eval.dashboard.lines import Line, Piece, Row, cells, clip, fit, joined, line, restyled, spread
 from tui_eval.dashboard.page import LABEL, Page
 from tui_eval.dashboard.run_view import RunView
 from tui_eval.model.causes import CAUSES
@@ -85,7 +85,10 @@ def _stage_name(row: CaseRow, working: Progress | None) -> Piece:
 def _time(row: CaseRow, working: Progress | None) -> str:
     if working:
         return took(max(0, time.time() - working.started_at))
-    return took(row.standing.seconds) if row.standing else ""
+    if row.standing is None:
+        return ""
+    # A recording is read in less time than its agent took.
+    return took(max(row.standing.seconds, row.standing.agent_seconds or 0))
 
 
 def _why(view: RunView, row: CaseRow) -> Line:
@@ -130,12 +133,17 @@ def preview(view: RunView, position: int | None, width: int, *, short: bool) -> 
     row = view.rows[position]
     found = row.standing.finding if row.standing else None
     why = _why(view, row)
+    answer = view.answer(position)
+    said = one_line(answer or "", width)
     if short:
-        page.add(joined([symbols.changed(view.change(row)), (row.info.question, "muted")], "  "))
+        asked = joined([symbols.changed(view.change(row)), (row.info.question, "muted")], "  ")
+        page.add(line(clip(asked, width // 2), (" → ", "faint"), said) if said else asked)
         page.add(joined([fault(found) if found and found.causes else (), why], "  "))
         return page.rows
-    # One line, so that the next step stays in sight.
+    # One line each, so that the next step stays in sight.
     page.add(fit(("Asked", "muted"), LABEL), row.info.question, value=row.info.question)
+    if said:
+        page.add(fit(("Answer", "muted"), LABEL), said, value=answer)
     if why:
         page.labelled("Now" if row.progress and view.run.live else "Evidence", why)
     if found and found.causes:

@@ -49,6 +49,8 @@ class PagedScreen(BaseScreen):
             page = Page(width, self.settings, self._wrapping, self.pane.search, raw=self.raw)
             self.fill(page)
             self._built = width, page.rows
+            # Rows that are drawn later refer to the page. Without a cycle, they are freed with no collection.
+            page.rows = []
         return self._built[1]
 
     def rebuild(self, *, restart: bool = False) -> None:

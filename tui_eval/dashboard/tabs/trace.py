@@ -11,7 +11,7 @@ from tui_eval.dashboard.tabs.common import answer, asked, exchange, nothing_yet
 from tui_eval.model.placement import Step
 from tui_eval.model.result import CheckResult
 from tui_eval.model.text import counted, one_line
-from tui_eval.model.trace import ModelReply, Turn, TurnCall
+from tui_eval.model.trace import ModelReply, Trace, Turn, TurnCall
 from tui_eval.presentation.cases import ending_in_words
 from tui_eval.presentation.numbers import took
 
@@ -50,14 +50,20 @@ def fill(page: Page, case: CaseView) -> None:
     chat = _Chat(page, case, first_wrong, long)
     for number, turn in enumerate(trace.turns, 1):
         chat.turn(number, turn)
-    if not page.heading("Conversation", trace.conversation_id or "", id="conversation"):
-        return
-    for number, turn in enumerate(trace.turns, 1):
-        if turn.trace_id:
-            page.labelled(f"Turn {number}", f"trace id {turn.trace_id}")
+    _identifiers(page, case, trace)
+
+
+def _identifiers(page: Page, case: CaseView, trace: Trace) -> None:
+    facts = [
+        (f"Turn {at}", f"trace id {turn.trace_id}") for at, turn in enumerate(trace.turns, 1) if turn.trace_id
+    ]
     for label, who in (("Ran as", trace.caller_context), ("Logged in", case.detail.evidence.login)):
         if who:
-            page.labelled(label, one_line(f"tenant {who.tenant_id}, user {who.user_id}"))
+            facts.append((label, one_line(f"tenant {who.tenant_id}, user {who.user_id}")))
+    name = trace.conversation_id or ""
+    if (facts or name) and page.heading("Conversation", name, id="conversation"):
+        for label, fact in facts:
+            page.labelled(label, fact)
 
 
 @dataclass
