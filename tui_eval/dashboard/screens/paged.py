@@ -83,8 +83,7 @@ class PagedScreen(BaseScreen):
         heads = [index for index, row in enumerate(self.rows) if row.heads]
         onward = [index for index in heads[::step] if (index - pane.cursor) * step > 0]
         if onward:
-            pane.scroll_to(y=onward[0], animate=False, immediate=True)
-            pane.go(onward[0])
+            self._go_to_top(onward[0])
 
     def action_fold_all(self) -> None:
         pane = self.pane
@@ -96,7 +95,11 @@ class PagedScreen(BaseScreen):
         self.settings[ALL_FOLDED] = folding
         self.rebuild()
         heads = [0, *(index for index, row in enumerate(self.rows) if row.heads)]
-        pane.go(heads[min(section, len(heads) - 1)])
+        self._go_to_top(heads[min(section, len(heads) - 1)])
+
+    def _go_to_top(self, index: int) -> None:
+        self.pane.go(index)
+        self.pane.scroll_to(y=index - 1, animate=False, force=True)
 
     def action_wrap(self) -> None:
         self._wrapping = not self._wrapping
