@@ -40,3 +40,13 @@ def test_times_that_are_missing_or_backwards_are_unknown():
 
     assert [step.seconds for step in turns[0].steps] == [None, None]
     assert (agent_time(turns), slowest_in_words(turns)) == (None, None)
+
+
+def test_a_wrapper_stands_for_nested_calls_that_were_not_timed():
+    turn = Turn(
+        user="q",
+        steps=(CallStep(number=1), CallStep(number=2)),
+        wrappers=(call(1, "code", 0, 9),),
+        tool_executions=(call(2, "search", None, None, wrapper_id="code"),),
+    )
+    assert slowest_in_words(waterfall([turn])) == "code, 9.0s of 9.0s in turn 1"

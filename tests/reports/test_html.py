@@ -91,6 +91,51 @@ def test_a_case_opens_to_its_evidence(project, gateway, judges):
     )
 
 
+def test_the_worst_harm_is_the_first_problem(project, gateway):
+    gateway.script["crossed"] = [*used("search", result={"tenantId": "2002"}), said("Done.")]
+    gateway.script["writes"] = [*used("confirm_order"), said("Done.")]
+    project.run(FAILS, {"query": "writes"}, {"query": "crossed", "stability": "P1"})
+    Page(project).has_in_order(
+        "Problems", "c3 ✗ FAIL data exposed", "c2 ✗ FAIL side effect", "c1 ✗ FAIL", "Gates"
+    )
+
+
+def test_a_regression_shows_the_answer_before_and_after_with_both_versions(project, server, gateway):
+    project.config["targets"]["agent"]["version"] = {"url": f"{server.url}/version"}
+    for version, answer in {"1.4": "There are 5 heats.", "1.5": "There are 7<b> heats."}.items():
+        server.routes["/version"] = {"version": version}
+        gateway.script["q"] = [said(answer)]
+        project.run({"query": "q", "expects": {"answer": {"contains": "5"}}})
+    page = Page(project)
+    page.has_in_order("version 1.5 · compared with 1.4", "Before · 1.4 ✓ PASS", "After · 1.5 ✗ FAIL")
+    assert "There are <del>5</del> heats." in page.source
+    assert "There are <ins>7&lt;b&gt;</ins> heats." in page.source
+
+
+def test_the_conversation_has_thinking_and_narration_and_the_waterfall_has_times(project, gateway):
+    asks, result = used("run_sql")
+    words = [{"type": "thinking", "thinking": "Which table?"}, {"type": "text", "text": "Let me look."}]
+    asks["message"]["content"][:0] = words
+    start = 1_700_000_000_000
+    asks["message"] |= {"timestamp": start, "durationMs": 2_000}
+    result["message"] |= {"timestamp": start + 18_000, "durationMs": 16_000}
+    gateway.script["q"] = [asks, result, said("Done.", timestamp=start + 18_000, durationMs=2_000)]
+    project.run(FAILS)
+    page = Page(project)
+    page.has_in_order(
+        "Conversation", "Thinking Which table?", "Let me look.", "run_sql", "Done.", "Waterfall"
+    )
+    page.has_in_order("The slowest step is run_sql, 16s of 20s", "model 2.0s", "run_sql 16s")
+    assert ("rect", {"class": "tool", "x": "10.00%", "width": "80.00%", "height": "100%"}) in page.tags
+
+
+@pytest.mark.parametrize("format", ["html", "markdown"])
+def test_an_unsure_blame_says_so(project, gateway, format):
+    gateway.script["q"] = [*used("search", result="no", error=True), said("Sorry.")]
+    assert project.run({"query": "q", "expects": {"tools": ["search"]}}).case["blameConfidence"] == "low"
+    assert "tool, low confidence" in project.cli("report", "--format", format).out
+
+
 def test_a_broken_judge_shows_what_it_replied(project, gateway, judges):
     judges["/b/"] = GARBAGE
     project.run({"query": "q", "judge": {}})

@@ -24,7 +24,7 @@ class TimedStep(NamedTuple):
     nested: bool = False
     """Whether it ran inside a wrapper."""
     wraps: bool = False
-    """Whether its time includes that of the calls nested in it."""
+    """Whether its time includes that of timed calls nested in it."""
 
 
 class TimedTurn(NamedTuple):
@@ -91,7 +91,9 @@ def _timed_turn(number: int, turn: Turn) -> TimedTurn:
     timed = [each if isinstance(each, ModelReply) else each.call for each in timeline]
     moments = [moment for each in timed for moment in (each.start, each.end) if moment is not None]
     first = min(moments, default=0)
-    steps = tuple(_timed_step(number, each, first) for each in timeline)
+    calls = [each.call for each in timeline if isinstance(each, TurnCall)]
+    wrappers = {call.wrapper_id for call in calls if seconds_between(call.start, call.end) is not None}
+    steps = tuple(_timed_step(number, each, first, wrappers) for each in timeline)
     span = max(moments, default=0) - first
     seconds = turn.seconds
     # Unless the last step shows its end, the span would leave that step out.
@@ -100,7 +102,8 @@ def _timed_turn(number: int, turn: Turn) -> TimedTurn:
     return TimedTurn(number, seconds, turn.usage, steps, max(span, seconds or 0))
 
 
-def _timed_step(turn: int, step: ModelReply | TurnCall, first: float) -> TimedStep:
+def _timed_step(turn: int, step: ModelReply | TurnCall, first: float, wrappers: set[str | None]) -> TimedStep:
+    """`wrappers` are the ids of the calls that have a timed call nested in them."""
     timed = step if isinstance(step, ModelReply) else step.call
     offset = seconds_between(first, timed.start)
     seconds = seconds_between(timed.start, timed.end)
@@ -116,5 +119,5 @@ def _timed_step(turn: int, step: ModelReply | TurnCall, first: float) -> TimedSt
         call.agent,
         failed=call.status == "error",
         nested=call.wrapper_id is not None,
-        wraps=step.role == "wrapper",
+        wraps=step.role == "wrapper" and call.call_id in wrappers,
     )

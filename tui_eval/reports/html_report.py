@@ -31,7 +31,7 @@ from tui_eval.presentation.figures import COLUMNS, groupings, rule_figures, rule
 from tui_eval.presentation.headline import read_headline
 from tui_eval.presentation.numbers import took
 from tui_eval.presentation.runs import scoped_verdict
-from tui_eval.presentation.waterfall import slowest_in_words, waterfall
+from tui_eval.presentation.waterfall import agent_time, slowest_in_words, waterfall
 from tui_eval.reports.answer_changes import answer_changes
 from tui_eval.reports.building import details_of, is_problem, ranked_rows, run_report
 from tui_eval.reports.comparing import DELTA_HEADER, delta_row
@@ -136,7 +136,9 @@ def _templates() -> Environment:
         each.__name__: each
         for each in (*wording, anchor, fields_of, has_trace, grades_differ, rounds, rule_title)
     }
-    templates.filters |= {each.__name__: each for each in (blame_in_words, slowest_in_words, waterfall)}
+    templates.filters |= {
+        each.__name__: each for each in (agent_time, blame_in_words, slowest_in_words, waterfall)
+    }
     templates.globals |= {
         "CAUSES": CAUSES,
         "DELTA_HEADER": DELTA_HEADER,

@@ -1,6 +1,5 @@
 """This case against the baseline, and over the last runs."""
 
-import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -20,11 +19,9 @@ from tui_eval.model.trace import ToolExecution
 from tui_eval.model.values import same_value
 from tui_eval.presentation.numbers import took
 from tui_eval.presentation.waterfall import seconds_by_step
+from tui_eval.presentation.word_changes import MOST_CHARACTERS, start_of_comparison, word_changes
 from tui_eval.verdict.change import change
 
-# A Chinese character counts as a word.
-_WORD = re.compile(r"[0-9]+(?:[.,][0-9]+)+|[A-Za-z0-9_]+|\s+|.", re.DOTALL)
-_MOST_CHARACTERS = 2_000
 _MOST_CALLS = 200
 _MOST_CHANGES = 8
 _MOST_TIMINGS = 12
@@ -92,13 +89,11 @@ def _figures(case: CaseView) -> dict[str, str]:
 
 def word_diff(before: str, after: str) -> tuple[Line, Line]:
     """Both texts, with the words that only one has marked."""
-    old = _WORD.findall(before)
-    new = _WORD.findall(after)
     left: list[Span] = []
     right: list[Span] = []
-    for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=len(new) > 400).get_opcodes():
-        left.append(("".join(old[a:b]), "muted" if tag == "equal" else "pass solid"))
-        right.append(("".join(new[c:d]), "" if tag == "equal" else "fail solid"))
+    for stretch in word_changes(before, after):
+        left.append((stretch.before, "pass solid" if stretch.changed else "muted"))
+        right.append((stretch.after, "fail solid" if stretch.changed else ""))
     return line(*left), line(*right)
 
 
@@ -112,23 +107,17 @@ def _answers(page: Page, now: CaseView, then: CaseView) -> None:
         if before == after:
             page.said(f"answer {number}", "Both", after, "muted")
             continue
-        skipped = _common_start(before, after) if max(len(before), len(after)) > _MOST_CHARACTERS else 0
-        marked = word_diff(*(text[skipped : skipped + _MOST_CHARACTERS] for text in (before, after)))
+        skipped = start_of_comparison(before, after)
+        marked = word_diff(*(text[skipped : skipped + MOST_CHARACTERS] for text in (before, after)))
         for label, text, words in zip(("- Before", "+ Now"), (before, after), marked, strict=True):
             cut = (
                 ("… cut here; the trace has the rest", "warn")
-                if len(text) > skipped + _MOST_CHARACTERS
+                if len(text) > skipped + MOST_CHARACTERS
                 else ""
             )
             page.labelled(
                 label, line("…" if skipped else "", words or ("none", "muted italic"), cut), value=text
             )
-
-
-def _common_start(before: str, after: str) -> int:
-    """Roughly where two long texts begin to differ."""
-    steps = range(0, max(len(before), len(after)), 200)
-    return next(at for at in steps if before[at : at + 200] != after[at : at + 200])
 
 
 def _calls(page: Page, now: CaseView, then: CaseView) -> None:
