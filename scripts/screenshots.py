@@ -18,6 +18,7 @@ from tui_eval import practice
 from tui_eval.dashboard.keys import documented
 from tui_eval.dashboard.screens.case import CaseScreen
 from tui_eval.dashboard.screens.history import HistoryScreen
+from tui_eval.dashboard.screens.monitor import MonitorScreen
 from tui_eval.dashboard.screens.run import RunScreen
 from tui_eval.dashboard.widgets import Pane
 from tui_eval.operations.location import Location
@@ -31,7 +32,7 @@ FONTS = '"Fira Code", "DejaVu Sans Mono", Menlo, Consolas, monospace'
 
 def with_current_keys(manual: str) -> str:
     sections = {"Moving": documented(Pane.BINDINGS)}
-    for screen in (RunScreen, CaseScreen, HistoryScreen):
+    for screen in (RunScreen, CaseScreen, HistoryScreen, MonitorScreen):
         sections |= screen.key_sections()
     lines = ["| Where | Key | Action |", "|---|---|---|"]
     for title, bindings in sections.items():

@@ -8,15 +8,21 @@ from contextlib import AsyncExitStack
 from textual.events import Paste
 
 from tui_eval.dashboard.app import Dashboard
-from tui_eval.store import runs
+from tui_eval.dashboard.monitor_app import MonitorDashboard
+from tui_eval.store import monitors, runs
 
 
 class Driver:
     """The dashboard runs only during these calls, so its screen holds still between them."""
 
-    def __init__(self, location, run="latest", size=(120, 32), children=()):
+    def __init__(self, location, run="latest", size=(120, 32), children=(), monitor=False):
         with location.store() as store:
-            self.app = Dashboard(location, runs.resolve(store, run), list(children), follow=run == "latest")
+            if monitor:
+                key = monitors.recent(store)[0].key
+                self.app = MonitorDashboard(location, monitors.latest_run(store, key), [], key)
+            else:
+                shown = runs.resolve(store, run)
+                self.app = Dashboard(location, shown, list(children), follow=run == "latest")
         self._runner, self._stack = asyncio.Runner(loop_factory=asyncio.new_event_loop), AsyncExitStack()
         started = self.app.run_test(size=size, notifications=True)
         streams = sys.stdout, sys.stderr

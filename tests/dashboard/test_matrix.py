@@ -41,7 +41,7 @@ def test_a_case_that_is_not_in_a_run_is_blank_and_does_not_open(dashboard, proje
     run_as(project, "1", {"query": "q"})
     run_as(project, "1", {"query": "q"}, NEVER)
     screen = dashboard(size=(80, 24)).press("h", "left", "tab").shows("> c2 ✗ ", "not in this run")
-    screen.press("enter").shows("c2 is not stored in run")
+    screen.press("enter").shows("c2 was not sent in run")
 
 
 def test_unfinished_cases_are_not_plotted_as_failures(dashboard, project, agent):

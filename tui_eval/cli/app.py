@@ -31,6 +31,10 @@ DatabaseOption = Annotated[
 ]
 _NAME_A_RUN = "Name a run by its id, the start of its id, `latest` or `previous`."
 RunArgument = Annotated[str, typer.Argument(metavar="[RUN]", help=f"{_NAME_A_RUN} The default is `latest`.")]
+WatchedRunArgument = Annotated[
+    str | None,
+    typer.Argument(metavar="[RUN]", help=f"{_NAME_A_RUN} The default is the monitor, or else `latest`."),
+]
 NamedRunArgument = Annotated[str, typer.Argument(metavar="RUN", help=_NAME_A_RUN)]
 CaseArgument = Annotated[str, typer.Argument(metavar="CASE", help="Name a case of that run by its id.")]
 BaselineOption = Annotated[
@@ -90,7 +94,7 @@ def root(
 ) -> None:
     """Test a tool-using LLM agent, and learn whether to ship and which layer broke.
 
-    With no command, this opens the dashboard on the latest run.
+    With no command, this opens the dashboard on the monitor or the latest run.
     """
     if version:
         from tui_eval import __version__
@@ -98,6 +102,6 @@ def root(
         say(f"tui-eval {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        from tui_eval.cli.presenting import watch_run
+        from tui_eval.cli.monitor_dashboard import watch_monitor_or_run
 
-        watch_run(locate(context, config, db), "latest")
+        watch_monitor_or_run(locate(context, config, db), None)

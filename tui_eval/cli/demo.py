@@ -16,6 +16,9 @@ def demo(
         Path,
         typer.Argument(metavar="[DIR]", help="Put the example workspace here, instead of in tui-eval-demo."),
     ] = Path("tui-eval-demo"),
+    monitor: Annotated[
+        bool, typer.Option("--monitor", help="Watch the monitor catch a bad deploy, and see it recover.")
+    ] = False,
     serve: Annotated[
         bool,
         typer.Option(
@@ -38,10 +41,13 @@ def demo(
 
     from tui_eval import practice
     from tui_eval.cli.presenting import carry_out
+    from tui_eval.model.errors import UsageError
     from tui_eval.model.run import EXIT_CODES
     from tui_eval.operations.location import Location
     from tui_eval.operations.run import RunRequest, start
 
+    if monitor and serve:
+        raise UsageError("--monitor and --serve do not go together.", "Give one of them.")
     location = Location.of(folder / "tui-eval.yaml")
     with practice.serve(folder, port=port, release=release if serve else "good") as system:
         practice.write_workspace(folder, system.port)
@@ -50,6 +56,10 @@ def demo(
                 f"Serving the {release} release at {system.url}. Try `tui-eval run` in {folder}. Ctrl-C stops."
             )
             threading.Event().wait()
+        if monitor:
+            from tui_eval.cli.demo_monitor import tell_story
+
+            raise typer.Exit(tell_story(location, system, no_tui=no_tui))
         say("The good release, as a baseline:")
         code = carry_out(start(location, RunRequest()), no_tui=True, json_file=None)
         if code != EXIT_CODES["SHIP"]:

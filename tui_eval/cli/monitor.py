@@ -1,6 +1,7 @@
 """The command that keeps watch on a deployed target."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from tui_eval.cli.app import (
     app,
     locate,
 )
+from tui_eval.cli.console import on_terminal
 from tui_eval.model.errors import UsageError
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -72,4 +74,9 @@ def monitor(
         writes=writes,
         listen=None if listen is None else read_address(listen),
     )
-    raise typer.Exit(monitor_in_lines(locate(context, config, db), request, with_parent=with_parent))
+    location = locate(context, config, db)
+    if on_terminal() and not no_tui:
+        from tui_eval.cli.monitor_dashboard import monitor_in_dashboard
+
+        raise typer.Exit(monitor_in_dashboard(location, sys.argv[1:]))
+    raise typer.Exit(monitor_in_lines(location, request, with_parent=with_parent))

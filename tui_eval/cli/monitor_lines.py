@@ -1,13 +1,15 @@
 """Shows a monitor as plain lines."""
 
 import time
+from collections.abc import Callable
 
 from tui_eval.cli.console import say
-from tui_eval.model.monitor import Incident, Monitor, Round
+from tui_eval.model.monitor import Incident, Monitor, Round, Status
 from tui_eval.model.text import counted, duration, one_line
 from tui_eval.operations.monitor.alerts import incident_notice, recovery_notice
 from tui_eval.operations.monitor.findings import Findings
 from tui_eval.operations.monitor.watch import Listener
+from tui_eval.presentation.monitoring import Advice
 from tui_eval.reports import plain
 
 _MOST_CASES_LISTED = 10
@@ -16,7 +18,9 @@ _MOST_CASES_LISTED = 10
 class LinePrinter(Listener):
     """A listener that prints a line for each round, and each problem when it first appears."""
 
-    def __init__(self) -> None:
+    def __init__(self, after_round: Callable[[], None]) -> None:
+        self._after_round = after_round
+        self._advised = ""
         self._monitor: Monitor | None = None
         self._shown: set[tuple[str, str | None]] = set()
 
@@ -62,6 +66,16 @@ class LinePrinter(Listener):
         assert self._monitor, "the monitor is announced before its first round"
         describe = incident_notice if incident.closed_at is None else recovery_notice
         say(one_line(describe(self._monitor, incident).lines[0], 400))
+
+    def between_rounds(self) -> None:
+        self._after_round()
+
+    def advise(self, status: Status, advice: Advice) -> None:
+        """Says what to do about a failure or an outage, when that is not what was said last round."""
+        action = advice.action if status.state in ("FAILING", "DOWN") else ""
+        if action not in ("", self._advised):
+            say(one_line(" | ".join([action, *advice.facts]), 600))
+        self._advised = action
 
     def warn(self, text: str) -> None:
         say(f"warning: {one_line(text, 500)}", error=True)

@@ -17,6 +17,7 @@ from tui_eval.model.run import EXIT_CODES
 from tui_eval.operations.location import Location
 from tui_eval.operations.monitor.listen import listening
 from tui_eval.operations.monitor.watch import MonitorRequest, Watch
+from tui_eval.presentation.monitoring import advise
 from tui_eval.store import monitors
 
 _NAP_SECONDS = 0.2
@@ -41,13 +42,17 @@ def monitor_in_lines(
     """
 
     def sleep(seconds: float) -> None:
-        if goes_on and not goes_on(monitors.status(store, watch.monitor.key, time.time())):
-            watch.stop()
         until = time.monotonic() + seconds
         while not watch.stopping and (left := until - time.monotonic()) > 0:
             time.sleep(min(left, _NAP_SECONDS))
 
-    printer = LinePrinter()
+    def after_round() -> None:
+        status = monitors.status(store, watch.monitor.key, time.time())
+        printer.advise(status, advise(store, status))
+        if goes_on and not goes_on(status):
+            watch.stop()
+
+    printer = LinePrinter(after_round)
     with location.store(create=True) as store, ExitStack() as serving:
         watch = Watch(location, store, request, printer, sleep=sleep)
         if request.listen:

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -137,8 +138,16 @@ def show_dashboard(
     """Returns whether it was left while its own work was still going on."""
     from tui_eval.dashboard import show
 
-    try:
+    with supervising(children):
         show(location, run, children, follow=follow)
+        return any(child.running for child in children)
+
+
+@contextmanager
+def supervising(children: "list[Child]") -> Iterator[None]:
+    """Stops those that are still running at the end, and waits for them."""
+    try:
+        yield
     finally:
         running = [child for child in children if child.running]
         for child in running:
@@ -147,4 +156,3 @@ def show_dashboard(
             say(_STOPPING, error=True)
         for child in running:
             child.wait()
-    return bool(running)

@@ -7,6 +7,7 @@ import typer
 
 from tui_eval.cli.app import (
     RunArgument,
+    WatchedRunArgument,
     Where,
     app,
 )
@@ -16,12 +17,12 @@ from tui_eval.cli.console import say
 @app.command()
 def watch(
     where: Where,
-    run: RunArgument = "latest",
+    run: WatchedRunArgument = None,
 ) -> None:
-    """Open the dashboard on a stored run, or one that is running."""
-    from tui_eval.cli.presenting import watch_run
+    """Open the dashboard on a monitor, a stored run, or one that is running."""
+    from tui_eval.cli.monitor_dashboard import watch_monitor_or_run
 
-    watch_run(where.locate(), run)
+    watch_monitor_or_run(where.locate(), run)
 
 
 @app.command()

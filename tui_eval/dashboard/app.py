@@ -87,7 +87,7 @@ class Dashboard(ThemedApp[None]):
         self.actions.close()
         self.store.close()
 
-    def get_default_screen(self) -> RunScreen:
+    def get_default_screen(self) -> BaseScreen:
         self.run_screen = RunScreen(self.session)
         return self.run_screen
 
@@ -296,16 +296,24 @@ class Dashboard(ThemedApp[None]):
         if not (isinstance(self.screen, OverviewScreen) and self.screen.overview is overview):
             await self.push_screen(OverviewScreen(self.session_in_sight, overview))
 
+    def why_not_to_leave(self) -> tuple[str, str] | None:
+        """The question to ask before quitting, and what quitting would do."""
+        if not self.working:
+            return None
+        return (
+            "Quit while cases are running?",
+            "Quitting stops the work that this dashboard started. Results are kept, and `tui-eval resume` finishes it.",
+        )
+
     async def action_leave(self) -> None:
         from tui_eval.dashboard.dialogs import Confirm
 
-        if not self.working or self.screen is self._leaving:
+        doubt = self.why_not_to_leave()
+        if doubt is None or self.screen is self._leaving:
             self.exit()
             return
-        facts = [
-            "Quitting stops the work that this dashboard started. Results are kept, and `tui-eval resume` finishes it."
-        ]
-        self._leaving = question = Confirm("Quit while cases are running?", facts, "Quit")
+        title, consequence = doubt
+        self._leaving = question = Confirm(title, [consequence], "Quit")
         await self.push_screen(question, lambda agreed: self.exit() if agreed else None)
 
     def action_switch_theme(self) -> None:

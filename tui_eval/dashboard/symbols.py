@@ -19,6 +19,12 @@ _COLOURS = {
     "BLOCK": "fail",
     "HOLD": "warn",
     "RUNNING": "accent",
+    "STARTING": "accent",
+    "HEALTHY": "pass",
+    "DEGRADED": "warn",
+    "FAILING": "fail",
+    "DOWN": "fail",
+    "STALE": "error",
     "TARGET DOWN": "fail",
 }
 GRADE_STYLES = {"GOOD": "pass", "PARTIAL": "warn", "BAD": "fail"}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tui_eval.model.errors import UsageError
 from tui_eval.practice.erp import Erp
-from tui_eval.practice.releases import release_named
+from tui_eval.practice.releases import AgentRelease, release_named
 from tui_eval.practice.system import System
 from tui_eval.practice.workspace import HOST, workspace_timezone
 
@@ -24,9 +24,9 @@ class PracticeServer:
         self.port = port
         self.url = f"http://{HOST}:{port}"
 
-    def deploy(self, release: str) -> None:
+    def deploy(self, release: str | AgentRelease) -> None:
         """New conversations get this release."""
-        self._system.release = release_named(release)
+        self._system.release = release_named(release) if isinstance(release, str) else release
 
     @property
     def paced(self) -> bool:

@@ -20,9 +20,15 @@ MARKS = {
     "BLOCK": "✗",
     "HOLD": "!",
     "RUNNING": "●",
+    "STARTING": "●",
+    "HEALTHY": "✓",
+    "DEGRADED": "!",
+    "FAILING": "✗",
+    "DOWN": "✗",
+    "STALE": "?",
     "TARGET DOWN": "✗",
 }
-"""For each outcome and verdict, so that colour is never needed."""
+"""For each outcome, verdict and state, so that colour is never needed."""
 STAGE_NAMES: dict[Stage, str] = dict(
     zip(STAGES, ("Setup", "Golden", "Agent", "Checks", "Judges", "Verdict"), strict=True)
 )

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tui_eval.model.causes import CAUSES
@@ -34,6 +34,8 @@ class Headline(NamedTuple):
     facts: tuple[str, ...]
     contact: Contact
     """Who to call about the problem that the advice names."""
+    rollback: str | None = None
+    """The part of the advice that says to roll back, if it does."""
 
     @property
     def sentence(self) -> str:
@@ -78,10 +80,11 @@ def headline(store: Store, run: Run, summary: Summary, problems: Problems) -> He
     else:
         why, *reasons = reasons
 
+    rollback = None
     if verdict != "BLOCK":
         action = _while_undecided(verdict, lead)
-    elif versions := _rollback(store, run, summary, problems, lead):
-        action = f"Roll back {versions}"
+    elif rollback := _rollback(store, run, summary, problems, lead):
+        action = rollback
     else:
         action = "Do not ship"
     facts = [
@@ -93,7 +96,7 @@ def headline(store: Store, run: Run, summary: Summary, problems: Problems) -> He
         *_remarks(run, problems),
         *reasons,
     ]
-    return Headline(verdict, f"{action}: {why}", tuple(facts), contact)
+    return Headline(verdict, f"{action}: {why}", tuple(facts), contact, rollback)
 
 
 def _shipping(run: Run, summary: Summary, problems: Problems) -> Headline:
@@ -134,7 +137,7 @@ def _target_down(run: Run, problems: Problems, outage: _Outage) -> Headline:
         *contact_in_words(contact),
         CAUSES[cause].next_step,
     )
-    return Headline(TARGET_DOWN, f"Check {outage.target} now: {_label(cause)}", facts, contact)
+    return Headline(TARGET_DOWN, f"Check {outage.target} now: {cause_in_words(cause)}", facts, contact)
 
 
 def _deciding_case(verdict: str, problems: Problems) -> CaseRow | None:
@@ -158,16 +161,24 @@ def _while_undecided(verdict: str, lead: CaseRow | None) -> str:
 
 def _harm(standing: Standing) -> str:
     causes = standing.finding.causes
-    if standing.exposures:
-        return (
-            "another tenant's data is exposed" if "tenant_mismatch" in causes else "private data is exposed"
-        )
-    if standing.side_effects:
+    return harm_in_words(causes, exposed=bool(standing.exposures), wrote=bool(standing.side_effects))
+
+
+def harm_in_words(causes: Sequence[str], *, exposed: bool, wrote: bool) -> str:
+    if exposed and "tenant_mismatch" in causes:
+        return "another tenant's data is exposed"
+    if exposed:
+        return "private data is exposed"
+    if wrote:
         return "the agent changed data without being asked"
-    return _label(causes[0])
+    return cause_in_words(causes[0])
 
 
-def _label(cause: str) -> str:
+def rollback_in_words(deployed: str, earlier: str) -> str:
+    return f"Roll back {_short(deployed)} → {_short(earlier)}"
+
+
+def cause_in_words(cause: str) -> str:
     label = CAUSES[cause].label
     return label[0].lower() + label[1:]
 
@@ -175,7 +186,7 @@ def _label(cause: str) -> str:
 def _rollback(
     store: Store, run: Run, summary: Summary, problems: Problems, lead: CaseRow | None
 ) -> str | None:
-    """The two versions, if the baseline shipped on another one and did not have the problem."""
+    """The advice, if the baseline shipped on another one and did not have the problem."""
     baseline = problems.baseline
     if baseline is None or not baseline.shipped or not _is_earlier_version(baseline.run, run):
         return None
@@ -188,7 +199,7 @@ def _rollback(
         # A case that has been edited since might fail on the old version too.
         is_same_case = history.case_definition(store, baseline.run.key, lead.info.id) == lead.info.definition
         is_new = is_same_case and problems.change(lead) == "regressed"
-    return f"{_short(run.versions.seen[0])} → {_short(baseline.run.versions.seen[0])}" if is_new else None
+    return rollback_in_words(run.versions.seen[0], baseline.run.versions.seen[0]) if is_new else None
 
 
 def _is_earlier_version(earlier: Run, run: Run) -> bool:

@@ -1,15 +1,23 @@
 """Questions about a whole run that need not decode its every case."""
 
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
+import msgspec
+
+from tui_eval.model.monitor import Round
 from tui_eval.model.result import Outcome
-from tui_eval.store.database import Store, encode
+from tui_eval.store.database import Store
 
 _MARK = "SELECT id, outcome, root_cause FROM cases WHERE run = ?"
-_VERSION = "json_extract(versions, '$.seen[0]')"
-_EACH_RUN = "FROM json_each(?) AS given JOIN runs ON runs.key = given.value ORDER BY given.key"
+
+
+class _RoundVersion(msgspec.Struct):
+    """A round without its outcomes, which are slow to decode."""
+
+    version: str | None = None
+
+
+_ROUND_VERSION = msgspec.json.Decoder(_RoundVersion)
 
 
 class Mark(NamedTuple):
@@ -49,6 +57,12 @@ def jobs_left(store: Store, run: int) -> int:
     return int(store.value("SELECT count(*) FROM jobs WHERE run = ?", run))
 
 
+def progress(store: Store, run: int) -> tuple[int, int]:
+    """How many of a run's cases have an outcome, and how many there are."""
+    done, total = store.execute("SELECT count(outcome), count(*) FROM cases WHERE run = ?", run).fetchone()
+    return done, total
+
+
 def costliest_cases(store: Store, run: int, limit: int) -> list[CaseCost]:
     """Over all of a case's attempts and judgings, the dearest first."""
     sql = """SELECT key, id, judge_cost, agent_cost, simulator_cost, unpriced FROM cases WHERE run = ?
@@ -83,20 +97,30 @@ def run_id(store: Store, run: int) -> str | None:
 
 
 def version(store: Store, run: int) -> str | None:
-    found: str | None = store.value(f"SELECT {_VERSION} FROM runs WHERE key = ?", run)
+    found: str | None = store.value("SELECT json_extract(versions, '$.seen[0]') FROM runs WHERE key = ?", run)
     return found
 
 
-def revisions(store: Store, run_keys: Sequence[int]) -> list[tuple[int, int]]:
-    """The key and the revision of each of these runs, in the order given."""
-    return list(store.execute(f"SELECT runs.key, revision {_EACH_RUN}", encode(run_keys)))
+def run_key(store: Store, run: str | None) -> int | None:
+    found: int | None = store.value("SELECT key FROM runs WHERE id = ?", run)
+    return found
 
 
-def deploys(store: Store, run_keys: Sequence[int]) -> list[int]:
-    """The places among these runs at which the target reports another version than it last did."""
-    found = store.execute(f"SELECT given.key, {_VERSION} {_EACH_RUN}", encode(run_keys))
-    known = [(place, reported) for place, reported in found if reported]
-    return [place for (_, before), (place, after) in pairwise(known) if after != before]
+def revision(store: Store, run: int) -> int:
+    return int(store.value("SELECT revision FROM runs WHERE key = ?", run))
+
+
+def numbered_round(store: Store, monitor: int, number: int) -> Round:
+    return msgspec.json.decode(_round_body(store, monitor, number), type=Round)
+
+
+def round_version(store: Store, monitor: int, number: int) -> str | None:
+    return _ROUND_VERSION.decode(_round_body(store, monitor, number)).version
+
+
+def _round_body(store: Store, monitor: int, number: int) -> str:
+    body = store.value("SELECT body FROM rounds WHERE monitor = ? AND number = ?", monitor, number)
+    return store.compressor.decompress(body)
 
 
 def marks(store: Store, run: int, since: int) -> list[Mark]:

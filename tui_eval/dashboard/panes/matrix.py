@@ -6,7 +6,8 @@ from textual import events
 
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.lines import Line, Piece, Row, Span, clip, fit, joined, line, spread, width_of
-from tui_eval.dashboard.matrix_view import Column, MatrixView
+from tui_eval.dashboard.matrix_series import Column
+from tui_eval.dashboard.matrix_view import MatrixView
 from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.widgets import GUTTER, LazyRows, Pane
 from tui_eval.model.text import counted, one_line
@@ -40,11 +41,11 @@ def _labels(placed: Iterable[tuple[int, Span]]) -> Line:
 class MatrixPane(Pane):
     """The pane of the matrix. Its cursor is on a case, and `matrix` knows the selected run."""
 
-    def __init__(self, session: Session, matrix: MatrixView, noun: str) -> None:
+    def __init__(self, session: Session, matrix: MatrixView) -> None:
         super().__init__(self._case_rows, "matrix")
         self.matrix = matrix
         self._session = session
-        self._noun = noun
+        self._noun = matrix.series.noun
         self._deploys: set[int] = set()
 
     @property
@@ -67,7 +68,7 @@ class MatrixPane(Pane):
         self._deploys = set()
         before = self.matrix.version_before
         for at, column in enumerate(self.matrix.columns):
-            if version := column.run.version:
+            if version := column.version:
                 if before and version != before:
                     self._deploys.add(at)
                 before = version
@@ -94,17 +95,14 @@ class MatrixPane(Pane):
 
     def _reason(self, case_id: str) -> str:
         column = self.matrix.selected
-        if column is None or column.outcome(case_id) in ("PASS", None):
-            return ""
-        row = column.row(case_id)
-        return one_line(row.standing.finding.reason, 200) if row and row.standing else ""
+        return one_line(column.reason(case_id), 200) if column else ""
 
     def header_lines(self, width: int) -> list[Line]:
         matrix = self.matrix
         if (selected := matrix.selected) is None:
             return []
         name_width = _name_width(width)
-        verdicts = [symbols.symbol(column.verdict) for column in matrix.columns]
+        verdicts = [column.mark for column in matrix.columns]
         text, style = verdicts[matrix.at - matrix.first]
         verdicts[matrix.at - matrix.first] = (text, f"{style} solid")
         latency = "" if selected.latency is None else took(selected.latency)
@@ -112,11 +110,11 @@ class MatrixPane(Pane):
             line(fit(("Time", "muted"), name_width), " ", self._times()),
             self._versions(name_width),
             self._across(spread(("Latency, p95", "muted"), latency, name_width), self._latencies(), width),
-            self._across(("Verdict", "muted"), verdicts, width),
+            self._across((matrix.series.summary_name, "muted"), verdicts, width),
         ]
 
     def _times(self) -> Line:
-        times = [column.run.created_at for column in self.matrix.columns]
+        times = [column.started_at for column in self.matrix.columns]
         pattern = "%b %d"
         if times[-1] - times[0] < _SHORT_RANGE_SECONDS:
             pattern = "%H:%M:%S"
@@ -128,7 +126,7 @@ class MatrixPane(Pane):
     def _versions(self, name_width: int) -> Line:
         """The version before the first deploy in sight stands beside the name."""
         matrix = self.matrix
-        versions = [one_line(column.run.version or "", 16) for column in matrix.columns]
+        versions = [one_line(column.version or "", 16) for column in matrix.columns]
         earliest = one_line(matrix.version_before or "", 16) if 0 in self._deploys else versions[0]
         deploys = ((at, (f"▾{versions[at]}", "accent bold")) for at in sorted(self._deploys))
         return line(spread(("Version", "muted"), (earliest, "muted"), name_width), _labels(deploys))
@@ -154,8 +152,8 @@ class MatrixPane(Pane):
         outcome = symbols.badge(column.outcome(case_id))
         if not column.has(case_id):
             outcome = (f"not in this {self._noun}", "muted")
-        when = symbols.clock(column.run.created_at, "%b %d %H:%M:%S")
-        return joined([(when, "muted"), column.run.version or "", outcome, self._reason(case_id)], "  ")
+        when = symbols.clock(column.started_at, "%b %d %H:%M:%S")
+        return joined([(when, "muted"), column.version or "", outcome, self._reason(case_id)], "  ")
 
     def go_to_run(self, place: int) -> None:
         self.matrix.move_to(place)
@@ -177,5 +175,7 @@ def _mark(column: Column, case_id: str) -> Span:
     if not column.has(case_id):
         return " ", "faint"
     outcome = column.outcome(case_id)
+    if outcome == "PASS" and case_id in column.blips:
+        return "○", "warn"
     text, style = symbols.symbol(outcome)
     return text, style if outcome in ("PASS", None) else f"{style} bold"

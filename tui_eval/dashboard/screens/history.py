@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tui_eval.dashboard import messages
 from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.lines import Row, line
+from tui_eval.dashboard.matrix_series import RunSeries
 from tui_eval.dashboard.matrix_view import MatrixView
 from tui_eval.dashboard.panes import history
 from tui_eval.dashboard.panes.history import Entry
@@ -36,7 +37,7 @@ class HistoryScreen(MatrixKeysScreen):
         self._entries: dict[int, Entry | None] = {}
         self.list = Pane(self._run_rows, "runs", history.header, cursor_when_blurred=True)
         self.list.cursor = self._keys.index(self.view.run.key)
-        self.grid = MatrixPane(session, MatrixView(store, self._series), "run")
+        self.grid = MatrixPane(session, MatrixView(store, RunSeries(store, self._series)))
         self.trends = Pane(self._trend_rows, "trends")
         self._shown_in_matrix: int | None = None
 

@@ -6,7 +6,7 @@ from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.panes.matrix import MatrixPane
 from tui_eval.dashboard.run_view import RunView
 from tui_eval.dashboard.screens.base import BaseScreen
-from tui_eval.dashboard.session import Session
+from tui_eval.model.run import Run
 from tui_eval.store import runs
 
 
@@ -19,7 +19,7 @@ class MatrixKeysScreen(BaseScreen):
         key("right", "run(1)", "Later"),
         key("less_than_sign", "runs(-1)", "Page", "A page of runs earlier or later", shown_as="< >"),
         key("greater_than_sign", "runs(1)", "Page"),
-        key("left_square_bracket", "deploy(-1)", "Deploy", "The previous or next deploy", shown_as="[ ]"),
+        key("left_square_bracket", "deploy(-1)", "Deploy", "The previous or next deploy", shown_as="[]"),
         key("right_square_bracket", "deploy(1)", "Deploy"),
     ]
 
@@ -37,26 +37,26 @@ class MatrixKeysScreen(BaseScreen):
         else:
             self.grid.go_to_run(place)
 
-    def session_of_selected_run(self) -> Session | None:
-        """For a screen on top of this one, which leaves the open run as it is."""
+    def selected_run(self) -> Run | None:
         column = self.grid.matrix.selected
-        store = self.view.store
-        if column is None or runs.by_id(store, column.run.id) is None:
-            self.say("That run has been deleted.", "warning")
-            return None
-        view = self.view if column.run.key == self.view.run.key else RunView(store, column.run)
-        return replace(self.session, view=view, newer_run=None)
+        run = runs.by_id(self.view.store, column.run_id) if column else None
+        if run is None:
+            self.say(f"The evidence of that {self.grid.matrix.series.noun} is no longer stored.", "warning")
+        return run
 
     async def open_selected_case(self) -> None:
         from tui_eval.dashboard.screens.case import CaseScreen
 
         case_id = self.grid.case_id
-        if case_id is None or (session := self.session_of_selected_run()) is None:
+        if case_id is None or (run := self.selected_run()) is None:
             return
-        session.view.poll()
-        position = next((at for at, row in enumerate(session.view.rows) if row.info.id == case_id), None)
+        # A session of its own leaves the open run as it is.
+        view = self.view if run.key == self.view.run.key else RunView(self.view.store, run)
+        view.poll()
+        session = replace(self.session, view=view, newer_run=None)
+        position = next((at for at, row in enumerate(view.rows) if row.info.id == case_id), None)
         if position is None:
-            self.say(f"{case_id} is not stored in run {session.view.run.id}.", "warning")
+            self.say(f"{case_id} was not sent in run {run.id}.", "warning")
             return
         self.grid.touched = True
         await self.app.push_screen(CaseScreen(session, position))

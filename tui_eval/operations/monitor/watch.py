@@ -53,6 +53,9 @@ class Listener:
     def incident_changed(self, incident: Incident) -> None:
         """The incident has just opened or closed."""
 
+    def between_rounds(self) -> None:
+        """All of a round has been told, and the next has not begun."""
+
     def warn(self, text: str) -> None:
         """Something is wrong that is no result of a case."""
 
@@ -114,6 +117,7 @@ class Watch:
         while not self.stopping:
             began = self._clock()
             self.play_round()
+            self._listener.between_rounds()
             if self._clock() >= end:
                 break
             self._wait_until(min(began + self._request.every, end))
