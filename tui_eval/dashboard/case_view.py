@@ -29,6 +29,8 @@ class CaseView:
     run: Run
     detail: CaseDetail
     baseline: Baseline | None = None
+    running: bool = False
+    """The trace is that of an attempt which is still under way, and so `detail` has no attempt."""
     _wrong_places: dict[tuple[int, int], list[str]] = field(default_factory=dict, init=False)
 
     @property
@@ -63,6 +65,10 @@ class CaseView:
     def judge_calls(self) -> list[JudgeCall]:
         attempt = self.detail.attempt
         return [call for call in self.detail.judge_calls if attempt and call.attempt == attempt.number]
+
+    def is_open(self, turn: Turn) -> bool:
+        """Whether the agent is still working on this turn, so that what it lacks is no fault."""
+        return self.running and turn is self.turns[-1] and turn.ending == "unfinished"
 
     def excerpts(self, turn: int) -> list[str]:
         """What the checks object to in the answer of a turn, counted from 1."""

@@ -11,6 +11,7 @@ from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.heading import heading
 from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.lines import Line, Piece, Setting, joined, line, spread, width_of
+from tui_eval.dashboard.live_follower import LiveFollower
 from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.screens.case_keys import CaseKeysScreen
 from tui_eval.dashboard.screens.paged import PagedScreen
@@ -53,6 +54,7 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
     def _open(self, position: int) -> None:
         self._position = position
         self._attempt: int | None = None
+        self._follower = LiveFollower()
         self._load()
         self._settings: dict[str, dict[str, Any]] = {}
         self.tab = opening_tab(self.case)
@@ -61,9 +63,38 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
         view = self.view
         row = view.rows[self._position]
         self._loaded = row, view.baseline, view.run.live
-        self.case = CaseView(
-            view.store, view.run, cases.detail(view.store, row.key, self._attempt), view.baseline
-        )
+        detail = cases.detail(view.store, row.key, self._attempt)
+        self._follower.forget_if_over(view.run, detail)
+        running = self._attempt is None and self._follower.latest is not None
+        if running:
+            detail = self._follower.shown_in(detail)
+        self.case = CaseView(view.store, view.run, detail, view.baseline, running)
+
+    def _follow(self) -> None:
+        """Asks the runner for news of the case, one question at a time."""
+        view = self.view
+        follower = self._follower
+        row = view.rows[self._position]
+        if follower.asking or self._attempt or not (row.progress and view.run.live):
+            return
+
+        async def ask() -> None:
+            news = await follower.catch_up(view.store, view.run, row)
+            follower.asking = False
+            if news and follower is self._follower and view is self.view:
+                self._show_news()
+
+        follower.asking = True
+        self.run_worker(ask)
+
+    def _show_news(self) -> None:
+        """The page follows the agent, unless the reader has moved up from its end."""
+        pane = self.pane
+        at_end = not pane.touched or pane.cursor >= len(pane.rows) - 1
+        self._load()
+        self.rebuild()
+        if at_end and self.case.running and self.tab is TRACE:
+            pane.move_to(len(pane.rows))
 
     @property
     def tabs(self) -> list[Tab]:
@@ -99,6 +130,7 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
             *attempt,
             "activate",
             *(["section(1)", "fold_all", "raw"] if self.tab is TRACE else []),
+            "edit",
             "rerun",
             "promote",
             "search",
@@ -114,9 +146,10 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
         if row is not view.rows[self._position] or baseline is not view.baseline or live != view.run.live:
             was_empty = self.case.detail.attempt is None
             self._load()
-            self.rebuild(restart=was_empty)
+            self.rebuild(restart=was_empty and not self.case.running)
         else:
             self.pane.reload()
+        self._follow()
         self._tab_bar.reload()
         self._show_place()
 
@@ -153,6 +186,8 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
             parts.append((f"/{self.pane.search}  n next match", "warn"))
         if self.raw:
             parts.append(("raw text", "warn"))
+        if case.running and case.attempts:
+            parts.append(("a new attempt is running; a shows the earlier ones", "muted"))
         if case.detail.attempt and len(case.attempts) > 1:
             note = f"attempt {case.detail.attempt.number} of {len(case.attempts)}"
             parts.append(
@@ -207,7 +242,9 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
     def action_attempt(self) -> None:
         numbers = [attempt.number for attempt in self.case.attempts]
         shown = self.case.detail.attempt
-        if shown is None or len(numbers) < 2:
+        if numbers and self.case.running:
+            self.apply(("attempt", numbers[0]))
+        elif shown is None or len(numbers) < 2:
             self.say("This case has no other attempt. R runs it again.", "warning")
         else:
             self.apply(("attempt", numbers[(numbers.index(shown.number) + 1) % len(numbers)]))

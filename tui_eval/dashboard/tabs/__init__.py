@@ -43,6 +43,8 @@ def tabs_of(case: CaseView) -> list[Tab]:
 
 def opening_tab(case: CaseView) -> Tab:
     """A failed check opens on the trace unless another tab claims it, so a new check needs nothing here."""
+    if case.detail.row.progress and case.run.live and not case.detail.row.standing and TRACE.applies(case):
+        return TRACE
     for tab in tabs_of(case):
         if tab.claims(case):
             return tab

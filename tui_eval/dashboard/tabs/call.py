@@ -31,12 +31,14 @@ class CallRow:
     role: CallRole
     objections: Sequence[CheckResult]
     first_wrong: bool
+    running: bool = False
+    """Its result may yet come."""
 
     @property
     def faults(self) -> list[str]:
         faults = {
             "FAILED": self.call.status == "error",
-            "NO RESULT": self.call.lacks_result and self.role != "not_run",
+            "NO RESULT": self.call.lacks_result and self.role != "not_run" and not self.running,
             "DUPLICATE RESULT": bool(self.call.extra_results),
             "RESULT WITHOUT A CALL": self.role == "orphan",
         }
@@ -90,6 +92,8 @@ class CallRow:
     def _remark(self) -> Span:
         if self.role == "not_run":
             return _NOT_RUN[self.call.status], "warn"
+        if self.running:
+            return "running", "accent"
         if self.call.frontend:
             return "for the caller to run", "muted"
         return _ROLES.get(self.role, "nested" if self.call.wrapper_id else ""), "muted"
@@ -130,6 +134,8 @@ class CallRow:
         call = self.call
         if self.role == "not_run" or (call.frontend and call.status == "incomplete"):
             page.add(" " * indent, ("  no result, since it did not run here", "muted"))
+        elif self.running:
+            page.add(" " * indent, ("  no result yet", "muted"))
         elif call.status == "incomplete":
             page.add(" " * indent, (f"  no result came for {call.call_id}", "fail"))
         elif not call.result_observed:

@@ -5,7 +5,7 @@ from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.lines import Span, fit, line
 from tui_eval.dashboard.page import LABEL, Page
 from tui_eval.model.result import Review
-from tui_eval.model.text import counted
+from tui_eval.model.text import counted, one_line
 
 DIFFERS: Span = ("!=", "fail bold")
 _SPEAKERS = {None: "User", "reply": "Reply", "simulator": "Simulated"}
@@ -39,7 +39,9 @@ def asked(page: Page, case: CaseView, number: int) -> None:
 
 def answer(page: Page, case: CaseView, number: int, *, start: bool = False) -> None:
     text = case.turns[number - 1].answer
-    if text is None:
+    if case.is_open(case.turns[number - 1]):
+        page.labelled("", ("The agent is working…", "muted italic"))
+    elif text is None:
         page.labelled("Answer", ("none", "muted italic"), start=start)
     else:
         page.message(
@@ -64,5 +66,23 @@ def nothing_yet(page: Page, case: CaseView) -> bool:
     if case.detail.attempt is None:
         exchange(page, case)
         page.gap()
-        page.note("This fills in once the agent has answered." if case.run.live else "This case has not run.")
+        page.note(_why_empty(case))
     return case.detail.attempt is None
+
+
+def _why_empty(case: CaseView) -> str:
+    if case.running:
+        return "This fills in when the case ends. Trace shows it so far."
+    return "This fills in once the agent has answered." if case.run.live else "This case has not run."
+
+
+def about(page: Page, case: CaseView) -> None:
+    """What the case is for, and where it is written."""
+    description = case.detail.scenario.get("description")
+    place = case.detail.row.info.place
+    if description or place:
+        page.heading("Scenario")
+    if description:
+        page.said("description", "About", description)
+    if place:
+        page.labelled("File", line(one_line(place, 300), ("  E edits it", "muted")))

@@ -37,7 +37,7 @@ def step_id(turn: int, position: int) -> str:
 
 
 def fill(page: Page, case: CaseView) -> None:
-    if nothing_yet(page, case):
+    if not case.running and nothing_yet(page, case):
         return
     trace = case.trace
     if trace is None:
@@ -50,7 +50,8 @@ def fill(page: Page, case: CaseView) -> None:
     chat = _Chat(page, case, first_wrong, long)
     for number, turn in enumerate(trace.turns, 1):
         chat.turn(number, turn)
-    _identifiers(page, case, trace)
+    if not case.running:
+        _identifiers(page, case, trace)
 
 
 def _identifiers(page: Page, case: CaseView, trace: Trace) -> None:
@@ -101,12 +102,17 @@ class _Chat:
         # A call's index is its place among all the turn's calls, which is not their order in time.
         indexes = {id(each.call): index for index, each in enumerate(turn.every_call())}
         few = len(indexes) <= 3 and not objections and not self.long
-        for position, step in enumerate(turn.timeline()):
+        is_open = self.case.is_open(turn)
+        timeline = turn.timeline()
+        for position, step in enumerate(timeline):
             if isinstance(step, ModelReply):
-                self._reply(step_id(number, position), step)
+                self._reply(step_id(number, position), step, growing=is_open and step is timeline[-1])
             else:
                 self._call(number, position, indexes[id(step.call)], step, few=few)
-        self._ending(number, turn)
+        if is_open:
+            answer(page, self.case, number)
+        else:
+            self._ending(number, turn)
 
     def _agent(self, name: str | None) -> None:
         """Says when another agent is at work."""
@@ -125,12 +131,12 @@ class _Chat:
             self.page.later(lambda: line(fit((label, "muted"), LABEL), (names, "accent bold")), stop=False)
             self.handed_off = False
 
-    def _reply(self, id: str, reply: ModelReply) -> None:
+    def _reply(self, id: str, reply: ModelReply, *, growing: bool) -> None:
         self._agent(reply.agent)
         self.handed_off = False
         if reply.thinking:
             self._folded(f"{id} thinking", "Thinking", reply.thinking, "muted italic")
-        if reply.narration and self.long:
+        if reply.narration and self.long and not growing:
             self._folded(f"{id} narration", "Says", reply.narration, "text")
         elif reply.narration:
             self.page.message(f"{id} narration", ("Says", "muted"), reply.narration, markdown=True)
@@ -157,7 +163,8 @@ class _Chat:
         objections = self.case.objections.get(number, {}).get(index, [])
         wrong = self.first_wrong
         first_wrong = wrong is not None and (wrong.turn, wrong.call) == (number, index)
-        row = CallRow(step_id(number, position), call, step.role, objections, first_wrong)
+        running = call.lacks_result and self.case.is_open(self.case.turns[number - 1])
+        row = CallRow(step_id(number, position), call, step.role, objections, first_wrong, running)
         start = first_wrong
         if wrong is None and not self.saw_bad_call:
             start = self.saw_bad_call = row.bad
