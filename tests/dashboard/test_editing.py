@@ -74,6 +74,12 @@ def failed(project, agent):
     return path
 
 
+def test_a_case_shows_what_it_is_for_and_where(failed, dashboard):
+    dashboard().open_case("stock").press("1").shows(
+        "Tells how much steel is left.", "scenarios/stock; $(x).yaml:5"
+    )
+
+
 def test_an_edit_is_rechecked_and_changes_nothing_stored(project, server, failed, editor, dashboard):
     before = project.report().report
     asked = len(server.seen)

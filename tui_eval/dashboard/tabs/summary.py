@@ -6,7 +6,7 @@ from tui_eval.dashboard.json_text import brief
 from tui_eval.dashboard.lines import Span, cells, fit, joined, line
 from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.panes.cases import fault
-from tui_eval.dashboard.tabs.common import exchange, nothing_yet, reviews
+from tui_eval.dashboard.tabs.common import about, exchange, nothing_yet, reviews
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import STAGES, CheckResult, Judgement
 from tui_eval.model.text import money, one_line
@@ -26,8 +26,10 @@ _STATUSES: dict[str, Span] = {
 
 def fill(page: Page, case: CaseView) -> None:
     if nothing_yet(page, case):
+        about(page, case)
         return
     _cause(page, case)
+    about(page, case)
     if page.rows:
         page.heading("Conversation")
     exchange(page, case)
