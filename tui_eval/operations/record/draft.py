@@ -1,0 +1,207 @@
+"""From the traces of one conversation to a scenario. It reaches nothing and writes no file."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from tui_eval.checks.hidden_values import HiddenValues
+from tui_eval.model.fields import FieldClasses
+from tui_eval.model.record import Json
+from tui_eval.model.substitution import literal
+from tui_eval.model.text import one_line
+from tui_eval.model.trace import Trace, Turn
+from tui_eval.operations.record.answers import expected_values
+from tui_eval.operations.record.calls import expected_tools
+from tui_eval.operations.record.tries import Surroundings, TurnTries
+from tui_eval.operations.record.yaml_text import OneLine, as_comments, as_yaml, commented_out
+from tui_eval.redaction import MARK, MASKED
+
+_ENDINGS = {
+    "truncated": "was cut off at the length limit",
+    "aborted": "was aborted",
+    "provider_error": "ended in a provider error",
+    "unfinished": "never finished",
+}
+_LONGEST_ID = 50
+
+
+class NotRecordableError(Exception):
+    """The traces give no scenario that could be trusted. The message is a masked clause that says why."""
+
+
+@dataclass
+class DraftTurn:
+    """One turn of a scenario, with the comments that stand above it."""
+
+    move: dict[str, Json]
+    """Its `user`, `approve` or `reject`."""
+    expects: dict[str, Json]
+    notes: list[str] = field(default_factory=list)
+    if_confirmed: dict[str, Json] = field(default_factory=dict)
+    """The expectations that a person may put in by hand. They are written as a comment."""
+
+    @property
+    def comments(self) -> str:
+        return as_comments(self.notes) + (commented_out(self.if_confirmed) if self.if_confirmed else "")
+
+
+@dataclass
+class Draft:
+    """A masked scenario that has not been saved. Whoever adds a note to it must mask that."""
+
+    id: str
+    turns: list[DraftTurn]
+    notes: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    skip: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    """What a person has to see to, as sentences. They are also written as comments."""
+
+    def as_yaml(self) -> str:
+        head = {"id": self.id, "tags": self.tags, "skip": self.skip}
+        text = as_comments([*self.notes, *self.warnings])
+        text += as_yaml({key: value for key, value in head.items() if value}) + "turns:\n"
+        for turn in self.turns:
+            spec = turn.move | ({"expects": turn.expects} if turn.expects else {})
+            text += textwrap.indent(turn.comments + as_yaml([spec]), "  ")
+        return text
+
+
+def draft(traces: Sequence[Trace], around: Surroundings) -> Draft:
+    """The scenario for one or more tries of a conversation, masked or not. The user's words are the first's.
+
+    A try that failed or was cut off is left out. If none is left, or nothing could be expected, this raises
+    NotRecordableError.
+    """
+    classes = FieldClasses(around.config, around.config.leakage_policies)
+    masked = around.masker.learning(classes.sensitive_keys, list(traces)).mask(list(traces))
+    flaws = list(map(flaw_in, masked))
+    sound = [trace for trace, flaw in zip(masked, flaws, strict=True) if flaw is None]
+    if not sound:
+        raise NotRecordableError(flaws[0])
+    sound = [
+        trace
+        for trace in sound
+        if moves_of(trace.turns, words=False) == moves_of(sound[0].turns, words=False)
+    ]
+    made = Draft(id=_id_for(sound[0].turns[0].user), turns=[])
+    made.warnings += dict.fromkeys(f"A try was left out, because {flaw}." for flaw in flaws if flaw)
+    hidden = HiddenValues(classes)
+    every_turn: list[TurnTries] = []
+    for index, move in enumerate(moves_of(sound[0].turns)):
+        tries = TurnTries(sound, index, around, tuple(every_turn))
+        every_turn.append(tries)
+        hidden.learn(sound[0].turns[: index + 1])
+        made.turns.append(_turn(move, tries, hidden, made))
+    for turn, tries in zip(made.turns, every_turn, strict=True):
+        if tries.captures:
+            turn.expects = {"capture": tries.captures} | turn.expects
+    if not any(turn.expects for turn in made.turns):
+        raise NotRecordableError("the target shows no tool calls, and no value was the same in every answer")
+    if any(MARK in turn.user for turn in sound[0].turns):
+        made.skip = made.skip or "Its question has a masked value."
+        made.warnings.append("Put test data in place of each masked value in a question, and remove `skip`.")
+    made.warnings = list(dict.fromkeys(made.warnings))
+    return made
+
+
+def flaw_in(trace: Trace) -> str | None:
+    """Why a conversation cannot be taken for a right one, if it cannot."""
+    if not trace.turns:
+        return "it has no turns"
+    for number, (turn, move) in enumerate(zip(trace.turns, moves_of(trace.turns), strict=True), 1):
+        if turn.ending != "finished":
+            return f"turn {number} {_ENDINGS[turn.ending]}"
+        if not turn.complete:
+            return f"part of turn {number} is missing from its trace"
+        if not move.get("user", "a decision").strip():
+            return f"turn {number} does not show what the user said"
+        for name, call in {call.name: call for call in turn.tool_executions}.items():
+            if call.status == "error":
+                return f"{one_line(name)} failed in turn {number}"
+        if turn.owes_answer and not (turn.answer or "").strip():
+            return f"turn {number} has no answer"
+    return None
+
+
+def moves_of(turns: Sequence[Turn], *, words: bool = True) -> list[dict[str, Json]]:
+    """What began each turn. One that settles a pending call began with a decision."""
+    moves: list[dict[str, Json]] = []
+    pending: set[str] = set()
+    for turn in turns:
+        outcomes = {call.status for call, _ in turn.every_call() if call.call_id in pending} - {"pending"}
+        if turn.decision == "rejected" or (outcomes == {"denied"} and not turn.decision):
+            moves.append({"reject": True})
+        elif turn.decision or outcomes:
+            moves.append({"approve": True})
+        else:
+            moves.append({"user": literal(turn.user) if words else ""})
+        pending = {call.call_id for call in turn.pending}
+    return moves
+
+
+def _turn(move: dict[str, Json], tries: TurnTries, hidden: HiddenValues, made: Draft) -> DraftTurn:
+    turn = DraftTurn(move, {})
+    answer = tries.turns[0].answer
+    if (tools := expected_tools(tries)) is not None:
+        turn.expects["tools"] = tools
+    if answer:
+        turn.notes.append(f"It answered: {one_line(answer, 200)}")
+    if values := expected_values(tries, hidden):
+        turn.expects["answer"] = OneLine(contains=values)
+    elif answer and not tries.turns[0].paused:
+        made.warnings.append(f"Nothing in answer {tries.index + 1} is checked. Add `answer` or a `judge`.")
+    if answer and hidden.find_leaks(answer):
+        made.warnings.append(f"Answer {tries.index + 1} shows a value that a leakage policy hides.")
+    _add_pause(turn, tries, made)
+    _add_writes(turn, tries, made)
+    return turn
+
+
+def _add_pause(turn: DraftTurn, tries: TurnTries, made: Draft) -> None:
+    pauses = [dict.fromkeys(call.name for call in each.pending) for each in tries.turns]
+    if not any(pauses):
+        return
+    if turn.expects.get("tools") == []:
+        turn.expects["tools"] = {"max": 0}  # A call that waits is not counted, but it is a call.
+    always = [tool for tool in pauses[0] if all(tool in each for each in pauses)]
+    tools = one_line(", ".join(dict.fromkeys(tool for each in pauses for tool in each)))
+    if not tries.around.sandbox:
+        made.skip = "It would write if the agent lost its approval step."
+        made.warnings.append(
+            f"It paused before {tools}. To test that, give the target `sandbox: true` and record it again."
+        )
+    elif always:
+        turn.expects["pauses_before"] = always
+        turn.notes.append(f"It asked for approval of {tools}. Make sure that the user asked for that.")
+    else:
+        made.warnings.append(f"Only some tries paused before {tools}, so no pause is expected.")
+
+
+def _add_writes(turn: DraftTurn, tries: TurnTries, made: Draft) -> None:
+    if not (writes := one_line(", ".join(dict.fromkeys(_unconfirmed_writes(tries))))):
+        return
+    turn.notes.append(f"It wrote with {writes}. If that was right, put this in place of `tools`:")
+    turn.if_confirmed = {"tools": expected_tools(tries, with_writes=True) or writes.split(", ")}
+    if not turn.expects:
+        turn.expects["tools"] = []
+    if tries.around.sandbox:
+        made.warnings.append(f"It wrote with {writes}. The case will not pass until you confirm that.")
+    else:
+        made.skip = "It wrote, and a person has not confirmed that."
+        made.warnings.append(
+            f"It wrote with {writes}, so the case is skipped. Confirm the write and remove `skip`, "
+            "or declare the tool `effect: read` and record it again."
+        )
+
+
+def _unconfirmed_writes(tries: TurnTries) -> Iterator[str]:
+    for turn in tries.turns:
+        ran = (call for call, role in turn.every_call() if role != "not_run")
+        yield from (call.name for call in ran if tries.is_unconfirmed_write(call))
+
+
+def _id_for(question: str) -> str:
+    words = re.findall(r"[^\W_]+", MASKED.sub(" ", question).lower())
+    return "-".join(words[:8])[:_LONGEST_ID].strip("-") or "recorded"

@@ -1,0 +1,133 @@
+"""The values in tools' results, and which of them an answer repeats."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tui_eval.checks.search import find_text
+from tui_eval.checks.wording import as_read
+from tui_eval.model.record import Json
+from tui_eval.model.substitution import KeyPath, as_text
+from tui_eval.model.trace import ToolExecution
+from tui_eval.redaction import MARK, MASKED
+
+DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*(?:ry|ch|il|ust|ber)|[ety])?\b\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?\b"
+CALENDAR_DAY = re.compile(
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\b\d\d?[/.]\d\d?[/.]\d{{2,4}}|(?:\d{{4}}年)?\d\d?月\d\d?[日号]"
+    rf"|\b(?:{_DAY} (?:of )?{_MONTH}|{_MONTH} {_DAY})(?:,? \d{{4}})?|\b{_MONTH} \d{{4}}",
+    re.IGNORECASE,
+)
+_MOMENT = re.compile(
+    rf"{CALENDAR_DAY.pattern}|T?\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?|\b\d\d? ?[ap]m\b",
+    re.IGNORECASE,
+)
+_TIME_FIELD = re.compile(r"(?:^|_)(?:at|ms|ts|now|time|timestamp|took|elapsed|latency|uptime|age|ago)$")
+_GENERATED = re.compile(r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8}|20\d\d[01]\d[0-3]\d|^1\d{9}(?:\d{3})?$", re.I)
+_TOKEN = re.compile(r"[A-Za-z0-9]+(?:(?:[_-]|(?<=\d)[.,](?=\d))[A-Za-z0-9]+)*")
+_NUMBER = re.compile(r"-?[\d.,]+")
+_SAYS_NOTHING = frozenset({"ok", "yes", "no", "true", "false", "none", "null", "success", "done", "text"})
+_MOST_WORDS_IN_A_VALUE = 3
+_LONGEST_VALUE = 60
+
+
+class ResultValue(NamedTuple):
+    """A number, an id or a short text in a tool's result."""
+
+    text: str
+    call: ToolExecution
+    keys: KeyPath
+    """Where it stands in the result."""
+    whole: bool = True
+    """False for a number or an id inside a longer text, which no path can pick out."""
+
+    @property
+    def field(self) -> str:
+        return next((key for key in reversed(self.keys) if isinstance(key, str)), "result")
+
+    @property
+    def path(self) -> str:
+        """The JMESPath that finds it in the last call of its tool."""
+        steps = (f"[{key}]" if isinstance(key, int) else f".{_identifier(key)}" for key in self.keys)
+        return f"{_identifier(self.call.name)}.result{''.join(steps)}"
+
+
+def result_values(calls: Sequence[ToolExecution]) -> Iterator[ResultValue]:
+    """Every value in the results of the calls that did not fail."""
+    for call in calls:
+        if call.status == "error":
+            continue
+        for keys, value in _leaves(call.result, ()):
+            text = as_text(value).strip()
+            if len(text) <= _LONGEST_VALUE and len(text.split()) <= _MOST_WORDS_IN_A_VALUE:
+                yield ResultValue(text, call, keys)
+            if isinstance(value, str) and _TOKEN.fullmatch(text) is None:
+                yield from (ResultValue(token, call, keys, whole=False) for token in numbers_and_ids(text))
+
+
+def values_from_results(answer: str, calls: Sequence[ToolExecution]) -> list[ResultValue]:
+    """The values of these calls' results that the answer has, as `answer.contains` would find them."""
+    in_the_clear = MASKED.sub(" ", answer)
+    # A year or an hour that equals some count is a coincidence.
+    timeless = _MOMENT.sub(" ", in_the_clear)
+    is_said: dict[str, bool] = {}
+    found = []
+    for value in result_values(calls):
+        if value.text not in is_said:
+            searched = timeless if is_number(value.text) else in_the_clear
+            is_said[value.text] = _is_telling(value.text) and find_text(value.text, searched) is not None
+        if is_said[value.text]:
+            found.append(value)
+    return found
+
+
+def numbers_and_ids(text: str) -> list[str]:
+    """The words of a text that have a digit, apart from dates, times and masks."""
+    tokens = _TOKEN.findall(_MOMENT.sub(" ", MASKED.sub(" ", as_read(text))))
+    return list(dict.fromkeys(token for token in tokens if any(map(str.isdigit, token))))
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
+def is_id(text: str, field: str) -> bool:
+    if not text or any(map(str.isspace, text)) or _MOMENT.search(text):
+        return False
+    if _snake_case(field).rpartition("_")[2] in ("id", "ids", "no", "ref", "uuid", "token", "cursor"):
+        return True
+    return any(map(str.isdigit, text)) and not is_number(text)
+
+
+def is_moment(text: str, field: str) -> bool:
+    """Whether a value is a date, a time or a duration that was measured."""
+    return bool(_MOMENT.search(text) or (is_number(text) and _TIME_FIELD.search(_snake_case(field))))
+
+
+def looks_generated(text: str) -> bool:
+    """Whether a value has a random or a dated part, so that tomorrow's will be another."""
+    return bool(_GENERATED.search(text))
+
+
+def _is_telling(text: str) -> bool:
+    if MARK in text or text.casefold() in _SAYS_NOTHING or not any(map(str.isalnum, text)):
+        return False
+    return len(text) > 2 or not (text.isascii() and text.isalpha())
+
+
+def _leaves(value: Json, keys: KeyPath) -> Iterator[tuple[KeyPath, Json]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(item, (*keys, key))
+    elif value is not None and not isinstance(value, bool):
+        yield keys, value
+
+
+def _identifier(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else json.dumps(name, ensure_ascii=False)
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower()
