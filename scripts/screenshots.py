@@ -19,6 +19,7 @@ from tui_eval.dashboard.keys import documented
 from tui_eval.dashboard.screens.case import CaseScreen
 from tui_eval.dashboard.screens.history import HistoryScreen
 from tui_eval.dashboard.screens.monitor import MonitorScreen
+from tui_eval.dashboard.screens.review import ReviewScreen
 from tui_eval.dashboard.screens.run import RunScreen
 from tui_eval.dashboard.widgets import Pane
 from tui_eval.operations.location import Location
@@ -32,7 +33,7 @@ FONTS = '"Fira Code", "DejaVu Sans Mono", Menlo, Consolas, monospace'
 
 def with_current_keys(manual: str) -> str:
     sections = {"Moving": documented(Pane.BINDINGS)}
-    for screen in (RunScreen, CaseScreen, HistoryScreen, MonitorScreen):
+    for screen in (RunScreen, CaseScreen, ReviewScreen, HistoryScreen, MonitorScreen):
         sections |= screen.key_sections()
     lines = ["| Where | Key | Action |", "|---|---|---|"]
     for title, bindings in sections.items():

@@ -5,7 +5,7 @@ import sys
 import time
 from contextlib import AsyncExitStack
 
-from textual.events import Paste
+from textual.events import Key, MouseDown, MouseUp, Paste
 
 from tui_eval.dashboard.app import Dashboard
 from tui_eval.dashboard.monitor_app import MonitorDashboard
@@ -56,6 +56,21 @@ class Driver:
     def type(self, text):
         """Into the text box that has the focus, all at once."""
         self._inside(lambda: self.app.post_message(Paste(text)))
+        self._settle()
+        return self
+
+    def type_ahead(self, text):
+        """As keys that all arrive before the first is handled."""
+        names = {"\r": "enter", "\b": "backspace", " ": "space"}
+        self._inside(lambda: [self.app.post_message(Key(names.get(each, each), each)) for each in text])
+        self._settle()
+        return self
+
+    def click(self, text):
+        """On the last line that holds it."""
+        y, found = [(y, each) for y, each in enumerate(self.text.splitlines()) if text in each][-1]
+        place = (None, found.index(text), y, 0, 0, 1, False, False, False)
+        self._inside(lambda: [self.app.post_message(kind(*place)) for kind in (MouseDown, MouseUp)])
         self._settle()
         return self
 

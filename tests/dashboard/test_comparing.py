@@ -25,8 +25,8 @@ def test_a_review_can_carry_grades(dashboard, project, agent, judges):
     judges |= {"/a/": WEAK, "/b/": WEAK}
     project.run({"query": "q", "judge": {}})
     screen = dashboard(size=(80, 24)).press("v", "f").type("made up").press("tab", "tab", "b", "x", "enter")
-    screen.shows("Grade every metric", "boundaryCompliance", "Record").press("p", "g", "g", "enter").shows(
-        "✗ BLOCK"
-    )
+    screen.shows("Grade every metric", "boundaryCompliance", "Record").press(
+        "backspace", "p", "g", "g", "enter"
+    ).shows("run: BLOCK")
     project.cli("calibrate", "set.jsonl", "--add-reviews", "latest")
     assert '"faithfulness": "BAD", "correctness": "PARTIAL"' in (project.root / "set.jsonl").read_text()

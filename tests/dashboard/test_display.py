@@ -36,7 +36,7 @@ def test_hostile_text_is_literal_on_every_screen(dashboard, project, gateway, ju
     assert "\x1b" not in screen.press("j", "j", "y").app.clipboard
     harmless(screen.press("R").shows(f"Run {MARKUP}")).press("n")
     harmless(screen.press("v")).shows(f"Review {MARKUP}").press("p").type(MARKUP).press("enter")
-    harmless(screen.shows(f"Review recorded: {MARKUP}"))
+    harmless(screen.shows(f"Review recorded: {MARKUP}")).press("escape")
     harmless(screen.press("dollar_sign").shows("By case")).shows(MARKUP)
 
 

@@ -35,11 +35,12 @@ def test_a_review_is_recorded_and_moves_to_the_next(dashboard, project, judges):
     judges |= {"/a/": WEAK, "/b/": WEAK}
     project.run(JUDGED, JUDGED)
     screen = dashboard().shows("! HOLD").press("enter", "v").shows("Review c1")
-    screen.press("p", "enter").shows("A review needs a reason")
-    screen.press("o", "f", "p", "q", "tab").type("someone").press("enter").shows("› c2")
+    screen.press("p", "o", "f", "p", "q", "tab").type("someone").press("enter").shows(
+        "Review c2", "c1 is now PASS"
+    )
     review = project.report().report["cases"][0]["history"][-1]
     assert (review["outcome"], review["reason"], review["author"]) == ("PASS", "ofpq", "someone")
-    screen.press("v", "f").type("wrong").press("enter").shows("✗ BLOCK").shows("FAIL someone")
+    screen.press("f").type("wrong").press("enter").shows("run: BLOCK").shows("FAIL someone")
 
 
 def test_a_review_takes_the_marked_case_and_not_the_one_below_it(dashboard, project, judges):
@@ -50,19 +51,25 @@ def test_a_review_takes_the_marked_case_and_not_the_one_below_it(dashboard, proj
 def test_a_failed_check_is_not_overruled_and_a_rerun_keeps_it(dashboard, project, gateway, judges):
     project.run({**JUDGED, "expects": {"answer": {"contains": "Right"}}})
     screen = dashboard().press("enter")
-    screen.press("r").shows("c1 cannot be re-judged").press("v").shows("c1 cannot be reviewed")
+    screen.press("r").shows("c1 cannot be re-judged").press("v").shows("c1 cannot be reviewed").press(
+        "escape"
+    )
     gateway.script["q"] = [said("Right.")]
     screen.press("R").shows("Run c1 again?").press("n")
     assert not screen.app.children_started
     screen.press("R").shows("Run c1 again?").press("y").shows("[flaky]")
-    screen.shows("✗ BLOCK", "Answer Fine.").press("a").shows("Answer Right.")
+    screen.shows("run: BLOCK", "Answer ▎Fine.").press("a").shows("Answer ▎Right.")
     assert gateway.asked == ["q", "q"]
 
 
 def test_a_case_is_promoted_to_a_scenario_unless_it_has_no_trace(dashboard, project, gateway):
     gateway.script["down"] = Raw("", 403)
     project.run({"query": "q", "expects": {"tools": ["x"]}}, {"query": "down"})
-    screen = dashboard().press("P").shows("Wrote the scenario scenarios/regressions/c1-regression.yaml")
+    screen = (
+        dashboard(size=(200, 50))
+        .press("P")
+        .shows("Wrote the scenario", "scenarios/regressions/c1-regression.yaml")
+    )
     screen.press("j", "enter", "P").shows("c2 has no trace")
     (written,) = (project.root / "scenarios" / "regressions").iterdir()
     assert yaml.safe_load(written.read_bytes())["input"]["turns"][0]["user"] == "q"

@@ -14,8 +14,9 @@ def test_a_hold_waits_for_a_review_and_the_release_goes_on(project, agent, judge
         for shown, keys in (
             ("goes on by itself", "\r"),
             ("Review before shipping", "v"),
-            ("Your verdict", "pfine\r"),
-            ("Review recorded", "q"),
+            ("good enough?", "pfine\r"),
+            ("Review recorded", "\x1b"),
+            ("Cases", "q"),
             ("[/b] done", ""),
         ):
             terminal.wait_for(shown)

@@ -178,7 +178,7 @@ class Actions:
             return promote(self._location, store, run, row)
 
         path = await self.with_store(write)
-        self._say(f"Wrote the scenario {os.path.relpath(path)}", seconds=10)
+        self._say(f"Wrote the scenario {path.absolute()}", seconds=30)
 
     async def pause_or_resume(self, run: Run) -> None:
         if run.state in ("running", "paused"):
@@ -217,14 +217,17 @@ class Actions:
         if path.is_file() and not await self._confirm("Replace the file?", [f"{path} exists."], "Replace"):
             return
 
-        def write(store: Store) -> None:
-            if row:
-                report.write_json(cases.detail(store, row.key), path)
-            else:
-                report.write_report(store, run.key, "json", path)
+        format = report.FORMATS_BY_SUFFIX[path.suffix.lower()]
 
-        await self.with_store(write)
-        self._say(f"Wrote {path}", seconds=10)
+        def write(store: Store) -> str:
+            if row and format == "json":
+                report.write_json(cases.detail(store, row.key), path)
+                return "the case"
+            report.write_report(store, run.key, format, path)
+            return "the run's report"
+
+        what = await self.with_store(write)
+        self._say(f"Wrote {what} to {path}", seconds=10)
 
     def _refuse(self, rows: Sequence[CaseRow], done: str, obstacle: str | None) -> None:
         if len(rows) == 1:

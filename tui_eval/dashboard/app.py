@@ -18,6 +18,7 @@ from tui_eval.dashboard.overviews import OVERVIEWS
 from tui_eval.dashboard.panes import banner
 from tui_eval.dashboard.run_view import RunView
 from tui_eval.dashboard.screens.base import BaseScreen
+from tui_eval.dashboard.screens.case_keys import CaseKeysScreen
 from tui_eval.dashboard.screens.run import RunScreen
 from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.themed_app import ThemedApp
@@ -288,6 +289,13 @@ class Dashboard(ThemedApp[None]):
 
         if not isinstance(self.screen, HistoryScreen):
             await self.push_screen(HistoryScreen(self.session_in_sight))
+
+    async def action_review(self) -> None:
+        from tui_eval.dashboard.screens.review import ReviewScreen
+
+        below = self.screen
+        if isinstance(below, CaseKeysScreen) and below.position is not None:
+            await self.push_screen(ReviewScreen(below.session, below.position, below.go_to))
 
     async def action_overview(self, index: int) -> None:
         from tui_eval.dashboard.screens.overview import OverviewScreen

@@ -14,9 +14,12 @@ _NAMES = {
     "dollar_sign": "$",
     "left_square_bracket": "[",
     "right_square_bracket": "]",
+    "greater_than_sign": ">",
+    "less_than_sign": "<",
     "pagedown": "pgdn",
     "pageup": "pgup",
 }
+_KEYS = {shown: name for name, shown in _NAMES.items()}
 
 
 def key(keys: str, action: str, label: str, help: str = "", *, shown_as: str | None = None) -> Binding:
@@ -32,6 +35,19 @@ def documented(bindings: Iterable[BindingType]) -> list[Binding]:
 
 def hints(pairs: Iterable[tuple[str, str]]) -> Line:
     return joined((line((name, "accent bold"), (f" {label}", "muted")) for name, label in pairs), "   ")
+
+
+def hinted(spans: Line, index: int) -> str | None:
+    """The key of the hint that a span belongs to, if it belongs to one."""
+    if index and spans[index][1] == "muted":
+        index -= 1
+    shown, style = spans[index]
+    if style != "accent bold":
+        return None
+    first = shown.split()[0].removesuffix("…")
+    if len(first) == 1 or first in ("enter", "tab", "space", "up"):
+        return _KEYS.get(first, first)
+    return _KEYS.get(first)
 
 
 def footer(bindings: Iterable[BindingType], actions: Sequence[str]) -> Line:

@@ -75,6 +75,15 @@ def width_of(spans: Line) -> int:
     return sum(cell_len(text) for text, _ in spans)
 
 
+def span_at(spans: Line, column: int) -> int | None:
+    """The index of the span that covers a column."""
+    for index, (text, _) in enumerate(spans):
+        column -= cell_len(text)
+        if column < 0:
+            return index
+    return None
+
+
 def clip(piece: Piece, width: int) -> Line:
     """On one line of at most `width` cells, ending in an ellipsis if cut."""
     kept: list[Span] = []

@@ -9,10 +9,12 @@ import threading
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from textual import events
 from textual.app import App
 from textual.filter import LineFilter
 
 from tui_eval.dashboard import theme
+from tui_eval.dashboard.typing_order import TypingScreen
 
 T = TypeVar("T")
 told_to_go = threading.Event()
@@ -63,6 +65,13 @@ class ThemedApp(App[T], inherit_bindings=False):
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._ascii]
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste | events.MouseDown) and not event.is_forwarded:
+            self.clear_notifications()  # They are about the action before this one.
+            if isinstance(self.screen, TypingScreen) and not isinstance(event, events.MouseDown):
+                await self.screen.before_input(event)
+        await super().on_event(event)
 
     def on_mount(self) -> None:
         if (

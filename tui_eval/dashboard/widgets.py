@@ -36,9 +36,11 @@ class Lines(Widget):
             self._lines = lines
             self.refresh()
 
+    def line_at(self, y: int) -> Line:
+        return self._lines[y] if y < len(self._lines) else ()
+
     def render_line(self, y: int) -> Strip:
-        spans = self._lines[y] if y < len(self._lines) else ()
-        return paint(spans, self.size.width, self.app.theme, self.rich_style)
+        return paint(self.line_at(y), self.size.width, self.app.theme, self.rich_style)
 
 
 class SearchBox(Input):

@@ -12,13 +12,15 @@ from tui_eval.model.errors import UsageError
 from tui_eval.model.grades import Grade
 from tui_eval.model.result import OUTCOMES, Attempt, CaseDetail, CaseRow, Review, Standing
 from tui_eval.model.run import Run
-from tui_eval.model.text import one_line
+from tui_eval.model.text import one_line, printable
 from tui_eval.operations.selection import matches
 from tui_eval.store import cases, jobs, runs, trials
 from tui_eval.store.database import Store
 from tui_eval.verdict.outcome import attempts_to_judge, review_obstacle
 
 _BUSY = "it is still being worked on, or waits for the run to be resumed"
+_RECALLED = 30
+"""From how many cases reasons are offered again."""
 
 
 def select(store: Store, run: Run, globs: Sequence[str] = (), outcomes: Sequence[str] = ()) -> list[CaseRow]:
@@ -168,7 +170,7 @@ def review(
             at=time.time(),
             author=one_line(author or current_user(), 100),
             verdict=verdict,
-            reason=one_line(reason, 2000),
+            reason=printable(reason.strip()),
             grades=dict(grades or {}),
             attempt=detail.attempt.number if detail.attempt else None,
         )
@@ -176,6 +178,14 @@ def review(
         trials.queue_next(store, run, case.key, batch=None)
         runs.settle(store, run.key)
         return decided
+
+
+def recent_reasons(store: Store, verdict: Literal["PASS", "FAIL"]) -> list[str]:
+    """The different reasons that were last given for this verdict, in any run, newest first."""
+    events = (event for case in cases.last_reviewed(store, _RECALLED) for event in cases.events(store, case))
+    given = [event for event in events if isinstance(event, Review) and event.verdict == verdict]
+    given.sort(key=lambda each: each.at, reverse=True)
+    return list(dict.fromkeys(each.reason for each in given))
 
 
 def current_user() -> str:

@@ -14,6 +14,14 @@ from tui_eval.store import runs
 from tui_eval.store.database import Store
 
 Format = Literal["json", "markdown", "junit", "html"]
+FORMATS_BY_SUFFIX: dict[str, Format] = {
+    ".json": "json",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".xml": "junit",
+    ".html": "html",
+    ".htm": "html",
+}
 
 
 def write_report(store: Store, run: int, format: Format, output: Path | None) -> None:

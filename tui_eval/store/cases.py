@@ -100,6 +100,12 @@ def events(store: Store, case: int) -> list[Event]:
     return list(map(masker.event, history)) if masker else history
 
 
+def last_reviewed(store: Store, limit: int) -> list[int]:
+    """The keys of the cases that were reviewed last, in any run."""
+    sql = "SELECT case_key FROM events WHERE type = 'review' GROUP BY case_key ORDER BY max(key) DESC LIMIT ?"
+    return [case for (case,) in store.execute(sql, limit)]
+
+
 def histories(store: Store, run: int) -> dict[int, list[Event]]:
     """Every case's events, by its key."""
     sql = "SELECT case_key, body FROM cases JOIN events ON case_key = cases.key WHERE run = ? ORDER BY events.key"

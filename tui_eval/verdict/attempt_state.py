@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tui_eval.model.causes import finding
 from tui_eval.model.result import Attempt, Finding, Judgement, Review
+from tui_eval.model.text import one_line
 
 
 @dataclass
@@ -83,7 +84,7 @@ def _with_warning(judged: Finding, checked: Finding) -> Finding:
 
 
 def _reviewed(review: Review) -> Finding:
-    reason = f"{review.author}: {review.reason}"
+    reason = f"{review.author}: {one_line(review.reason, 2000)}"
     if review.verdict == "FAIL":
         return finding("aggregation", "review_failed", reason)
     return Finding(outcome="PASS", stage="aggregation", reason=f"passed in review by {reason}")

@@ -25,10 +25,16 @@ def read(store: Store, run: Run) -> Callable[[Page], None]:
         for case in rule.cases
         if (row := cases.find(store, run.key, case))
     }
-    return partial(_fill, summary, named, run_figures(measured(store, run.key)))
+    return partial(_fill, summary, named, run.spec.skipped, run_figures(measured(store, run.key)))
 
 
-def _fill(summary: Summary, named: Mapping[str, CaseRow], figures: RunFigures, page: Page) -> None:
+def _fill(
+    summary: Summary,
+    named: Mapping[str, CaseRow],
+    skipped: Mapping[str, str],
+    figures: RunFigures,
+    page: Page,
+) -> None:
     page.heading("Gates", "enter lists the cases behind one")
     for index, rule in enumerate(summary.rules):
         figure, threshold = rule_figures(rule)
@@ -60,6 +66,10 @@ def _fill(summary: Summary, named: Mapping[str, CaseRow], figures: RunFigures, p
                     id=f"{index} {row.key}",
                     on_enter=("open case", row.key),
                 )
+    if skipped:
+        page.heading("Skipped", "left out of the run")
+    for case, reason in skipped.items():
+        page.hanging(line((case, "bold"), "  "), reason)
     page.heading("Figures", "only what was measured")
     shown = [
         cells(((each.title, "muted"), 24), (value, 22))

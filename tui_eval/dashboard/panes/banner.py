@@ -1,19 +1,21 @@
 """The top of every screen: which run this is, and whether to ship it."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from tui_eval.dashboard import symbols
+from tui_eval.dashboard.keys import hints
 from tui_eval.dashboard.lines import Line, Piece, Span, clip, fit, joined, line, plain, spread, width_of, wrap
 from tui_eval.dashboard.run_view import RunView
 from tui_eval.dashboard.session import Session
-from tui_eval.model.result import OUTCOMES
+from tui_eval.model.result import OUTCOMES, Outcome
 from tui_eval.model.run import Run
 from tui_eval.model.text import duration, one_line
 from tui_eval.presentation.headline import TARGET_DOWN
 from tui_eval.presentation.numbers import ago, took
-from tui_eval.presentation.runs import is_narrower
+from tui_eval.presentation.runs import is_narrower, skipped_in_words
 from tui_eval.verdict.figures import rank
 
 NARROW = 98
@@ -144,6 +146,21 @@ def _progress(view: RunView, width: int) -> Line:
         else ()
     )
     return spread(joined([bar, figures], "  "), latency, width)
+
+
+def counted_outcome(span: Span) -> Outcome | None:
+    """The outcome whose count this part of the banner is, if it is one."""
+    tally = re.fullmatch(r". [\d,]+ (\w+)", span[0])
+    return next((outcome for outcome in OUTCOMES if tally and tally[1] == outcome), None)
+
+
+def skipped(run: Run, width: int) -> list[Line]:
+    """Why the first skipped case was left out, with the key for the others."""
+    if not run.spec.skipped:
+        return []
+    others = len(run.spec.skipped) - 1
+    more = hints([("F", f"lists {others:,} more")]) if others else ()
+    return [spread((skipped_in_words(run)[0], "muted"), more, width)]
 
 
 def _latency(view: RunView, size: int) -> Line:

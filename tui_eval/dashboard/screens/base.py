@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.notifications import SeverityLevel
@@ -13,13 +14,13 @@ from textual.widgets import Input
 
 from tui_eval.dashboard import keys, messages
 from tui_eval.dashboard.keys import key
-from tui_eval.dashboard.lines import Line, plain, spread, width_of
+from tui_eval.dashboard.lines import Line, plain, span_at, spread, width_of
 from tui_eval.dashboard.overviews import OVERVIEWS
 from tui_eval.dashboard.panes import banner
 from tui_eval.dashboard.run_view import RunView
 from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.widgets import Lines, Pane, SearchBox
-from tui_eval.model.result import CaseRow
+from tui_eval.model.result import CaseRow, Outcome
 from tui_eval.model.run import Run
 from tui_eval.model.text import counted, printable
 from tui_eval.store import runs
@@ -38,7 +39,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
     BINDINGS = [
         key("escape", "back", "Back", "Clear the search, filter or marks; then go back"),
         key("y,c", "copy", "Copy", "Copy the case, or the value under the cursor"),
-        key("e", "export", "Export", "Export the run, or the open case, as JSON"),
+        key("e", "export", "Export", "Export the run as HTML, Markdown, JUnit or JSON, or the open case"),
         key("b,h", "app.history", "History", "History: open a run, or pick the baseline"),
         key("B", "switch_baseline", "Baseline or previous", "Compare with the baseline or the previous run"),
         *(key(each.key, f"app.overview({at})", each.title, each.help) for at, each in enumerate(OVERVIEWS)),
@@ -62,7 +63,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         self._lines = [
             Lines(lambda width: [banner.title_bar(self.view, self.crumbs(), width)], "title"),
             Lines(self._banner, "banner"),
-            Lines(self._footer, "footer"),
+            Lines(lambda width: [self.footer_line(width)], "footer"),
         ]
 
     @property
@@ -141,15 +142,29 @@ class BaseScreen(Screen[None], inherit_bindings=False):
     def _banner(self, width: int) -> list[Line]:
         return [*self.banner_lines(width), *banner.notices(self.session, width)]
 
-    def _footer(self, width: int) -> list[Line]:
+    def footer_line(self, width: int) -> Line:
         if self.searching:
-            return [keys.hints([("enter", "Keep"), ("esc", "Clear")])]
+            return keys.hints([("enter", "Keep"), ("esc", "Clear")])
         bindings = [each for _, section in self.key_sections() for each in section]
         always = keys.footer(bindings, ["help", "app.leave"])
         actions = list(self.footer_actions())
         while actions and width_of(keys.footer(bindings, actions)) + width_of(always) + 3 > width:
             actions.pop()
-        return [spread(keys.footer(bindings, actions), always, width)]
+        return spread(keys.footer(bindings, actions), always, width)
+
+    def on_click(self, event: events.Click) -> None:
+        if not isinstance(event.widget, Lines) or (offset := event.get_content_offset(event.widget)) is None:
+            return
+        spans = event.widget.line_at(offset.y)
+        if (index := span_at(spans, offset.x)) is None:
+            return
+        if name := keys.hinted(spans, index):
+            self.app.simulate_key(name)
+        elif event.widget.id == "banner" and (outcome := banner.counted_outcome(spans[index])):
+            self.outcome_clicked(outcome)
+
+    def outcome_clicked(self, outcome: Outcome) -> None:
+        """When the reader clicks a count in the banner."""
 
     @classmethod
     def key_sections(cls) -> list[tuple[str, list[Binding]]]:
@@ -249,23 +264,21 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         return None
 
     async def action_export(self) -> None:
-        from tui_eval.dashboard.dialogs import AskPath
+        from tui_eval.dashboard.export_dialog import AskExport
 
         run = self.view.run
         row = self.case_to_export()
         if row:
             name = f"tui-eval-{run.id}-{row.info.id[:80]}"
-            what = "Everything stored about this case, as JSON."
         else:
             name = f"tui-eval-{run.id}"
-            what = "The run's report, as JSON."
 
         def send(path: str | None) -> None:
             if path:
                 self.post_message(messages.Export(run, row, path))
 
         suggestion = re.sub(r"[^\w-]+", "-", name) + ".json"
-        await self.app.push_screen(AskPath("Export", what, suggestion), send)
+        await self.app.push_screen(AskExport(suggestion, has_case=row is not None), send)
 
     def action_pause(self) -> None:
         self.post_message(messages.PauseOrResume(self.view.run))

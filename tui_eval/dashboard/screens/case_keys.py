@@ -4,11 +4,9 @@ from functools import partial
 
 from tui_eval.dashboard import messages
 from tui_eval.dashboard.keys import key
-from tui_eval.dashboard.run_view import RunView, neighbour
+from tui_eval.dashboard.run_view import neighbour
 from tui_eval.dashboard.screens.base import BaseScreen
 from tui_eval.model.result import CaseRow
-from tui_eval.operations import amend
-from tui_eval.store import cases
 
 
 class CaseKeysScreen(BaseScreen):
@@ -20,7 +18,7 @@ class CaseKeysScreen(BaseScreen):
         key("N", "problem(-1)", "Previous problem", "Previous problem or match"),
         key("r", "rejudge", "Re-judge", "Judge the case, or the marked ones, again; the agent is not asked"),
         key("R", "rerun", "Run again", "Run the case, or the marked ones, again, after asking"),
-        key("v", "review", "Review", "Review the case, or each marked one, and go to the next that needs it"),
+        key("v", "review", "Review", "Review the case and then the others that need it, or the marked ones"),
         key("E", "edit", "Edit", "Open the case in your editor, then recheck it against its stored trace"),
         key("P", "promote", "Promote", "Write the case as a regression scenario"),
     ]
@@ -79,38 +77,7 @@ class CaseKeysScreen(BaseScreen):
 
     async def action_review(self) -> None:
         # Marking moves the cursor on, so it is seldom on a marked case.
-        if (chosen := self.chosen()) and self.position not in chosen:
-            self.go_to(chosen[0])
-        if (position := self._selected()) is not None:
-            await self._ask_for_review(position)
-
-    async def _ask_for_review(self, position: int) -> None:
-        from tui_eval.dashboard.dialogs import AskReview
-
-        view = self.view
-        run = view.run
-        row = view.rows[position]
-        if obstacle := amend.cannot_review(view.store, run, row.key):
-            self.say(f"{row.info.id} cannot be reviewed: {obstacle}.", "warning")
-            return
-
-        def send(form: messages.ReviewForm | None) -> None:
-            if form:
-                go_on = partial(self._go_to_next_review, view, position)
-                self.post_message(messages.RecordReview(run, row, form, go_on))
-
-        detail = cases.detail(view.store, row.key)
-        trace = detail.evidence.trace
-        answer = trace.answer_text if trace else None
-        author = self.session.reviewer or amend.current_user()
-        metrics = amend.gradable(view.store, run, detail)
-        await self.app.push_screen(AskReview(row, answer, author, metrics), send)
-
-    def _go_to_next_review(self, view: RunView, reviewed: int) -> None:
-        view.marked.discard(reviewed)
-        view.poll()
-        undecided = [each for each in view.problems if view.rows[each].outcome in ("WARN", "JUDGE_ERROR")]
-        waiting = sorted(view.marked) or sorted(undecided) or sorted(view.problems)
-        following = neighbour(waiting, reviewed, 1)
-        if following is not None and view is self.view and self.is_attached:
-            self.go_to(following)
+        if (chosen := self.chosen()) and chosen != [self.position]:
+            self.go_to(min(chosen, key=self.view.place))
+        if self._selected() is not None:
+            await self.app.run_action("review")

@@ -15,7 +15,7 @@ from tui_eval.dashboard.sampling import sample_for_review
 from tui_eval.dashboard.screens.case_keys import CaseKeysScreen
 from tui_eval.dashboard.session import Session
 from tui_eval.dashboard.widgets import LazyRows, Pane
-from tui_eval.model.result import CaseRow
+from tui_eval.model.result import CaseRow, Outcome
 from tui_eval.model.text import counted
 from tui_eval.reports.plain import result_line
 
@@ -63,7 +63,9 @@ class RunScreen(CaseKeysScreen):
         yield Horizontal(self.causes, self.preview, id="details")
 
     def banner_lines(self, width: int) -> list[Line]:
-        return super().banner_lines(width) if self.zoomed else banner.banner(self.view, width)
+        if self.zoomed:
+            return super().banner_lines(width)
+        return [*banner.banner(self.view, width), *banner.skipped(self.view.run, width)]
 
     def footer_actions(self) -> Sequence[str]:
         first = ["open", "problem(1)"]
@@ -229,6 +231,10 @@ class RunScreen(CaseKeysScreen):
         self.redraw()
         self.cases.reveal(self.cases.cursor)
         self._show_selection()
+
+    def outcome_clicked(self, outcome: Outcome) -> None:
+        query = f"is:{outcome.lower()}"
+        self._narrow("" if self.view.query == query else query, False)
 
     def action_problems_only(self) -> None:
         self._narrow(self.view.query, not self.view.problems_only)

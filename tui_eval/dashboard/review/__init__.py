@@ -1,0 +1,1 @@
+"""Reviewing cases one after another, with the evidence in view."""
