@@ -92,8 +92,8 @@ class Editing:
             return
         facts: list[Piece] = [
             f"{changed[0].info.place or 'Its file'} no longer says what this run stored.",
-            f"Running what is there now asks the agent on {self._run.spec.target} in a new run of "
-            f"{named(rows)} alone. Running the old scenario adds an attempt to this run.",
+            f"Running what is there now starts a new run of {named(rows)} alone, on the target "
+            f"{self._run.spec.target}. Running the old scenario adds an attempt to this run.",
             ("The edited scenario writes, if the target is a sandbox." if writes else "", "fail bold"),
         ]
         choice = await self._app.push_screen_wait(WhichScenario(named(changed), facts))
