@@ -1,6 +1,7 @@
 """Saves scenarios in files that did not exist before."""
 
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -48,6 +49,15 @@ def _ids_in(workspace: Workspace) -> set[str]:
 def numbered(name: str) -> Iterator[str]:
     yield name
     yield from (f"{name}-{number}" for number in itertools.count(2))
+
+
+def require_new(path: Path) -> None:
+    """For use before the work whose result could not be saved."""
+    if path.exists():
+        raise UsageError(f"{path} already exists, and is never overwritten.", "Name another with --output.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise UsageError(f"{path} cannot be written in {folder}.", "Name another with --output.")
 
 
 def write_new(path: Path, text: str) -> None:
