@@ -88,6 +88,15 @@ class CaseAttempt:
         )
         return attempt, evidence
 
+    async def checked(self) -> Finding | None:
+        """What the checks find wrong, without the cost of masking. Its reason must not be shown or stored."""
+        exam = self._exam
+        try:
+            wrong = await self._carry_out()
+        except FaultError as fault:
+            return finding(exam.stages.current, fault.cause, fault.detail)
+        return wrong or find_in_warnings(exam.results, exam.trace)
+
     @property
     def state(self) -> str:
         """It changes whenever `so_far` has more to show."""
@@ -114,11 +123,16 @@ class CaseAttempt:
 
         return await compute(masked, heavy=is_heavy([evidence, running]))
 
+    async def _carry_out(self) -> Finding | None:
+        exam = self._exam
+        if self._visit is None:
+            return await score_file(exam)
+        return await self._visit.carry_out(exam, partial(self._casting.user_for, exam, masker=self._masker))
+
     async def _decide(self) -> tuple[Finding, list[Package]]:
         exam = self._exam
         visit = self._visit
-        user_for = partial(self._casting.user_for, exam, masker=self._masker)
-        wrong = await (visit.carry_out(exam, user_for) if visit else score_file(exam))
+        wrong = await self._carry_out()
         evidence = self._evidence()
         classes = exam.checker.field_classes()
         packages: list[Package] = []

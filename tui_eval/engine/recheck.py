@@ -43,7 +43,7 @@ async def recheck(
     repeat: int,
 ) -> tuple[Attempt, Evidence]:
     stored = StoredAttempt(detail)
-    attempt, evidence = await _replay(scenario, stored, services, supervisor).run(number, repeat)
+    attempt, evidence = await replay(scenario, stored, services, supervisor).run(number, repeat)
     if first := stored.attempt:
         # The time that counts is what the agent took, not what the replay did.
         seconds = {stage: first.seconds.get(stage, took) for stage, took in attempt.seconds.items()}
@@ -57,9 +57,10 @@ async def recheck(
     return attempt, evidence
 
 
-def _replay(
+def replay(
     scenario: Scenario, stored: StoredAttempt, services: Services, supervisor: Supervisor
 ) -> CaseAttempt:
+    """An attempt that takes all its evidence from a stored one."""
     workspace = services.workspace
     target = StoredTarget(stored, services.rules[scenario.kind])
     setup = case_setup(services, target, stored.evidence.today or workspace.today())

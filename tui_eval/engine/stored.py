@@ -1,12 +1,14 @@
 """A stored attempt that stands in for its target. Nothing is sent."""
 
+from copy import copy
+
 from msgspec.structs import replace
 
 from tui_eval.checks.masks import same_but_masked
 from tui_eval.model.causes import is_fault
 from tui_eval.model.config import Catalog, TargetSettings, ToolEntry
 from tui_eval.model.errors import FaultError
-from tui_eval.model.result import CaseDetail
+from tui_eval.model.result import CaseDetail, Evidence
 from tui_eval.model.trace import Identity, Trace
 from tui_eval.scenario.model import Scenario, TurnSpec
 from tui_eval.targets.base import CaseContext, Conversation, Decision, Replay, Target, TaskTarget
@@ -20,6 +22,13 @@ class StoredAttempt:
         self.evidence = detail.evidence
         self.turns = detail.evidence.trace.turns if detail.evidence.trace else ()
         self.scenario = Scenario.model_validate(detail.scenario)
+
+    def with_evidence(self, evidence: Evidence) -> "StoredAttempt":
+        """The same attempt, as if it had left other evidence."""
+        other = copy(self)
+        other.evidence = evidence
+        other.turns = evidence.trace.turns if evidence.trace else ()
+        return other
 
     def require_same_input(self, scenario: Scenario) -> None:
         """Questions are compared one by one as they are asked, once their captures are known."""
