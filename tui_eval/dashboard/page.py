@@ -175,7 +175,8 @@ class Page:
             return True
         if self.settings.get(ALL_FOLDED):
             return False
-        return start or bool(self.wrong_inside(id)) or (unasked and len(self.rows) < _OPEN_UP_TO_ROW)
+        holds_wrong = bool(self.wrong and self.wrong_inside(id))
+        return start or holds_wrong or (unasked and len(self.rows) < _OPEN_UP_TO_ROW)
 
     def fold(
         self, id: str, lead: Piece, title: Piece, value: Json, *, opened: bool, closed: Piece = ""

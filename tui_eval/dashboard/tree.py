@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tui_eval.dashboard.json_text import brief, scalar
-from tui_eval.dashboard.lines import Line, Piece, clip, fit, line, plain
+from tui_eval.dashboard.lines import Line, Piece, clip, fit, line, plain, width_of
 from tui_eval.dashboard.table import Table, columns_of
 from tui_eval.model.record import Json
 from tui_eval.model.text import counted
@@ -40,8 +40,7 @@ def _branches(page: "Page", id: str, value: dict[str, Json] | list[Json], indent
     items = list(value.items() if isinstance(value, dict) else enumerate(value))
     shown = _chosen(page, id, items, is_list=isinstance(value, list))
     if isinstance(value, list) and (keys := columns_of(value)):
-        _table(page, id, keys, {index: value[index] for index in shown})
-        indent = 0
+        indent = _table(page, id, keys, {index: value[index] for index in shown}, indent)
     else:
         for index in shown:
             name, item = items[index]
@@ -63,7 +62,8 @@ def _chosen(page: "Page", id: str, items: list[tuple[Json, Json]], *, is_list: b
     return sorted({*range(limit), *wrong, *matches})
 
 
-def _table(page: "Page", id: str, keys: list[str], items: dict[int, Json]) -> None:
+def _table(page: "Page", id: str, keys: list[str], items: dict[int, Json], indent: int) -> int:
+    """A table gives up its indent where it needs the width. Returns the indent that it kept."""
     wrong = {
         index: [list(items[index])[at] for at in page.wrong_inside(f"{id}/{index}")]
         for index in page.wrong_inside(id)
@@ -72,12 +72,14 @@ def _table(page: "Page", id: str, keys: list[str], items: dict[int, Json]) -> No
     sample = [*list(items.values())[:_FIRST_ITEMS], *(items[index] for index in wrong)]
     wrong_keys = [key for each in wrong.values() for key in each]
     table = Table.fitted(keys, sample, page.room - digits - 4, wrong_keys)
-    page.add(" " * (digits + 4), table.header(), stop=False)
+    if indent + digits + 4 + width_of(table.header()) > page.width:
+        indent = 0
+    page.add(" " * (indent + digits + 4), table.header(), stop=False)
 
     def draw(index: int, opened: bool) -> Line:
         mark = ("✗ ", "fail bold") if index in wrong else ("▾ " if opened else "  ", "muted")
         number = fit((str(index), "muted"), digits, right=True)
-        return line(mark, number, "  ", table.row(items[index], wrong.get(index, ())))
+        return line(" " * indent, mark, number, "  ", table.row(items[index], wrong.get(index, ())))
 
     for index, item in items.items():
         row_id = f"{id}/{index}"
@@ -88,4 +90,5 @@ def _table(page: "Page", id: str, keys: list[str], items: dict[int, Json]) -> No
         with page.inside(f"[{index}]"):
             page.later(partial(draw, index, opened), id=row_id, value=item, on_enter=(row_id, not opened))
             if opened:
-                _branches(page, row_id, item, digits + 4, 2)
+                _branches(page, row_id, item, indent + digits + 4, 2)
+    return indent
