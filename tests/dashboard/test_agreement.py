@@ -34,7 +34,11 @@ def test_an_agent_without_a_price_costs_unknown_everywhere(dashboard, project, g
 def test_a_check_that_no_tab_claims_opens_on_the_trace(dashboard, project, gateway):
     gateway.script["q"] = [said("Fine.")]
     project.run(FAILS, {"query": "q", "expects": {"answer": {"contains": "Fine"}}})
-    screen = dashboard().press("enter").shows("Turn 1", '✗ answer does not contain "Sorry"')
+    screen = (
+        dashboard()
+        .press("enter")
+        .shows("Turn 1", 'answer does not contain "Sorry"', "✗ answer.contains: the root cause")
+    )
     screen.press("escape", "j", "enter").shows("› c2", "Versions and cost")
 
 

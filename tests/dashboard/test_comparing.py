@@ -27,6 +27,6 @@ def test_a_review_can_carry_grades(dashboard, project, agent, judges):
     screen = dashboard(size=(80, 24)).press("v", "f").type("made up").press("tab", "tab", "b", "x", "enter")
     screen.shows("Grade every metric", "boundaryCompliance", "Record").press(
         "backspace", "p", "g", "g", "enter"
-    ).shows("run: BLOCK")
+    ).shows("run ✗ BLOCK")
     project.cli("calibrate", "set.jsonl", "--add-reviews", "latest")
     assert '"faithfulness": "BAD", "correctness": "PARTIAL"' in (project.root / "set.jsonl").read_text()

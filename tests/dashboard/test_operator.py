@@ -40,7 +40,7 @@ def test_a_review_is_recorded_and_moves_to_the_next(dashboard, project, judges):
     )
     review = project.report().report["cases"][0]["history"][-1]
     assert (review["outcome"], review["reason"], review["author"]) == ("PASS", "ofpq", "someone")
-    screen.press("f").type("wrong").press("enter").shows("run: BLOCK").shows("FAIL someone")
+    screen.press("f").type("wrong").press("enter").shows("run ✗ BLOCK").shows("FAIL someone")
 
 
 def test_a_review_takes_the_marked_case_and_not_the_one_below_it(dashboard, project, judges):
@@ -58,7 +58,7 @@ def test_a_failed_check_is_not_overruled_and_a_rerun_keeps_it(dashboard, project
     screen.press("R").shows("Run c1 again?").press("n")
     assert not screen.app.children_started
     screen.press("R").shows("Run c1 again?").press("y").shows("[flaky]")
-    screen.shows("run: BLOCK", "Answer ▎Fine.").press("a").shows("Answer ▎Right.")
+    screen.shows("run ✗ BLOCK", "Answer ▎Fine.").press("a").shows("Answer ▎Right.")
     assert gateway.asked == ["q", "q"]
 
 

@@ -105,13 +105,13 @@ def test_forbidden_text_is_highlighted_inside_markdown(dashboard, project, gatew
 def test_a_case_is_headed_by_itself_and_its_cause_is_said_once(dashboard, project, gateway):
     gateway.script["q"] = [said("A long line.\n\n" * 100)]
     report = project.run(
-        *({"query": "q", "expects": {"tools": [name]}} for name in ("first", "second"))
+        *({"id": name, "query": "q", "expects": {"tools": [name]}} for name in ("alpha", "beta"))
     ).report
-    screen = dashboard(size=(80, 24)).open_case("c2")
+    screen = dashboard(size=(80, 24)).open_case("beta")
     for tab in "12":
-        assert "✗ FAIL c2 AGENT" in screen.press(tab).line("run: BLOCK")
+        assert "✗ FAIL beta AGENT" in screen.press(tab).line("run ✗ BLOCK")
         assert " ".join(screen.text.split()).count(report["cases"][1]["reason"]) == 1
-        assert "c1" not in screen.text.split()
+        assert "alpha" not in screen.text
 
 
 def test_a_long_trace_is_walked_by_turn_and_folded(dashboard, project):

@@ -18,7 +18,7 @@ def heading(case: CaseView, verdict: str, width: int) -> list[Line]:
     if row.progress and case.run.live:
         working = (f"{symbols.spinner()} {row.progress.note or 'running'}", "accent")
     name = clip((row.info.id, "bold"), width // 2)
-    run = (f"run: {verdict}", "muted")
+    run = (f"run {symbols.badge(verdict)[0]}", "muted")
     if found is None:
         return [spread(joined([working or symbols.state_of(row, case.run.live), name], "  "), run, width)]
     blame = fault(found) if found.blame else ""

@@ -1,16 +1,13 @@
 """Foldable JSON on a page. A list of like objects is a table, and a wrong value is never out of sight."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tui_eval.dashboard.json_text import brief, scalar
 from tui_eval.dashboard.lines import Line, Piece, clip, fit, line, plain, width_of
+from tui_eval.dashboard.sheet import Sheet
 from tui_eval.dashboard.table import Table, columns_of
 from tui_eval.model.record import Json
 from tui_eval.model.text import counted
-
-if TYPE_CHECKING:
-    from tui_eval.dashboard.page import Page
 
 _FIRST_ITEMS = 50
 _FIRST_BESIDE_WRONG = 3
@@ -18,7 +15,7 @@ _MORE_ITEMS = 500
 _WRONG = "fail solid"
 
 
-def write(page: "Page", id: str, name: Piece, value: Json, indent: int, depth: int) -> None:
+def write(page: Sheet, id: str, name: Piece, value: Json, indent: int, depth: int) -> None:
     pad = " " * min(indent, page.width // 2)
     wrong = id in page.wrong
     lead = line(pad, ("✗ ", "fail bold") if wrong else "  ", clip(name, 30), " ")
@@ -36,7 +33,7 @@ def write(page: "Page", id: str, name: Piece, value: Json, indent: int, depth: i
                 _branches(page, id, value, indent + 2, depth - 1)
 
 
-def _branches(page: "Page", id: str, value: dict[str, Json] | list[Json], indent: int, depth: int) -> None:
+def _branches(page: Sheet, id: str, value: dict[str, Json] | list[Json], indent: int, depth: int) -> None:
     items = list(value.items() if isinstance(value, dict) else enumerate(value))
     shown = _chosen(page, id, items, is_list=isinstance(value, list))
     if isinstance(value, list) and (keys := columns_of(value)):
@@ -50,7 +47,7 @@ def _branches(page: "Page", id: str, value: dict[str, Json] | list[Json], indent
         page.more(id, " " * (indent + 2), counted(len(value) - len(shown), "more item"), value)
 
 
-def _chosen(page: "Page", id: str, items: list[tuple[Json, Json]], *, is_list: bool) -> list[int]:
+def _chosen(page: Sheet, id: str, items: list[tuple[Json, Json]], *, is_list: bool) -> list[int]:
     """The first items, and those that hold a wrong value or a match."""
     wrong = page.wrong_inside(id)
     first = _FIRST_BESIDE_WRONG if wrong and is_list and len(items) > 10 else _FIRST_ITEMS
@@ -62,7 +59,7 @@ def _chosen(page: "Page", id: str, items: list[tuple[Json, Json]], *, is_list: b
     return sorted({*range(limit), *wrong, *matches})
 
 
-def _table(page: "Page", id: str, keys: list[str], items: dict[int, Json], indent: int) -> int:
+def _table(page: Sheet, id: str, keys: list[str], items: dict[int, Json], indent: int) -> int:
     """A table gives up its indent where it needs the width. Returns the indent that it kept."""
     wrong = {
         index: [list(items[index])[at] for at in page.wrong_inside(f"{id}/{index}")]

@@ -5,9 +5,10 @@ from typing import Any
 
 from tui_eval.dashboard.keys import key
 from tui_eval.dashboard.lines import Row, Setting
-from tui_eval.dashboard.page import ALL_FOLDED, Page
+from tui_eval.dashboard.page import Page
 from tui_eval.dashboard.screens.base import BaseScreen
 from tui_eval.dashboard.session import Session
+from tui_eval.dashboard.sheet import ALL_FOLDED
 from tui_eval.dashboard.widgets import Pane
 
 

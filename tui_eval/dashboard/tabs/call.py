@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from tui_eval.dashboard.json_text import brief, pairs
 from tui_eval.dashboard.lines import Line, Piece, Span, beside, joined, line, spread
-from tui_eval.dashboard.page import LABEL, Page, arrow
+from tui_eval.dashboard.page import LABEL, Page
+from tui_eval.dashboard.sheet import arrow
 from tui_eval.dashboard.table import holds_table
 from tui_eval.model.result import CheckResult
 from tui_eval.model.text import one_line

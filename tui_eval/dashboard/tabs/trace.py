@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from tui_eval.dashboard import heading
 from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.lines import Line, fit, joined, line
-from tui_eval.dashboard.page import LABEL, Page, arrow
+from tui_eval.dashboard.page import LABEL, Page
+from tui_eval.dashboard.sheet import arrow
 from tui_eval.dashboard.tabs.call import CallRow
 from tui_eval.dashboard.tabs.common import answer, asked, exchange, nothing_yet
 from tui_eval.model.placement import Step
