@@ -38,6 +38,7 @@ def test_every_option_and_argument_has_a_sentence(project):
         (*words, parameter.name)
         for words, command in every_command(typer.main.get_command(app))
         for parameter in command.params
-        if not re.fullmatch(r"(?!The |Default)[A-Z]\S* \S+ .+\.", parameter.help or "")
+        if not parameter.hidden
+        and not re.fullmatch(r"(?!The |Default)[A-Z]\S* \S+ .+\.", parameter.help or "")
     ]
     assert fragments == []

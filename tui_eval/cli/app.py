@@ -13,6 +13,7 @@ from tui_eval.cli.help import GroupedByJob
 
 if TYPE_CHECKING:
     from tui_eval.operations.location import Location
+    from tui_eval.operations.selection import Selection
 
 app = Commands(
     cls=GroupedByJob,
@@ -75,6 +76,34 @@ class Where(OptionSet):
 
     def locate(self) -> "Location":
         return locate(self.context, self.config, self.db)
+
+
+@dataclass
+class Selected(OptionSet):
+    """The options that say which cases to run, and against which target."""
+
+    listed_first = True
+
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="Run these files or folders, instead of all of scenarios/."),
+    ] = (None,)
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Test this target, instead of the first that can run each case."),
+    ] = (None,)
+    case: CaseOption = (None,)
+    tag: Annotated[list[str] | None, typer.Option(metavar="T", help="Take only the cases with this tag.")] = (
+        None,
+    )
+    layer: Annotated[
+        list[str] | None, typer.Option(metavar="L", help="Take only the cases in this layer.")
+    ] = (None,)
+
+    def selection(self) -> "Selection":
+        from tui_eval.operations.selection import Selection
+
+        return Selection(self.paths or (), self.target, self.case or (), self.tag or (), self.layer or ())
 
 
 @dataclass

@@ -13,6 +13,9 @@ from tui_eval.cli.help import PlainCommand
 class OptionSet:
     """The base of a dataclass whose fields are options that several commands share."""
 
+    listed_first = False
+    """Whether the help lists them before a command's own options."""
+
 
 class Commands(typer.Typer):
     """A group of commands, any of which may have parameters that are option sets."""
@@ -23,7 +26,7 @@ class Commands(typer.Typer):
 
 
 def _with_sets_spread(function: Callable[..., None]) -> Callable[..., None]:
-    """The same command, with the fields of its option sets listed after its own options."""
+    """The same command, with the fields of its option sets in place of the sets."""
     declared = signature(function).parameters
     sets = {
         name: each.annotation
@@ -39,7 +42,9 @@ def _with_sets_spread(function: Callable[..., None]) -> Callable[..., None]:
         function(**values)
 
     spread = [each for name, each in declared.items() if name not in sets]
-    spread += [each for of_one_set in fields.values() for each in of_one_set.values()]
+    for name, option_set in sets.items():
+        position = 0 if option_set.listed_first else len(spread)
+        spread[position:position] = fields[name].values()
     gathered.__annotations__ = {each.name: each.annotation for each in spread}
     gathered.__dict__["__signature__"] = Signature(
         [each.replace(kind=Parameter.KEYWORD_ONLY) for each in spread]

@@ -2,19 +2,16 @@
 
 import re
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tui_eval.cli.app import (
-    CaseOption,
     ConcurrencyOption,
-    ConfigOption,
-    DatabaseOption,
     NoTuiOption,
+    Selected,
+    Where,
     app,
-    locate,
 )
 from tui_eval.cli.console import on_terminal
 from tui_eval.model.errors import UsageError
@@ -32,11 +29,11 @@ def read_seconds(flag: str, text: str) -> float:
 
 @app.command()
 def monitor(
-    context: typer.Context,
-    paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Default: scenarios/.")
-    ] = None,
-    every: Annotated[str, typer.Option(metavar="TIME", help="From one round's start to the next.")] = "5m",
+    selected: Selected,
+    where: Where,
+    every: Annotated[
+        str, typer.Option(metavar="TIME", help="Start a round this often, such as 30s or 5m.")
+    ] = "5m",
     bake: Annotated[
         str | None, typer.Option("--for", metavar="TIME", help="End after this long, with a verdict.")
     ] = None,
@@ -47,34 +44,26 @@ def monitor(
         str | None, typer.Option(metavar="[HOST:]PORT", help="Serve /metrics, /verdict and /gate.")
     ] = None,
     max_cost: Annotated[
-        float | None, typer.Option(min=0, metavar="X", help="Pay no judge past this spend in a day.")
+        float | None, typer.Option(min=0, metavar="X", help="Ask no judge once a day has cost this much.")
     ] = None,
-    target: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the first that can.")] = None,
-    case: CaseOption = None,
-    tag: Annotated[list[str] | None, typer.Option(metavar="T", help="Only cases with this tag.")] = None,
-    layer: Annotated[list[str] | None, typer.Option(metavar="L", help="Only cases in this layer.")] = None,
     concurrency: ConcurrencyOption = None,
     no_tui: NoTuiOption = False,
     with_parent: Annotated[bool, typer.Option("--with-parent", hidden=True)] = False,
-    config: ConfigOption = None,
-    db: DatabaseOption = None,
 ) -> None:
     """Run cases again and again, and alert when they break."""
     from tui_eval.cli.monitoring import monitor_in_lines
     from tui_eval.operations.monitor.listen import read_address
     from tui_eval.operations.monitor.watch import MonitorRequest
     from tui_eval.operations.run import RunRequest
-    from tui_eval.operations.selection import Selection
 
-    selection = Selection(paths or (), target, case or (), tag or (), layer or ())
     request = MonitorRequest(
-        RunRequest(selection, concurrency=concurrency, max_cost=max_cost),
+        RunRequest(selected.selection(), concurrency=concurrency, max_cost=max_cost),
         every=read_seconds("--every", every),
         bake=None if bake is None else read_seconds("--for", bake),
         writes=writes,
         listen=None if listen is None else read_address(listen),
     )
-    location = locate(context, config, db)
+    location = where.locate()
     if on_terminal() and not no_tui:
         from tui_eval.cli.monitor_dashboard import monitor_in_dashboard
 

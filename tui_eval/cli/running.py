@@ -15,6 +15,7 @@ from tui_eval.cli.app import (
     Output,
     RepeatOption,
     RunArgument,
+    Selected,
     Where,
     app,
 )
@@ -27,23 +28,9 @@ MaxCostOption = Annotated[
 
 @app.command()
 def run(
+    selected: Selected,
     output: Output,
     where: Where,
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="Run these files or folders, instead of all of scenarios/."),
-    ] = None,
-    target: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Test this target, instead of the first that can run each case."),
-    ] = None,
-    case: CaseOption = None,
-    tag: Annotated[
-        list[str] | None, typer.Option(metavar="T", help="Take only the cases with this tag.")
-    ] = None,
-    layer: Annotated[
-        list[str] | None, typer.Option(metavar="L", help="Take only the cases in this layer.")
-    ] = None,
     concurrency: ConcurrencyOption = None,
     repeat: RepeatOption = 1,
     no_judge: Annotated[
@@ -108,7 +95,6 @@ def run(
     from tui_eval.model.manifest import PromptChange, Subject
     from tui_eval.operations.report import prepare_output
     from tui_eval.operations.run import RunRequest, read_shard, start
-    from tui_eval.operations.selection import Selection
 
     if (prompt_change or why or affects) and not (prompt_change and why):
         raise UsageError(
@@ -116,7 +102,7 @@ def run(
         )
     prepare_output(output.json_file)
     request = RunRequest(
-        Selection(paths or (), target, case or (), tag or (), layer or ()),
+        selected.selection(),
         concurrency=concurrency,
         repeat=repeat,
         no_judge=no_judge,
