@@ -66,7 +66,8 @@ def test_keys_typed_ahead_stay_in_order_and_start_no_command(dashboard, project)
 
 def test_a_reason_typed_before_the_verdict_is_kept_and_decides_nothing(dashboard, project):
     project.run(JUDGED)
-    screen = dashboard().type_ahead("vquite far off\r").shows("Nothing is recorded yet", "quite far off")
+    screen = dashboard().type_ahead("vquite far off").shows("There is no verdict yet")
+    screen.press("enter").shows("Nothing is recorded yet", "quite far off")
     assert reviews(project) == [None]
     screen.press("f", "enter").shows("c1 is now FAIL")
     assert reviews(project) == [("FAIL", "quite far off")]

@@ -85,6 +85,10 @@ class ReviewBar(Vertical):
         asked = (self.problem, "warn bold") if self.problem else (self._question.text, "bold")
         if self.verdict:
             choice = line(symbols.pill(self.verdict), " ", self._meaning(self.verdict))
+        elif isinstance(self.screen.focused, TextBox):
+            choice = line(
+                ("There is no verdict yet. Enter keeps this text, and then p or f gives one.", "warn")
+            )
         else:
             choice = hints([("p", f"Pass: {self._meaning('PASS')}"), ("f", f"Fail: {self._meaning('FAIL')}")])
         return [*wrap(asked, width), choice]
