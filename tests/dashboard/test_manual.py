@@ -14,4 +14,6 @@ def test_its_images_exist_and_fetch_nothing():
     assert "images/dashboard.svg" in names
     for name in names:
         svg = (DOCS / name).read_text("utf-8")
-        assert re.findall(r"https?://[^\"\s]*", svg) == ["http://www.w3.org/2000/svg"]
+        # An address that the pictured screen shows is only text.
+        markup = re.sub(r">[^<]*</text>", "></text>", svg)
+        assert re.findall(r"https?://[^\"\s]*", markup) == ["http://www.w3.org/2000/svg"]
