@@ -87,18 +87,18 @@ class Selected(OptionSet):
     paths: Annotated[
         list[Path] | None,
         typer.Argument(metavar="[PATH]...", help="Run these files or folders, instead of all of scenarios/."),
-    ] = (None,)
+    ] = None
     target: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Test this target, instead of the first that can run each case."),
-    ] = (None,)
-    case: CaseOption = (None,)
+    ] = None
+    case: CaseOption = None
     tag: Annotated[list[str] | None, typer.Option(metavar="T", help="Take only the cases with this tag.")] = (
-        None,
+        None
     )
     layer: Annotated[
         list[str] | None, typer.Option(metavar="L", help="Take only the cases in this layer.")
-    ] = (None,)
+    ] = None
 
     def selection(self) -> "Selection":
         from tui_eval.operations.selection import Selection
