@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from textual.app import App, SuspendNotSupported
 
@@ -42,11 +42,11 @@ class Editing:
     async def edit(self, row: CaseRow) -> None:
         if self._run.spec.origin.takes_submissions:
             raise UsageError(f"{row.info.id} was submitted to a queue, so it has no scenario file.")
-        choice = "edit"
+        choice: Literal["edit", "run"] | None = "edit"
         while choice == "edit":
             self._open_editor(await asyncio.to_thread(self._locate, row))
             found = await asyncio.to_thread(self._recheck, row)
-            choice = await self._app.push_screen_wait(AfterEdit(row, found)) or "close"
+            choice = await self._app.push_screen_wait(AfterEdit(row, found))
         if choice == "run":
             await self.rerun([row], lambda: None)
 
@@ -56,9 +56,10 @@ class Editing:
         try:
             place = TodaysScenarios(self._location, self._run).find(row).place
         except UsageError as error:
-            for each in (*error.problems, row.info):
-                if each.file and (root / each.file).is_file():
-                    return _Spot(root / each.file, each.line or 1)
+            places = [(problem.file, problem.line) for problem in error.problems]
+            for file, line in (*places, (row.info.file, row.info.line)):
+                if file and (root / file).is_file():
+                    return _Spot(root / file, line or 1)
             raise
         return _Spot(root / place.file.name, place.line)
 

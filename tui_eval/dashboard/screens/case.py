@@ -85,7 +85,7 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
                 self._show_news()
 
         follower.asking = True
-        self.run_worker(ask)
+        self.run_worker(ask)  # type: ignore[arg-type]
 
     def _show_news(self) -> None:
         """The page follows the agent, unless the reader has moved up from its end."""
