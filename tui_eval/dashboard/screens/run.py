@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import cache
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -113,7 +114,8 @@ class RunScreen(CaseKeysScreen):
 
     def _case_rows(self, width: int) -> LazyRows:
         view = self.view
-        return LazyRows(self._listed, lambda position: cases.case_row(view, position, width))
+        # Each key looks at every row in sight, and they change only when the pane reloads.
+        return LazyRows(self._listed, cache(lambda position: cases.case_row(view, position, width)))
 
     def _preview_rows(self, width: int) -> list[Row]:
         return cases.preview(
