@@ -37,6 +37,8 @@ def test_keys_that_arrive_in_one_burst_keep_their_order(project, gateway, judges
         terminal.wait_for("HOLD")
         terminal.send("/second\r\rvpquite exact\r\r")
         terminal.wait_for("Review recorded")
+        terminal.send("\x1b")
+        terminal.wait_for("Re-judge")
         terminal.send("q")
         terminal.read_for(30)
         assert terminal.process.wait(30) == 0
