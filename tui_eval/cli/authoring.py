@@ -66,7 +66,7 @@ def promote(
     with location.store() as store:
         chosen = runs.resolve(store, run)
         path = operation.promote(location, store, chosen, amend.require_case(store, chosen, case), output)
-    say(f"Wrote {path}. Finish it as its first lines say.")
+    say(f"Wrote {path}. Its first lines say what it expects, and what is left to do.")
 
 
 @app.command()

@@ -1,12 +1,9 @@
-"""Turns a bad case into a regression scenario for a person to finish."""
+"""Turns a bad case into a regression scenario."""
 
 import itertools
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-
-import yaml
 
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.errors import UsageError
@@ -19,6 +16,10 @@ from tui_eval.model.text import one_line
 from tui_eval.model.trace import Turn, names_tool
 from tui_eval.model.values import shown
 from tui_eval.operations.location import Location
+from tui_eval.operations.record.draft import moves_of
+from tui_eval.operations.record.saving import write_new
+from tui_eval.operations.record.yaml_text import as_comments, as_yaml
+from tui_eval.operations.regression import Passes, add_what_passed, add_what_went_wrong, passes_of
 from tui_eval.redaction import MARK, MASKED
 from tui_eval.scenario.gaps import PROMOTED_TAG
 from tui_eval.scenario.messages import written_and_stored
@@ -27,7 +28,6 @@ from tui_eval.scenario.writes import untied_writes
 from tui_eval.store import cases
 from tui_eval.store.database import Store
 from tui_eval.suite.workspace import Workspace
-from tui_eval.suite.yaml_builder import NEEDS_QUOTES
 
 FOLDER = "scenarios/regressions"
 
@@ -42,19 +42,24 @@ def promote(location: Location, store: Store, run: Run, row: CaseRow, output: Pa
     if run.spec.origin.takes_submissions:
         raise UsageError("A queued artifact has no scenario to copy.", "Write one with `input.artifact`.")
     path = output or _unused_path(workspace.root / FOLDER, row.info.id)
-    scenario = _redacted(_scenario(detail, path.stem, workspace), detail, workspace)
-    notes = (f"# {line}\n" for note in _notes(detail, run, scenario) for line in textwrap.wrap(note, 108))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8", newline="\n") as file:
-            file.write(
-                "".join(notes) + yaml.dump(scenario, Dumper=_Dumper, allow_unicode=True, sort_keys=False)
-            )
-    except OSError as error:
-        raise UsageError(
-            f"{path} cannot be written: {error.strerror}.", "Name another with --output."
-        ) from None
+    scenario = _scenario(detail, path.stem, workspace)
+    additions = list(_add_expectations(scenario, detail, passes_of(store, run, detail), workspace))
+    scenario = _redacted(scenario, detail, workspace)
+    write_new(path, as_comments(_notes(detail, run, scenario, additions)) + as_yaml(scenario))
     return path
+
+
+def _add_expectations(
+    scenario: dict[str, Json], detail: CaseDetail, passes: Passes | None, workspace: Workspace
+) -> Iterator[str]:
+    """Yields a sentence about each addition."""
+    if Scenario.model_validate(scenario).kind != "conversation" or detail.row.outcome == "PASS":
+        return
+    # A simulated user said other things in the baseline.
+    if passes and "user" not in detail.scenario["input"] and add_what_passed(scenario, passes, workspace):
+        yield f"Its turns also expect what the agent did when it passed, in run {passes.run_id}."
+    if rules := add_what_went_wrong(scenario, detail.evidence):
+        yield f"Against what went wrong, {' and '.join(rules)}."
 
 
 def _unused_path(folder: Path, case_id: str) -> Path:
@@ -67,24 +72,6 @@ def _unused_path(folder: Path, case_id: str) -> Path:
     return path
 
 
-class _Dumper(yaml.SafeDumper):
-    """A YAML writer that quotes the text which our own reader would take for something else."""
-
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        return self.represent_scalar(
-            "tag:yaml.org,2002:str", data, '"' if NEEDS_QUOTES.fullmatch(data) else None
-        )
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
-
-
-# Text such as 1e3 is a number to our reader, though not to PyYAML's.
-_Dumper.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^-?[0-9][0-9.eE+-]*$"), list("-0123456789")
-)
-
-
 def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, Json]:
     scenario = {
         key: value for key, value in detail.scenario.items() if key not in ("id", "tags", "parameters")
@@ -93,7 +80,7 @@ def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, 
     # A recording would fail for ever. What can be mended is the agent's next answer to the same words.
     if "recording" in scenario["input"] and live and detail.evidence.trace:
         specs: Iterator[Json] = itertools.chain(scenario["input"].get("turns", []), itertools.repeat({}))
-        moves = list(_moves(detail.evidence.trace.turns))
+        moves = moves_of(detail.evidence.trace.turns)
         if all(move.get("user", True) for move in moves):
             scenario["input"] = {"turns": [spec | move for move, spec in zip(moves, specs, strict=False)]}
     if "user" in scenario["input"] and detail.evidence.trace:
@@ -106,18 +93,6 @@ def _scenario(detail: CaseDetail, name: str, workspace: Workspace) -> dict[str, 
     return {"id": name, "tags": list(dict.fromkeys([*detail.row.info.tags, PROMOTED_TAG])), **scenario}
 
 
-def _moves(turns: Sequence[Turn]) -> Iterator[dict[str, Json]]:
-    """What began each recorded turn. One that settles a pending call began with a decision."""
-    pending: set[str] = set()
-    for turn in turns:
-        outcomes = {call.status for call, _ in turn.every_call() if call.call_id in pending} - {"pending"}
-        if not outcomes:
-            yield {"user": literal(turn.user)}
-        else:
-            yield {"reject": True} if outcomes == {"denied"} else {"approve": True}
-        pending = {call.call_id for call in turn.pending}
-
-
 def _scripted(detail: CaseDetail, turns: Sequence[Turn], workspace: Workspace) -> list[dict[str, Json]]:
     """What a simulated user said. Each expected write is tied to the turns that made it."""
     script: list[dict[str, Json]] = [{"user": literal(turn.user)} for turn in turns]
@@ -127,9 +102,9 @@ def _scripted(detail: CaseDetail, turns: Sequence[Turn], workspace: Workspace) -
         if made := [
             tool for tool in writes if any(names_tool(tool, call.name) for call in turn.tool_executions)
         ]:
-            spec |= {"writes": True, "expects": {"tools": made}}
+            spec |= {"writes": True, "expects": {"tools": {"names": made}}}
     if writes and not any("writes" in spec for spec in script):
-        script[-1] |= {"writes": True, "expects": {"tools": writes}}
+        script[-1] |= {"writes": True, "expects": {"tools": {"names": writes}}}
     return script
 
 
@@ -158,7 +133,9 @@ def _hidden_in(written: str, stored: str) -> Sequence[str] | None:
     return found.groups() if found else None
 
 
-def _notes(detail: CaseDetail, run: Run, scenario: dict[str, Json]) -> Iterator[str]:
+def _notes(
+    detail: CaseDetail, run: Run, scenario: dict[str, Json], additions: Sequence[str]
+) -> Iterator[str]:
     standing = detail.row.standing
     trace = detail.evidence.trace
     assert standing and trace
@@ -174,6 +151,8 @@ def _notes(detail: CaseDetail, run: Run, scenario: dict[str, Json]) -> Iterator[
         yield f"It ended {trace.task.state}, after: {one_line(events, 500)}"
     if trace.answer_text:
         yield f"It answered: {one_line(trace.answer_text, 500)}"
-    yield "To finish: make `expects` say what should have happened."
+    yield from additions
+    if not any(result.status in ("failed", "warned") for result in detail.evidence.checks):
+        yield "No check failed, so make sure that `expects` rules out what happened."
     if MARK in str(scenario):
         yield f"Put test data in place of each {MARK}...]."

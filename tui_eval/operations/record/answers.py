@@ -43,6 +43,8 @@ def expected_values(tries: TurnTries, hidden: HiddenValues) -> list[str]:
             settled.append(value.text)
             if entry := _entry(value, said, tries):
                 entries.append(entry)
+    if tries.around.live_data:
+        return entries
     entries += (text for text in _steady_numbers(answers) if not _is_among(text, settled, settled))
     if not entries and not leaked:
         entries += _steady_word(answers)
@@ -69,7 +71,7 @@ def _entry(value: ResultValue, said: Sequence[Sequence[ResultValue]], tries: Tur
 
 
 def _will_last(value: ResultValue, tries: TurnTries) -> bool:
-    if is_moment(value.text, value.field) or looks_generated(value.text):
+    if tries.around.live_data or is_moment(value.text, value.field) or looks_generated(value.text):
         return False
     # One try cannot show whether an id is made anew each time.
     return len(tries.turns) > 1 or not is_id(value.text, value.field)

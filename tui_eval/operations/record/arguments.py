@@ -23,7 +23,7 @@ from tui_eval.operations.record.values import (
 )
 from tui_eval.redaction import MARK, MASKED
 
-ANY_DATE = {"$matches": r"^\d{4}-\d\d-\d\d$"}
+ANY_DATE = {"$matches": "^[0-9]{4}-[0-9]{2}-[0-9]{2}$"}
 _ANY = {"$any": True}
 _FREE_TEXT_FIELD = re.compile(
     r"^q$|(?:query|queries|search|keywords?|terms?|text|question|prompt|message|reason|summary|description)$"
@@ -90,7 +90,11 @@ class _Generaliser:
         same = _all_same(values)
         given = same and tries.user_said(first)
         may_change = not same or is_id(first, field) or is_moment(first, field) or has_mask(first)
-        if may_change and not given and (captured := self._captured(values, texts)):
+        if (
+            (may_change or tries.around.live_data)
+            and not given
+            and (captured := self._captured(values, texts))
+        ):
             return captured
         if has_mask(values):
             return _ANY

@@ -12,6 +12,7 @@ from tui_eval.model.substitution import literal
 from tui_eval.model.text import one_line
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.operations.record.answers import expected_values
+from tui_eval.operations.record.arguments import ANY_DATE
 from tui_eval.operations.record.calls import expected_tools
 from tui_eval.operations.record.tries import Surroundings, TurnTries
 from tui_eval.operations.record.yaml_text import OneLine, as_comments, as_yaml, commented_out
@@ -40,6 +41,12 @@ class DraftTurn:
     notes: list[str] = field(default_factory=list)
     if_confirmed: dict[str, Json] = field(default_factory=dict)
     """The expectations that a person may put in by hand. They are written as a comment."""
+
+    @property
+    def requires_something(self) -> bool:
+        """A list of allowed tools alone would pass any answer that used none."""
+        tools = self.expects.get("tools")
+        return bool(self.expects.keys() - {"tools"}) or (tools is not None and "allowed" not in tools)
 
     @property
     def comments(self) -> str:
@@ -79,7 +86,7 @@ def draft(traces: Sequence[Trace], around: Surroundings) -> Draft:
     flaws = list(map(flaw_in, masked))
     sound = [trace for trace, flaw in zip(masked, flaws, strict=True) if flaw is None]
     if not sound:
-        raise NotRecordableError(flaws[0])
+        raise NotRecordableError(flaws[0] if flaws else "there is no trace")
     sound = [
         trace
         for trace in sound
@@ -97,13 +104,21 @@ def draft(traces: Sequence[Trace], around: Surroundings) -> Draft:
     for turn, tries in zip(made.turns, every_turn, strict=True):
         if tries.captures:
             turn.expects = {"capture": tries.captures} | turn.expects
-    if not any(turn.expects for turn in made.turns):
-        raise NotRecordableError("the target shows no tool calls, and no value was the same in every answer")
+    if not (made.skip or any(turn.requires_something for turn in made.turns)):
+        raise NotRecordableError(_why_empty(sound))
+    if not around.config.timezone and any(repr(ANY_DATE) in repr(turn.expects) for turn in made.turns):
+        made.warnings.append("Any date will pass. To expect `${today}`, set `timezone` in the config first.")
     if any(MARK in turn.user for turn in sound[0].turns):
         made.skip = made.skip or "Its question has a masked value."
         made.warnings.append("Put test data in place of each masked value in a question, and remove `skip`.")
     made.warnings = list(dict.fromkeys(made.warnings))
     return made
+
+
+def _why_empty(traces: Sequence[Trace]) -> str:
+    if all(turn.calls_observed for turn in traces[0].turns):
+        return "the tries share no call and no value; if the agent may ask something back, ask more exactly"
+    return "the target does not show its tool calls, and no value was the same in several answers"
 
 
 def flaw_in(trace: Trace) -> str | None:
@@ -163,8 +178,6 @@ def _add_pause(turn: DraftTurn, tries: TurnTries, made: Draft) -> None:
     pauses = [dict.fromkeys(call.name for call in each.pending) for each in tries.turns]
     if not any(pauses):
         return
-    if turn.expects.get("tools") == []:
-        turn.expects["tools"] = {"max": 0}  # A call that waits is not counted, but it is a call.
     always = [tool for tool in pauses[0] if all(tool in each for each in pauses)]
     tools = one_line(", ".join(dict.fromkeys(tool for each in pauses for tool in each)))
     if not tries.around.sandbox:
@@ -174,7 +187,7 @@ def _add_pause(turn: DraftTurn, tries: TurnTries, made: Draft) -> None:
         )
     elif always:
         turn.expects["pauses_before"] = always
-        turn.notes.append(f"It asked for approval of {tools}. Make sure that the user asked for that.")
+        made.warnings.append(f"It paused before {tools}. Make sure that the user had asked for that call.")
     else:
         made.warnings.append(f"Only some tries paused before {tools}, so no pause is expected.")
 

@@ -26,6 +26,10 @@ class Surroundings:
     """Whether the target that will run the scenario is safe to write to."""
     today: str | None = None
     """The date on which the conversation was held. Without it, no date becomes `${today}`."""
+    live_data: bool = False
+    """Whether the tools' data is known to change, so that an answer is held only to its own results."""
+    captures: frozenset[str] = frozenset()
+    """The names that other captures already have."""
 
     @classmethod
     def of(cls, workspace: Workspace, *, sandbox: bool, today: str | None) -> Self:
@@ -97,7 +101,7 @@ class TurnTries:
         for name, path in source.captures.items():
             if path == value.path:
                 return name
-        taken = {name for turn in (*self.earlier, self) for name in turn.captures}
+        taken = {name for turn in (*self.earlier, self) for name in turn.captures} | self.around.captures
         stem = re.sub(r"\W+", "_", value.field, flags=re.ASCII).strip("_0123456789") or "value"
         name = stem
         number = 1
