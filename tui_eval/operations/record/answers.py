@@ -17,10 +17,10 @@ from tui_eval.operations.record.values import (
     numbers_and_ids,
     values_from_results,
 )
-from tui_eval.redaction import MASKED
 
 _MOST_VALUES = 20
-_WORD = re.compile(r"[^\W\d_]{4,20}")
+_FAILURES = ("went wrong", "error occurred", "try again later")
+_NEGATION = re.compile(r"\b(?:no|not|cannot|unable|only|afraid|unfortunately)\b|n['\u2019]t\b", re.IGNORECASE)
 
 
 def expected_values(tries: TurnTries, hidden: HiddenValues) -> list[str]:
@@ -37,17 +37,15 @@ def expected_values(tries: TurnTries, hidden: HiddenValues) -> list[str]:
     ]
     entries: list[str] = []
     settled = list(leaked)
-    # Longer values come first, so that the 5 of "Line 5" is not asked for again.
-    for value in sorted(said[0], key=lambda value: not value.whole):
+    # Of equal values, one that a path can reach is taken, and then the one from the latest call.
+    order = {id(value.call): position for position, value in enumerate(said[0])}
+    for value in sorted(said[0], key=lambda value: (not value.whole, -order[id(value.call)])):
         if len(entries) < _MOST_VALUES and not _is_among(value.text, settled, leaked):
             settled.append(value.text)
             if entry := _entry(value, said, tries):
                 entries.append(entry)
-    if tries.around.live_data:
-        return entries
-    entries += (text for text in _steady_numbers(answers) if not _is_among(text, settled, settled))
-    if not entries and not leaked:
-        entries += _steady_word(answers)
+    if not tries.has_live_data:
+        entries += (text for text in _steady_numbers(answers) if not _is_among(text, settled, settled))
     return list(dict.fromkeys(entries))[:_MOST_VALUES]
 
 
@@ -66,12 +64,21 @@ def _entry(value: ResultValue, said: Sequence[Sequence[ResultValue]], tries: Tur
     if is_moment(text, value.field) and not DATE.fullmatch(text):
         return None
     # What changes can still be held to what the tool returned in the same conversation.
-    texts = [next((each.text for each in values if each.path == value.path), "") for values in said]
-    return tries.capture(texts) if value.whole and all(texts) else None
+    texts = [next((each.text for each in values if _is_in_place_of(each, value)), "") for values in said]
+    is_further_down_a_list = any(isinstance(key, int) and key > 0 for key in value.keys)
+    if not (value.whole and all(texts)) or is_further_down_a_list:
+        return None
+    return tries.capture(texts, only=value.path)
+
+
+def _is_in_place_of(other: ResultValue, value: ResultValue) -> bool:
+    return other.whole and other.keys == value.keys and other.call.name == value.call.name
 
 
 def _will_last(value: ResultValue, tries: TurnTries) -> bool:
-    if tries.around.live_data or is_moment(value.text, value.field) or looks_generated(value.text):
+    if is_moment(value.text, value.field) or looks_generated(value.text):
+        return False
+    if tries.around.live_data or (tries.has_live_data and value.whole):
         return False
     # One try cannot show whether an id is made anew each time.
     return len(tries.turns) > 1 or not is_id(value.text, value.field)
@@ -88,9 +95,9 @@ def _steady_numbers(answers: Sequence[str]) -> Iterator[str]:
             yield text
 
 
-def _steady_word(answers: Sequence[str]) -> list[str]:
-    """An answer that never varied is held to its longest word, so that an apology does not pass for it."""
-    if len(answers) < 2 or len(set(answers)) > 1:
-        return []
-    words = [word for word in _WORD.findall(MASKED.sub(" ", answers[0])) if not word.endswith("day")]
-    return [word for word in sorted(words, key=len, reverse=True) if find_text(word, answers[0])][:1]
+def signs_of_failure(tries: TurnTries) -> list[str]:
+    """The entries of `answer.omits` for an answer without values, so that an apology does not pass for it."""
+    answers = "\n".join(turn.answer or "" for turn in tries.turns)
+    # A right refusal may well be worded as an apology next time.
+    signs = _FAILURES if _NEGATION.search(answers) else ("sorry", *_FAILURES)
+    return [sign for sign in signs if not find_text(sign, answers, inside_words=True)]

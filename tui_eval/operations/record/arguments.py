@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from tui_eval.checks.masks import has_mask
-from tui_eval.checks.matchers import Comparer, is_matcher
+from tui_eval.checks.matchers import RULES, Comparer
 from tui_eval.checks.search import find_text
 from tui_eval.model.fields import field_key
 from tui_eval.model.record import Json
@@ -55,9 +55,7 @@ class _Generaliser:
         self._tries = tries
 
     def shared_keys(self, objects: Sequence[dict[str, Json]]) -> dict[str, Json]:
-        # A key that is named like a matcher would be read as one.
-        keys = [key for key in objects[0] if MARK not in key and not is_matcher({key: None})]
-        shared = [key for key in keys if all(key in each for each in objects)]
+        shared = [key for key in objects[0] if _can_be_written(key) and all(key in each for each in objects)]
         return {key: self._expect([each[key] for each in objects], key) for key in shared}
 
     def _expect(self, values: Sequence[Json], field: str) -> Json:
@@ -143,6 +141,11 @@ class _Generaliser:
             if all(find_text(word, text) for text in texts):
                 return {"$contains": word}
         return _ANY
+
+
+def _can_be_written(key: str) -> bool:
+    """A scenario's reader would take some keys for a matcher or a merge."""
+    return MARK not in key and key != "<<" and key not in RULES
 
 
 def _is_free_text(texts: Sequence[str], field: str) -> bool:

@@ -11,7 +11,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.substitution import literal
 from tui_eval.model.text import one_line
 from tui_eval.model.trace import Trace, Turn
-from tui_eval.operations.record.answers import expected_values
+from tui_eval.operations.record.answers import expected_values, signs_of_failure
 from tui_eval.operations.record.arguments import ANY_DATE
 from tui_eval.operations.record.calls import expected_tools
 from tui_eval.operations.record.tries import Surroundings, TurnTries
@@ -44,9 +44,10 @@ class DraftTurn:
 
     @property
     def requires_something(self) -> bool:
-        """A list of allowed tools alone would pass any answer that used none."""
-        tools = self.expects.get("tools")
-        return bool(self.expects.keys() - {"tools"}) or (tools is not None and "allowed" not in tools)
+        """Allowed tools and unwanted words alone would pass nearly any answer."""
+        if "pauses_before" in self.expects or "contains" in self.expects.get("answer", {}):
+            return True
+        return "tools" in self.expects and "allowed" not in self.expects["tools"]
 
     @property
     def comments(self) -> str:
@@ -166,7 +167,11 @@ def _turn(move: dict[str, Json], tries: TurnTries, hidden: HiddenValues, made: D
     if values := expected_values(tries, hidden):
         turn.expects["answer"] = OneLine(contains=values)
     elif answer and not tries.turns[0].paused:
-        made.warnings.append(f"Nothing in answer {tries.index + 1} is checked. Add `answer` or a `judge`.")
+        if signs := signs_of_failure(tries):
+            turn.expects["answer"] = OneLine(omits=signs)
+        made.warnings.append(
+            f"Answer {tries.index + 1} has no value to expect. Add `answer.contains` or a `judge`."
+        )
     if answer and hidden.find_leaks(answer):
         made.warnings.append(f"Answer {tries.index + 1} shows a value that a leakage policy hides.")
     _add_pause(turn, tries, made)
@@ -197,8 +202,7 @@ def _add_writes(turn: DraftTurn, tries: TurnTries, made: Draft) -> None:
         return
     turn.notes.append(f"It wrote with {writes}. If that was right, put this in place of `tools`:")
     turn.if_confirmed = {"tools": expected_tools(tries, with_writes=True) or writes.split(", ")}
-    if not turn.expects:
-        turn.expects["tools"] = []
+    turn.expects.setdefault("tools", [])
     if tries.around.sandbox:
         made.warnings.append(f"It wrote with {writes}. The case will not pass until you confirm that.")
     else:

@@ -9,10 +9,13 @@ from typing import Self
 from tui_eval.checks.effects import effect_of_call
 from tui_eval.checks.search import find_text
 from tui_eval.model.config import Config
+from tui_eval.model.substitution import as_text
 from tui_eval.model.trace import ToolExecution, Trace, Turn
-from tui_eval.operations.record.values import ResultValue, result_values
+from tui_eval.operations.record.values import CALENDAR_DAY, DATE, ResultValue, result_values
 from tui_eval.redaction import MARK, Masker
 from tui_eval.suite.workspace import Workspace
+
+_RELATIVE_DAY = re.compile(r"\b(?:today|tomorrow|yesterday|tonight)\b|[今明昨][天日]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,16 @@ class TurnTries:
     def user_said(self, text: str) -> bool:
         return bool(text.strip()) and find_text(text, self.asked) is not None
 
+    @cached_property
+    def has_live_data(self) -> bool:
+        """Whether tomorrow's results will be others, as they are for a question about "today"."""
+        if self.around.live_data or any(turn.has_live_data for turn in self.earlier[-1:]):
+            return True
+        sent = as_text([call.arguments for call in self.turns[0].tool_executions])
+        if DATE.search(sent) and not CALENDAR_DAY.search(self.asked):
+            return True
+        return bool(_RELATIVE_DAY.search(self.turns[0].user))
+
     def is_unconfirmed_write(self, call: ToolExecution) -> bool:
         """A person who approved a call has confirmed it."""
         waited = self.earlier[-1].turns[0].pending if self.earlier else []
@@ -67,14 +80,19 @@ class TurnTries:
             return False
         return effect_of_call(call, self.around.config.tools) != "read"
 
-    def capture(self, texts: Sequence[str], before: Sequence[ToolExecution] = ()) -> str | None:
+    def capture(
+        self, texts: Sequence[str], before: Sequence[ToolExecution] = (), only: str | None = None
+    ) -> str | None:
         """A placeholder for a value that each try took from the same place in a result, if there is one.
 
         `texts` has the value of each try. If it is an argument, `before` has the call that was given it.
+        `only` is the path to use, where the value may be in several places.
         """
         for source in (*self.earlier, self):
             users = before if source is self else ()
             for path, value in source._places[0].get(texts[0], {}).items():
+                if only not in (None, path):
+                    continue
                 found = [
                     places.get(text, {}).get(path) for places, text in zip(source._places, texts, strict=True)
                 ]
