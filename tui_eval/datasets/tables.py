@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -52,6 +52,15 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]
 
 def read_table(text: str, name: str, description_keys: Collection[str]) -> Table | None:
     """The header is the first row with a description column and another. None if there is no such row."""
+
+    def is_header(cells: list[str]) -> bool:
+        return sum(map(bool, cells)) > 1 and any(column_key(cell) in description_keys for cell in cells)
+
+    return find_table(text, name, is_header)
+
+
+def find_table(text: str, name: str, is_header: Callable[[list[str]], bool]) -> Table | None:
+    """The table under the first row that `is_header` accepts. None if there is no such row."""
     csv.field_size_limit(MAX_FILE_BYTES)
     declared = _DECLARED.match(text)
     headers = []
@@ -59,7 +68,7 @@ def read_table(text: str, name: str, description_keys: Collection[str]) -> Table
         # Quotes look broken under the wrong delimiter.
         with suppress(UsageError):
             for line, cells in islice(_rows(text, delimiter, name), _MOST_TITLE_ROWS):
-                if sum(map(bool, cells)) > 1 and any(column_key(cell) in description_keys for cell in cells):
+                if is_header(cells):
                     headers.append((line, delimiter, cells))
                     break
     if not headers:

@@ -27,6 +27,9 @@ class GoldenQuery:
     database: str | None = None
     tenant_free: bool = False
 
+    def __call__(self, *arguments: Any, **params: Any) -> Facts:
+        return self.function(*arguments, **params)
+
 
 @dataclass(frozen=True)
 class CustomCheck:
@@ -34,6 +37,9 @@ class CustomCheck:
 
     name: str
     function: Callable[..., bool | str]
+
+    def __call__(self, *arguments: Any, **params: Any) -> bool | str:
+        return self.function(*arguments, **params)
 
 
 @overload

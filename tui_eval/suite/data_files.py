@@ -30,5 +30,5 @@ def unread_data(
     gold = {(workspace.root / each.artifact.gold).resolve() for each in scenarios if each.artifact}
     for path in files:
         if path.name not in mentioned and gold.isdisjoint(path.resolve().parents):
-            fix = "Write its cases as YAML, with a table's rows under `parameters`, or move it out of scenarios/."
+            fix = "Name a CSV file under a scenario's `parameters`, or move it out of scenarios/."
             yield Problem("nothing reads this file.", fix, workspace.name_of(path))

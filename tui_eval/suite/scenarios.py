@@ -4,7 +4,8 @@ import gc
 import os
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import filterfalse
 from pathlib import Path
@@ -19,6 +20,7 @@ from tui_eval.model.substitution import as_text, placeholders
 from tui_eval.model.values import size_of
 from tui_eval.scenario.model import Scenario
 from tui_eval.suite.data_files import is_data_file, unread_data
+from tui_eval.suite.parameter_files import parameter_files_of, read_parameter_file
 from tui_eval.suite.references import gap_problems, reference_problems
 from tui_eval.suite.short_form import case_count, expanded_size, long_form, long_golden, with_parameters
 from tui_eval.suite.validation import Place, Problems, WithTurnsAtTop, suggest, validate
@@ -54,7 +56,19 @@ def scenario_files(workspace: Workspace, paths: Sequence[Path] = ()) -> list[Pat
         else:
             fix = "Check the path." if paths else "Put scenario files in that folder, or name them."
             raise UsageError(f"There is no {workspace.name_of(path)}.", fix)
-    return list(dict.fromkeys(files))
+    return _without_parameter_files(list(dict.fromkeys(files)), workspace)
+
+
+def _without_parameter_files(files: list[Path], workspace: Workspace) -> list[Path]:
+    """Any scenario may name one, even a scenario that is not among these files."""
+    if all(_suffix(path) in YAML_SUFFIXES for path in files):
+        return files
+    suite: list[Path] = []
+    with suppress(UsageError):  # Whoever reads the folder is told what is wrong with it.
+        suite += _files_under(workspace.root / "scenarios", workspace, set())
+    scenarios = (path for path in {*files, *suite} if _suffix(path) in (*YAML_SUFFIXES, ".json"))
+    named = {each for path in scenarios for each in parameter_files_of(path, workspace)}
+    return [path for path in files if path.resolve() not in named]
 
 
 def _files_under(folder: Path, workspace: Workspace, seen: set[Path]) -> Iterator[Path]:
@@ -141,19 +155,34 @@ def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator
             yield from (LoadedCase(*each, ()) for each in read_golden_set(text, name, problems))
             return
     file = YamlFile(path, name)
-    written = deque(_written(file, problems))
+    written = deque(_with_rows(_written(file, problems), path, workspace, problems))
     size = 0
     file.documents.clear()  # So that each is freed once it has become a scenario.
-    for raw, place in written:
+    for raw, place, _ in written:
         size += expanded_size(raw)
         _check_size(size, place.at("parameters"))
     while written:
-        raw, place = written.popleft()
+        raw, place, rows = written.popleft()
         fixtures = _Fixtures(workspace, case_count(raw))
         with problems:
-            for data in with_parameters(raw, place, workspace.sensitive_keys, workspace.target_parameters):
+            cases = with_parameters(raw, place, workspace.sensitive_keys, workspace.target_parameters)
+            for index, data in enumerate(cases):
                 with problems:
-                    yield _read_case(data, place, workspace, fixtures, problems)
+                    at = Place(place.file, place.location, f"the row at {rows[index]}") if rows else place
+                    yield _read_case(data, at, workspace, fixtures, problems)
+
+
+def _with_rows(
+    written: Iterable[tuple[dict[str, Json], Place]], path: Path, workspace: Workspace, problems: Problems
+) -> Iterator[tuple[dict[str, Json], Place, list[str]]]:
+    """Puts a parameter file's rows in place of its name, and tells where each row is written."""
+    for raw, place in written:
+        if not isinstance(raw.get("parameters"), str):
+            yield raw, place, []
+            continue
+        with problems:
+            rows = read_parameter_file(raw, place, path.parent, workspace)
+            yield raw | {"parameters": [row.values for row in rows]}, place, [row.where for row in rows]
 
 
 def _written(file: YamlFile, problems: Problems) -> Iterator[tuple[dict[str, Json], Place]]:

@@ -67,7 +67,7 @@ def with_parameters(
     if isinstance(given, dict):
         given = [dict(zip(given, each, strict=True)) for each in itertools.product(*_choices(given).values())]
     if not isinstance(given, list) or not given or not all(isinstance(each, dict) for each in given):
-        fix = "Write a list of mappings, such as `- {furnace: 3}`, one for each case."
+        fix = "Write a list of mappings, such as `- {furnace: 3}`, one for each case, or name a CSV file."
         raise UsageError([place.at("parameters").problem("parameters give no case.", fix)])
     named = len(given) == 1 or any(name.startswith("params.") for _, name in placeholders(rest.get("id")))
     numbers: dict[str, int] = {}

@@ -50,6 +50,13 @@ class _Decimal(float):
         return self._text
 
 
+def number_or_text(text: str) -> int | float | str:
+    number = _NUMBER.fullmatch(text)
+    if not number:
+        return text
+    return _Decimal(text) if number.lastindex else int(text)
+
+
 @dataclass(slots=True)
 class _OpenCollection:
     """A mapping or a list whose end the parser has not reached yet."""
@@ -162,8 +169,8 @@ class DocumentBuilder:
         if not event.style and event.tag is None:
             if value in _WORDS or value in _OTHER_SPELLINGS:
                 value = self._word(event)
-            elif value[0] in "-0123456789" and (number := _NUMBER.fullmatch(value)):
-                value = _Decimal(value) if number.lastindex else int(value)
+            elif value[0] in "-0123456789":
+                value = number_or_text(value)
         elif event.tag not in (None, "tag:yaml.org,2002:str"):
             raise self._fatal_problem(
                 event, f"has the tag {event.tag}.", "Put a value that starts with ! in quotes."
