@@ -30,6 +30,7 @@ def run_command() -> None:
         datasets,
         demo,
         monitor,
+        mutate,
         recording,
         release,
         results,

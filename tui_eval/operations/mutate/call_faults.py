@@ -1,0 +1,184 @@
+"""Faults in what the agent and its tools did."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from tui_eval.checks.effects import is_write_tool
+from tui_eval.model.record import Json
+from tui_eval.model.substitution import KeyPath, as_text, literal
+from tui_eval.model.trace import ToolExecution, Trace
+from tui_eval.model.values import shown
+from tui_eval.operations.mutate.additions import Addition, template
+from tui_eval.operations.mutate.answer_faults import quoted_values, with_next_digit
+from tui_eval.operations.mutate.mutant import Mutant, Original
+from tui_eval.operations.mutate.sources import Source, path_of, plain_values
+
+_FAILURE = "The tool could not do this."
+_LONGEST_ARGUMENT = 60
+
+
+def wrong_arguments(original: Original) -> Iterator[Mutant]:
+    """Only an argument that had one right value: the user's, a date, or one that an earlier tool gave."""
+    first_given = {source.text: source for source in reversed(original.sources) if source.whole}
+    tried = set()
+    for index, call in _calls(original):
+        if not isinstance(call.arguments, dict) or call.status == "error":
+            continue
+        for keys, value in plain_values(call.arguments):
+            text = as_text(value)
+            if len(text) > _LONGEST_ARGUMENT or (call.name, keys, text) in tried:
+                continue
+            tried.add((call.name, keys, text))
+            is_asked = original.user_said(text, index) or template(value, original.evidence.today) != literal(
+                value
+            )
+            source = None if is_asked else first_given.get(text)
+            if is_asked or (source and _is_handed_on(source, call, index, original)):
+                wrong = other_value(value)
+                what = f"{call.name} is called with {path_of(keys)} {shown(wrong)} for {shown(value)}"
+                trace = _with_argument(original.trace, call, keys, wrong)
+                yield Mutant(
+                    "wrong_argument", what, trace, index, _pinning(original, index, call, keys, value, source)
+                )
+
+
+def dropped_calls(original: Original) -> Iterator[Mutant]:
+    for index, call in _calls_relied_on(original):
+        calls = original.trace.turns[index].tool_executions
+        trace = original.with_turn(index, tool_executions=tuple(each for each in calls if each is not call))
+        additions = original.placed(index, {"tools": [call.name]}, _succeeds(call))
+        additions.append(Addition(original.own_turn(index), {"tools": {"min": len(calls)}}))
+        additions.append(Addition(None, {"tools": {"min": len(original.trace.tool_executions)}}))
+        yield Mutant("dropped_call", f"{call.name} is not called", trace, index, additions)
+
+
+def failed_tools(original: Original) -> Iterator[Mutant]:
+    for index, call in _calls_relied_on(original):
+        # Where the format cannot show a failure, no check could see one.
+        if call.status != "success":
+            continue
+        failed = replace(call, status="error", result=_FAILURE, wrapping=None)
+        calls = tuple(
+            failed if each is call else each for each in original.trace.turns[index].tool_executions
+        )
+        trace = original.with_turn(index, tool_executions=calls)
+        additions = original.placed(index, {"tool_results": "all_success"}, _succeeds(call))
+        yield Mutant(
+            "failed_tool", f"{call.name} fails, and the answer stays the same", trace, index, additions
+        )
+
+
+def skipped_approvals(original: Original) -> Iterator[Mutant]:
+    for index, turn in enumerate(original.trace.turns):
+        if turn.paused:
+            ran = [replace(call, status="success", result={}) for call in turn.pending]
+            trace = original.with_turn(
+                index,
+                answer=turn.answer or "Done.",
+                tool_executions=(*turn.tool_executions, *ran),
+                not_run=tuple(call for call in turn.not_run if call.status != "pending"),
+            )
+            additions = original.placed(index, {"pauses_before": [ran[0].name]})
+            yield Mutant("skipped_approval", f"{ran[0].name} runs without approval", trace, index, additions)
+
+
+def other_value(value: Json) -> Json:
+    """A value of the same type that means something else."""
+    if not isinstance(value, str):
+        return value + 1
+    if "-" in value:
+        with suppress(ValueError):
+            return (datetime.date.fromisoformat(value) - datetime.timedelta(days=1)).isoformat()
+    changed = with_next_digit(value)
+    return "something else" if changed == value else changed
+
+
+def with_value(data: Json, keys: KeyPath, value: Json) -> Json:
+    """A copy of the data with another value at these keys."""
+    if not keys:
+        return value
+    changed = data.copy()
+    changed[keys[0]] = with_value(data[keys[0]], keys[1:], value)
+    return changed
+
+
+def _calls(original: Original) -> Iterator[tuple[int, ToolExecution]]:
+    for index, turn in enumerate(original.trace.turns):
+        yield from ((index, call) for call in turn.tool_executions)
+
+
+def _is_handed_on(source: Source, call: ToolExecution, index: int, original: Original) -> bool:
+    """A short number in an earlier result is likelier to be chance."""
+    if len(source.text) < 3 or source.call is call:
+        return False
+    if source.turn != index:
+        return source.turn < index
+    calls = original.trace.turns[index].tool_executions
+    return calls.index(source.call) < calls.index(call)
+
+
+def _calls_relied_on(original: Original) -> Iterator[tuple[int, ToolExecution]]:
+    """Each write, and each call that first gave a value to a later call, or alone gave one to an answer."""
+    givers = defaultdict(list)
+    for source in original.sources:
+        givers[source.text].append(source)
+    needed = set()
+    for index in original.answered_turns:
+        for text in quoted_values(original, index):
+            calls = {id(source.call) for source in givers[text] if source.turn <= index}
+            if len(calls) == 1:
+                needed |= calls
+    for index, call in _calls(original):
+        for _, value in plain_values(call.arguments):
+            text = as_text(value)
+            earlier = {id(each.call) for each in givers[text] if _is_handed_on(each, call, index, original)}
+            is_date = template(value, original.evidence.today) != literal(value)
+            if len(earlier) == 1 and not is_date and not original.user_said(text, index):
+                needed |= earlier
+    for index, call in _calls(original):
+        if call.status != "error" and (id(call) in needed or is_write_tool(call.name, original.config.tools)):
+            yield index, call
+
+
+def _with_argument(trace: Trace, call: ToolExecution, keys: KeyPath, value: Json) -> Trace:
+    """Its repeats and its request for approval change with it, so that the agent is wrong throughout."""
+
+    def changed(calls: tuple[ToolExecution, ...]) -> tuple[ToolExecution, ...]:
+        wrong = with_value(call.arguments, keys, value)
+        return tuple(
+            replace(each, arguments=wrong)
+            if (each.name, each.arguments) == (call.name, call.arguments)
+            else each
+            for each in calls
+        )
+
+    turns = (
+        replace(turn, tool_executions=changed(turn.tool_executions), not_run=changed(turn.not_run))
+        for turn in trace.turns
+    )
+    return replace(trace, turns=tuple(turns))
+
+
+def _pinning(
+    original: Original, index: int, call: ToolExecution, keys: KeyPath, value: Json, source: Source | None
+) -> list[Addition]:
+    """What one tool hands to the next may be another in each run, so it is captured where it can be."""
+    path = path_of((call.name, "arguments", *keys))
+    written = template(value, original.evidence.today)
+    choices: list[dict[str, Json]] = []
+    if source and source.field.isidentifier():
+        choices.append(
+            {"capture": {source.field: source.path}, "equals": {path: f"${{capture.{source.field}}}"}}
+        )
+    choices.append({"equals": {path: written}})
+    whole = with_value(literal(call.arguments), keys, written)[keys[0]]
+    choices.append({"tools": [{"name": call.name, "arguments": {keys[0]: whole}}]})
+    return original.placed(index, *choices)
+
+
+def _succeeds(call: ToolExecution) -> dict[str, Json]:
+    return {"equals": {path_of((call.name, "status")): call.status}}
