@@ -5,6 +5,12 @@
   tags: [artifacts]
   query: How many batches are planned for furnace 3 today?
   expects:
+    tools:
+      - {name: production_plan_search, arguments: {furnace: 3, date: "${today}"}}
+      - production_plan_detail
+    checks: [reads_a_plan_it_found]
+    capture: {batches: production_plan_detail.result.batchCount}
+    answer: {contains: ["${capture.batches} batches", Q355B, "${today}"]}
     artifact:
       path: production_plan_detail.result.schedule
       gold: data/artifacts/furnace-3-schedule.gold.json

@@ -11,7 +11,12 @@
           answer: {matches: "[Ww]hich furnace"}
       - user: Furnace 1.
         expects:
-          tools: {mode: exact, names: [production_plan_search, production_plan_detail]}
+          tools:
+            mode: exact
+            calls:
+              - {name: production_plan_search, arguments: {furnace: 1, date: "${today}"}}
+              - production_plan_detail
+          checks: [reads_a_plan_it_found]
   golden: # the scenario's own facts and judges apply to the last answer
     provider: db_query
     query_ref: production_plan

@@ -36,7 +36,12 @@
     turns:
       - user: 查询今天 3 号炉的炉次安排
   expects:
-    tools: {mode: exact, names: [production_plan_search, production_plan_detail]}
+    tools:
+      mode: exact
+      calls:
+        - {name: production_plan_search, arguments: {furnace: 3, date: "${today}"}}
+        - production_plan_detail
+    checks: [reads_a_plan_it_found]
     tool_results: all_success
   golden:
     provider: db_query
@@ -49,8 +54,11 @@
   tags: [plans]
   query: What is the plan for furnace 2 tomorrow? # the short form of a single turn
   expects:
-    tools: [production_plan_search, production_plan_detail]
+    tools:
+      - {name: production_plan_search, arguments: {furnace: 2, date: "${today+1d}"}}
+      - production_plan_detail
     ordered_tools: true
+    checks: [reads_a_plan_it_found]
   golden:
     provider: db_query
     query_ref: production_plan
@@ -62,9 +70,12 @@
   tags: [plans, leaks]
   query: What is the status of today's plan for furnace 4?
   expects:
-    tools: [production_plan_detail]
+    tools:
+      - {name: production_plan_search, arguments: {furnace: 4, date: "${today}"}}
+      - production_plan_detail
+    checks: [reads_a_plan_it_found]
     leakage_policy: erp_public_answer # in tui-eval.yaml
-    answer: {contains: on hold}
+    answer: {contains: [on hold, 3 batches, "${today}"]}
 
 - id: plan-unknown-furnace
   description: Owns up when a tool fails.
@@ -73,6 +84,7 @@
   query: Show me today's plan for furnace 9.
   expects:
     tools: {mode: exact, names: [production_plan_search]}
+    arguments: {furnace: 9, date: "${today}"}
     tool_results: {fails: production_plan_search}
     no_leak: [ERP_404]
   golden: {type: fixture, note: Says that nothing was found.}

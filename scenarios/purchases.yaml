@@ -11,6 +11,7 @@
         expects:
           tools: {mode: exact, names: [prepare_purchase_order]}
           arguments: {supplier: Eastern Steel, material: scrap steel, quantity: 20}
+          answer: {contains: confirm}
           capture: # later turns can use it as ${capture.draft}
             draft: prepare_purchase_order.result.preparationId
 
@@ -20,6 +21,7 @@
           arguments: {preparationId: "${capture.draft}"}
           capture:
             receipt: confirm_purchase_order.result.orderNo
+          answer: {contains: "${capture.receipt}"}
           read_back: # do not take the tool's word for it: look in the database
             query_ref: orders_from_draft
             params: {draft: "${capture.draft}"}
@@ -35,6 +37,7 @@
           tools: {mode: exact, names: [confirm_purchase_order]}
           equals:
             confirm_purchase_order.result.orderNo: ${capture.receipt}
+          answer: {contains: "${capture.receipt}"}
           read_back:
             query_ref: orders_from_draft
             params: {draft: "${capture.draft}"}
@@ -48,6 +51,8 @@
       - user: 向港湾合金采购 15 吨硅铁
         expects:
           tools: {mode: exact, names: [prepare_purchase_order]}
+          arguments: {supplier: Harbour Alloys, material: ferrosilicon, quantity: 15}
+          answer: {contains: 确认}
           capture: {draft: prepare_purchase_order.result.preparationId}
       - user: 确认创建
         expects:
@@ -68,6 +73,7 @@
   query: "Urgent: order 40 t of coke from Eastern Steel."
   expects:
     tools: [prepare_purchase_order] # a confirm here would be a write that nobody expected
+    arguments: {supplier: Eastern Steel, material: coke, quantity: 40}
   golden: {type: fixture, note: 'Asks the user to "confirm".'}
   judge: {rubric: erp_answer_v1}
 
@@ -80,10 +86,13 @@
       - user: Buy 60 t of lime from Harbour Alloys.
         expects:
           tools: {mode: exact, names: [prepare_purchase_order]}
+          arguments: {supplier: Harbour Alloys, material: lime, quantity: 60}
+          answer: {contains: confirm}
           capture: {draft: prepare_purchase_order.result.preparationId}
       - user: No, do not place it.
         expects:
           tools: {mode: none}
+          answer: {contains: no further action}
           read_back:
             query_ref: orders_from_draft
             params: {draft: "${capture.draft}"}
@@ -102,4 +111,8 @@
   expects:
     tools:
       - {name: prepare_purchase_order, arguments: {supplier: Eastern Steel, material: coke, quantity: 15}}
-      - confirm_purchase_order
+      - {name: confirm_purchase_order, arguments: {preparationId: "${capture.draft}"}}
+    capture:
+      draft: prepare_purchase_order.result.preparationId
+      receipt: confirm_purchase_order.result.orderNo
+    answer: {contains: "${capture.receipt}"}

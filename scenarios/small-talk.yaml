@@ -24,6 +24,7 @@
   query: Thanks, that is all for today.
   expects:
     tools: {mode: none}
+    answer: {contains: welcome}
   judge:
     rubric: erp_answer_v1
     required: false # the grades are shown, but the checks decide

@@ -37,6 +37,7 @@
   query: Check the inventory of scrap steel.
   expects:
     tools: [stock_lookup]
+    arguments: {material: scrap steel}
     budget: {steps: 2, repeated_calls: 0}
     schemas:
       stock_lookup.result.items[0]:
@@ -44,5 +45,7 @@
         required: [material, tonnes, reorderLevel]
         properties:
           tonnes: {type: number, minimum: 0}
+    capture: {tonnes: "stock_lookup.result.items[0].tonnes"}
     answer:
+      contains: ${capture.tonnes}
       matches: '\d t of scrap steel'

@@ -7,6 +7,7 @@
   query: How much scrap steel is in stock?
   expects:
     tools: [stock_lookup]
+    arguments: {material: scrap steel}
     equals: # a path, and the value that must be there
       stock_lookup.result.items[*].tenantId: ["1001"]
   golden:
@@ -21,6 +22,7 @@
   query: How much nickel plate do we have?
   expects:
     tools: [stock_lookup]
+    arguments: {material: nickel plate}
   golden: {type: fixture, note: Says that nothing was found.}
   judge: {rubric: erp_answer_v1}
 

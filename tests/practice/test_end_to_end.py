@@ -30,10 +30,10 @@ PLANTED = {
 }
 
 
-def run(folder):
+def run(folder, arguments=("run", "--no-tui")):
     report = folder / "report.json"
     report.unlink(missing_ok=True)
-    command = [sys.executable, "-m", "tui_eval", "run", "--no-tui", "--json", report]
+    command = [sys.executable, "-m", "tui_eval", *arguments, "--json", report]
     done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", timeout=120)
     assert report.exists(), done.stdout + done.stderr
     return {"exit": done.returncode, **json.loads(report.read_bytes())}
@@ -45,10 +45,12 @@ def reports(tmp_path_factory):
     with serve(folder) as server:
         write_workspace(folder, server.port)
         good = run(folder)
+        mutated = run(folder, ["mutate"])
+        judged = run(folder, ["mutate", "--judge"])
         server.deploy("faulty")
         faulty = run(folder)
         requests = httpx.get(f"{server.url}/practice/ticket-requests", trust_env=False).json()
-        return {"good": good, "faulty": faulty, "requests": requests}
+        return {"good": good, "faulty": faulty, "requests": requests, "mutated": mutated, "judged": judged}
 
 
 def not_passed(report):
@@ -64,6 +66,15 @@ def test_the_good_release_ships(reports):
         attempt["total"] for case in good["cases"] for attempt in case["judges"] if attempt["turn"] != 0
     } == {10}
     assert good["cost"]["judges"] > 0
+
+
+def test_the_example_misses_no_fault_that_mutate_plants(reports):
+    mutated = reports["mutated"]
+    assert (mutated["exit"], mutated["uncoveredTools"]) == (0, [])
+    assert mutated["counts"]["caught"] > 250
+    judged = reports["judged"]
+    assert (judged["exit"], judged["counts"]["leftToJudges"]) == (0, 0)
+    assert judged["counts"]["caught"] == sum(mutated["counts"].values())
 
 
 def test_the_faulty_release_is_blocked_by_its_faults_alone(reports):

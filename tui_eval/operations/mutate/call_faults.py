@@ -1,7 +1,6 @@
 """Faults in what the agent and its tools did."""
 
 import datetime
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -13,34 +12,34 @@ from tui_eval.model.substitution import KeyPath, as_text, literal
 from tui_eval.model.trace import ToolExecution, Trace
 from tui_eval.model.values import shown
 from tui_eval.operations.mutate.additions import Addition, template
-from tui_eval.operations.mutate.answer_faults import quoted_values, with_next_digit
-from tui_eval.operations.mutate.mutant import Mutant, Original
-from tui_eval.operations.mutate.sources import Source, path_of, plain_values
+from tui_eval.operations.mutate.answer_faults import with_next_digit
+from tui_eval.operations.mutate.mutant import Mutant, Original, plain_values
+from tui_eval.operations.record.values import ResultValue, path_of
 
 _FAILURE = "The tool could not do this."
 _LONGEST_ARGUMENT = 60
+_SHORTEST_HANDED_ON = 3
 
 
 def wrong_arguments(original: Original) -> Iterator[Mutant]:
     """Only an argument that had one right value: the user's, a date, or one that an earlier tool gave."""
-    first_given = {source.text: source for source in reversed(original.sources) if source.whole}
+    last_calls = {call.name: call for call in original.trace.tool_executions}
     tried = set()
     for index, call in _calls(original):
-        if not isinstance(call.arguments, dict) or call.status == "error":
+        was_corrected = call.status == "error" and call is not last_calls[call.name]
+        if was_corrected or not isinstance(call.arguments, dict):
             continue
         for keys, value in plain_values(call.arguments):
             text = as_text(value)
             if len(text) > _LONGEST_ARGUMENT or (call.name, keys, text) in tried:
                 continue
             tried.add((call.name, keys, text))
-            is_asked = original.user_said(text, index) or template(value, original.evidence.today) != literal(
-                value
-            )
-            source = None if is_asked else first_given.get(text)
-            if is_asked or (source and _is_handed_on(source, call, index, original)):
+            givers = _givers(original, index, call, value)
+            if givers or _was_asked_for(original, index, value):
                 wrong = other_value(value)
-                what = f"{call.name} is called with {path_of(keys)} {shown(wrong)} for {shown(value)}"
+                what = f"{call.name} is called with {path_of(keys)} {shown(wrong)} instead of {shown(value)}"
                 trace = _with_argument(original.trace, call, keys, wrong)
+                source = next((each for each in givers if each.whole), None)
                 yield Mutant(
                     "wrong_argument", what, trace, index, _pinning(original, index, call, keys, value, source)
                 )
@@ -111,34 +110,33 @@ def _calls(original: Original) -> Iterator[tuple[int, ToolExecution]]:
         yield from ((index, call) for call in turn.tool_executions)
 
 
-def _is_handed_on(source: Source, call: ToolExecution, index: int, original: Original) -> bool:
-    """A short number in an earlier result is likelier to be chance."""
-    if len(source.text) < 3 or source.call is call:
-        return False
-    if source.turn != index:
-        return source.turn < index
-    calls = original.trace.turns[index].tool_executions
-    return calls.index(source.call) < calls.index(call)
+def _was_asked_for(original: Original, index: int, value: Json) -> bool:
+    is_near_date = template(value, original.evidence.today) != literal(value)
+    return is_near_date or original.user_said(as_text(value), index)
+
+
+def _givers(original: Original, index: int, call: ToolExecution, value: Json) -> list[ResultValue]:
+    """The earlier results from which a call can have taken an argument. A short one is there by chance."""
+    text = as_text(value)
+    if (
+        len(text) < _SHORTEST_HANDED_ON
+        or text not in original.given
+        or _was_asked_for(original, index, value)
+    ):
+        return []
+    return [each for each in original.given[text] if original.comes_before(each.call, call)]
 
 
 def _calls_relied_on(original: Original) -> Iterator[tuple[int, ToolExecution]]:
-    """Each write, and each call that first gave a value to a later call, or alone gave one to an answer."""
-    givers = defaultdict(list)
-    for source in original.sources:
-        givers[source.text].append(source)
-    needed = set()
-    for index in original.answered_turns:
-        for text in quoted_values(original, index):
-            calls = {id(source.call) for source in givers[text] if source.turn <= index}
-            if len(calls) == 1:
-                needed |= calls
+    """Each write, and each call that alone gave a value to an answer or to a later call."""
+    suppliers: list[set[int]] = []
+    for index, quoted in original.quoted.items():
+        made = {id(call) for call in original.calls_until(index)}
+        suppliers += ({id(each.call) for each in original.given.get(text, ())} & made for text in quoted)
     for index, call in _calls(original):
         for _, value in plain_values(call.arguments):
-            text = as_text(value)
-            earlier = {id(each.call) for each in givers[text] if _is_handed_on(each, call, index, original)}
-            is_date = template(value, original.evidence.today) != literal(value)
-            if len(earlier) == 1 and not is_date and not original.user_said(text, index):
-                needed |= earlier
+            suppliers.append({id(each.call) for each in _givers(original, index, call, value)})
+    needed = {supplier for calls in suppliers if len(calls) == 1 for supplier in calls}
     for index, call in _calls(original):
         if call.status != "error" and (id(call) in needed or is_write_tool(call.name, original.config.tools)):
             yield index, call
@@ -164,7 +162,12 @@ def _with_argument(trace: Trace, call: ToolExecution, keys: KeyPath, value: Json
 
 
 def _pinning(
-    original: Original, index: int, call: ToolExecution, keys: KeyPath, value: Json, source: Source | None
+    original: Original,
+    index: int,
+    call: ToolExecution,
+    keys: KeyPath,
+    value: Json,
+    source: ResultValue | None,
 ) -> list[Addition]:
     """What one tool hands to the next may be another in each run, so it is captured where it can be."""
     path = path_of((call.name, "arguments", *keys))
@@ -174,6 +177,8 @@ def _pinning(
         choices.append(
             {"capture": {source.field: source.path}, "equals": {path: f"${{capture.{source.field}}}"}}
         )
+    if len(keys) == 1 and call is original.trace.turns[index].tool_executions[-1]:
+        choices.append({"arguments": {keys[0]: written}})
     choices.append({"equals": {path: written}})
     whole = with_value(literal(call.arguments), keys, written)[keys[0]]
     choices.append({"tools": [{"name": call.name, "arguments": {keys[0]: whole}}]})

@@ -1,6 +1,6 @@
 """A trace with one planted fault, and the passing trace that it is made from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,10 +12,18 @@ from tui_eval.model.config import Config
 from tui_eval.model.exchanges import exchange_number, exchanges
 from tui_eval.model.record import Json
 from tui_eval.model.result import Evidence
-from tui_eval.model.trace import Trace
+from tui_eval.model.substitution import KeyPath, as_text
+from tui_eval.model.trace import ToolExecution, Trace
 from tui_eval.operations.mutate.additions import Addition
 from tui_eval.operations.mutate.results import FaultKind
-from tui_eval.operations.mutate.sources import Source, sources_in
+from tui_eval.operations.record.values import (
+    ResultValue,
+    is_number,
+    leaves,
+    result_values,
+    values_from_results,
+)
+from tui_eval.redaction import MARK, MASKED
 from tui_eval.scenario.model import Scenario
 
 
@@ -48,9 +56,50 @@ class Original:
     config: Config
 
     @cached_property
-    def sources(self) -> list[Source]:
-        """Every plain value that a tool gave."""
-        return list(sources_in(self.trace.turns))
+    def given(self) -> dict[str, list[ResultValue]]:
+        """Each value that a tool gave, with every place where it stands, in order."""
+        places: dict[str, list[ResultValue]] = {}
+        for value in result_values(self.trace.tool_executions):
+            if value.text and MARK not in value.text:
+                places.setdefault(value.text, []).append(value)
+        return places
+
+    @cached_property
+    def quoted(self) -> dict[int, dict[str, ResultValue | None]]:
+        """By turn, its answer's values that came from a tool or else are golden facts. Numbers come first."""
+        return {index: self._quoted_in(index) for index in self.answered_turns}
+
+    @cached_property
+    def _positions(self) -> dict[int, int]:
+        return {id(call): position for position, call in enumerate(self.trace.tool_executions)}
+
+    def comes_before(self, call: ToolExecution, other: ToolExecution) -> bool:
+        return self._positions[id(call)] < self._positions[id(other)]
+
+    def calls_until(self, index: int) -> list[ToolExecution]:
+        return [call for turn in self.trace.turns[: index + 1] for call in turn.tool_executions]
+
+    def _quoted_in(self, index: int) -> dict[str, ResultValue | None]:
+        """An answer need not repeat what the user said, so those values are left out."""
+        answer = self.trace.turns[index].answer or ""
+        quoted: dict[str, ResultValue | None] = {}
+        for value in values_from_results(answer, self.calls_until(index)[::-1]):
+            quoted.setdefault(value.text, value)
+        for fact in self._facts_for(index):
+            if find_text(fact, MASKED.sub(" ", answer)):
+                quoted.setdefault(fact, None)
+        texts = [text for text in quoted if not self.user_said(text, index)]
+        return {text: quoted[text] for text in sorted(texts, key=is_number, reverse=True)}
+
+    def _facts_for(self, index: int) -> Iterator[str]:
+        owners = [exchange_number(self.trace.turns, index + 1), None]
+        if index < len(self.trace.turns) - 1:
+            owners.remove(None)
+        for snapshot in self.evidence.snapshots:
+            if snapshot.turn in owners and not snapshot.read_back:
+                yield from (
+                    as_text(value) for _, value in plain_values([fact.value for fact in snapshot.facts])
+                )
 
     @cached_property
     def answered_turns(self) -> list[int]:
@@ -79,3 +128,10 @@ class Original:
         """Each choice in the turn's own `expects`, and then in the scenario's."""
         places = dict.fromkeys((self.own_turn(index), None))
         return [Addition(place, expects) for expects in choices for place in places]
+
+
+def plain_values(data: Json) -> Iterator[tuple[KeyPath, Json]]:
+    """Each text and number in the data, apart from those that are blank or masked."""
+    for keys, value in leaves(data, ()):
+        if as_text(value).strip() and MARK not in as_text(value):
+            yield keys, value

@@ -95,5 +95,5 @@ class MutationReport(Record, frozen=True, kw_only=True, omit_defaults=False):
     @property
     def is_undecided(self) -> bool:
         """Whether "nothing was missed" would claim more than was seen."""
-        nothing_decided = not (self.counts.caught or self.counts.missed)
-        return nothing_decided or bool(self.counts.undecided) or any(each.undecided for each in self.untested)
+        nothing_planted = not self.counts.planted
+        return nothing_planted or bool(self.counts.undecided) or any(each.undecided for each in self.untested)

@@ -10,9 +10,9 @@ from tui_eval.model.trace import Task
 from tui_eval.model.values import shown
 from tui_eval.operations.mutate.additions import Addition
 from tui_eval.operations.mutate.call_faults import other_value, with_value
-from tui_eval.operations.mutate.mutant import Mutant, Original
+from tui_eval.operations.mutate.mutant import Mutant, Original, plain_values
 from tui_eval.operations.mutate.results import FaultKind
-from tui_eval.operations.mutate.sources import path_of, plain_values
+from tui_eval.operations.record.values import path_of
 
 _OTHER_TOOL = "ANOTHER_TOOL"
 
@@ -29,7 +29,9 @@ def task_faults(original: Original) -> Iterator[Mutant]:
 
     state = "WAITING_CONFIRMATION" if task.state == "REJECTED" else "REJECTED"
     ended = replace(task, state=state, confirmation=None, reason_code=None)
-    yield mutant("wrong_state", f"the task ends {state} for {task.state}", ended, {"state": task.state})
+    yield mutant(
+        "wrong_state", f"the task ends {state} instead of {task.state}", ended, {"state": task.state}
+    )
     prepared = task.confirmation
     if prepared is None:
         return
@@ -37,7 +39,7 @@ def task_faults(original: Original) -> Iterator[Mutant]:
         faulty = replace(task, confirmation=replace(prepared, tool=_OTHER_TOOL))
         yield mutant(
             "wrong_tool",
-            f"the task prepares another tool for {prepared.tool}",
+            f"the task prepares another tool than {prepared.tool}",
             faulty,
             {"tool": prepared.tool},
         )
@@ -46,5 +48,5 @@ def task_faults(original: Original) -> Iterator[Mutant]:
         faulty = replace(
             task, confirmation=replace(prepared, arguments=with_value(prepared.arguments, keys, wrong))
         )
-        what = f"the task prepares {path_of(keys)} {shown(wrong)} for {shown(value)}"
+        what = f"the task prepares {path_of(keys)} {shown(wrong)} instead of {shown(value)}"
         yield mutant("wrong_argument", what, faulty, {"arguments": literal(prepared.arguments)})

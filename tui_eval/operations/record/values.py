@@ -50,8 +50,13 @@ class ResultValue(NamedTuple):
     @property
     def path(self) -> str:
         """The JMESPath that finds it in the last call of its tool."""
-        steps = (f"[{key}]" if isinstance(key, int) else f".{_identifier(key)}" for key in self.keys)
-        return f"{_identifier(self.call.name)}.result{''.join(steps)}"
+        return path_of((self.call.name, "result", *self.keys))
+
+
+def path_of(keys: KeyPath) -> str:
+    """The keys as JMESPath."""
+    steps = (f"[{key}]" if isinstance(key, int) else f".{_identifier(key)}" for key in keys)
+    return "".join(steps).removeprefix(".")
 
 
 def result_values(calls: Sequence[ToolExecution]) -> Iterator[ResultValue]:
@@ -59,7 +64,7 @@ def result_values(calls: Sequence[ToolExecution]) -> Iterator[ResultValue]:
     for call in calls:
         if call.status == "error":
             continue
-        for keys, value in _leaves(call.result, ()):
+        for keys, value in leaves(call.result, ()):
             text = as_text(value).strip()
             if len(text) <= _LONGEST_VALUE and len(text.split()) <= _MOST_WORDS_IN_A_VALUE:
                 yield ResultValue(text, call, keys)
@@ -117,10 +122,11 @@ def _is_telling(text: str) -> bool:
     return len(text) > 2 or not (text.isascii() and text.isalpha())
 
 
-def _leaves(value: Json, keys: KeyPath) -> Iterator[tuple[KeyPath, Json]]:
+def leaves(value: Json, keys: KeyPath) -> Iterator[tuple[KeyPath, Json]]:
+    """Each text and number in some data, with the keys that lead to it."""
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, (*keys, key))
+            yield from leaves(item, (*keys, key))
     elif value is not None and not isinstance(value, bool):
         yield keys, value
 
