@@ -100,7 +100,7 @@ def test_a_live_run_is_watched_paused_and_cancelled(dashboard, live, gateway):
         .shows("waiting for agent")
         .shows("● LIVE", "✗ BLOCK", "1/3", "running ● -", "c3 P0 · queued")
     )
-    screen.press("enter").shows("› c1", "Answer Fine.").press("1").shows("Root cause").press("escape")
+    screen.press("enter").shows("› c1", "Answer ▎Fine.").press("1").shows("Root cause").press("escape")
     screen.press("p").shows("PAUSED").press("p").shows("● LIVE")
     screen.press("x", "enter").shows("Cancel the run?").press("y").shows("STOPPING")
     with screen.app.location.store() as store:
