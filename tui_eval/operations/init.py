@@ -25,6 +25,8 @@ _PLAIN_TARGET = """\
 
 _CONFIG = """\
 # yaml-language-server: $schema=.schemas/config.json
+# timezone: Europe/Lisbon   # your agent's; it lets a case expect ${{today}}
+
 targets:
   agent:
 {target}
