@@ -113,7 +113,7 @@ def add_what_went_wrong(scenario: dict[str, Json], bad: Evidence) -> list[str]:
     assert bad.trace
     specs = scenario["input"]["turns"]
     expected = Scenario.model_validate(scenario).expected_tools
-    added = []
+    added: list[str] = []
     for result in bad.checks:
         if result.status not in ("failed", "warned"):
             continue
