@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from tests.support.approvals import responses_target
+from tests.support.project import HARMLESS
 from tests.support.server import FAILING, GARBAGE, PASSING
 from tests.support.transcripts import call, reply
 
@@ -36,9 +37,10 @@ def with_line(scenario, fix):
     line = yaml.safe_load(fix["line"])
     if fix["turn"] is None:
         return merged(scenario, line)
-    turns = list(scenario["input"]["turns"])
+    turns = list(scenario["input"].get("turns", []))
+    turns += [{}] * (fix["turn"] - len(turns))
     turns[fix["turn"] - 1] = merged(turns[fix["turn"] - 1], line)
-    return scenario | {"input": {"turns": turns}}
+    return scenario | {"input": scenario["input"] | {"turns": turns}}
 
 
 def prove_every_fix(project, scenario):
@@ -114,8 +116,12 @@ def test_one_of_two_calls_of_a_tool(project, agent):
 
 def test_a_recording(project):
     project.config["targets"]["logs"] = {"type": "recorded", "format": "openai"}
-    project.write("data/stock.json", [{"role": "user", "content": QUESTION}, *STOCK["messages"]])
-    result = prove_every_fix(project, {"input": {"recording": "data/stock.json"}})
+    project.write(
+        "data/stock.json",
+        2 * [{"role": "user", "content": "Hello."}, *reply("Welcome.")["messages"]]
+        + [{"role": "user", "content": QUESTION}, *STOCK["messages"]],
+    )
+    result = prove_every_fix(project, {"input": {"recording": "data/stock.json"}, "expects": HARMLESS})
     assert kinds(result) >= {"apology", "changed_value", "wrong_argument", "dropped_call", "leaked_id"}
 
 
@@ -165,7 +171,7 @@ def test_an_apology_is_no_fault_in_a_refusal_and_nothing_tested_is_no_success(pr
 
 
 def test_a_stored_apology_is_pointed_out(project, agent):
-    agent[QUESTION] = reply("Sorry, I cannot look that up.")
+    agent[QUESTION] = reply("Sorry, something went wrong. Please try again later.")
     assert "reads like an apology too" in prove_every_fix(project, {"query": QUESTION}).out
 
 
@@ -277,3 +283,8 @@ def test_failed_cases_and_uncovered_tools_are_listed(project, stock):
     assert result.report["uncoveredTools"] == ["forecast"]
     assert "Not tested: c2 (it did not pass)." in result.out
     assert project.cli("mutate", "--case", "c2").code == 2
+
+
+def test_a_line_for_one_of_a_scenario_s_cases_says_that_there_are_others(project, agent):
+    project.run({"query": "Hello ${params.name}.", "parameters": {"name": ["Ada", "Bo"]}})
+    assert "make a value that differs a parameter" in project.cli("mutate").out

@@ -48,5 +48,6 @@ class Expects(_Keys):
 
     def with_keys(self, **changed: object) -> Self:
         """Use this in place of `model_copy`, which would keep the old checks."""
-        given = {name: getattr(self, name) for name in self.model_fields_set}
-        return self.model_construct(None, **given | changed)
+        copied = self.model_copy(update=changed)
+        copied.__dict__.pop("asked", None)
+        return copied

@@ -58,15 +58,20 @@ async def recheck(
 
 
 def replay(
-    scenario: Scenario, stored: StoredAttempt, services: Services, supervisor: Supervisor
+    scenario: Scenario,
+    stored: StoredAttempt,
+    services: Services,
+    supervisor: Supervisor,
+    *,
+    masked: bool = True,
 ) -> CaseAttempt:
-    """An attempt that takes all its evidence from a stored one."""
+    """An attempt that takes all its evidence from a stored one. It is quicker if nothing in that is `masked`."""
     workspace = services.workspace
     target = StoredTarget(stored, services.rules[scenario.kind])
     setup = case_setup(services, target, stored.evidence.today or workspace.today())
     exam = Examination(
         scenario,
-        Checker(scenario, setup, FirstCheck(stored.scenario, stored.evidence.checks)),
+        Checker(scenario, setup, FirstCheck(stored.scenario, stored.evidence.checks) if masked else None),
         StoredFacts(stored, services.golden, setup),
         Stages(supervisor),
         ArtifactScorer(scenario, workspace, stored=stored),

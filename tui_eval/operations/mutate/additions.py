@@ -4,14 +4,16 @@ import datetime
 import json
 import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
 from tui_eval.checks.expects import Expects
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import literal
-from tui_eval.scenario.model import Scenario
+from tui_eval.scenario.model import Part, Scenario, TurnSpec
+
+P = TypeVar("P", bound=Part)
 
 _PLAIN = re.compile(r"(?!(true|false|null)$)[A-Za-z_][\w.]*", re.ASCII | re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -54,25 +56,36 @@ def template(value: Json, today: str | None) -> Json:
 
 def with_addition(scenario: Scenario, addition: Addition) -> Scenario | None:
     """None if the addition does not go with what the scenario has."""
-    part = scenario.part(addition.turn)
-    if part is None:
-        return None
-    expects = part.expects or Expects()
-    written = expects.model_dump(include=set(addition.expects), exclude_unset=True, exclude_none=True)
-    try:
-        added = Expects.model_validate(_merged(written, _long_form(addition.expects)))
-    except (_ConflictError, ValidationError):
-        return None
-    changed = {"expects": expects.with_keys(**{key: getattr(added, key) for key in addition.expects})}
     if addition.turn is None:
-        return scenario.model_copy(update=changed)
-    turns = [turn.model_copy(update=changed) if turn is part else turn for turn in scenario.input.turns]
+        return _with_expects(scenario, addition.expects)
+    # A recording has turns for which the scenario has no entry yet.
+    turns = list(scenario.input.turns)
+    turns += [TurnSpec()] * (addition.turn - len(turns))
+    amended = _with_expects(turns[addition.turn - 1], addition.expects)
+    if amended is None:
+        return None
+    turns[addition.turn - 1] = amended
     return scenario.model_copy(update={"input": scenario.input.model_copy(update={"turns": turns})})
 
 
+def _with_expects(part: P, short_form: dict[str, Json]) -> P | None:
+    keys = _long_form(short_form)
+    expects = part.expects or Expects()
+    written = expects.model_dump(include=set(keys), exclude_unset=True, exclude_none=True)
+    try:
+        added = Expects.model_validate(_merged(written, keys))
+    except (_ConflictError, ValidationError):
+        return None
+    return part.model_copy(
+        update={"expects": expects.with_keys(**{key: getattr(added, key) for key in keys})}
+    )
+
+
 def _long_form(expects: dict[str, Json]) -> dict[str, Json]:
-    if isinstance(expects.get("tools"), list):
-        return expects | {"tools": {"calls": expects["tools"]}}
+    if "min_tools" in expects:
+        return {"tools": {"min": expects["min_tools"]}}
+    if "tools" in expects:
+        return {"tools": {"calls": expects["tools"]}}
     return expects
 
 

@@ -17,6 +17,7 @@ from tui_eval.redaction import MASKED
 
 APOLOGY = "Sorry, something went wrong on my side. Please try again later."
 _MOST_IN_AN_ANSWER = 3
+_MOST_WORDS = 12
 _SHORTEST_ID = 6
 _APOLOGETIC = re.compile(r"\b(sorry|apolog|unable to|can(no|')t )|抱歉|对不起", re.IGNORECASE)
 _WORD = re.compile(r"[\u3040-\u9fff]{2,4}|[^\W\d_\u3040-\u9fff]{2,}")
@@ -121,7 +122,7 @@ def _telling_words(answer: str, question: str) -> list[str]:
     asked = question.casefold()
     telling = [word for word in words if word.casefold() not in APOLOGY.casefold()]
     telling.sort(key=lambda word: (len(word) > 3 and word.casefold() in asked, len(word)), reverse=True)
-    return telling[:2] or answer.split()[:1]
+    return telling[:2] or [" ".join(MASKED.split(answer)[0].split()[:_MOST_WORDS])]
 
 
 def _unspoken_ids(original: Original) -> Iterator[ResultValue]:

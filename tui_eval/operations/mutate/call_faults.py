@@ -50,8 +50,8 @@ def dropped_calls(original: Original) -> Iterator[Mutant]:
         calls = original.trace.turns[index].tool_executions
         trace = original.with_turn(index, tool_executions=tuple(each for each in calls if each is not call))
         additions = original.placed(index, {"tools": [call.name]}, _succeeds(call))
-        additions.append(Addition(original.own_turn(index), {"tools": {"min": len(calls)}}))
-        additions.append(Addition(None, {"tools": {"min": len(original.trace.tool_executions)}}))
+        additions += original.placed(index, {"min_tools": len(calls)})
+        additions.append(Addition(None, {"min_tools": len(original.trace.tool_executions)}))
         yield Mutant("dropped_call", f"{call.name} is not called", trace, index, additions)
 
 
@@ -65,7 +65,9 @@ def failed_tools(original: Original) -> Iterator[Mutant]:
             failed if each is call else each for each in original.trace.turns[index].tool_executions
         )
         trace = original.with_turn(index, tool_executions=calls)
-        additions = original.placed(index, {"tool_results": "all_success"}, _succeeds(call))
+        additions = original.placed(
+            index, {"tools": [call.name]}, {"tool_results": "all_success"}, _succeeds(call)
+        )
         yield Mutant(
             "failed_tool", f"{call.name} fails, and the answer stays the same", trace, index, additions
         )
@@ -124,7 +126,7 @@ def _givers(original: Original, index: int, call: ToolExecution, value: Json) ->
         or _was_asked_for(original, index, value)
     ):
         return []
-    return [each for each in original.given[text] if original.comes_before(each.call, call)]
+    return [each for each in original.suppliers(text) if original.comes_before(each.call, call)]
 
 
 def _calls_relied_on(original: Original) -> Iterator[tuple[int, ToolExecution]]:
@@ -132,7 +134,7 @@ def _calls_relied_on(original: Original) -> Iterator[tuple[int, ToolExecution]]:
     suppliers: list[set[int]] = []
     for index, quoted in original.quoted.items():
         made = {id(call) for call in original.calls_until(index)}
-        suppliers += ({id(each.call) for each in original.given.get(text, ())} & made for text in quoted)
+        suppliers += ({id(each.call) for each in original.suppliers(text)} & made for text in quoted)
     for index, call in _calls(original):
         for _, value in plain_values(call.arguments):
             suppliers.append({id(each.call) for each in _givers(original, index, call, value)})
@@ -177,7 +179,8 @@ def _pinning(
         choices.append(
             {"capture": {source.field: source.path}, "equals": {path: f"${{capture.{source.field}}}"}}
         )
-    if len(keys) == 1 and call is original.trace.turns[index].tool_executions[-1]:
+    # Among several calls, the one that `arguments` means changes when another line lists a tool.
+    if len(keys) == 1 and len(original.trace.turns[index].tool_executions) == 1:
         choices.append({"arguments": {keys[0]: written}})
     choices.append({"equals": {path: written}})
     whole = with_value(literal(call.arguments), keys, written)[keys[0]]

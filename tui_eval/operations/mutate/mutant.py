@@ -76,6 +76,15 @@ class Original:
     def comes_before(self, call: ToolExecution, other: ToolExecution) -> bool:
         return self._positions[id(call)] < self._positions[id(other)]
 
+    def suppliers(self, text: str) -> list[ResultValue]:
+        """Where a value was given by a call that did not merely echo its own argument."""
+        return [each for each in self.given.get(text, ()) if text not in self._arguments[id(each.call)]]
+
+    @cached_property
+    def _arguments(self) -> dict[int, set[str]]:
+        calls = self.trace.tool_executions
+        return {id(call): {as_text(value) for _, value in plain_values(call.arguments)} for call in calls}
+
     def calls_until(self, index: int) -> list[ToolExecution]:
         return [call for turn in self.trace.turns[: index + 1] for call in turn.tool_executions]
 
@@ -118,11 +127,9 @@ class Original:
 
     def own_turn(self, index: int) -> int | None:
         """The scenario's turn in which a rule about this turn belongs. None is the scenario itself."""
-        written = len(self.scenario.input.turns)
-        number = exchange_number(self.trace.turns, index + 1)
-        if number > written or len(exchanges(self.trace.turns)) == 1:
+        if self.scenario.input.user or len(exchanges(self.trace.turns)) == 1:
             return None
-        return number
+        return exchange_number(self.trace.turns, index + 1)
 
     def placed(self, index: int, *choices: dict[str, Json]) -> list[Addition]:
         """Each choice in the turn's own `expects`, and then in the scenario's."""

@@ -11,7 +11,7 @@ from tui_eval.engine.recheck import replay
 from tui_eval.engine.services import Services
 from tui_eval.engine.stored import StoredAttempt
 from tui_eval.model.grades import Package
-from tui_eval.model.result import CaseDetail, CheckResult, Finding, Stage
+from tui_eval.model.result import Attempt, CaseDetail, CheckResult, Evidence, Finding, Stage
 from tui_eval.model.simulation import AUDIT
 from tui_eval.model.substitution import placeholders
 from tui_eval.model.trace import Trace
@@ -72,10 +72,12 @@ class Trial:
         self._case = case
         self._scenario = case.scenario
         self._stored = StoredAttempt(detail)
+        self._masked = has_mask(detail.evidence)
         self._services = services
         self._judges = judges
         self._shared = shared
         self._required: list[Package] = []
+        self._attempt: Attempt | None = None
         self._judged_original: Finding | None = None
         self._amended: dict[str, Scenario | None] = {}
 
@@ -86,9 +88,9 @@ class Trial:
         if found.outcome != "PASS" or evidence.trace is None:
             reason = f"its stored trace is {found.outcome} under today's scenario: {found.reason}"
             return Untested(case_id=case_id, reason=reason, undecided=True)
-        self._required = [each for each in evidence.packages if each.required and each.turn != AUDIT]
-        if self._judges and self._required:
-            self._judged_original = await self._judges.decide(attempt, self._required)
+        self._masked |= has_mask(evidence)
+        self._required = _required_packages(evidence)
+        self._attempt = attempt
         trace = await self._without_masks_in_answers(evidence.trace)
         original = Original(self._scenario, evidence, trace, self._services.workspace.config)
         place = self._case.place
@@ -122,7 +124,7 @@ class Trial:
             result.undecided.append(replace(fault, note=self._services.masker.message(found.reason)))
 
     def _replay(self, scenario: Scenario, stored: StoredAttempt) -> CaseAttempt:
-        return replay(scenario, stored, self._services, _Unwatched())
+        return replay(scenario, stored, self._services, _Unwatched(), masked=self._masked)
 
     async def _without_masks_in_answers(self, trace: Trace) -> Trace:
         """No wording can be ruled out in an answer with a mask. So if no check needs the value, it goes."""
@@ -153,15 +155,18 @@ class Trial:
 
     async def _judge(self, judges: LimitedJudges, faulty: StoredAttempt) -> Finding:
         """Judges that do not pass the right answer prove nothing by failing a wrong one."""
+        if self._judged_original is None:
+            assert self._attempt, "the stored trace is checked before any fault is planted"
+            self._judged_original = await judges.decide(self._attempt, self._required)
         before = self._judged_original
-        assert before, "a case with a required judge was judged before any fault was planted"
+        if "judge_skipped" in before.causes:
+            return before
         if before.outcome != "PASS":
             return replace(
                 before, outcome="JUDGE_ERROR", reason=f"the stored answer did not pass: {before.reason}"
             )
         attempt, evidence = await self._replay(self._scenario, faulty).run(1, 1)
-        packages = [each for each in evidence.packages if each.required and each.turn != AUDIT]
-        return await judges.decide(attempt, packages)
+        return await judges.decide(attempt, _required_packages(evidence))
 
     async def _with_fix(self, fault: Fault, mutant: Mutant, faulty: StoredAttempt) -> Fault:
         for addition in mutant.additions:
@@ -202,6 +207,10 @@ def _mutants(original: Original) -> Iterator[Mutant]:
     planters = (task_faults,) if original.trace.task else _CONVERSATION_FAULTS
     for plant in planters:
         yield from islice(plant(original), MOST_OF_A_KIND)
+
+
+def _required_packages(evidence: Evidence) -> list[Package]:
+    return [each for each in evidence.packages if each.required and each.turn != AUDIT]
 
 
 def _could_change(result: CheckResult, mutant: Mutant) -> bool:
