@@ -152,7 +152,7 @@ def test_a_leak_still_fails_and_stays_masked(project, agent, editor, dashboard):
 
 
 def test_a_missing_editor_is_explained(failed, editor, dashboard, monkeypatch):
-    monkeypatch.setenv("VISUAL", str(editor.folder / "gone").replace(" ", "-"))
+    monkeypatch.setenv("VISUAL", "no-such-editor")
     dashboard().open_case("stock").press("E").shows("cannot be started")
 
 
