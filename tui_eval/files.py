@@ -30,7 +30,8 @@ _JSON_SLIPS = {
     r"\0\s*$": "It ends early. Complete it, or export it again.",
 }
 _LINE = re.compile(r"\S.*")
-_SPREAD_OVER_LINES = re.compile(r"\s*(?:(\[)|\{[ \t]*\n)")
+# An array that is followed by another on the next line is the first of JSON Lines.
+_SPREAD_OVER_LINES = re.compile(r"\s*(?:(\[)(?!.*\][ \t]*\n\s*\[)|\{[ \t]*\n)")
 _BETWEEN_VALUES = re.compile(r"[ \t\n]*")
 _BETWEEN_ITEMS = re.compile(r"[ \t\n,\]]*")
 

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 def record(
     where: Where,
     questions: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(metavar="QUESTION...", help="Each question starts a conversation of its own."),
-    ],
+    ] = None,
     then: Annotated[
         list[str] | None,
         typer.Option(metavar="TEXT", help="Say this next in each conversation. Repeat it for more turns."),
@@ -37,11 +37,29 @@ def record(
         Path | None,
         typer.Option(metavar="FILE", help="Write to this new file, instead of to scenarios/recorded/."),
     ] = None,
+    logs: Annotated[
+        list[str] | None,
+        typer.Option("--from", metavar="FILE...", help="Read these logs or traces, and ask no agent."),
+    ] = None,
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="FORMAT", help="Read the logs in this format, such as openai or otel."),
+    ] = None,
+    limit: Annotated[
+        int, typer.Option(min=1, metavar="N", help="From logs, write the N commonest kinds of conversation.")
+    ] = 50,
 ) -> None:
-    """Ask the agent, and write scenarios from what it does."""
+    """Write scenarios from what the agent does when asked, or from its logs."""
     from tui_eval.model.errors import UsageError
     from tui_eval.operations.record.saving import require_new
 
+    if logs:
+        if then or target:
+            raise UsageError("--from asks no agent.", "Leave out --then and --target.")
+        _record_logs(where.locate().workspace(), [*logs, *(questions or ())], format, limit, output)
+        return
+    if format or not questions:
+        raise UsageError("There is nothing to record.", "Give questions, or --from FILE... --format FORMAT.")
     conversations = [[question, *(then or ())] for question in dict.fromkeys(questions)]
     if not all(message.strip() for messages in conversations for message in messages):
         raise UsageError("A question is empty.", "Put each question in quotes.")
@@ -56,6 +74,31 @@ def record(
         _save(drafts, workspace, output)
     if len(drafts) < len(conversations):
         raise typer.Exit(HOLD)
+
+
+def _record_logs(
+    workspace: "Workspace", files: Sequence[str], format: str | None, limit: int, output: Path | None
+) -> None:
+    from tui_eval.model.text import counted, printable
+    from tui_eval.operations.record.logs import NEEDS_READING, format_named, record_logs
+    from tui_eval.operations.record.saving import require_new
+
+    if output:
+        require_new(output)
+    digest = record_logs(workspace, files, format_named(format), limit)
+    say(f"Read {counted(digest.conversations, 'conversation')}.")
+    for made, count in digest.drafts:
+        say(
+            printable(
+                "\n    ".join([f"+ {made.id} stands for {counted(count, 'conversation')}", *made.warnings])
+            )
+        )
+    for reason, count in digest.left_out.most_common():
+        say(printable(f"x {count:,} left out: {reason}"))
+    if not digest.drafts:
+        raise typer.Exit(HOLD)
+    say(NEEDS_READING)
+    _save([made for made, _ in digest.drafts], workspace, output)
 
 
 def _ask(

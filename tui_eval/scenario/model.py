@@ -134,7 +134,9 @@ class Input(Settings):
     user: UserSpec | None = None
     """A simulated user, who talks to the agent in place of `turns`."""
     recording: Name | None = None
-    """A file for a `recorded` target. `turns` then attach to its turns, in order."""
+    """A file or a glob for a `recorded` target. Each conversation is a case, and `turns` attach to its turns."""
+    conversation: Name | None = None
+    """The id of the one conversation to check in the recording, or `all` to read the file as one."""
     tool: Name | None = None
     """A tool for an `mcp` target to call itself."""
     arguments: dict[str, Json] = NONE_NAMED
@@ -150,6 +152,8 @@ class Input(Settings):
             raise ValueError("has more than one kind of input; keep one")
         if self.arguments and not self.tool:
             raise ValueError("has arguments but no tool; add tool")
+        if self.conversation and not self.recording:
+            raise ValueError("has a conversation but no recording; add recording")
         if not any(given):
             raise ValueError(
                 "has nothing to send; add query, turns, a recording, a tool, a task or an artifact"

@@ -16,6 +16,7 @@ from tui_eval.scenario.model import Part, Scenario
 from tui_eval.scenario.writes import untied_writes
 from tui_eval.suite.validation import Place, suggest
 from tui_eval.suite.workspace import Workspace
+from tui_eval.targets.recording_files import is_glob, matching_files
 
 Placeholders = Sequence[tuple[KeyPath, str]]
 """Each `${...}` in a scenario, and where it is."""
@@ -41,7 +42,11 @@ def reference_problems(
         yield place.at("id").problem(what, "Shorten it.")
     for key in ("recording", "artifact"):
         file = getattr(scenario.input, key)
-        if file and not is_file(workspace.root / file):
+        if file and key == "recording" and is_glob(file, workspace.root):
+            if not matching_files(file, workspace.root):
+                fix = "Give the glob from the workspace folder. Only ** looks into subfolders."
+                yield place.at("input", key).problem(f"no file matches {one_line(file, 200)}.", fix)
+        elif file and not is_file(workspace.root / file):
             fix = "Give its path from the workspace folder."
             if not file.isprintable():
                 fix = 'Write it with /: inside "double quotes" a \\ starts an escape.'

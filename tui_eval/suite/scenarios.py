@@ -21,6 +21,7 @@ from tui_eval.model.values import size_of
 from tui_eval.scenario.model import Scenario
 from tui_eval.suite.data_files import is_data_file, unread_data
 from tui_eval.suite.parameter_files import parameter_files_of, read_parameter_file
+from tui_eval.suite.recordings import for_each_conversation
 from tui_eval.suite.references import gap_problems, reference_problems
 from tui_eval.suite.short_form import case_count, expanded_size, long_form, long_golden, with_parameters
 from tui_eval.suite.validation import Place, Problems, WithTurnsAtTop, suggest, validate
@@ -169,7 +170,9 @@ def _read_file(path: Path, workspace: Workspace, problems: Problems) -> Iterator
             for index, data in enumerate(cases):
                 with problems:
                     at = Place(place.file, place.location, f"the row at {rows[index]}") if rows else place
-                    yield _read_case(data, at, workspace, fixtures, problems)
+                    case = _read_case(data, at, workspace, fixtures, problems)
+                    for scenario in for_each_conversation(case.scenario, workspace.root):
+                        yield LoadedCase(scenario, case.place, case.variables)
 
 
 def _with_rows(

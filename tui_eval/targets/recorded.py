@@ -5,10 +5,8 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from tui_eval.files import json_document, read_text
 from tui_eval.model.config import TargetSettings
 from tui_eval.model.errors import FaultError, UsageError
-from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.text import counted
 from tui_eval.model.trace import ToolExecution, Trace, Turn, bare_name
@@ -16,12 +14,13 @@ from tui_eval.redaction import Masker
 from tui_eval.scenario.model import Scenario
 from tui_eval.targets.base import CaseContext, Conversation, Replay, Target
 from tui_eval.targets.live_steps import StepFeed
+from tui_eval.targets.recording_files import WHOLE_FILE, conversations_in, read_log
 from tui_eval.traces import Format, TraceError, read_trace
 from tui_eval.traces.answers import closing_calls, handed_off
+from tui_eval.traces.conversations import Logged, key_for
 
 _MESSAGE_LISTS = ("openai", "responses", "anthropic", "langchain", "adk", "ai_sdk")
 _UNANSWERED = Turn(user="", ending="unfinished")
-_STREAMED = ("ag_ui", "langchain", "adk", "a2a", "ai_sdk")
 
 
 class Options(TargetSettings):
@@ -40,8 +39,8 @@ class Recorded(Target):
     async def begin(self, case: CaseContext) -> Conversation:
         name = case.scenario.input.recording or ""
         try:
-            data = _decode(read_text(self._root / name, name), name, self.options.format)
-            trace = read_trace(self.options.format, data, self.options.tool_error_pattern)
+            logged = self._find(name, case.scenario.input.conversation)
+            trace = read_trace(self.options.format, logged.data, self.options.tool_error_pattern)
         except UsageError as error:
             raise FaultError("bad_recording", str(error.problems[0])) from None
         except TraceError as error:
@@ -50,9 +49,8 @@ class Recorded(Target):
             raise FaultError(
                 "bad_recording", f"{name} has no conversation in the {self.options.format} format"
             )
-        trace = _as_it_stands(trace) if self.options.format in _MESSAGE_LISTS else trace
-        trace = _allow_for_going_on(trace, case.scenario)
-        trace = replace(trace, turns=tuple(map(_allow_for_transfer, trace.turns)))
+        trace = replace(trace, conversation_id=trace.conversation_id or logged.id)
+        trace = _allow_for_going_on(as_it_stands(trace, self.options.format), case.scenario)
         if len(trace.turns) < (expected := len(case.scenario.input.turns)):
             raise FaultError(
                 "scenario_error", f"{name} has {counted(len(trace.turns), 'answered turn')}, not {expected}"
@@ -61,16 +59,29 @@ class Recorded(Target):
             StepFeed(case.on_step, index).show(turn)
         return Replay(trace)
 
+    def _find(self, name: str, wanted: str | None) -> Logged:
+        if wanted == WHOLE_FILE:
+            return Logged(None, read_log(self._root / name, name))
+        found = conversations_in(self._root / name, name)
+        if wanted is None:
+            if len(found) > 1:
+                raise FaultError(
+                    "bad_recording", f"{name} now has {len(found):,} conversations; start a new run"
+                )
+            return next(iter(found.values()))
+        if logged := found.get(wanted) or found.get(key_for(wanted)):
+            return logged
+        raise FaultError("bad_recording", f"{name} has no conversation {wanted}")
 
-def _decode(text: str, name: str, format: Format) -> Json:
-    if format in _STREAMED and not text.lstrip().startswith(("[", "{")):
-        from tui_eval.targets.sse import captured_events
 
-        return captured_events(text)
-    return json_document(text, name)
+def as_it_stands(trace: Trace, format: Format) -> Trace:
+    """Allows for the ways in which a log may begin and end."""
+    if format in _MESSAGE_LISTS:
+        trace = _without_loose_ends(trace)
+    return replace(trace, turns=tuple(map(_allow_for_transfer, trace.turns)))
 
 
-def _as_it_stands(trace: Trace) -> Trace:
+def _without_loose_ends(trace: Trace) -> Trace:
     """A saved list of messages may end on any role. The user may also speak twice in a row."""
     turns = list(trace.turns)
     while len(turns) > 1 and replace(turns[-1], user="", steps=()) == _UNANSWERED:

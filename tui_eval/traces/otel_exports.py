@@ -28,7 +28,14 @@ class ExportedSpan(NamedTuple):
     """Whether the export says that the parent is in the same process."""
 
 
+class SpanList(list[ExportedSpan]):
+    """Spans that have been taken out of their export, such as those of one conversation."""
+
+
 def exported_spans(data: Json) -> Iterator[ExportedSpan]:
+    if isinstance(data, SpanList):
+        yield from data
+        return
     for export in listed(data, "data"):
         if "spans" in export:
             yield from map(_jaeger_span, export["spans"])
