@@ -24,6 +24,19 @@ class Supervisor(Protocol):
         """Returns once it is on disk that a write is about to be sent."""
 
 
+class Unwatched:
+    """Supervises a replay whose progress nobody sees."""
+
+    def report(self, stage: Stage, note: str) -> None:
+        return
+
+    def checkpoint(self) -> None:
+        return
+
+    async def before_write(self) -> None:
+        return
+
+
 class Stages:
     """The stage that an attempt is in, and the time that each has taken."""
 

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from tui_eval.engine.recheck import recheck
 from tui_eval.engine.reuse import standing_reviews, unchanged_judgements
 from tui_eval.engine.services import Services, learn_secrets
+from tui_eval.engine.supervision import Unwatched
 from tui_eval.model.errors import Problem, UsageError
-from tui_eval.model.result import Attempt, CaseDetail, CaseRow, CheckResult, Event, Repeats, Stage, Standing
+from tui_eval.model.result import Attempt, CaseDetail, CaseRow, CheckResult, Event, Repeats, Standing
 from tui_eval.model.run import Run
 from tui_eval.operations.location import Location
 from tui_eval.operations.new_cases import prepare_cases
@@ -31,19 +32,6 @@ class Rechecked(NamedTuple):
     standing: Standing | None
     """None if that is for the judges to say."""
     checks: Sequence[CheckResult]
-
-
-class _Unwatched:
-    """Supervises a replay whose progress nobody sees."""
-
-    def report(self, stage: Stage, note: str) -> None:
-        return
-
-    def checkpoint(self) -> None:
-        return
-
-    async def before_write(self) -> None:
-        return
 
 
 @dataclass(frozen=True)
@@ -136,7 +124,7 @@ async def _replay(
     for stored in tries:
         first = stored.attempt
         attempt, evidence = await recheck(
-            scenario, stored.unmasked, services, _Unwatched(), first.number, first.repeat
+            scenario, stored.unmasked, services, Unwatched(), first.number, first.repeat
         )
         checks[attempt.number] = evidence.checks
         source, judgements, _ = unchanged_judgements(stored.shown, evidence.packages)

@@ -10,8 +10,9 @@ from tui_eval.engine.attempt import CaseAttempt
 from tui_eval.engine.recheck import replay
 from tui_eval.engine.services import Services
 from tui_eval.engine.stored import StoredAttempt
+from tui_eval.engine.supervision import Unwatched
 from tui_eval.model.grades import Package
-from tui_eval.model.result import Attempt, CaseDetail, CheckResult, Evidence, Finding, Stage
+from tui_eval.model.result import Attempt, CaseDetail, CheckResult, Evidence, Finding
 from tui_eval.model.simulation import AUDIT
 from tui_eval.model.substitution import placeholders
 from tui_eval.model.trace import Trace
@@ -41,19 +42,6 @@ _CONVERSATION_FAULTS = (
 _NOTICED = ("FAIL", "WARN")
 _NO_FIX = "No single line was found that notices this. A check of your own can."
 _SHARED = "Several cases share this scenario, so make a value that differs a parameter."
-
-
-class _Unwatched:
-    """Supervises replays whose progress nobody follows."""
-
-    def report(self, stage: Stage, note: str) -> None:
-        return
-
-    def checkpoint(self) -> None:
-        return
-
-    async def before_write(self) -> None:
-        return
 
 
 class Trial:
@@ -124,7 +112,7 @@ class Trial:
             result.undecided.append(replace(fault, note=self._services.masker.message(found.reason)))
 
     def _replay(self, scenario: Scenario, stored: StoredAttempt) -> CaseAttempt:
-        return replay(scenario, stored, self._services, _Unwatched(), masked=self._masked)
+        return replay(scenario, stored, self._services, Unwatched(), masked=self._masked)
 
     async def _without_masks_in_answers(self, trace: Trace) -> Trace:
         """No wording can be ruled out in an answer with a mask. So if no check needs the value, it goes."""
