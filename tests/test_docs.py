@@ -63,6 +63,9 @@ def test_a_yaml_example_is_valid(example, text):
             yaml.safe_load((example.root / name).read_text("utf-8")) | yaml.safe_load(text), default=str
         )
         text = text.replace(', "leakage_policy": "erp_public_answer"', "")
+    elif "recording:" in text:
+        example.write("tui-eval.yaml", {"targets": {"saved": {"type": "recorded", "format": "openai"}}})
+        example.write("logs/monday.jsonl", "[]")
     elif "approve:" in text:
         target = {"type": "ag_ui", "url": "https://agent.example.com/"}
         example.write("tui-eval.yaml", {"targets": {"agent": target}})
