@@ -15,6 +15,7 @@ from rich.cells import cell_len
 
 from tests.dashboard.driver import Driver
 from tui_eval import practice
+from tui_eval.dashboard.chat.screen import ChatScreen
 from tui_eval.dashboard.keys import documented
 from tui_eval.dashboard.screens.case import CaseScreen
 from tui_eval.dashboard.screens.history import HistoryScreen
@@ -35,6 +36,7 @@ def with_current_keys(manual: str) -> str:
     sections = {"Moving": documented(Pane.BINDINGS)}
     for screen in (RunScreen, CaseScreen, ReviewScreen, HistoryScreen, MonitorScreen):
         sections |= screen.key_sections()
+    sections["In a chat"] = documented(ChatScreen.BINDINGS)
     lines = ["| Where | Key | Action |", "|---|---|---|"]
     for title, bindings in sections.items():
         for at, binding in enumerate(bindings):

@@ -26,6 +26,7 @@ def run_command() -> None:
     from tui_eval.cli import (  # noqa: F401 - importing adds their commands
         artifacts,
         authoring,
+        chat,
         comparing,
         datasets,
         demo,

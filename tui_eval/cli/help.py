@@ -6,7 +6,7 @@ from typer.core import TyperCommand, TyperGroup
 
 COMMANDS_BY_JOB = {
     "Start here": ["demo", "init", "run"],
-    "Write scenarios": ["record", "check", "recheck", "mutate", "promote", "schema"],
+    "Write scenarios": ["record", "chat", "check", "recheck", "mutate", "promote", "schema"],
     "Read results": ["watch", "runs", "report", "compare", "changes", "cost"],
     "Settle a run": ["resume", "rejudge", "review"],
     "Release and operate": ["release", "monitor"],

@@ -78,6 +78,8 @@ class Dashboard(ThemedApp[None]):
         self._newest_key = run.key if follow else runs.recent(self.store, 1)[0].key
         self._data_version = 0
         self._warned_of_masking = False
+        self._chatting = False
+        """While it is set, no screen may be closed from under the text that is being typed."""
         self._leaving: Screen[Any] | None = None
 
     @property
@@ -100,7 +102,7 @@ class Dashboard(ThemedApp[None]):
 
     def tick(self) -> None:
         changed = self.view.poll()
-        if self.view.deleted:
+        if self.view.deleted and not self._chatting:
             self.say(f"Run {self.view.run.id} has been deleted. This is the latest.", "warning")
             self.open_run(runs.recent(self.store, 1)[0])
         changed |= self._poll_visited_run()
@@ -144,7 +146,7 @@ class Dashboard(ThemedApp[None]):
         if view is self.view:
             return False
         changed = view.poll()
-        if view.deleted:
+        if view.deleted and not self._chatting:
             self.say(f"Run {view.run.id} has been deleted.", "warning")
             self.pop_screen()
         return changed or view.run.live
@@ -268,7 +270,8 @@ class Dashboard(ThemedApp[None]):
             return
 
         def show(run: Run) -> None:
-            self._show(run)
+            if not self._chatting:
+                self._show(run)
 
         may_write = any(
             row.info.writes and not (row.standing and row.standing.held_back) for row in view.rows
@@ -303,6 +306,24 @@ class Dashboard(ThemedApp[None]):
         overview = OVERVIEWS[index]
         if not (isinstance(self.screen, OverviewScreen) and self.screen.overview is overview):
             await self.push_screen(OverviewScreen(self.session_in_sight, overview))
+
+    async def action_chat(self, position: int | None = None) -> None:
+        """With the position of a case, the chat goes on from its questions."""
+        from tui_eval.dashboard.chat.screen import ChatScreen
+        from tui_eval.operations.chat.plan import ChatRequest
+
+        def left(_: None) -> None:
+            self._chatting = False
+
+        view = self.session_in_sight.view
+        case = None if position is None else view.rows[position].info.id
+        request = ChatRequest(view.run.spec.targets.get("conversation"), case, view.run.id)
+        self._chatting = True
+        await self.push_screen(ChatScreen(self.location, request), left)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A chat has its own use for ctrl+c."""
+        return not (self._chatting and action in ("leave", "command_palette"))
 
     def why_not_to_leave(self) -> tuple[str, str] | None:
         """The question to ask before quitting, and what quitting would do."""

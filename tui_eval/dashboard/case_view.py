@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 from tui_eval.dashboard.wrong_values import wrong_places
 from tui_eval.model.grades import JudgeCall
@@ -19,6 +20,22 @@ from tui_eval.verdict.outcome import standing
 from tui_eval.verdict.steps import located_calls, step_of
 
 RUNS_BACK = 11
+
+
+class TurnsView(Protocol):
+    """A conversation as its rendering sees it, whether it is a case's or a chat's."""
+
+    @property
+    def turns(self) -> Sequence[Turn]: ...
+
+    @property
+    def objections(self) -> dict[int, dict[int | None, list[CheckResult]]]: ...
+
+    def is_open(self, turn: Turn) -> bool: ...
+
+    def excerpts(self, turn: int) -> list[str]: ...
+
+    def wrong_places(self, turn: int, index: int) -> list[str]: ...
 
 
 @dataclass

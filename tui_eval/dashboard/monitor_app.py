@@ -46,7 +46,7 @@ class MonitorDashboard(Dashboard):
         changed = self.view.poll()
         changed |= self.watched.poll()
         # A loop that has died leaves the screen up, so that it rings and says STALE.
-        if self._monitor_process and self.watched.status.monitor.stopped_at:
+        if self._monitor_process and self.watched.status.monitor.stopped_at and not self._chatting:
             self.exit()
             return
         self._keep_to_last_round()
@@ -61,7 +61,7 @@ class MonitorDashboard(Dashboard):
 
     def _keep_to_last_round(self) -> None:
         """A screen on top may be showing the session's run, so that stays while it is stored."""
-        if len(self.screen_stack) > 1 and not self.view.deleted:
+        if self._chatting or (len(self.screen_stack) > 1 and not self.view.deleted):
             return
         last = self.watched.status.last_round
         run = self.view.run

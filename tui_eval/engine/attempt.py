@@ -123,6 +123,12 @@ class CaseAttempt:
 
         return await compute(masked, heavy=is_heavy([evidence, running]))
 
+    def masked_message(self, text: str) -> str:
+        """A line about the attempt, such as an error, masked by all that is known by now."""
+        running = self._exam.running
+        turns = (*self._exam.trace.turns, running.so_far(0)) if running else self._exam.trace.turns
+        return self._masker_of(replace(self._evidence(), trace=Trace(turns=turns)), text).message(text)
+
     async def _carry_out(self) -> Finding | None:
         exam = self._exam
         if self._visit is None:

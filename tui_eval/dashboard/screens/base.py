@@ -46,6 +46,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         key("p", "pause", "Pause or resume", "Pause the run, or resume a paused or stopped one"),
         key("x", "cancel", "Cancel run", "Cancel the run, after asking"),
         key("S", "app.new_run", "New run", "Start a new run with the same target and filters"),
+        key("T", "app.chat", "Chat", "Talk to the agent by hand"),
         key("L", "app.latest", "Latest run", "Go to the latest run"),
         key("tab", "next_pane", "Next pane", "Go to the next pane"),
         key("plus", "zoom", "Zoom", "Give the pane the whole screen, or give it back"),

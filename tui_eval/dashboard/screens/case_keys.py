@@ -21,6 +21,7 @@ class CaseKeysScreen(BaseScreen):
         key("v", "review", "Review", "Review the case and then the others that need it, or the marked ones"),
         key("E", "edit", "Edit", "Open the case in your editor, then recheck it against its stored trace"),
         key("P", "promote", "Promote", "Write the case as a regression scenario"),
+        key("O", "go_on", "Go on in a chat", "Ask the case's questions again, and go on by hand in a chat"),
     ]
 
     @property
@@ -74,6 +75,10 @@ class CaseKeysScreen(BaseScreen):
     def action_promote(self) -> None:
         if (position := self._selected()) is not None:
             self.post_message(messages.Promote(self.view.run, self.view.rows[position]))
+
+    async def action_go_on(self) -> None:
+        if (position := self._selected()) is not None:
+            await self.app.run_action(f"chat({position})")
 
     async def action_review(self) -> None:
         # Marking moves the cursor on, so it is seldom on a marked case.

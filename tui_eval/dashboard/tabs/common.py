@@ -1,7 +1,7 @@
 """Parts that several tabs show."""
 
 from tui_eval.dashboard import symbols
-from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.case_view import CaseView, TurnsView
 from tui_eval.dashboard.lines import Span, fit, line
 from tui_eval.dashboard.page import LABEL, Page
 from tui_eval.model.result import Review
@@ -24,7 +24,7 @@ def exchange(page: Page, case: CaseView, turn: int | None = None) -> None:
     answer(page, case, number)
 
 
-def asked(page: Page, case: CaseView, number: int) -> None:
+def asked(page: Page, case: TurnsView, number: int) -> None:
     """What the user said or decided to begin a turn."""
     turn = case.turns[number - 1]
     speaker = (_SPEAKERS[turn.said_by], "accent")
@@ -33,11 +33,12 @@ def asked(page: Page, case: CaseView, number: int) -> None:
         names = ", ".join(call.name for call in waiting)
         decision = line((turn.decision.upper(), "warn bold"), " ", (names, "bold"))
         page.hanging(fit((speaker[0], "accent bold"), LABEL), decision, id=f"decision {number}")
-    if turn.user or not turn.decision:
-        page.message(f"asked {number}", speaker, turn.user)
+    words = turn.user.removeprefix(f"[{turn.decision}]").lstrip() if turn.decision else turn.user
+    if words or not turn.decision:
+        page.message(f"asked {number}", speaker, words)
 
 
-def answer(page: Page, case: CaseView, number: int, *, start: bool = False) -> None:
+def answer(page: Page, case: TurnsView, number: int, *, start: bool = False) -> None:
     text = case.turns[number - 1].answer
     if case.is_open(case.turns[number - 1]):
         page.labelled("", ("The agent is working…", "muted italic"))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tui_eval.dashboard import heading
-from tui_eval.dashboard.case_view import CaseView
+from tui_eval.dashboard.case_view import CaseView, TurnsView
 from tui_eval.dashboard.lines import Line, fit, joined, line
 from tui_eval.dashboard.page import LABEL, Page
 from tui_eval.dashboard.sheet import arrow
@@ -47,12 +47,16 @@ def fill(page: Page, case: CaseView) -> None:
         page.note("No transcript came back, so there is no trace. The summary says why.")
         return
     first_wrong = case.finding.step if case.finding else None
-    long = sum(len(turn.steps) for turn in trace.turns) > _LONG
-    chat = _Chat(page, case, first_wrong, long)
-    for number, turn in enumerate(trace.turns, 1):
-        chat.turn(number, turn)
+    fill_turns(page, case, first_wrong)
     if not case.running:
         _identifiers(page, case, trace)
+
+
+def fill_turns(page: Page, view: TurnsView, first_wrong: Step | None = None) -> None:
+    long = sum(len(turn.steps) for turn in view.turns) > _LONG
+    chat = _Chat(page, view, first_wrong, long)
+    for number, turn in enumerate(view.turns, 1):
+        chat.turn(number, turn)
 
 
 def _identifiers(page: Page, case: CaseView, trace: Trace) -> None:
@@ -73,7 +77,7 @@ class _Chat:
     """The writing of one trace, a turn at a time."""
 
     page: Page
-    case: CaseView
+    case: TurnsView
     first_wrong: Step | None
     """None for a finding that names no step. The first bad call then stands in for it."""
     long: bool
@@ -200,6 +204,6 @@ class _Chat:
     def _objection(self, id: str, lead: str, check: CheckResult, *, start: bool = False) -> None:
         colour = "warn" if check.status == "warned" else "fail"
         detail = check.detail
-        if heading.says(self.case, detail, self.page.width):
+        if isinstance(self.case, CaseView) and heading.says(self.case, detail, self.page.width):
             detail = f"{check.name}: the root cause, above"
         self.page.text(id, (lead, colour), detail, colour, start=start)

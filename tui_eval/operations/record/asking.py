@@ -2,7 +2,7 @@
 
 import dataclasses
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
@@ -46,7 +46,7 @@ async def record(
     workspace: Workspace, conversations: Sequence[Sequence[str]], times: int, target_name: str | None = None
 ) -> AsyncIterator[Draft | Refusal]:
     """Each conversation is the user's messages. They are held one at a time, because any of them may write."""
-    name = _conversation_target(workspace, target_name)
+    name = conversation_target(workspace, target_name)
     needs = Dependencies(kinds={"conversation"})
     async with aclosing(Services(workspace, {"conversation": name}, needs)) as services:
         for number, messages in enumerate(conversations, 1):
@@ -57,14 +57,15 @@ async def record(
                 yield Refusal(number, masker.message(str(error)))
 
 
-def _conversation_target(workspace: Workspace, name: str | None) -> str:
+def conversation_target(workspace: Workspace, name: str | None, parameters: Collection[str] = ()) -> str:
+    """The named target, or the first that converses. It may use only these `parameters`."""
     able = [each for each in workspace.config.targets if workspace.target_kind(each) == "conversation"]
     if not able:
         raise UsageError("No target holds conversations.", "Add your agent under `targets`.")
     name = name or able[0]
     if name not in able:
         raise UsageError(f"{name} is not a target that holds conversations.", f"Choose {', '.join(able)}.")
-    if needed := TargetParameters.used_in(workspace.config.targets[name]).names:
+    if needed := TargetParameters.used_in(workspace.config.targets[name]).names.difference(parameters):
         what = f"The target {name} uses ${{params.{min(needed)}}}, which only a scenario can give."
         raise UsageError(what, "Add a target for one role, and name it with --target.")
     return name
