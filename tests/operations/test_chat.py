@@ -65,7 +65,9 @@ def test_a_failed_turn_is_not_sent_twice_and_ends_the_conversation(chat, project
 def test_going_on_takes_captures_from_the_new_conversation(chat, project, server):
     serve_orders(project, server, sandbox=False)
     capturing = WHERE | {"expects": {"capture": {"parcel": "lookup_order.result.parcel"}}}
-    project.run(conversation(capturing, {"user": "And ${capture.parcel}?", "expects": {"tools": ["lookup_order"]}}))
+    project.run(
+        conversation(capturing, {"user": "And ${capture.parcel}?", "expects": {"tools": ["lookup_order"]}})
+    )
     server.seen.clear()
     assert chat(["Thanks"], "c1").code == 0
     assert sent(server) == ["Where is A100?", "And P-77?", "Thanks"]

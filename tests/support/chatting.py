@@ -26,7 +26,7 @@ def serve_orders(project, server, *, sandbox):
         if "approved" in request.body:
             return {"items": _says("The refund was not made.")}
         if "Refund" in message:
-            return {"items": _says("May I?") + _call("refund_order"), "pending": ["refund_order"]}
+            return {"items": _call("refund_order"), "pending": ["refund_order"]}
         if "Cancel" in message:
             return {"items": _call("cancel_order", {"done": True}) + _says("It is cancelled.")}
         if "Hang" in message:

@@ -84,7 +84,8 @@ def check_leaks(turns: Sequence[Turn], values: HiddenValues, words: Sequence[str
     classes = values.classes
     sent = [text for text in (turns[-1].streamed, turns[-1].answer) if text is not None]
     if not sent:
-        if classes.any_declared:
+        # A turn may pause for approval without a word, and then nothing has reached the caller.
+        if classes.any_declared and not turns[-1].paused:
             yield unobservable("leaks", "the answer")
         return
     answer = "\n\n".join(dict.fromkeys(sent))
