@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from scripts.reference import commands, keys, limits
 from tui_eval.model.causes import CAUSES
 from tui_eval.reports import json_report
 from tui_eval.suite import json_schemas
@@ -38,7 +39,12 @@ def generated() -> dict[str, str]:
         f"tui_eval/schemas/{name}.json": json.dumps(schema, indent=1) + "\n"
         for name, schema in schemas.items()
     }
-    return files | {"docs/root-causes.md": root_causes()}
+    return files | {
+        "docs/root-causes.md": root_causes(),
+        "docs/commands.md": commands.page(),
+        "docs/keys.md": keys.page(),
+        "docs/limits.md": limits.with_current_limits((ROOT / "docs/limits.md").read_text("utf-8")),
+    }
 
 
 if __name__ == "__main__":

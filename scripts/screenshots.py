@@ -1,12 +1,8 @@
-"""Rewrites docs/images/ from a real run of the demo, and the keys in docs/dashboard.md from the bindings.
-
-With --keys, only the keys.
-"""
+"""Rewrites the screenshots in docs/images/ from a real run of the demo."""
 
 import html
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,34 +11,12 @@ from rich.cells import cell_len
 
 from tests.dashboard.driver import Driver
 from tui_eval import practice
-from tui_eval.dashboard.chat.screen import ChatScreen
-from tui_eval.dashboard.keys import documented
-from tui_eval.dashboard.screens.case import CaseScreen
-from tui_eval.dashboard.screens.history import HistoryScreen
-from tui_eval.dashboard.screens.monitor import MonitorScreen
-from tui_eval.dashboard.screens.review import ReviewScreen
-from tui_eval.dashboard.screens.run import RunScreen
-from tui_eval.dashboard.widgets import Pane
 from tui_eval.operations.location import Location
 from tui_eval.operations.run import RunRequest, start
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-MANUAL = DOCS / "dashboard.md"
 CELL_WIDTH = 12.2
 FONTS = '"Fira Code", "DejaVu Sans Mono", Menlo, Consolas, monospace'
-
-
-def with_current_keys(manual: str) -> str:
-    sections = {"Moving": documented(Pane.BINDINGS)}
-    for screen in (RunScreen, CaseScreen, ReviewScreen, HistoryScreen, MonitorScreen):
-        sections |= screen.key_sections()
-    sections["In a chat"] = documented(ChatScreen.BINDINGS)
-    lines = ["| Where | Key | Action |", "|---|---|---|"]
-    for title, bindings in sections.items():
-        for at, binding in enumerate(bindings):
-            keys = " ".join(f"`{name}`" for name in (binding.key_display or "").split())
-            lines.append(f"| {'' if at else title} | {keys} | {binding.tooltip} |")
-    return re.sub(r"\| Where \| Key .*\n(\|.*\n)*", lambda _: "\n".join(lines) + "\n", manual)
 
 
 def self_contained(svg: str) -> str:
@@ -77,11 +51,13 @@ def screenshots(folder: Path) -> Iterator[tuple[str, str]]:
             yield "diff", screen.shows("Last runs").svg
 
 
+def use_default_look() -> None:
+    for variable in ("NO_COLOR", "TUI_EVAL_THEME", "TUI_EVAL_ASCII"):
+        os.environ.pop(variable, None)
+
+
 if __name__ == "__main__":
-    MANUAL.write_text(with_current_keys(MANUAL.read_text("utf-8")), "utf-8")
-    if "--keys" not in sys.argv:
-        for variable in ("NO_COLOR", "TUI_EVAL_THEME", "TUI_EVAL_ASCII"):
-            os.environ.pop(variable, None)
-        with tempfile.TemporaryDirectory() as scratch:
-            for name, svg in screenshots(Path(scratch)):
-                (DOCS / "images" / f"{name}.svg").write_text(self_contained(svg), "utf-8")
+    use_default_look()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, svg in screenshots(Path(scratch)):
+            (DOCS / "images" / f"{name}.svg").write_text(self_contained(svg), "utf-8")

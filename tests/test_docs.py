@@ -130,7 +130,7 @@ def test_a_pages_commands_run(example, name):
 
 def test_every_command_is_in_the_manual(project):
     project.cli("--help")
-    listed = (ROOT / "docs" / "runs.md").read_text("utf-8")
+    listed = (ROOT / "docs" / "commands.md").read_text("utf-8")
     assert [name for name in typer.main.get_command(app).commands if f"`{name}" not in listed] == []
 
 

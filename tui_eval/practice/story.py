@@ -11,9 +11,9 @@ _HEALTHY_ROUNDS = 3
 _FAILING_ROUNDS = 3
 _MOST_ROUNDS = 12
 """The story ends then in any case, since an edited workspace may never fail or never recover."""
-_GOOD = RELEASES["good"]
+GOOD = RELEASES["good"]
 # Two tries at the report that stalls would outlast the short interval, and make the monitor STALE.
-_FAULTY = replace(RELEASES["faulty"], shortage_report_stalls=False)
+FAULTY = replace(RELEASES["faulty"], shortage_report_stalls=False)
 
 
 class DeployStory:
@@ -41,13 +41,13 @@ class DeployStory:
         self._rounds += 1
         if self._rounds >= _HEALTHY_ROUNDS and not self._deployed:
             self._deployed = True
-            self._server.deploy(_FAULTY)
-            return f"Demo: somebody deploys {_FAULTY.version}."
-        self._caught |= last.version == _FAULTY.version and bool(status.incidents)
+            self._server.deploy(FAULTY)
+            return f"Demo: somebody deploys {FAULTY.version}."
+        self._caught |= last.version == FAULTY.version and bool(status.incidents)
         if self._rounds >= _HEALTHY_ROUNDS + _FAILING_ROUNDS and not self._rolled_back:
             self._rolled_back = True
-            self._server.deploy(_GOOD)
-            return f"Demo: the person on call rolls back to {_GOOD.version}."
+            self._server.deploy(GOOD)
+            return f"Demo: the person on call rolls back to {GOOD.version}."
         if self._caught and not status.incidents:
             self.over = True
             self.succeeded = True
