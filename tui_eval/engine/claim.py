@@ -14,6 +14,7 @@ from tui_eval.model.grades import JudgeCall
 from tui_eval.model.result import Attempt, Event, Progress, Stage, Standing
 from tui_eval.model.run import Run
 from tui_eval.store import cases, jobs, trials
+from tui_eval.store.attempt_rows import AttemptRows
 from tui_eval.store.database import Store
 from tui_eval.store.writer import Writer
 
@@ -32,6 +33,7 @@ class RunnerContext:
     judging: bool = True
     stopping: bool = False
     live: LiveCases = field(default_factory=LiveCases)
+    attempt_rows: AttemptRows = field(default_factory=AttemptRows)
 
     def describe(self, error: BaseException) -> str:
         """An unexpected exception as masked text."""

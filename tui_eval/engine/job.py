@@ -129,7 +129,10 @@ class JobWork:
             self._scenario, services, self._claim, key, frozen, submitted, may_write=may_write
         )
         with self._context.live.showing(job, attempt):
-            return await attempt.run(job.attempt, job.repeat)
+            made, evidence = await attempt.run(job.attempt, job.repeat)
+        # An artifact's gold is read from a file, which may change by itself.
+        conditions = None if evidence.artifact else services.conditions(self._scenario, job.scenario)
+        return replace(made, conditions=conditions), evidence
 
     def _unusable(self, found: Finding) -> tuple[Attempt, Evidence]:
         job = self._job
@@ -168,7 +171,7 @@ class JobWork:
         return standing_reviews(self._replayed, unchanged=unchanged) if self._replayed else ()
 
     def _load_attempt(self, store: Store) -> tuple[Attempt, Sequence[Package], Sequence[JudgeCall]]:
-        stored = cases.detail(store, self._job.case, self._job.attempt)
+        stored = self._detail(store, self._job.case)
         assert stored.attempt, "a judging job is only made for a stored attempt"
         return stored.attempt, stored.evidence.packages, stored.judge_calls
 
@@ -176,10 +179,13 @@ class JobWork:
         run_ids = dict.fromkeys((self._origin.replays, self._context.run.spec.previous))
         keys = [self._case_in(store, run_id) for run_id in run_ids]
         assert keys[0], "a recheck is only made of stored cases"
-        replayed = [cases.detail(store, key, self._job.attempt) for key in keys if key]
+        replayed = [self._detail(store, key) for key in keys if key]
         with store.unmasked():
-            self._as_stored = cases.detail(store, keys[0], self._job.attempt)
+            self._as_stored = self._detail(store, keys[0])
         return replayed
+
+    def _detail(self, store: Store, case: int) -> CaseDetail:
+        return self._context.attempt_rows.detail(store, case, self._job.attempt)
 
     def _load_frozen(self, store: Store) -> Sequence[Snapshot]:
         key = self._case_in(store, self._context.run.spec.golden_from)

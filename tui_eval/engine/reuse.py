@@ -47,12 +47,7 @@ def _reusable(stored: CaseDetail, packages: Sequence[Package], panel: str) -> Re
     made = [each for each in stored.events if isinstance(each, Judgement) and each.attempt == number]
     # What these judges said holds, whichever others were tried since.
     judgements = [each for each in made if each.panel == panel]
-    series = {each.series for each in judgements}
-    calls = [
-        replace(call, usage=None, reused=True)
-        for call in stored.judge_calls
-        if call.attempt == number and call.series in series
-    ]
+    calls = reused_calls(stored.judge_calls, judgements)
     before = list(map(_what_judges_weigh, stored.evidence.packages))
     if before == list(map(_what_judges_weigh, packages)):
         return Reusable(stored, judgements, calls)
@@ -61,6 +56,12 @@ def _reusable(stored: CaseDetail, packages: Sequence[Package], panel: str) -> Re
     return Reusable(
         stored, (), [call for call in calls if call.turn in unchanged and call.verdict and len(made) == 1]
     )
+
+
+def reused_calls(calls: Sequence[JudgeCall], judgements: Sequence[Judgement]) -> list[JudgeCall]:
+    """The calls behind these judgements, as a run that has not paid for them stores them."""
+    made = {(each.attempt, each.series) for each in judgements}
+    return [replace(call, usage=None, reused=True) for call in calls if (call.attempt, call.series) in made]
 
 
 def standing_reviews(sources: Sequence[CaseDetail], unchanged: CaseDetail | None = None) -> list[Event]:

@@ -19,6 +19,7 @@ from tui_eval.engine.outage import OutageWatch
 from tui_eval.engine.services import Services
 from tui_eval.engine.slots import Slots
 from tui_eval.engine.supervision import StoppedError
+from tui_eval.engine.unchanged import UnchangedCases
 from tui_eval.engine.version import read_version
 from tui_eval.lag import TICK_SECONDS as LAG_TICK_SECONDS
 from tui_eval.lag import lag_watch
@@ -153,6 +154,8 @@ class Runner:
             helpers.start_soon(self._keep_in_touch)
             if webhook.is_announced(run, workspace):
                 helpers.start_soon(webhook.tell_first_block, workspace, self._writer, run)
+            if run.spec.origin.replays and not self._batch:
+                await UnchangedCases(self._context).keep()
             async with anyio.create_task_group() as workers:
                 await self._claim_jobs(workers)
             helpers.cancel_scope.cancel()

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tui_eval import targets
+from tui_eval.engine.conditions import conditions_of
 from tui_eval.golden.snapshots import GoldenSource
 from tui_eval.model.config import Catalog, Config, TargetSettings
 from tui_eval.model.errors import UsageError
@@ -91,6 +92,7 @@ class Services:
         self._connected: dict[str, Connection] = {}
         self._catalogs: dict[Kind, Connection] = {}
         self._configs: dict[Kind, tuple[Config, Catalog | None]] = {}
+        self._conditions: dict[Kind, str] = {}
         self.panel: Panel | None = None
         self.databases: dict[str | None, ReadOnlyDatabase] = {}
         self.unsealed: dict[str, Scenario] = unsealed or {}
@@ -160,6 +162,22 @@ class Services:
             return {}
         used = {name for _, name in placeholders(scenario.model_dump())}
         return {name: value for name, value in self.variables.items() if name in used}
+
+    def conditions(self, scenario: Scenario, text: str) -> str | None:
+        """The fingerprint for an attempt that has just been made. None if it would not cover all that decides it.
+
+        The workspace's Python may read anything, and a server's catalog is stored only in part.
+        """
+        needs = Dependencies()
+        needs.add_attempt(scenario, text)
+        if needs.checks or needs.queries or needs.variables or needs.sealed or needs.simulator:
+            return None
+        kind = scenario.kind
+        if kind not in self._configs or self._configs[kind][1] is not None:
+            return None
+        if kind not in self._conditions:
+            self._conditions[kind] = conditions_of(self.workspace.config, kind, self.targets[kind].options)
+        return self._conditions[kind]
 
     def _connect(self, name: str) -> Connection:
         if name not in self._connected:

@@ -142,6 +142,8 @@ class Attempt(Record, frozen=True, kw_only=True, tag="attempt"):
     """What the turns took, where the target timed them all."""
     mistimed: bool = False
     """The runner stalled while it timed the agent."""
+    conditions: str | None = None
+    """A fingerprint of the config and code that checked it, if nothing else but its scenario had a say."""
 
     @property
     def audited(self) -> bool:

@@ -5,8 +5,8 @@ Every reader here and in `evidence` applies the store's `masking`, so that no vi
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -32,6 +32,9 @@ from tui_eval.model.trace import Usage
 from tui_eval.store import evidence
 from tui_eval.store.database import Store, encode, encode_or_null
 from tui_eval.store.masking import CaseMasker
+from tui_eval.verdict.outcome import CaseHistory
+
+T = TypeVar("T")
 
 _INFO = msgspec.json.Decoder(CaseInfo)
 _STANDING = msgspec.json.Decoder(Standing)
@@ -42,6 +45,13 @@ _JUDGE_CALL = msgspec.json.Decoder(JudgeCall)
 _ROW = """SELECT run, cases.key, info, in_baseline, line, standing, progress,
     CASE WHEN unpriced THEN NULL ELSE judge_cost END
     FROM cases JOIN scenarios ON scenarios.key = scenario"""
+
+
+class RowKeys(NamedTuple):
+    """Some of a case's events and judge calls."""
+
+    events: Sequence[int]
+    judge_calls: Sequence[int]
 
 
 def _rows(store: Store, found: Iterable[Sequence[Any]]) -> list[CaseRow]:
@@ -93,9 +103,35 @@ def find(store: Store, run: int, case_id: str) -> CaseRow | None:
     return next(iter(_rows(store, store.execute(f"{_ROW} WHERE run = ? AND id = ?", run, case_id))), None)
 
 
-def events(store: Store, case: int) -> list[Event]:
-    found = store.execute("SELECT body FROM events WHERE case_key = ? ORDER BY key", case)
-    history = [_EVENT.decode(store.compressor.decompress(body)) for (body,) in found]
+def _bodies(store: Store, table: str, case: int, only: Sequence[int] | None) -> list[str]:
+    if only is None:
+        found = store.execute(f"SELECT body FROM {table} WHERE case_key = ? ORDER BY key", case)
+    else:
+        sql = f"SELECT body FROM {table} WHERE key IN (SELECT value FROM json_each(?)) ORDER BY key"
+        found = store.execute(sql, encode(only))
+    return [store.compressor.decompress(body) for (body,) in found]
+
+
+def _decoded_after(
+    store: Store, table: str, decoder: msgspec.json.Decoder[T], case: int, after: int
+) -> Iterator[tuple[int, T]]:
+    sql = f"SELECT key, body FROM {table} WHERE case_key = ? AND key > ? ORDER BY key"
+    for key, body in store.execute(sql, case, after):
+        yield key, decoder.decode(store.compressor.decompress(body))
+
+
+def events_after(store: Store, case: int, key: int) -> Iterator[tuple[int, Event]]:
+    """Unmasked, each with its key."""
+    return _decoded_after(store, "events", _EVENT, case, key)
+
+
+def judge_calls_after(store: Store, case: int, key: int) -> Iterator[tuple[int, JudgeCall]]:
+    """Unmasked, each with its key."""
+    return _decoded_after(store, "judge_calls", _JUDGE_CALL, case, key)
+
+
+def events(store: Store, case: int, only: Sequence[int] | None = None) -> list[Event]:
+    history = list(map(_EVENT.decode, _bodies(store, "events", case, only)))
     masker = evidence.late_masker(store, case)
     return list(map(masker.event, history)) if masker else history
 
@@ -118,9 +154,8 @@ def histories(store: Store, run: int) -> dict[int, list[Event]]:
     return found
 
 
-def judge_calls(store: Store, case: int) -> list[JudgeCall]:
-    found = store.execute("SELECT body FROM judge_calls WHERE case_key = ? ORDER BY key", case)
-    calls = [_JUDGE_CALL.decode(store.compressor.decompress(body)) for (body,) in found]
+def judge_calls(store: Store, case: int, only: Sequence[int] | None = None) -> list[JudgeCall]:
+    calls = list(map(_JUDGE_CALL.decode, _bodies(store, "judge_calls", case, only)))
     masker = evidence.late_masker(store, case)
     return list(map(masker.judge_call, calls)) if masker else calls
 
@@ -136,11 +171,11 @@ def scenario_text(store: Store, case: int) -> str:
     return str(text)
 
 
-def detail(store: Store, case: int, attempt: int | None = None) -> CaseDetail:
+def detail(store: Store, case: int, attempt: int | None = None, only: RowKeys | None = None) -> CaseDetail:
     """By default with the evidence of the attempt that decided the outcome, or else the latest."""
     with store.reading():
         current = row(store, case)
-        history = events(store, case)
+        history = events(store, case, only.events if only else None)
         attempts = {event.number: event for event in history if isinstance(event, Attempt)}
         number = attempt
         if not number:
@@ -150,7 +185,7 @@ def detail(store: Store, case: int, attempt: int | None = None) -> CaseDetail:
             row=current,
             scenario=scenario,
             events=tuple(history),
-            judge_calls=tuple(judge_calls(store, case)),
+            judge_calls=tuple(judge_calls(store, case, only.judge_calls if only else None)),
             attempt=attempts.get(number) if number else None,
             evidence=_evidence_to_show(store, case, number),
         )
@@ -172,8 +207,6 @@ def append(
             "INSERT INTO events (case_key, type, body) VALUES (?, ?, ?)",
             *(case, event.__struct_config__.tag, store.compressor.compress(encode(event))),
         )
-        history = store.open_histories.of_case(case)
-        decided = history.standing(repeats_in(store, run, case), _failed_before(store, run, case))
         agent_cost = None
         if isinstance(event, Attempt):
             if encoded_evidence:
@@ -183,12 +216,20 @@ def append(
                 _spend(store, run.key, "", event.at, event.usage, unpriced=agent_cost is None)
             for usage in event.simulator_usage:
                 _add_simulator_call(store, run.key, case, event.at, usage)
-        store.execute(
-            """UPDATE cases SET agent_cost = coalesce(agent_cost + ?1, agent_cost, ?1), standing = ?2,
-            outcome = ?3, blame = ?4, root_cause = ?5, revision = ?6 WHERE key = ?7""",
-            *(agent_cost, encode_or_null(decided), *_outcome_columns(decided), store.revise(run.key), case),
-        )
-        return decided
+        return settle(store, run, case, store.open_histories.of_case(case), agent_cost)
+
+
+def settle(
+    store: Store, run: Run, case: int, history: CaseHistory, added_cost: float | None = None
+) -> Standing | None:
+    """Keeps in the case's row the outcome that follows from its history, and adds to the agent's cost."""
+    decided = history.standing(repeats_in(store, run, case), _failed_before(store, run, case))
+    store.execute(
+        """UPDATE cases SET agent_cost = coalesce(agent_cost + ?1, agent_cost, ?1), standing = ?2,
+        outcome = ?3, blame = ?4, root_cause = ?5, revision = ?6 WHERE key = ?7""",
+        *(added_cost, encode_or_null(decided), *_outcome_columns(decided), store.revise(run.key), case),
+    )
+    return decided
 
 
 def repeats(store: Store, case: int) -> Repeats | None:
