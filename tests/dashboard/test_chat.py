@@ -5,6 +5,7 @@ import pytest
 from tests.dashboard.test_live import FINISHED, KEY, calling, result, send, text  # noqa: F401
 from tests.support.approvals import conversation
 from tests.support.chatting import PHONE, sent, serve_orders
+from tests.support.server import Raw
 
 CANCEL = {"user": "Cancel A100.", "expects": {"tools": ["cancel_order"]}}
 
@@ -91,3 +92,18 @@ def test_steps_show_masked_as_they_arrive(project, server, dashboard, send):  # 
     screen.shows("to ring", "The agent is working")
     assert PHONE[:7] not in screen.text
     assert KEY not in screen.text
+
+
+def test_the_trace_scrolls_while_the_box_keeps_the_keys(board):
+    screen = board(size=(80, 18)).press("T").shows("chat with agent")
+    screen.type_ahead("First\r").shows("It has shipped.", "enter Send")
+    screen.type_ahead("Cancel\r").shows("It is cancelled.")
+    assert "First" not in screen.text
+    screen.press("pageup", "pageup", "pageup").type_ahead("gjk").shows("First", "gjk")
+
+
+def test_a_failed_turn_is_shown_and_the_earlier_ones_can_be_saved(board, server):
+    screen = board().press("T").shows("chat with agent").type_ahead("First\r").shows("It has shipped.")
+    server.routes["/chat"] = Raw(status=500)
+    screen.type_ahead("Second\r").shows("The turn failed", "500", "ctrl+o New conversation")
+    screen.press("ctrl+s").shows("Wrote scenarios/recorded/first.yaml", "it was left out")

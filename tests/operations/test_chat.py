@@ -105,3 +105,14 @@ def test_a_question_that_the_run_never_reached_needs_consent(chat, project, serv
     assert "Held back" in chat([], "c1").out
     assert sent(server) == ["Where is A100?"]
     assert "has no case c2" in chat([], "c2").err
+
+
+def test_a_reply_that_the_run_never_gave_needs_consent(chat, project, server):
+    serve_orders(project, server, sandbox=False)
+    project.run(conversation(WHERE | {"replies": [{"when": "Shall I", "say": "Yes."}]}))
+    server.seen.clear()
+    server.routes["/chat"] = {
+        "items": [{"type": "message", "role": "assistant", "content": "Shall I cancel?"}]
+    }
+    assert "no sandbox: Yes." in chat([], "c1").out
+    assert sent(server) == ["Where is A100?"]

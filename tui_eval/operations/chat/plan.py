@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tui_eval.checks.effects import effect_of_call
 from tui_eval.engine.services import Dependencies, Services
+from tui_eval.engine.users import Move
 from tui_eval.model.config import ToolEntry
 from tui_eval.model.errors import UsageError
 from tui_eval.model.exchanges import exchanges, turns_of
@@ -62,8 +63,8 @@ class ChatPlan:
             return "It is declared safe to write to."
         return "What the agent does here is real."
 
-    def may_write(self, number: int, catalog: Mapping[str, ToolEntry]) -> bool:
-        """Whether a stored turn, counted from 1, may write. Only a whole trace of reads shows that it will not."""
+    def may_write(self, move: Move, number: int, catalog: Mapping[str, ToolEntry]) -> bool:
+        """Whether a move in the turn with this number may write. Only a whole trace of reads shows otherwise."""
         stored = self.stored
         if stored is None or number - 1 in write_turns(self.scenario, catalog):
             return True
@@ -71,8 +72,11 @@ class ChatPlan:
             return True
         if stored.word_for_word:
             return not _only_read([stored.turns[number - 1]], catalog)
-        was_reached = number <= len(exchanges(stored.turns))
-        return not (was_reached and _only_read(turns_of(stored.turns, number), catalog))
+        if number > len(exchanges(stored.turns)):
+            return True
+        turns = turns_of(stored.turns, number)
+        is_new_reply = move.said_by is not None and all(turn.user != move.message for turn in turns)
+        return is_new_reply or not _only_read(turns, catalog)
 
 
 def _only_read(turns: Sequence[Turn], catalog: Mapping[str, ToolEntry]) -> bool:

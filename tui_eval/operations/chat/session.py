@@ -167,7 +167,8 @@ class Chat:
         await line.read_catalog()
         while move := agreed or await self._next_stored():
             number = len(exchanges(line.trace.turns)) + (move.said_by is None)
-            if not (agreed or self.plan.sandbox) and self.plan.may_write(number, line.setup.config.tools):
+            needs_consent = not (agreed or self.plan.sandbox)
+            if needs_consent and self.plan.may_write(move, number, line.setup.config.tools):
                 self._held = move
                 return
             agreed = None
