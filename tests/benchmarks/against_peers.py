@@ -67,7 +67,7 @@ def with_dashboard(folder):
 
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     with Terminal(folder, "run", "--concurrency", CONCURRENCY) as terminal:
-        terminal.wait_for(time.strftime("finished %b"))
+        terminal.wait_for("finished just now")
         wall = time.perf_counter() - started
         terminal.read_for(0.3)
         terminal.send("q")
