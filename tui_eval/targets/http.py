@@ -50,6 +50,16 @@ class HttpTarget(Endpoint):
         return HttpConversation(self, case)
 
 
+def _filled_in(target: HttpTarget, names: dict[str, Json], step: RequestTemplate) -> Request:
+    request = target.request(step, names)
+    if names["session"] is not None:
+        return request
+    # Until there is a session, its place in the body is null and its header is left out.
+    templates = target.options.headers if step.headers is None else step.headers
+    headers = {name: value for name, value in request.headers.items() if "${session}" not in templates[name]}
+    return Request(request.method, request.url, headers, request.body)
+
+
 class HttpConversation:
     """One case's conversation with an endpoint: its session, its cookies and its turns.
 
@@ -66,16 +76,18 @@ class HttpConversation:
         self._feed = StepFeed(case.on_step, 0)
         self._last_reply: Json = None
         self._trace_context = TraceContext()
-        self._transcripts = Transcripts(
-            target, target.receiver, self._live, self._cookies, self._request, case.timeout
-        )
-        self._watch = Stopwatch()
-        """Times the last try alone: a new login before it is not the agent's time."""
-        self._heavy = False
         # Where the server names no session, the client does.
         session = None if self._options.session else case.idempotency_key[:32]
         self._names: dict[str, Json] = {"case_id": case.scenario.id, "session": session, **case.parameters}
         self._names |= dict.fromkeys(("approved", "reason", "pending"))
+        # A method of this object would make a cycle, which would keep the whole case until a collection.
+        fill_in = partial(_filled_in, target, self._names)
+        self._transcripts = Transcripts(
+            target, target.receiver, self._live, self._cookies, fill_in, case.timeout
+        )
+        self._watch = Stopwatch()
+        """Times the last try alone: a new login before it is not the agent's time."""
+        self._heavy = False
 
     @property
     def last_reply(self) -> Json:
@@ -156,15 +168,7 @@ class HttpConversation:
         return fault.cause == "http_error" and names_filter(fault.detail)
 
     def _request(self, step: RequestTemplate) -> Request:
-        request = self._target.request(step, self._names)
-        if self._names["session"] is not None:
-            return request
-        # Until there is a session, its place in the body is null and its header is left out.
-        templates = self._options.headers if step.headers is None else step.headers
-        headers = {
-            name: value for name, value in request.headers.items() if "${session}" not in templates[name]
-        }
-        return Request(request.method, request.url, headers, request.body)
+        return _filled_in(self._target, self._names, step)
 
     async def _send(self, step: RequestTemplate) -> tuple[Reply, Json]:
         options = self._options

@@ -34,3 +34,5 @@ def read_trace(
     except MALFORMED as error:
         what = f"{error} is missing" if isinstance(error, KeyError) else "a value has the wrong type"
         raise TraceError(f"not a transcript in the {format} format: {what}") from error
+    finally:
+        builder.discard()

@@ -154,6 +154,12 @@ class TraceBuilder:
             tool_catalog_hash=self.tool_catalog_hash,
         )
 
+    def discard(self) -> None:
+        """Call it last. Drafts refer to each other, and would hold their results until a collection."""
+        for calls in self._by_id.values():
+            for call in calls:
+                call.answered_after = None
+
     def _waiting(self, calls: list[CallDraft]) -> CallDraft | None:
         """Real transcripts reuse ids, so an id alone does not identify a call."""
         if unanswered := [call for call in calls if call.status == "incomplete"]:
