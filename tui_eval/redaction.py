@@ -11,6 +11,7 @@ from typing import TypeVar
 from urllib.parse import quote, unquote
 
 import msgspec
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from tui_eval.model.fields import sensitive_table
 from tui_eval.model.record import Json, Record
@@ -37,6 +38,7 @@ _SECRET = f"{MARK}secret]"
 _CUT = "…"
 _LONGEST_CUT_VALUE = 300
 _MASK_NUMBER = re.compile(re.escape(MARK).encode() + rb"[^\]\s]*#(\d{1,9})\]")
+_LOWER_CASE = bytes(range(256)).lower()
 _NOT_IN_A_MASK = re.compile(r"[\s\[\]#]+")
 
 
@@ -46,10 +48,10 @@ class Masker:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets: dict[str, bytes] = {}
         """Each with its form inside JSON."""
-        self._secret_finder = Finder[str]()
+        self._secret_finder: Finder[str] = Finder()
         self._table = sensitive_table(frozenset())
         self._masks: dict[str, str] = {}
-        self._finder = Finder[str]()
+        self._finder: Finder[str] = Finder()
         self._numbered = 0
         self._quoted_forms: list[tuple[str, str]] = []
         for secret in secrets:
@@ -225,17 +227,22 @@ class Masker:
 
 
 @cache
-def _word_endings(sensitive_keys: frozenset[str]) -> list[tuple[bytes, re.Pattern[bytes]]]:
-    """Every usage has `inputTokens`, which is no `token`, so a name must end a word."""
-    names = {*credentials.WORD_SIGNS, *(key.rpartition(".")[2].encode() for key in sensitive_keys)}
-    return [(name, re.compile(re.escape(name) + rb"(?![a-z0-9])")) for name in names]
+def _signs(sensitive_keys: frozenset[str]) -> BytesAhoCorasick:
+    """The first are `credentials.SIGNS`, which count anywhere. The others must end a word."""
+    last_names = (key.rpartition(".")[2].encode() for key in sensitive_keys)
+    patterns = [*credentials.SIGNS, *credentials.WORD_SIGNS, *last_names]
+    return BytesAhoCorasick(patterns, implementation=Implementation.DFA)
 
 
 def _names_any(sensitive_keys: frozenset[str], encoded: bytes) -> bool:
     """A quick look at JSON for a field that could be SENSITIVE. It may say yes in error."""
-    if not all(map(str.isascii, sensitive_keys)):
+    if not all(key.isascii() and key.rpartition(".")[2] for key in sensitive_keys):
         return True
-    spelled = encoded.lower().translate(None, b"_- ")
-    if any(sign in spelled for sign in credentials.SIGNS) or (b"@" in spelled and b"://" in spelled):
+    if b"@" in encoded and b"://" in encoded:
         return True
-    return any(name in spelled and pattern.search(spelled) for name, pattern in _word_endings(sensitive_keys))
+    spelled = encoded.translate(_LOWER_CASE, b"_- ")
+    found = _signs(sensitive_keys).find_matches_as_indexes(spelled, overlapping=True)
+    # Every usage has `inputTokens`, which is no `token`.
+    return any(
+        sign < len(credentials.SIGNS) or not spelled[end : end + 1].isalnum() for sign, _, end in found
+    )

@@ -1,6 +1,6 @@
 """`expects`, whose keys are those of the registered checks."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import create_model
@@ -32,6 +32,12 @@ _OWNERS = {name: kind for kind in CHECKS for name in kind.model_fields}
 _NOT_ASKED: tuple[object, ...] = (None, False, [])
 
 
+@cache
+def _with_defaults(kind: type[Check]) -> Check:
+    """Copying this is far quicker than `model_construct`, which inspects each default's factory anew."""
+    return kind.model_construct()
+
+
 class Expects(_Keys):
     """What must hold of a turn, or of the whole conversation."""
 
@@ -44,7 +50,7 @@ class Expects(_Keys):
             opts_out = value is None and type(self).model_fields[name].default is not None
             if opts_out or value not in _NOT_ASKED:
                 keys.setdefault(_OWNERS[name], {})[name] = value
-        return [kind.model_construct(None, **keys[kind]) for kind in CHECKS if kind in keys]
+        return [_with_defaults(kind).model_copy(update=keys[kind]) for kind in CHECKS if kind in keys]
 
     def with_keys(self, **changed: object) -> Self:
         """Use this in place of `model_copy`, which would keep the old checks."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from operator import is_
 
 from tui_eval.checks.wording import as_read
 from tui_eval.model.fields import HIDDEN, FieldClasses, FieldTable
@@ -21,7 +22,7 @@ class HiddenValues:
 
     def __init__(self, classes: FieldClasses) -> None:
         self.classes = classes
-        self._finder = Finder[Marked]()
+        self._finder: Finder[Marked] = Finder()
         self._known: set[tuple[str, str]] = set()
         self._turns: Sequence[Turn] = ()
         self._open: set[tuple[str, str]] = set()
@@ -37,6 +38,13 @@ class HiddenValues:
                     self._add(marked)
         self._turns = turns
 
+    def as_of(self, turns: Sequence[Turn]) -> "HiddenValues":
+        """The values of these turns alone. It is this object, unless this one has read any other turn."""
+        read_only_these = len(self._turns) <= len(turns) and all(map(is_, self._turns, turns))
+        values = self if read_only_these else HiddenValues(self.classes)
+        values.learn(turns)
+        return values
+
     def find(self, text: str) -> list[Hit[Marked]]:
         """Only a SENSITIVE value is still itself when reworded: "in progress" is not IN_PROGRESS."""
         return [
@@ -44,6 +52,10 @@ class HiddenValues:
             for hit in self._finder.find(text)
             if hit.payload.kind == "SENSITIVE" or _as_given(hit.payload.text, Place(text, hit.start, hit.end))
         ]
+
+    def may_find(self, text: str) -> bool:
+        """False only if `find` would find nothing in any part of the text."""
+        return self._finder.may_find(text)
 
     def find_leaks(self, answer: str) -> list[Hit[Marked]]:
         """Without hidden values that the user typed, or that a tool also gave in public."""

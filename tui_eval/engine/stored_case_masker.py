@@ -8,6 +8,7 @@ from functools import cached_property, reduce
 import msgspec
 from msgspec.structs import replace
 
+from tui_eval.checks.hidden_values import HiddenValues
 from tui_eval.judging.hiding import FreeText, is_hidden, without_hidden
 from tui_eval.model.config import UNSTATED, Catalog, Config, ToolEntry
 from tui_eval.model.fields import FieldClasses
@@ -119,7 +120,7 @@ class StoredCaseMasker:
         content = dict(package.content)
         if "diff" in content:
             return replace(package, content=without_hidden(content, classes.everywhere))
-        free_text = FreeText(turns[: package.turn], classes) if classes.hidden_names else None
+        free_text = FreeText(turns[: package.turn], HiddenValues(classes)) if classes.hidden_names else None
         parts = {"toolEvidence": _calls_without_hidden, "goldenFacts": _facts_without_hidden}
         for name in parts.keys() & content.keys():
             kept = list(parts[name](content[name], classes))

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from tui_eval.checks.hidden_values import HiddenValues
-from tui_eval.model.fields import HIDDEN, FieldClasses, FieldTable
+from tui_eval.model.fields import HIDDEN, FieldTable
 from tui_eval.model.record import Json
 from tui_eval.model.trace import Turn
 from tui_eval.model.values import json_or_text
 from tui_eval.privacy.finder import MARK, Hit, replaced
-from tui_eval.privacy.harvest import as_written, descend
-from tui_eval.privacy.labels import labels_in, values_at
+from tui_eval.privacy.harvest import as_written, descend, unmarking_keys
+from tui_eval.privacy.labels import labels_in, may_have_label, values_at
 
 _OPENERS = ("{", "[")
+_CONTAINERS = (dict, list)
 
 
 def without_hidden(value: Json, table: FieldTable, parents: tuple[str, ...] = ()) -> Json:
@@ -22,11 +23,13 @@ def without_hidden(value: Json, table: FieldTable, parents: tuple[str, ...] = ()
         return [without_hidden(item, table, parents) for item in value]
     if type(value) is not dict:
         return value
-    return {
-        key: without_hidden(item, table, table.inside(parents, key))
-        for key, item in value.items()
-        if not is_hidden(key, item, table, parents)
-    }
+    unmarking = unmarking_keys(table)
+    kept = {}
+    for key, item in value.items():
+        if unmarking[key] or not is_hidden(key, item, table, parents):
+            may_have_fields = item.startswith(_OPENERS) if type(item) is str else type(item) in _CONTAINERS
+            kept[key] = without_hidden(item, table, table.inside(parents, key)) if may_have_fields else item
+    return kept
 
 
 def is_hidden(key: str, value: Json, table: FieldTable, parents: tuple[str, ...] = ()) -> bool:
@@ -39,21 +42,42 @@ def is_hidden(key: str, value: Json, table: FieldTable, parents: tuple[str, ...]
     return text is not None and under.kind_of(text) in HIDDEN
 
 
+def _texts_in(value: Json) -> dict[str, object]:
+    """Each distinct key and string, as the keys of a mapping."""
+    texts: dict[str, object] = {}
+    values = [value]
+    for each in values:
+        if type(each) is str:
+            texts[each] = None
+        elif type(each) is dict:
+            texts |= each
+            values += each.values()
+        elif type(each) is list:
+            values += each
+    return texts
+
+
 class FreeText:
     """Replaces INTERNAL values wherever they stand. SENSITIVE ones are left to the masker."""
 
-    def __init__(self, turns: Sequence[Turn], classes: FieldClasses) -> None:
-        self._values = HiddenValues(classes)
-        self._values.learn(turns)
+    def __init__(self, turns: Sequence[Turn], known: HiddenValues) -> None:
+        self._values = known.as_of(turns)
         # The judges must be able to match what was said with the evidence, and it has passed the leak check.
         said = (text for turn in turns for text in (turn.user, turn.answer) if text)
         self._said = {hit.payload.text for text in said for hit in self._values.find(text)}
 
     def hide(self, value: Json, table: FieldTable) -> Json:
+        # One search of all the texts together usually shows that none needs a search of its own.
+        together = "\n".join(_texts_in(value))
+        if self._values.may_find(together) or may_have_label(together):
+            return self._hide(value, table)
+        return value
+
+    def _hide(self, value: Json, table: FieldTable) -> Json:
         if type(value) is dict:
-            return {self._hide_text(key, table): self.hide(item, table) for key, item in value.items()}
+            return {self._hide_text(key, table): self._hide(item, table) for key, item in value.items()}
         if type(value) is list:
-            return [self.hide(item, table) for item in value]
+            return [self._hide(item, table) for item in value]
         return self._hide_text(value, table) if type(value) is str else value
 
     def _hide_text(self, text: str, table: FieldTable) -> str:
@@ -62,7 +86,7 @@ class FreeText:
             for start, end, marked in self._values.find(text)
             if marked.kind == "INTERNAL" and marked.text not in self._said
         ]
-        if ":" in text or "=" in text or "：" in text:
+        if may_have_label(text):
             hits += self._labelled(text, table)
         return replaced(text, hits) if hits else text
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 
+from tui_eval.checks.hidden_values import HiddenValues
 from tui_eval.judging.hiding import FreeText, is_hidden, without_hidden
 from tui_eval.model.fields import FieldClasses, catalog_entry, field_key
 from tui_eval.model.record import Json
@@ -27,8 +28,12 @@ def package_content(
     checks: Sequence[CheckResult],
     classes: FieldClasses,
     capabilities: Sequence[str],
+    known: HiddenValues | None = None,
 ) -> dict[str, Json]:
-    """For the last turn's answer, which may rest on what any earlier turn's tools returned."""
+    """For the last turn's answer, which may rest on what any earlier turn's tools returned.
+
+    `known` has what the leak check has learnt under these classes, which need not be read again.
+    """
     *earlier, last = turns
     content = {
         "question": last.user,
@@ -59,7 +64,7 @@ def package_content(
     if capabilities:
         content["capabilities"] = list(capabilities)
     if classes.hidden_names:
-        free_text = FreeText(turns, classes)
+        free_text = FreeText(turns, known or HiddenValues(classes))
         for part in ("toolEvidence", "goldenFacts"):
             content[part] = free_text.hide(content[part], classes.anywhere)
     return content

@@ -71,8 +71,8 @@ class Finder(Generic[T]):
     """Finds values as whole tokens, and never inside a mask."""
 
     def __init__(self) -> None:
-        self._exact = _Patterns[T]()
-        self._reworded = _Patterns[tuple[Shape, T]]()
+        self._exact: _Patterns[T] = _Patterns()
+        self._reworded: _Patterns[tuple[Shape, T]] = _Patterns()
 
     def __bool__(self) -> bool:
         return bool(self._exact or self._reworded)
@@ -102,6 +102,10 @@ class Finder(Generic[T]):
             masked = {offset for mask in MASKED.finditer(text) for offset in range(*mask.span())}
             return [hit for hit in hits if hit.start not in masked and hit.end - 1 not in masked]
         return hits
+
+    def may_find(self, text: str) -> bool:
+        """False only if `find` would find nothing in any part of the text."""
+        return bool(self._exact.search(_encodable(text)) or self._reworded.search(skeleton(text)))
 
     def _find_exact(self, text: str) -> Iterator[Hit[T]]:
         for start, end, payloads in self._exact.search(_encodable(text)):

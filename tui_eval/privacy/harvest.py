@@ -1,7 +1,8 @@
 """Collects the values in some data that a class or a credential's name marks."""
 
 import re
-from functools import cache
+from collections.abc import Mapping
+from functools import cache, lru_cache
 from typing import NamedTuple, get_type_hints
 
 from tui_eval.model.config import FieldClass
@@ -10,7 +11,7 @@ from tui_eval.model.record import Json, Record
 from tui_eval.model.structure import is_structure, label_of
 from tui_eval.privacy import credentials
 from tui_eval.privacy.finder import MARK
-from tui_eval.privacy.labels import labels_in, values_at
+from tui_eval.privacy.labels import labels_in, may_have_label, values_at
 
 _PLACEHOLDER = re.compile(r"\$\{(env|capture)\.[\w.]+\}")
 _NO_VALUE = re.compile(
@@ -19,6 +20,8 @@ _NO_VALUE = re.compile(
     re.IGNORECASE,
 )
 _TOOL_DATA = ("arguments", "result", "extra_results")
+_MOST_KEYS = 2_000
+_TEXTLESS = frozenset({int, float, bool, type(None)})
 
 
 class Marked(NamedTuple):
@@ -56,6 +59,26 @@ def descend(table: FieldTable, parents: tuple[str, ...], key: str, under: Under 
     return under
 
 
+class _Unmarking(dict[str, bool]):
+    """Whether a key leaves its value unmarked wherever it stands. It is filled in as keys are met."""
+
+    def __init__(self, table: FieldTable) -> None:
+        self._table = table
+
+    def __missing__(self, key: str) -> bool:
+        if len(self) >= _MOST_KEYS:
+            self.clear()
+        leaves_unmarked = not (self._table.kind_by_name(key) or credentials.names_credential(key))
+        self[key] = leaves_unmarked
+        return leaves_unmarked
+
+
+@lru_cache(maxsize=256)
+def unmarking_keys(table: FieldTable) -> Mapping[str, bool]:
+    """For a key that is true here, `descend` changes nothing. Most keys are, and this is quicker to ask."""
+    return _Unmarking(table)
+
+
 def as_written(value: Json) -> str | None:
     """A plain value's text. None for what is no value, such as null, a mask or ${env.PASSWORD}."""
     if value is None or isinstance(value, bool):
@@ -89,19 +112,31 @@ def harvest(data: Json, table: FieldTable, *, from_tool: bool = False) -> list[M
     return harvester.found
 
 
+def _may_name_a_value(text: str) -> bool:
+    return "@" in text or may_have_label(text)
+
+
+def _is_inert(value: Json) -> bool:
+    """Whether it can only be marked by the field that it stands under."""
+    return not _may_name_a_value(value) if type(value) is str else type(value) in _TEXTLESS
+
+
 class _Harvester:
     """One walk through some data."""
 
     def __init__(self, table: FieldTable) -> None:
         self._table = table
+        self._unmarking = unmarking_keys(table)
         self.found: list[Marked] = []
 
     def walk(self, value: Json, parents: tuple[str, ...], under: Under | None, from_tool: bool) -> None:
         table = self._table
         if isinstance(value, dict):
             for key, item in value.items():
+                if under is None and self._unmarking[key] and _is_inert(item):
+                    continue
                 self.walk(item, table.inside(parents, key), descend(table, parents, key, under), from_tool)
-        elif isinstance(value, list | tuple):
+        elif isinstance(value, (list, tuple)):
             for item in value:
                 self.walk(item, parents, under, from_tool)
         elif isinstance(value, Record):
@@ -111,7 +146,7 @@ class _Harvester:
         else:
             if under and (text := as_written(value)):
                 self._take(text, under)
-            if type(value) is str and (":" in value or "=" in value or "：" in value):
+            if type(value) is str and _may_name_a_value(value):
                 self._read(value, from_tool)
 
     def _take(self, text: str, under: Under, label: str = "") -> None:

@@ -27,6 +27,11 @@ class Labelled(NamedTuple):
     """Where the value starts."""
 
 
+def may_have_label(text: str) -> bool:
+    """A quick look, for which most texts need no pattern."""
+    return (":" in text or "=" in text or "：" in text) and _SEPARATOR.search(text) is not None
+
+
 def labels_in(text: str) -> Iterator[Labelled]:
     for separator in _SEPARATOR.finditer(text):
         before = text[max(separator.start() - _LOOK_BACK, 0) : separator.start()]

@@ -49,7 +49,10 @@ class Part(Settings):
 
     def find(self, kind: type[C]) -> C | None:
         """Its check of this kind, if it has one."""
-        return next((check for check in self.checks if isinstance(check, kind)), None)
+        for check in self.checks:
+            if isinstance(check, kind):
+                return check
+        return None
 
 
 class ReplySpec(Settings):

@@ -17,7 +17,6 @@ from tui_eval.traces.ag_ui import tell_call, tell_reply
 from tui_eval.traces.ag_ui_run import AgentRun, StreamedReply
 from tui_eval.traces.builder import TraceBuilder
 from tui_eval.traces.content import TraceError
-from tui_eval.traces.result_shapes import with_result_read
 
 _BATCH_SECONDS = 0.1
 PlacedSteps = Iterable[tuple[int, ModelReply | TurnCall]]
@@ -81,12 +80,7 @@ class StepFeed:
         for position, step in steps:
             if self._on_step and self._shown.get(position) != step:
                 self._shown[position] = step
-                self._on_step(LiveStep(self._turn_index, position, _as_shown(step)))
-
-
-def _as_shown(step: ModelReply | TurnCall) -> ModelReply | TurnCall:
-    """Its result is read, so that it is masked as the finished turn's will be."""
-    return TurnCall(with_result_read(step.call), step.role) if isinstance(step, TurnCall) else step
+                self._on_step(LiveStep(self._turn_index, position, step))
 
 
 class TextEvents:

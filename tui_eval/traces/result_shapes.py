@@ -21,6 +21,7 @@ _COLUMN_KEYS = ("columns", "column_names", "columnNames", "cols", "headers", "he
 _ROW_KEYS = ("rows", "data", "values", "records", "results")
 _ROW = Wrapping(form="row")
 _STYLE_SAMPLE = 2000
+_CONTAINERS = (dict, list)
 
 
 class Reading(NamedTuple):
@@ -39,6 +40,13 @@ def read_result(sent: Json) -> Reading:
         return _read(sent, 0, outermost=True)
     except _TooDeepError:
         return Reading(sent)
+
+
+def is_bare_record(sent: Json) -> bool:
+    """Whether it is an object that is no envelope, and none of whose own fields is data written as text."""
+    if not isinstance(sent, dict) or data_keys(sent):
+        return False
+    return not any(_MAY_HOLD_DATA.match(item) for item in sent.values() if isinstance(item, str))
 
 
 def with_result_read(call: ToolExecution, classes: FieldClasses | None = None) -> ToolExecution:
@@ -62,7 +70,11 @@ def _envelope_keys(wrapping: Wrapping | None) -> Iterator[str]:
 
 def with_results_read(turn: Turn, classes: FieldClasses) -> Turn:
     lists = ("tool_executions", "wrappers", "abandoned", "orphan_results", "not_run")
-    read = {name: tuple(with_result_read(call, classes) for call in getattr(turn, name)) for name in lists}
+    read = {
+        name: tuple(with_result_read(call, classes) for call in calls)
+        for name in lists
+        if (calls := getattr(turn, name))
+    }
     return replace(turn, **read)
 
 
@@ -76,7 +88,7 @@ def _read(value: Json, depth: int, *, outermost: bool = False) -> Reading:
     """Only the outermost envelopes are taken off. Further in, they are part of what the tool found."""
     if isinstance(value, str):
         return _read_text(value, depth, outermost)
-    if not isinstance(value, dict | list):
+    if not isinstance(value, _CONTAINERS):
         return Reading(value)
     if depth >= MAX_DEPTH:
         raise _TooDeepError
@@ -160,7 +172,7 @@ def _read_parts(parts: list[Json], depth: int) -> Reading:
     layers = []
     read = parts.copy()
     for position, part in enumerate(parts):
-        if isinstance(part, dict | list) or (isinstance(part, str) and _MAY_HOLD_DATA.match(part)):
+        if _MAY_HOLD_DATA.match(part) if isinstance(part, str) else isinstance(part, _CONTAINERS):
             data, wrapping = _read(part, depth)
             if wrapping:
                 read[position] = data

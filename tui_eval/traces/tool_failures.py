@@ -10,7 +10,7 @@ from tui_eval.model.trace import ToolStatus
 from tui_eval.model.user_patterns import UserPattern
 from tui_eval.traces.content import content_value, text_of
 from tui_eval.traces.envelopes import is_tool_message
-from tui_eval.traces.result_shapes import read_result
+from tui_eval.traces.result_shapes import is_bare_record, read_result
 
 _FRAMEWORK_OPENINGS = re.compile(
     r"An error occurred while (running the tool|parsing tool arguments)"  # The OpenAI Agents SDK
@@ -61,7 +61,7 @@ def _shows_failure(result: Json) -> bool:
 
 def _wraps_a_failure(result: Json) -> bool:
     """Whether its data is a failure, or an envelope says so. A long result is not read a second time."""
-    if len(msgspec.json.encode(result)) > _LONGEST_WRAPPED_ERROR:
+    if is_bare_record(result) or len(msgspec.json.encode(result)) > _LONGEST_WRAPPED_ERROR:
         return False
     data, wrapping = read_result(result)
     if wrapping and _shows_failure(data):
