@@ -10,7 +10,7 @@ def test_the_story_in_plain_lines(project, monkeypatch):
     result = project.cli("demo", project.root / "demo", "--monitor")
     states = re.findall(r"^[\d-]+ [\d:]+ (\w+)", result.out, re.MULTILINE)
     assert states == ["HEALTHY"] * 3 + ["FAILING"] * 3 + ["DEGRADED", "HEALTHY"]
-    assert "Roll back 1.5.0 → 1.4.0: another tenant's data is exposed" in result.out
+    assert "Roll back 1.5.0 -> 1.4.0: another tenant's data is exposed" in result.out
     assert "RECOVERED" in result.out
     assert result.code == 0
 

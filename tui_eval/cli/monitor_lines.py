@@ -74,7 +74,7 @@ class LinePrinter(Listener):
         """Says what to do about a failure or an outage, when that is not what was said last round."""
         action = advice.action if status.state in ("FAILING", "DOWN") else ""
         if action not in ("", self._advised):
-            say(one_line(" | ".join([action, *advice.facts]), 600))
+            say(one_line(" | ".join([plain.with_plain_arrows(action), *advice.facts]), 600))
         self._advised = action
 
     def warn(self, text: str) -> None:

@@ -122,7 +122,7 @@ def closing(
 
 def _headline_lines(headline: Headline) -> Iterator[str]:
     """In ASCII, like the other plain lines."""
-    yield one_line(headline.sentence.replace("→", "->"), 500)
+    yield one_line(with_plain_arrows(headline.sentence), 500)
     if headline.facts:
         yield one_line(" | ".join(headline.facts), 500)
 
@@ -167,3 +167,7 @@ def history(store: Store, limit: int) -> Iterator[str]:
     return table(
         ["RUN", "STARTED", "TARGET", "VERSION", "VERDICT", "CASES", *OUTCOMES, "COST", "STATE"], rows
     )
+
+
+def with_plain_arrows(advice: str) -> str:
+    return advice.replace("→", "->")
