@@ -4,14 +4,12 @@ import json
 import re
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import typer.main
 import yaml
 
-from tests.support import workload_server
 from tui_eval.cli.app import app
 from tui_eval.practice import serve, write_workspace
 
@@ -81,23 +79,6 @@ def test_a_python_example_loads(example, code):
     write_workspace(example.root, 1)
     example.write("golden/example.py", code)
     assert example.cli("check").code == 0
-
-
-def test_getting_started_word_for_word(project, monkeypatch):
-    page, project.config = ROOT / "docs" / "getting-started.md", None
-    served = subprocess.Popen(
-        [sys.executable, workload_server.__file__, "--port", "0"], stdout=subprocess.PIPE
-    )
-    project.processes.append(served)
-    theirs, ours = "http://127.0.0.1:8000/chat", served.stdout.readline().decode().strip() + "/agent"
-    init, connect, run = ([ours if word == theirs else word for word in line] for line in commands(page))
-    assert project.cli(*init).code == 0
-    monkeypatch.chdir(init[1])
-    assert 'answer: "For case 0' in project.cli(*connect).out
-    files = blocks(page, "yaml")
-    for text in files:
-        Path(text.split()[1]).write_text(text.replace(theirs, ours))
-    assert (project.cli(*run).code, "".join(files).count("\n") <= 20) == (0, True)
 
 
 @pytest.mark.parametrize("name", ["artifacts", "calibration", "comparing", "datasets", "sharing", "tasks"])

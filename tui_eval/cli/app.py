@@ -121,7 +121,7 @@ def root(
     db: DatabaseOption = None,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
-    """Test a tool-using LLM agent, and learn whether to ship and which layer broke.
+    """Test a tool-using LLM agent, and learn whether to ship and which part broke.
 
     With no command, this opens the dashboard on the monitor or the latest run.
     """
