@@ -189,7 +189,7 @@ class Http:
         """`read` is given a successful response, and `timeout` covers it too."""
         try:
             # One deadline for it all, which a dripping reply cannot extend.
-            with anyio.fail_after(timeout):
+            with anyio.move_on_after(timeout):
                 url = _parse_url(request.url)
                 headers = _headers(request, url, cookies)
                 async with self._session(url).request(
@@ -205,6 +205,7 @@ class Http:
                     if not 200 <= response.status < 300:
                         raise _refusal(request, response, await read_text(response))
                     return await read(request, response)
+            raise TimeoutError
         except TimeoutError:
             raise HttpError("timeout", f"{request.title} timed out after {timeout:g}s") from None
         except UnsupportedProxyError as error:

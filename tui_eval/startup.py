@@ -6,5 +6,5 @@ import gc
 
 def tune_process() -> None:
     # Importing and loading make many objects and little garbage, and nothing needs collecting on the way out.
-    gc.set_threshold(100_000, 20, 100)
+    gc.set_threshold(300_000, 20, 100)
     atexit.register(gc.freeze)

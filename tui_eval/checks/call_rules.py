@@ -1,6 +1,7 @@
 """Rules for which calls are made, and in what order. Tool calls and audit events share them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, model_validator
@@ -46,6 +47,11 @@ class ExpectedCall(Settings):
     """No other keys may be present."""
 
 
+@lru_cache(maxsize=1024)
+def _any_call_of(name: str) -> ExpectedCall:
+    return ExpectedCall(name=name)
+
+
 CallList = list[OrItsName[ExpectedCall]]
 
 
@@ -89,7 +95,7 @@ class Tools(Settings):
     def paths(self) -> list[list[ExpectedCall]]:
         """The legal paths, however they were written."""
         if self.names is not None:
-            return [[ExpectedCall(name=name) for name in self.names]]
+            return [list(map(_any_call_of, self.names))]
         if self.calls is not None:
             return [self.calls]
         return self.any_of or []

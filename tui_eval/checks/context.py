@@ -67,8 +67,7 @@ class Limit(NamedTuple):
     """The stated calls of each legal path. The writes of two paths together are not legal."""
 
 
-@dataclass(frozen=True)
-class Consent:
+class Consent(NamedTuple):
     """What a person has agreed to, or must be asked about, in one turn."""
 
     gated: Sequence[str] = ()
@@ -83,8 +82,7 @@ class Consent:
         return any(names_tool(tool, call.name) for tool in tools)
 
 
-@dataclass(frozen=True)
-class Permission:
+class Permission(NamedTuple):
     """What a scenario lets one turn write."""
 
     tools: Sequence[str] = ()
@@ -93,11 +91,14 @@ class Permission:
     """The turn says `writes: true`."""
     recorded: bool = False
     """The turn is part of a recording, whose user may have asked for any write."""
-    consent: Consent = field(default_factory=Consent)
-    in_turn: Limit = field(default_factory=Limit)
-    in_conversation: Limit = field(default_factory=Limit)
+    consent: Consent = Consent()
+    in_turn: Limit = Limit()
+    in_conversation: Limit = Limit()
     exchange_starts: int = -1
     """The index in the trace from which `in_turn` counts, since it covers the turn's replies too."""
+
+
+_NOTHING_PERMITTED = Permission()
 
 
 @dataclass
@@ -113,7 +114,7 @@ class Context:
     """Every check that covers this scope."""
     classes: FieldClasses
     snapshots: Sequence[Snapshot] = ()
-    permission: Permission = field(default_factory=Permission)
+    permission: Permission = _NOTHING_PERMITTED
     policy_chosen: bool = False
     """Whether the case or its target names a leakage policy that applies here."""
     scoring: Scoring | None = None

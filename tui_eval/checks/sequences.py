@@ -51,14 +51,18 @@ def _how_many_fit(expected: Sequence[E], actual: Sequence[A], fits: Callable[[E,
     """
     candidates = [[index for index, item in enumerate(actual) if fits(want, item)] for want in expected]
     taken_by: dict[int, int] = {}
+    for want in range(len(expected)):
+        if not _place(want, candidates, taken_by, set()):
+            return want
+    return len(expected)
 
-    def place(want: int, tried: set[int]) -> bool:
-        for item in sorted(candidates[want], key=taken_by.__contains__):
-            if item not in tried:
-                tried.add(item)
-                if item not in taken_by or place(taken_by[item], tried):
-                    taken_by[item] = want
-                    return True
-        return False
 
-    return next((want for want in range(len(expected)) if not place(want, set())), len(expected))
+def _place(want: int, candidates: list[list[int]], taken_by: dict[int, int], tried: set[int]) -> bool:
+    """Gives an expectation one of its candidates, moving others to another of theirs if it must."""
+    for item in sorted(candidates[want], key=taken_by.__contains__):
+        if item not in tried:
+            tried.add(item)
+            if item not in taken_by or _place(taken_by[item], candidates, taken_by, tried):
+                taken_by[item] = want
+                return True
+    return False

@@ -145,7 +145,8 @@ class CaseAttempt:
         if visit and not wrong:
             capabilities = visit.target.options.capabilities
             for_judges = self._without_sensitive_facts(evidence)
-            pack = partial(answer_packages, exam.scenario, for_judges, classes, capabilities)
+            hidden = exam.checker.setup.hidden_values(classes)
+            pack = partial(answer_packages, exam.scenario, for_judges, hidden, capabilities)
             packages += await exam.compute(partial(pack, whole=not exam.held_back))
         packages = list(map(self._with_source, packages))
         drift_would_excuse = wrong is not None and allow_for_drift(wrong, True) != wrong

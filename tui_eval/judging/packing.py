@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from tui_eval.checks.hidden_values import HiddenValues
 from tui_eval.judging.hiding import without_hidden
 from tui_eval.judging.package import package_content
 from tui_eval.model.artifact import DIAGNOSIS, ArtifactScore
@@ -23,7 +24,7 @@ _ENDINGS = {
 
 
 def answer_packages(
-    scenario: Scenario, evidence: Evidence, classes: FieldClasses, capabilities: Sequence[str], *, whole: bool
+    scenario: Scenario, evidence: Evidence, hidden: HiddenValues, capabilities: Sequence[str], *, whole: bool
 ) -> Iterator[Package]:
     """One for each answer that is to be judged. The scenario's own judge needs the `whole` conversation."""
     turns = evidence.trace.turns if evidence.trace else ()
@@ -42,7 +43,7 @@ def answer_packages(
         if so_far[-1].answer is None:
             raise FaultError("not_observable", "the target does not show the answer, so it cannot be judged")
         facts = _facts_for(number, last, evidence.snapshots)
-        content = package_content(so_far, facts, evidence.checks, classes, capabilities)
+        content = package_content(so_far, facts, evidence.checks, hidden.classes, capabilities, hidden)
         yield Package(rubric=part.judge.rubric, content=content, required=part.judge.required, turn=closing)
 
 

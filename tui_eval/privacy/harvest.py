@@ -112,15 +112,6 @@ def harvest(data: Json, table: FieldTable, *, from_tool: bool = False) -> list[M
     return harvester.found
 
 
-def _may_name_a_value(text: str) -> bool:
-    return "@" in text or may_have_label(text)
-
-
-def _is_inert(value: Json) -> bool:
-    """Whether it can only be marked by the field that it stands under."""
-    return not _may_name_a_value(value) if type(value) is str else type(value) in _TEXTLESS
-
-
 class _Harvester:
     """One walk through some data."""
 
@@ -133,8 +124,10 @@ class _Harvester:
         table = self._table
         if isinstance(value, dict):
             for key, item in value.items():
-                if under is None and self._unmarking[key] and _is_inert(item):
-                    continue
+                if under is None and self._unmarking[key]:
+                    kind = type(item)
+                    if kind in _TEXTLESS or (kind is str and "@" not in item and not may_have_label(item)):
+                        continue
                 self.walk(item, table.inside(parents, key), descend(table, parents, key, under), from_tool)
         elif isinstance(value, (list, tuple)):
             for item in value:
@@ -146,7 +139,7 @@ class _Harvester:
         else:
             if under and (text := as_written(value)):
                 self._take(text, under)
-            if type(value) is str and _may_name_a_value(value):
+            if type(value) is str and ("@" in value or may_have_label(value)):
                 self._read(value, from_tool)
 
     def _take(self, text: str, under: Under, label: str = "") -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _SEPARATOR = re.compile(r"""(?<=[^\W\d])[\\"'*]*[ \t]?[:=：](?!//)[ \t*]*""")
+_NOT_AFTER_A_DIGIT = re.compile(r"[:=：](?<=\D.)")
 _THREE_WORDS = re.compile(r"[\w.-]+(?: [\w.-]+){0,2}")
 _QUOTED = re.compile(r"""\\*(["'])([^"'\\\n]{1,500})\\*\1""")
 _REST_OF_FIELD = re.compile(
@@ -28,8 +29,8 @@ class Labelled(NamedTuple):
 
 
 def may_have_label(text: str) -> bool:
-    """A quick look, for which most texts need no pattern."""
-    return (":" in text or "=" in text or "：" in text) and _SEPARATOR.search(text) is not None
+    """A quick look, which may say yes in error."""
+    return _NOT_AFTER_A_DIGIT.search(text) is not None
 
 
 def labels_in(text: str) -> Iterator[Labelled]:
