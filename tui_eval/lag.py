@@ -29,7 +29,12 @@ def now() -> float:
 
 def distorts(stall: float, seconds: float) -> bool:
     """Whether a stall is too long for a time of `seconds` to be taken as it was measured."""
-    return stall > max(_HARMLESS_SECONDS, _HARMLESS_SHARE * seconds)
+    return stall > harmless_delay(seconds)
+
+
+def harmless_delay(seconds: float) -> float:
+    """The longest stall that leaves a time of `seconds` as good as measured."""
+    return max(_HARMLESS_SECONDS, _HARMLESS_SHARE * seconds)
 
 
 @dataclass(slots=True)
@@ -114,9 +119,12 @@ class Stopwatch:
     stall = 0.0
     long_stall = 0.0
     """The part that also holds up a clock in another thread, as a suspension does."""
+    looked_away = 0.0
+    """How long the waiter chose not to look, just before it saw the end. It counts as stall."""
     _slept = 0.0
 
     def __enter__(self) -> Self:
+        self.looked_away = 0
         self._watch = lag_watch()
         self._watch.start()
         self._first_tick = self._watch.ticks[-1]
@@ -134,8 +142,11 @@ class Stopwatch:
         self._slept = self.seconds - (time.monotonic() - self._started_awake)
         self.long_stall = watch.long_total() - self._long_before
         suspect = sending + self.long_stall + watch.lately()
-        self.stall = round(min(suspect, watch.total() - self._total_before), 4)
+        self.stall = round(min(suspect, watch.total() - self._total_before) + self.looked_away, 4)
         watch.running -= 1
+
+    def so_far(self) -> float:
+        return now() - self._started
 
     def cut_short(self, limit: float) -> bool:
         """Whether a wait that ran into `limit` may have done so only because of the stall."""

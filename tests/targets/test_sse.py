@@ -3,11 +3,14 @@ import itertools
 from contextlib import aclosing
 from functools import partial
 
+import jmespath
 import pytest
+from aiohttp import test_utils, web
 
 from tests.support.server import Raw
 from tui_eval.http import Http, HttpError, Request
-from tui_eval.model.paths import Condition, find
+from tui_eval.lag import Stopwatch
+from tui_eval.model.paths import Condition, find, find_in_each
 from tui_eval.targets.endpoint_options import Stream
 from tui_eval.targets.sse import read_stream
 from tui_eval.targets.sse_parser import EventParser
@@ -73,10 +76,40 @@ def test_a_listener_hears_the_events_of_a_stream_that_never_finishes(server):
     heard = []
 
     async def listen():
-        read = partial(read_stream, Stream(), on_event=heard.append)
         async with aclosing(Http()) as http:
-            await http.exchange(Request("GET", f"{server.url}/chat", {}), 30, None, read)
+            with Stopwatch() as watch:
+                read = partial(read_stream, Stream(), watch, on_event=heard.append)
+                await http.exchange(Request("GET", f"{server.url}/chat", {}), 30, None, read)
 
     with pytest.raises(HttpError, match="ended early"):
         asyncio.run(listen())
     assert heard == [{"event": "message", "delta": "a"}, {"event": "note", "data": "b"}]
+
+
+@pytest.mark.parametrize("path", ["a", "a.b", "a[0]", "a[-2].b", "a[1].b", "[0]", "a[*].b"])
+def test_a_path_finds_in_many_events_what_it_finds_in_each(path):
+    events = [None, "text", [1], {}, {"a": "text"}, {"a": {"b": 0}}, {"a": []}, {"a": [{"b": 1}, {"b": 2}]}]
+    assert find_in_each(path, events) == [jmespath.search(path, event) for event in events]
+
+
+def test_time_spent_letting_tokens_gather_is_not_held_against_the_agent():
+    async def stream(request):
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
+        await response.write(b"data: a\n\n")
+        await heard.wait()
+        await response.write(b"data: [DONE]\n\n")
+        return response
+
+    async def listen():
+        app = web.Application()
+        app.add_routes([web.get("/", stream)])
+        async with test_utils.TestServer(app) as server, aclosing(Http()) as http:
+            with Stopwatch() as watch:
+                read = partial(read_stream, Stream(), watch, on_event=lambda event: heard.set())
+                await http.exchange(Request("GET", str(server.make_url("/")), {}), 30, None, read)
+        return watch
+
+    heard = asyncio.Event()
+    watch = asyncio.run(listen())
+    assert 0 < round(watch.looked_away, 4) <= watch.stall

@@ -1,6 +1,6 @@
 """JMESPath, the one way to point into JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import jmespath
@@ -38,6 +38,20 @@ def find(path: str, data: Json) -> Json:
         return _INTERPRETER.visit(compile_path(path).parsed, data)
     except JMESPathTypeError:  # Such as length() of something that is not there.
         return None
+
+
+def find_in_each(path: str, items: Sequence[Json]) -> Sequence[Json]:
+    """What `find` gives for each of many parsed JSON values. Taking each step in all at once is far quicker."""
+    steps = _plain_steps(path)
+    if not steps:
+        return [find(path, item) for item in items]
+    for step in steps:
+        if isinstance(step, str):
+            items = [item.get(step) if type(item) is dict else None for item in items]
+        else:
+            needed = step + 1 if step >= 0 else -step
+            items = [item[step] if type(item) is list and len(item) >= needed else None for item in items]
+    return items
 
 
 class _Tracker(TreeInterpreter):

@@ -4,7 +4,6 @@ import json
 import re
 import sys
 from collections import Counter
-from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 
 import msgspec
@@ -39,8 +38,10 @@ def unique_keys(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
 def _decode(text: str, exact: bool, unique: bool) -> Json:
     if not (exact or unique):
         # msgspec is three times as fast. What it refuses, the standard parser reads (NaN) or explains better.
-        with suppress(ValueError):
+        try:
             return msgspec.json.decode(text)
+        except ValueError:
+            pass
     return json.loads(
         text,
         parse_float=_exact if exact else None,

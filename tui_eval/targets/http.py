@@ -186,7 +186,7 @@ class HttpConversation:
             request.method, request.url, {"Accept": "text/event-stream", **request.headers}, request.body
         )
         with self._feed.following(self._event_reader()) as on_event, self._watch:
-            read = partial(read_stream, options.stream, on_event=on_event)
+            read = partial(read_stream, options.stream, self._watch, on_event=on_event)
             reply, data = await http.exchange(request, self._case.timeout, self._cookies, read)
         self._heavy = is_heavy(data)
         return reply, data

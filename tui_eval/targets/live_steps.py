@@ -7,7 +7,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from tui_eval.model.paths import find
+from tui_eval.model.paths import find_in_each
 from tui_eval.model.record import Json
 from tui_eval.model.trace import LiveStep, ModelReply, Trace, Turn, TurnCall
 from tui_eval.model.user_patterns import UserPattern
@@ -91,7 +91,7 @@ class TextEvents:
         self._text = ""
 
     def read(self, events: list[Json]) -> PlacedSteps:
-        pieces = (find(self._path, event) for event in events)
+        pieces = find_in_each(self._path, events)
         self._text += "".join(piece for piece in pieces if isinstance(piece, str))
         if self._text:
             yield 0, ModelReply(number=0, narration=self._text)

@@ -2,7 +2,6 @@
 
 import re
 from functools import cache
-from itertools import chain
 
 from msgspec.structs import replace
 
@@ -14,7 +13,7 @@ from tui_eval.model.trace import FILTER_REASONS, Turn, Usage
 from tui_eval.model.values import shown
 from tui_eval.targets.endpoint import outline
 from tui_eval.targets.endpoint_options import EndpointOptions, UsagePaths
-from tui_eval.targets.streamed_text import ASKS_FOR_TOOL, stop_reason, streamed_messages
+from tui_eval.targets.streamed_text import ASKS_FOR_TOOL, stop_reason, stop_reasons, streamed_messages
 from tui_eval.targets.turns import with_answer, with_frontend_tools, with_streamed
 from tui_eval.traces.ag_ui import tool_names
 from tui_eval.traces.content import STOP_REASONS, stated_reason
@@ -69,7 +68,8 @@ def _stop_reason(options: EndpointOptions, data: Json) -> str:
         path = options.answer
     around = (find(outer, reply) for reply in replies[:_CLOSING_EVENTS] for outer in _outer_paths(path or ""))
     nested = (stop_reason(each) or stated_reason(each) for each in around if isinstance(each, dict))
-    return next(filter(None, chain(map(stop_reason, replies), nested)), "")
+    stated = stop_reasons(replies)
+    return stated[min(stated)] if stated else next(filter(None, nested), "")
 
 
 def _streams_refusal(event: Json) -> bool:

@@ -5,21 +5,28 @@ from collections.abc import Callable
 from contextlib import aclosing
 
 from tui_eval.http import HttpError, Reply, Request, Response, error_message, read_chunks, read_text
+from tui_eval.lag import Stopwatch, harmless_delay
 from tui_eval.model.paths import Condition
 from tui_eval.model.record import Json
-from tui_eval.model.values import json_or_text
+from tui_eval.model.values import parse_json
 from tui_eval.targets.endpoint_options import Stream
 from tui_eval.targets.sse_parser import EventParser
 
-_GATHER_SECONDS = 0.003
-_GATHER_BELOW_BYTES = 4096
+_SHORTEST_GATHERING = 0.003
+_LONGEST_GATHERING = 0.1
+_SHARE_OF_HARMLESS_DELAY = 0.4
+"""The rest is left for a runner that is busy."""
+_GATHER_BELOW_BYTES = 32_768
 
 EventListener = Callable[[dict[str, Json]], None]
 
 
 def _as_object(name: str, data: str) -> dict[str, Json]:
-    if data.lstrip().startswith("{") and isinstance(fields := json_or_text(data), dict):
-        return {"event": name, **fields}
+    if data.lstrip().startswith("{"):
+        try:
+            return {"event": name, **parse_json(data)}
+        except ValueError:
+            pass
     return {"event": name, "data": data}
 
 
@@ -30,11 +37,15 @@ def captured_events(text: str) -> list[Json]:
 
 
 async def read_stream(
-    stream: Stream, request: Request, response: Response, on_event: EventListener | None = None
+    stream: Stream,
+    watch: Stopwatch,
+    request: Request,
+    response: Response,
+    on_event: EventListener | None = None,
 ) -> tuple[Reply, dict[str, Json]]:
     """Returns all events under `events`, and beside that the last value that each of their keys had.
 
-    `on_event` is called with each of those events as it arrives.
+    `on_event` is called with each of those events as it arrives. `watch` is timing the request.
     """
     kind = response.headers.get("content-type", "no content type")
     if "text/event-stream" not in kind:
@@ -58,8 +69,9 @@ async def read_stream(
                         on_event(event)
                 if is_last:
                     return _whole(request, response, events)
+            watch.looked_away = 0
             if len(chunk) < _GATHER_BELOW_BYTES:
-                await _let_events_gather(response)
+                await _let_events_gather(response, watch)
     if end is None:
         return _whole(request, response, events)
     raise HttpError(
@@ -75,14 +87,20 @@ def _whole(
     return Reply(request, response.headers, ""), {**_last_values(events), "events": events}
 
 
-async def _let_events_gather(response: Response) -> None:
-    """Waking up costs far more than reading a token, so the system collects the next few."""
+async def _let_events_gather(response: Response, watch: Stopwatch) -> None:
+    """Waking up costs far more than reading a token, so the system collects the next few.
+
+    The longer a stream has lasted, the less a late look at its end matters.
+    """
     transport = response.connection.transport if response.connection else None
     if transport is None or not transport.is_reading():
         return
+    lasted = watch.so_far()
+    seconds = min(lasted / 2, _SHARE_OF_HARMLESS_DELAY * harmless_delay(lasted), _LONGEST_GATHERING)
+    watch.looked_away = max(seconds, _SHORTEST_GATHERING)
     transport.pause_reading()
     try:
-        await asyncio.sleep(_GATHER_SECONDS)
+        await asyncio.sleep(watch.looked_away)
     finally:
         transport.resume_reading()
 
