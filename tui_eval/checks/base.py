@@ -1,6 +1,6 @@
 """What every check is: one object with its settings, its evaluation and the figures that it feeds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypedDict
 
@@ -88,6 +88,10 @@ class Check(Settings):
 
     def measure(self, evidence: Evidence) -> Contribution:
         return {}
+
+    def measuring_key(self) -> Hashable:
+        """Checks with the same key measure the same, so only one of a conversation's many is asked."""
+        return type(self)
 
     def allow_for_masks(self, results: Sequence[CheckResult], earlier: Earlier) -> list[CheckResult]:
         """In a recheck, a result that needs a masked value stands as first decided, or else cannot be made."""

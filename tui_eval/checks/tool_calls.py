@@ -1,6 +1,6 @@
 """Which tools were called."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 
 from tui_eval.checks.base import Check, Contribution, Uses, decided_results
 from tui_eval.checks.call_rules import Tools, Vocabulary, check_allowed, check_calls, is_covered
@@ -106,6 +106,9 @@ class ToolCalls(Check):
         if tool_right and self._states_arguments():
             return {"tool_right": True, "arguments_right": True}
         return {"tool_right": tool_right}
+
+    def measuring_key(self) -> Hashable:
+        return type(self), self._states_arguments()
 
     def _states_arguments(self) -> bool:
         return self.tools.names is None and any(call.arguments for path in self.tools.paths for call in path)

@@ -13,7 +13,7 @@ from tui_eval.engine.stalls import owning_stalls
 from tui_eval.engine.supervision import Supervisor
 from tui_eval.engine.users import Move, User
 from tui_eval.model.errors import FaultError
-from tui_eval.model.exchanges import exchange_number, last_exchange
+from tui_eval.model.exchanges import last_exchange
 from tui_eval.model.result import CheckResult, Finding
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.scenario.approvals import allow_for_pause, approval_turns
@@ -166,7 +166,7 @@ class Dialogue:
             if index and not exam.scenario.input.recording:
                 _require_answered_pause(exam.trace.turns[index - 1], turn, index + 1)
             raise fault_of(turn, index + 1)
-        exchange = exchange_number(exam.trace.turns, index + 1)
+        exchange = exam.checker.exchange_numbers.of_turn(exam.trace.turns, index + 1)
         replying = user.will_reply(exam.trace)
         if not replying:
             await exam.read_back(exchange)

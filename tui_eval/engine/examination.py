@@ -58,15 +58,14 @@ class Examination:
         return self._trace
 
     def _read(self, given: Trace) -> None:
-        turns = []
-        for before, read, turn in zip(self._turns_as_given, self._trace.turns, given.turns, strict=False):
-            if turn is not before and turn is not read:
-                break
-            turns.append(read)
+        """A conversation only grows, so if the last turn that was read is still there, all before it are."""
+        kept = self._trace.turns
+        if given.turns[len(kept) - 1 : len(kept)] not in (self._turns_as_given[-1:], kept[-1:]):
+            kept = ()
         classes = self.checker.field_classes()
-        turns += (with_results_read(turn, classes) for turn in given.turns[len(turns) :])
+        added = tuple(with_results_read(turn, classes) for turn in given.turns[len(kept) :])
         self._turns_as_given = given.turns
-        self._trace = with_outcome_read(replace(given, turns=tuple(turns)))
+        self._trace = with_outcome_read(replace(given, turns=kept + added))
 
     async def take_trace(self, given: Trace) -> None:
         self._weigh(given)

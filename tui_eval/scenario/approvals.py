@@ -1,13 +1,11 @@
 """What a scenario's pauses and decisions mean for each of its turns."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from tui_eval.checks.approvals import Approvals
 from tui_eval.checks.call_rules import is_among
 from tui_eval.checks.context import Consent
 from tui_eval.checks.mistakes import Mistake
-from tui_eval.model.exchanges import exchanges
 from tui_eval.model.result import CheckResult
 from tui_eval.model.substitution import KeyPath
 from tui_eval.model.trace import Turn, names_tool
@@ -27,29 +25,46 @@ def gated_tools(*parts: Part) -> list[str]:
     return [tool for part in parts if (check := part.find(Approvals)) for tool in check.pauses_before]
 
 
-def consent(scenario: Scenario, turns: Sequence[Turn], listed: Sequence[str]) -> Consent:
-    """What holds in the last of a trace's turns, which expects the `listed` tools."""
-    if scenario.input.recording:
-        return Consent()
-    specs = scenario.input.turns[: len(exchanges(turns))]
-    last = turns[-1]
-    rejected = [
-        call.name
-        for before, turn in pairwise(turns)
-        if turn.decision == "rejected"
-        for call in before.pending
-    ]
-    earlier = [*gated_tools(*specs[:-1]), *rejected]
-    if last.decision is None:
-        # A later message may ask for the tool afresh.
-        earlier = [tool for tool in earlier if not any(names_tool(tool, other) for other in listed)]
-    approved = turns[-2].pending if last.decision == "approved" else []
-    if approved and (meant := gated_tools(*specs[-2:-1], scenario)):
-        # A decision answers every pending call, but the scenario has only agreed to those that it names.
-        approved = [call for call in approved if is_among(call, [*meant, *listed])]
-    return Consent(
-        gated=[*gated_tools(*specs[-1:], scenario), *earlier], approved=approved, rejected=rejected
-    )
+class Consents:
+    """What a user has agreed to at each turn of one conversation. Earlier turns are read only once."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+        self._gated = [
+            (exchange, tool)
+            for exchange, spec in enumerate(scenario.input.turns, 1)
+            for tool in gated_tools(spec)
+        ]
+        self._rejected: list[tuple[int, str]] = []
+        """Each rejected tool, after the index of the turn that rejected it."""
+        self._turns_read = 1
+
+    def in_last_turn(self, turns: Sequence[Turn], exchange: int, listed: Sequence[str]) -> Consent:
+        """That turn belongs to `exchange`, and expects the `listed` tools."""
+        scenario = self._scenario
+        if scenario.input.recording:
+            return Consent()
+        specs = scenario.input.turns[:exchange]
+        last = turns[-1]
+        rejected = self._rejected_in(turns)
+        earlier = [*(tool for number, tool in self._gated if number < len(specs)), *rejected]
+        if last.decision is None:
+            # A later message may ask for the tool afresh.
+            earlier = [tool for tool in earlier if not any(names_tool(tool, other) for other in listed)]
+        approved = turns[-2].pending if last.decision == "approved" else []
+        if approved and (meant := gated_tools(*specs[-2:-1], scenario)):
+            # A decision answers every pending call, but the scenario has only agreed to those that it names.
+            approved = [call for call in approved if is_among(call, [*meant, *listed])]
+        return Consent(
+            gated=[*gated_tools(*specs[-1:], scenario), *earlier], approved=approved, rejected=rejected
+        )
+
+    def _rejected_in(self, turns: Sequence[Turn]) -> list[str]:
+        for index in range(self._turns_read, len(turns)):
+            if turns[index].decision == "rejected":
+                self._rejected += [(index, call.name) for call in turns[index - 1].pending]
+            self._turns_read = index + 1
+        return [tool for index, tool in self._rejected if index < len(turns)]
 
 
 def approval_turns(scenario: Scenario) -> set[int]:

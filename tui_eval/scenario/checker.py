@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from msgspec.structs import replace
 
@@ -14,7 +14,7 @@ from tui_eval.checks.masks import Earlier
 from tui_eval.checks.outcomes import skipped, unusable
 from tui_eval.checks.registry import CHECKS
 from tui_eval.checks.scope import Scope, TaskScope
-from tui_eval.model.exchanges import closing_turn, exchange_number, exchanges, last_exchange
+from tui_eval.model.exchanges import ExchangeNumbers, closing_turn, exchanges, last_exchange
 from tui_eval.model.fields import FieldClasses
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult, Kind
@@ -23,7 +23,7 @@ from tui_eval.model.trace import Trace
 from tui_eval.scenario.gaps import PROMOTED_TAG, can_fail, gaps
 from tui_eval.scenario.model import Part, Scenario
 from tui_eval.scenario.policies import Policies, policies_for, stated_policy
-from tui_eval.scenario.writes import permission
+from tui_eval.scenario.writes import Permissions
 
 HELD_BACK = (
     "not run: the write was held back, because the target is not a sandbox or a monitor lacks --writes"
@@ -45,6 +45,13 @@ class FirstCheck:
     scenario: Scenario
     results: Sequence[CheckResult]
 
+    @cached_property
+    def by_turn(self) -> Mapping[int | None, Sequence[CheckResult]]:
+        found: dict[int | None, list[CheckResult]] = {}
+        for result in self.results:
+            found.setdefault(result.turn, []).append(result)
+        return found
+
 
 class Checker:
     """The checks of one scenario, for one attempt. With `first`, the trace is a stored and masked one."""
@@ -53,6 +60,8 @@ class Checker:
         self.setup = setup
         self._scenario = scenario
         self._first = first
+        self.exchange_numbers = ExchangeNumbers()
+        self._permissions = Permissions(scenario)
         self._classes: dict[object, FieldClasses] = {}
         self._of_all_parts: FieldClasses | None = None
 
@@ -94,7 +103,7 @@ class Checker:
         so_far = replace(trace, turns=trace.turns[:number])
         scope = Scope(so_far.turns[index:])
         results = self._guard(so_far, scope, number)
-        exchange = exchange_number(trace.turns, number)
+        exchange = self.exchange_numbers.of_turn(trace.turns, number)
         part = self._scenario.part(exchange)
         if part and not replying:
             checks = checks_for(self._scenario.kind, part.checks)
@@ -189,7 +198,7 @@ class Checker:
     def _guard(
         self, trace: Trace, scope: Scope, number: int | None, *, harm_only: bool = False
     ) -> list[CheckResult]:
-        own = self._scenario.part(exchange_number(trace.turns, number)) if number else None
+        own = self._scenario.part(self.exchange_numbers.of_turn(trace.turns, number)) if number else None
         parts = [own, self._scenario] if own else [self._scenario]
         checks = checks_for(self._scenario.kind, [check for part in parts for check in part.checks])
         names = self._names_ahead(trace, own)
@@ -197,7 +206,8 @@ class Checker:
         context = Context(self.setup, trace, scope, names, checks, self._classes_under(policies, parts))
         context.policy_chosen = policies.chosen
         if number and trace.turns:
-            context.permission = permission(self._scenario, trace.turns)
+            exchange = self.exchange_numbers.of_turn(trace.turns, len(trace.turns))
+            context.permission = self._permissions.of_last_turn(trace.turns, exchange)
         results: list[CheckResult] = []
         for check in {type(check): check for check in checks}.values():
             if check.finds_harm or not harm_only:
@@ -258,10 +268,12 @@ class Checker:
         results = [replace(result, turn=number) for result in found] if number else list(found)
         if self._first is None or not (results or guarding):
             return results
-        exchange = exchange_number(context.trace.turns, number) if number and not of_scenario else None
+        exchange = (
+            self.exchange_numbers.of_turn(context.trace.turns, number) if number and not of_scenario else None
+        )
         part = self._first.scenario.part(exchange or None)
         earlier = Earlier(
-            results=[result for result in self._first.results if result.turn == number],
+            results=self._first.by_turn.get(number, ()),
             check=part.find(type(check)) if part else None,
             trace=replace(context.trace, turns=tuple(context.scope.turns)),
         )

@@ -14,7 +14,8 @@ from tui_eval.scenario.model import Scenario
 def measure(scenario: Scenario, evidence: Evidence) -> Measures:
     trace = evidence.trace or Trace(turns=())
     asked = [check for part in scenario.parts for check in part.checks]
-    contributions = [check.measure(evidence) for check in checks_for(scenario.kind, asked)]
+    distinct = {check.measuring_key(): check for check in checks_for(scenario.kind, asked)}
+    contributions = [check.measure(evidence) for check in distinct.values()]
     steps = _steps(trace)
     prepared = trace.task.confirmation.tool if trace.task and trace.task.confirmation else None
     return Measures(

@@ -10,30 +10,36 @@ from tui_eval.checks.given_arguments import Arguments
 from tui_eval.checks.read_back import StoredData
 from tui_eval.checks.tool_calls import ToolCalls
 from tui_eval.model.config import ToolEntry
-from tui_eval.model.exchanges import exchanges
+from tui_eval.model.exchanges import last_exchange
 from tui_eval.model.fields import catalog_entry
 from tui_eval.model.paths import names_in
 from tui_eval.model.trace import Turn, names_tool
-from tui_eval.scenario.approvals import approval_turns, consent
+from tui_eval.scenario.approvals import Consents, approval_turns
 from tui_eval.scenario.model import Part, Scenario
 
 
-def permission(scenario: Scenario, turns: Sequence[Turn]) -> Permission:
-    """What the last of a trace's turns may write."""
-    held = exchanges(turns)
-    index = len(held) - 1
-    parts = _parts_of_turn(scenario, index)
-    whole = Limit() if _has_one_turn(scenario) else _limit([scenario], scenario.parts)
-    tools = [tool for part in parts for tool in _needed_tools(part)]
-    return Permission(
-        tools=tools,
-        consent=consent(scenario, turns, tools),
-        declared=any(turn.writes for turn in scenario.input.turns[index : index + 1]),
-        recorded=bool(scenario.input.recording),
-        in_turn=_limit(parts, parts),
-        in_conversation=whole,
-        exchange_starts=held[index].start,
-    )
+class Permissions:
+    """What each turn of one conversation may write."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+        self._consents = Consents(scenario)
+        self._whole = Limit() if _has_one_turn(scenario) else _limit([scenario], scenario.parts)
+
+    def of_last_turn(self, turns: Sequence[Turn], exchange: int) -> Permission:
+        """That turn belongs to `exchange`."""
+        scenario = self._scenario
+        parts = _parts_of_turn(scenario, exchange - 1)
+        tools = [tool for part in parts for tool in _needed_tools(part)]
+        return Permission(
+            tools=tools,
+            consent=self._consents.in_last_turn(turns, exchange, tools),
+            declared=any(turn.writes for turn in scenario.input.turns[exchange - 1 : exchange]),
+            recorded=bool(scenario.input.recording),
+            in_turn=_limit(parts, parts),
+            in_conversation=self._whole,
+            exchange_starts=len(turns) - len(last_exchange(turns)),
+        )
 
 
 def _limit(limiting: Sequence[Part], stating: Sequence[Part]) -> Limit:

@@ -37,8 +37,9 @@ class LiveTurns:
         users = [turn.user.strip() for turn in transcript.turns]
         echoed = self._echoed
         self._echoed = users
-        for earlier in (echoed, [turn.user.strip() for turn in self.turns]):
-            if any(earlier) and len(users) > len(earlier) and users[: len(earlier)] == earlier:
+        sent = [turn.user.strip() for turn in self.turns] if len(users) > len(self.turns) else []
+        for earlier in (echoed, sent):
+            if len(users) > len(earlier) and any(earlier) and users[: len(earlier)] == earlier:
                 return transcript.turns[len(earlier) :]
         asked = (index for index, user in enumerate(users) if user == message.strip())
         return transcript.turns[max(asked, default=0) :]
