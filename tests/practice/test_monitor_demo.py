@@ -6,6 +6,8 @@ from tests.dashboard.terminal import Terminal
 def test_the_story_in_plain_lines(project, monkeypatch):
     # The wait between rounds is what makes the demo take a minute.
     monkeypatch.setattr("tui_eval.cli.demo_monitor.EVERY_SECONDS", 0.1)
+    # With so short a wait, the tidying after a round would otherwise make the state STALE.
+    monkeypatch.setattr("tui_eval.model.monitor.INTERVALS_TO_STALE", 1000)
     project.config = None
     result = project.cli("demo", project.root / "demo", "--monitor")
     states = re.findall(r"^[\d-]+ [\d:]+ (\w+)", result.out, re.MULTILINE)
