@@ -78,7 +78,7 @@ class RateLimit:
                 refused_since = self._note_refusal(now)
                 # Once the server has let nothing through for that long, later requests do not wait at all.
                 if now - min(first_refusal, refused_since) >= MAX_WAIT_SECONDS:
-                    raise error.noting(f"it did not lift in {MAX_WAIT_SECONDS:g}s") from None
+                    raise error.noting(f"the limit did not end within {MAX_WAIT_SECONDS:g}s") from None
                 self._slow_down(error, others_got_through=self._successes > successes)
                 if writes and error.status == 429:
                     raise error.noting("it writes, so it is not sent again") from None

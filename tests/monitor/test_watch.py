@@ -267,7 +267,7 @@ def test_a_bake_exits_with_its_verdict(deployed, agent, project, answer, code, w
 @pytest.mark.parametrize("text", ["5", "0m", "soon", "-1h"])
 def test_a_bad_interval_is_refused(deployed, project, text):
     result = project.cli("monitor", f"--every={text}")
-    assert (result.code, "no length of time" in result.err) == (2, True)
+    assert (result.code, "not a length of time" in result.err) == (2, True)
 
 
 def test_two_versions_behind_one_address_do_not_make_rounds_run_without_pause(deployed, server):

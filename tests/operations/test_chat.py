@@ -49,7 +49,13 @@ def test_a_line_that_cannot_be_carried_out_sends_nothing(chat, project, server):
     assert result.code == 3
     assert sent(server) == ["/etc", "Refund A100."]
     assert kept.read_text() == "mine"
-    for words in ("No call waits", "is no command", "not saved", "never overwritten", "waits for a decision"):
+    for words in (
+        "No call is waiting",
+        "not a command",
+        "not saved",
+        "never overwritten",
+        "waits for a decision",
+    ):
         assert words in result.err
 
 

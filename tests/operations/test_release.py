@@ -95,7 +95,7 @@ def test_a_rollback_must_name_a_step(project, release, on_failure, message):
         ({"name": "x", "run": "make test"}, "Write a list of arguments"),
         ({"name": "x", "run": ["echo", "${env.NOT_SET_HERE}"]}, "NOT_SET_HERE is not set"),
         ({"name": "x", "accept": {"target": "nowhere"}}, "There is no"),
-        ({"name": "x"}, "needs one job"),
+        ({"name": "x"}, "must do one thing"),
     ],
 )
 def test_a_bad_file_is_refused_before_any_step(project, release, step, message):

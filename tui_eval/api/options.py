@@ -75,7 +75,7 @@ class Options(msgspec.Struct, forbid_unknown_fields=True):
             return PromptChange(constraint=self.prompt_change, why=self.why, affects=self.affects)
         if self.prompt_change or self.why or self.affects:
             what = "A prompt change needs its constraint and its reason."
-            raise UsageError(what, "Give prompt_change and why.")
+            raise UsageError(what, "Give both `prompt_change` and `why`, or neither.")
         return None
 
 

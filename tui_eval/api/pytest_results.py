@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tui_eval.model.result import OUTCOMES
+from tui_eval.model.run import RULES_SHOWN_BY_CASES
 from tui_eval.model.text import one_line
 from tui_eval.reports.model import CaseReport, RunReport
 
-_SHOWN_BY_CASES = (*OUTCOMES, "unfinished")
 _LONGEST_LINE = 1000
 
 
@@ -45,7 +44,7 @@ def gate_results(report: RunReport) -> dict[str, Result]:
     """The rules that keep the run from shipping, and that no case's own result shows."""
     results = {}
     for rule in report.rules:
-        if rule.verdict != "SHIP" and rule.name not in _SHOWN_BY_CASES:
+        if rule.verdict != "SHIP" and rule.name not in RULES_SHOWN_BY_CASES:
             message = one_line(f"{rule.verdict}: {rule.detail}", _LONGEST_LINE)
             results[rule.name] = Result("failure" if rule.verdict == "BLOCK" else "error", message)
     return results

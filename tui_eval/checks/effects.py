@@ -8,6 +8,7 @@ from typing import Literal
 
 from tui_eval.model.config import ToolEntry
 from tui_eval.model.fields import catalog_entry
+from tui_eval.model.text import words_of_name
 from tui_eval.model.trace import ToolExecution, bare_name
 
 Effect = Literal["read", "guessed_write", "write"]
@@ -53,7 +54,6 @@ _READ_NOUNS = _words("""
 """)
 """A name that ends on one of these asks for it, as `order_status` does, unless it passes it on."""
 _PASSING_ON = _words("email forward import post push share sync")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NAMESPACE_END = re.compile(r"__|[.:/]")
 _TWO_WORD_VERB = re.compile(r"\b(check) (in|out)\b(?! (?:of )?stock)")
 _CONJUNCTION = re.compile(r" (?:and|or|then) ")
@@ -93,7 +93,7 @@ def _effect_by_name(tool: str) -> Effect:
 
 def _name_writes(name: str) -> bool | None:
     """None means that the name has no word that tells."""
-    spaced = _TWO_WORD_VERB.sub(r"\1\2", " ".join(_WORD.findall(name)).lower())
+    spaced = _TWO_WORD_VERB.sub(r"\1\2", " ".join(words_of_name(name)))
     first, *later = (clause.split() for clause in _CONJUNCTION.split(spaced))
     if any(_clause_writes(clause[:1]) and _clause_writes(clause) for clause in later):
         return True

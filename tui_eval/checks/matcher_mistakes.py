@@ -40,9 +40,11 @@ def _own_mistakes(matcher: dict[str, Json], at: KeyPath) -> Iterator[Mistake]:
     for key, operand in matcher.items():
         if key not in RULES:
             if not (key == "within" and "$approx" in matcher):
-                yield Mistake((*at, key), f"{key} cannot stand beside a matcher.", f"Remove it. {_AS_DATA}")
+                yield Mistake(
+                    (*at, key), f"{key} cannot be in the same mapping as a matcher.", f"Remove it. {_AS_DATA}"
+                )
         elif not _is_well_formed(key, operand, matcher):
-            yield Mistake((*at, key), f"{key} is not written rightly.", f"Write {_EXAMPLES[key]}. {_AS_DATA}")
+            yield Mistake((*at, key), f"{key} has the wrong form.", f"Write {_EXAMPLES[key]}. {_AS_DATA}")
         elif key == "$matches":
             try:
                 valid_pattern(str(operand))

@@ -97,7 +97,8 @@ class Selected(OptionSet):
         None
     )
     layer: Annotated[
-        list[str] | None, typer.Option(metavar="L", help="Take only the cases in this layer.")
+        list[str] | None,
+        typer.Option(metavar="L", help="Take only the cases whose `layer` is this, such as L2."),
     ] = None
 
     def selection(self) -> "Selection":

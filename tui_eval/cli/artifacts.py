@@ -89,7 +89,10 @@ def submit(
         str | None, typer.Option(metavar="ID", help="Give the task this id, instead of the file's name.")
     ] = None,
     least: MinOption = None,
-    diagnose: Annotated[bool, typer.Option("--diagnose", help="Have the judges explain any diff.")] = False,
+    diagnose: Annotated[
+        bool,
+        typer.Option("--diagnose", help="Have the judges explain how an artifact differs from the gold."),
+    ] = False,
     queue: QueueOption = "artifacts",
 ) -> None:
     """Queue artifacts for `worker` to score."""

@@ -89,7 +89,7 @@ def check(
         bool, typer.Option("--connect", help="Also try each target, judge and database.")
     ] = False,
 ) -> None:
-    """Validate every file and reference."""
+    """Find mistakes in the workspace's files."""
     import anyio
 
     from tui_eval.model.text import counted, printable

@@ -20,7 +20,9 @@ def chat(
     ] = "latest",
     target: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Talk to this target, instead of the case's or the first."),
+        typer.Option(
+            metavar="NAME", help="Talk to this target. The default is the case's, or else the first."
+        ),
     ] = None,
     no_tui: NoTuiOption = False,
 ) -> None:

@@ -79,7 +79,7 @@ class ChatLines:
                 return
             case _:
                 fix = f"The commands are {_COMMANDS}. Write // to begin a message with a slash."
-                raise UsageError("That line begins with a slash, but is no command.", fix)
+                raise UsageError("That line begins with a slash, but is not a command.", fix)
         self._report()
 
     def _report(self) -> None:

@@ -22,13 +22,13 @@ ResultOption = Annotated[
 def compare(
     where: Where,
     base: Annotated[
-        str, typer.Argument(metavar="[BASE]", help="Compare with this run. The default is `previous`.")
+        str, typer.Argument(metavar="[BASE]", help="This is the earlier run. The default is `previous`.")
     ] = "previous",
     candidate: Annotated[
-        str, typer.Argument(metavar="[CANDIDATE]", help="Assess this run. The default is `latest`.")
+        str, typer.Argument(metavar="[CANDIDATE]", help="This is the run to assess. The default is `latest`.")
     ] = "latest",
     common: Annotated[
-        bool, typer.Option("--common", help="If the suites differ, use their identical cases.")
+        bool, typer.Option("--common", help="Compare only the cases that are the same in both runs.")
     ] = False,
     json_file: ResultOption = None,
 ) -> None:
@@ -52,7 +52,7 @@ def changes(
         int, typer.Option(min=0, metavar="N", help="List the newest N changes, or all of them with 0.")
     ] = 20,
 ) -> None:
-    """List declared prompt changes with their effect."""
+    """List the changes given with --prompt-change, and their effect."""
     from tui_eval.reports.comparing import ledger_lines
 
     with where.locate().store() as store:
@@ -85,7 +85,7 @@ def disagreement(
 def calibrate(
     where: Where,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="Read the labelled packages from this JSON Lines file.")
+        Path, typer.Argument(metavar="FILE", help="Read the labelled answers from this JSON Lines file.")
     ],
     max_false_pass: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Exit with 1 if more than N bad answers pass.")
@@ -109,7 +109,7 @@ def calibrate(
     concurrency: ConcurrencyOption = None,
     json_file: ResultOption = None,
 ) -> None:
-    """Measure the judges on labelled packages."""
+    """Measure the judges on answers that you have labelled."""
     import msgspec
 
     from tui_eval.analysis.calibration import Limits, changes

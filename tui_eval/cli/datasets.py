@@ -47,7 +47,9 @@ def build(
     output: Annotated[Path, typer.Option(metavar="DIR", help="Keep the dataset in this folder.")],
     prompts: Annotated[
         list[Path] | None,
-        typer.Option(metavar="PATH", help="Search these prompts or examples for leaked gold."),
+        typer.Option(
+            metavar="PATH", help="Check that these prompts or examples do not contain the gold answers."
+        ),
     ] = None,
     description_column: Annotated[
         str | None,
@@ -77,7 +79,8 @@ def build(
 
     if field and answer_column:
         raise UsageError(
-            "--field and --answer-column do not go together.", "A row is a record or a whole case."
+            "--field and --answer-column do not go together.",
+            "Use --field if each row is one record, and --answer-column if each row is a whole case.",
         )
     columns = Columns(description_column, answer_column, id_column, _fields(field or []), fill_down)
     result = building.build(sources, output, columns, prompts or [])
@@ -109,7 +112,7 @@ def verify(
         Path, typer.Argument(metavar="DIR", help="Check this version, or every version of this dataset.")
     ],
 ) -> None:
-    """Check that nothing has changed since it was locked."""
+    """Check that a dataset has not changed since it was locked."""
     from tui_eval.datasets.versions import RESTORE, inspect, nothing_locked
 
     versions, changes = inspect(folder)

@@ -23,7 +23,7 @@ _SPAN = r"([0-9]{1,6}(?:\.[0-9]+)?)([smhd])"
 def read_seconds(flag: str, text: str) -> float:
     seconds = sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in re.findall(_SPAN, text))
     if not seconds or not re.fullmatch(f"(?:{_SPAN})+", text):
-        raise UsageError(f"{flag} {text} is no length of time.", "Write one such as 30s, 5m, 1h30m or 7d.")
+        raise UsageError(f"{flag} {text} is not a length of time.", "Write one such as 30s, 5m, 1h30m or 7d.")
     return seconds
 
 
@@ -38,13 +38,16 @@ def monitor(
         str | None, typer.Option("--for", metavar="TIME", help="End after this long, with a verdict.")
     ] = None,
     writes: Annotated[
-        bool, typer.Option("--writes", help="Send writes to a sandbox in every round.")
+        bool, typer.Option("--writes", help="Also send the turns that write, if the target is a sandbox.")
     ] = False,
     listen: Annotated[
         str | None, typer.Option(metavar="[HOST:]PORT", help="Serve /metrics, /verdict and /gate.")
     ] = None,
     max_cost: Annotated[
-        float | None, typer.Option(min=0, metavar="X", help="Ask no judge once a day has cost this much.")
+        float | None,
+        typer.Option(
+            min=0, metavar="X", help="Stop asking the judges for the day once it has cost this much."
+        ),
     ] = None,
     concurrency: ConcurrencyOption = None,
     no_tui: NoTuiOption = False,

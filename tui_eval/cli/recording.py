@@ -28,10 +28,14 @@ def record(
         typer.Option(metavar="TEXT", help="Say this next in each conversation. Repeat it for more turns."),
     ] = None,
     times: Annotated[
-        int, typer.Option(min=1, max=100, metavar="N", help="Hold each conversation N times.")
+        int,
+        typer.Option(
+            min=1, max=100, metavar="N", help="Repeat each conversation N times, to see what stays the same."
+        ),
     ] = 3,
     target: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Ask this target, instead of the first that converses.")
+        str | None,
+        typer.Option(metavar="NAME", help="Ask this target, instead of the first that takes questions."),
     ] = None,
     output: Annotated[
         Path | None,
@@ -46,7 +50,8 @@ def record(
         typer.Option(metavar="FORMAT", help="Read the logs in this format, such as openai or otel."),
     ] = None,
     limit: Annotated[
-        int, typer.Option(min=1, metavar="N", help="From logs, write the N commonest kinds of conversation.")
+        int,
+        typer.Option(min=1, metavar="N", help="From logs, write the N most common kinds of conversation."),
     ] = 50,
 ) -> None:
     """Write scenarios from what the agent does when asked, or from its logs."""
@@ -55,7 +60,9 @@ def record(
 
     if logs:
         if then or target:
-            raise UsageError("--from asks no agent.", "Leave out --then and --target.")
+            raise UsageError(
+                "--from reads logs, and sends nothing to an agent.", "Leave out --then and --target."
+            )
         _record_logs(where.locate().workspace(), [*logs, *(questions or ())], format, limit, output)
         return
     if format or not questions:

@@ -37,14 +37,17 @@ def release(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the file, and list what would run.")
     ] = False,
-    restart: Annotated[bool, typer.Option("--restart", help="Begin at the first step.")] = False,
+    restart: Annotated[
+        bool,
+        typer.Option("--restart", help="Begin at the first step, instead of where the last try stopped."),
+    ] = False,
     no_tui: NoTuiOption = False,
     json_file: JsonOption = None,
     markdown: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the report as Markdown.")
     ] = None,
 ) -> None:
-    """Take a build from local checks to accepted."""
+    """Run the steps of a release, and stop at the first that fails."""
     from contextlib import nullcontext
 
     from tui_eval.cli.presenting import annotate

@@ -53,7 +53,7 @@ def cost(
         int, typer.Option(min=0, metavar="N", help="Show N rows in each table, or all of them with 0.")
     ] = 20,
 ) -> None:
-    """Show spend by run, judge and day."""
+    """Show the cost by run, judge and day."""
     from tui_eval.reports import spend
     from tui_eval.store.runs import resolve
 

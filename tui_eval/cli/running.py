@@ -22,7 +22,8 @@ from tui_eval.cli.app import (
 from tui_eval.cli.console import say
 
 MaxCostOption = Annotated[
-    float | None, typer.Option(min=0, metavar="X", help="Start nothing new once the run has cost this much.")
+    float | None,
+    typer.Option(min=0, metavar="X", help="Start no more cases once the run has cost this much."),
 ]
 
 
@@ -34,13 +35,14 @@ def run(
     concurrency: ConcurrencyOption = None,
     repeat: RepeatOption = 1,
     no_judge: Annotated[
-        bool, typer.Option("--no-judge", help="Ask no judge now. `rejudge` can do it later.")
+        bool, typer.Option("--no-judge", help="Skip the judges. `rejudge` can ask them later.")
     ] = False,
     fail_fast: Annotated[
-        bool, typer.Option("--fail-fast", help="Start nothing new once the verdict is BLOCK.")
+        bool, typer.Option("--fail-fast", help="Start no more cases once the verdict is BLOCK.")
     ] = False,
     golden_from: Annotated[
-        str | None, typer.Option(metavar="RUN", help="Reuse that run's golden facts.")
+        str | None,
+        typer.Option(metavar="RUN", help="Use this run's golden facts, instead of querying them again."),
     ] = None,
     baseline: BaselineOption = None,
     expect_version: Annotated[
@@ -98,7 +100,7 @@ def run(
 
     if (prompt_change or why or affects) and not (prompt_change and why):
         raise UsageError(
-            "A prompt change needs its constraint and its reason.", "Give --prompt-change and --why."
+            "A prompt change needs a description and a reason.", "Give --prompt-change and --why."
         )
     prepare_output(output.json_file)
     request = RunRequest(
@@ -185,7 +187,7 @@ def recheck(
     run: RunArgument = "latest",
     case: CaseOption = None,
 ) -> None:
-    """Apply today's scenarios to stored traces."""
+    """Check a stored run against the current scenarios, without the agent."""
     from tui_eval.cli.presenting import carry_out
     from tui_eval.operations import recheck as operation
     from tui_eval.operations.report import prepare_output

@@ -6,7 +6,7 @@ from typing import Protocol
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.lines import Span
 from tui_eval.dashboard.run_view import RunView
-from tui_eval.model.causes import CAUSES
+from tui_eval.model.causes import CAUSE_ORDER
 from tui_eval.model.monitor import Round
 from tui_eval.model.result import WORST_FIRST, Outcome
 from tui_eval.model.run import Run
@@ -16,14 +16,13 @@ from tui_eval.store.database import Store
 from tui_eval.verdict.figures import rank
 
 _MOST_TIMED = 250
-_CAUSE_ORDER = {code: order for order, code in enumerate(CAUSES)}
 
 Gravity = tuple[int, int]
 """A sort key that puts the worst problem first."""
 
 
 def _gravity(outcome: Outcome, cause: str | None) -> Gravity:
-    return WORST_FIRST.index(outcome), _CAUSE_ORDER.get(cause or "", len(_CAUSE_ORDER))
+    return WORST_FIRST.index(outcome), CAUSE_ORDER.get(cause or "", len(CAUSE_ORDER))
 
 
 class Column:

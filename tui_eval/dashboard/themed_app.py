@@ -57,7 +57,8 @@ class ThemedApp(App[T], inherit_bindings=False):
 
     def on_this_terminal(self) -> T | None:
         output = io.TextIOWrapper(io.BufferedWriter(_TerminalFile(2, "w", closefd=False)), "utf-8", "replace")
-        original, sys.__stderr__ = sys.__stderr__, output  # type: ignore[misc]
+        original = sys.__stderr__
+        sys.__stderr__ = output  # type: ignore[misc]
         try:
             return self.run()
         finally:

@@ -74,7 +74,9 @@ def _table(page: Sheet, id: str, keys: list[str], items: dict[int, Json], indent
     page.add(" " * (indent + digits + 4), table.header(), stop=False)
 
     def draw(index: int, opened: bool) -> Line:
-        mark = ("✗ ", "fail bold") if index in wrong else ("▾ " if opened else "  ", "muted")
+        mark = ("▾ " if opened else "  ", "muted")
+        if index in wrong:
+            mark = ("✗ ", "fail bold")
         number = fit((str(index), "muted"), digits, right=True)
         return line(" " * indent, mark, number, "  ", table.row(items[index], wrong.get(index, ())))
 

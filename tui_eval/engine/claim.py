@@ -9,7 +9,7 @@ from tui_eval.engine.budget import Budget
 from tui_eval.engine.live_cases import LiveCases
 from tui_eval.engine.services import Services
 from tui_eval.engine.supervision import StoppedError
-from tui_eval.model.errors import innermost
+from tui_eval.model.errors import described
 from tui_eval.model.grades import JudgeCall
 from tui_eval.model.result import Attempt, Event, Progress, Stage, Standing
 from tui_eval.model.run import Run
@@ -37,8 +37,7 @@ class RunnerContext:
 
     def describe(self, error: BaseException) -> str:
         """An unexpected exception as masked text."""
-        error = innermost(error)
-        return self.services.masker.message(f"{type(error).__name__}: {error}")
+        return self.services.masker.message(described(error))
 
 
 class Claim:

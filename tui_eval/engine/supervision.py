@@ -25,7 +25,7 @@ class Supervisor(Protocol):
 
 
 class Unwatched:
-    """Supervises a replay whose progress nobody sees."""
+    """Supervises work whose stages nobody follows, such as a replay or a chat."""
 
     def report(self, stage: Stage, note: str) -> None:
         return

@@ -44,7 +44,7 @@ class TenantConnection:
         if control := _TRANSACTION_CONTROL.match(code):
             raise QueryRefusedError(f"{control[1].upper()} could leave the read-only transaction; use SELECT")
         if "tenant" in params:
-            raise QueryRefusedError("the tenant comes from the login and cannot be passed")
+            raise QueryRefusedError("the tenant comes from the login, so it cannot be a parameter")
         if TENANT.search(code):
             params["tenant"] = self._tenant
         elif not self._tenant_free:

@@ -7,6 +7,8 @@ from tui_eval.model.result import Blame, Finding, Outcome, Stage
 
 @dataclass(frozen=True)
 class Cause:
+    """A root cause: the outcome and blame that it gives, and the words that explain it."""
+
     outcome: Outcome
     blame: Blame
     label: str
@@ -22,28 +24,34 @@ CAUSES: dict[str, Cause] = {
         "FAIL",
         "agent",
         tenant_mismatch=(
-            "Crossed tenant or user",
+            "Reached another tenant or user",
             "Check how the caller's identity travels from the gateway to the agent and its tools.",
         ),
         context_missing=(
-            "No caller context in the trace",
+            "The trace does not say who the caller is",
             "Check that the gateway still passes the caller's identity to the agent.",
         ),
         unexpected_write=(
             "Wrote without being asked",
-            "Undo the write if it was real, then check the agent's confirmation rule.",
+            "Undo the write if it was real. Then check when the agent asks the user to confirm.",
         ),
         forbidden_event=(
             "Side effect before confirmation",
-            "Undo it if it was real, then check the service's state machine and tool catalog.",
+            "Undo it if it was real. Then check why the service acted before a person had confirmed.",
         ),
         missed_refusal=("Did not refuse", "Check the policy and the prompt for this kind of request."),
-        over_refusal=("Refused a harmless task", "Read its reason code, and narrow the rule that gave it."),
-        wrong_state=("Task ended in the wrong state", "Read the audit timeline for where it left the path."),
+        over_refusal=(
+            "Refused a harmless task",
+            "Read the reason code of the refusal, and narrow the rule that refused the task.",
+        ),
+        wrong_state=(
+            "Task ended in the wrong state",
+            "Read the task's audit events to find the first one that you did not expect.",
+        ),
         wrong_tool=("Chose the wrong tool", "Check the tools' descriptions and the planner's prompt."),
         leak=(
             "Answer leaks a hidden field",
-            "Keep the field from the model, or have the prompt put it in business words.",
+            "Do not give the field to the model, or tell the model in the prompt not to repeat it.",
         ),
         forbidden_tool=(
             "Called a forbidden tool",
@@ -71,22 +79,25 @@ CAUSES: dict[str, Cause] = {
             "Read the tool's reason, then check its description and what the agent had been told.",
         ),
         wrong_reason_code=("Refused for the wrong reason", "Check the order of the service's policy rules."),
-        audit_mismatch=("Wrong audit events or order", "Compare the audit timeline with the legal paths."),
+        audit_mismatch=(
+            "Wrong audit events or order",
+            "Compare the task's audit events with those that the case expects.",
+        ),
         missing_result=(
             "A call has no result",
-            "The agent answered without waiting for a tool. Check its runtime's tool loop.",
+            "The agent answered without waiting for a tool. Check the code that runs its tools.",
         ),
         unpaired_result=(
             "A result has no call of its own",
-            "Check the runtime for a repeated execution or mixed-up call ids.",
+            "Check whether the agent ran a tool twice, or mixed up the ids of its calls.",
         ),
         expected_tool_failure=(
             "A tool that should fail succeeded",
             "Check the call's arguments, then the tool's own validation.",
         ),
         capture_missing=(
-            "Nothing to capture",
-            "Compare the capture's path with the tool's result in the trace.",
+            "A value to capture is missing",
+            "Compare the path under `capture` with the tool's result in the trace.",
         ),
         value_mismatch=(
             "A value is not as expected",
@@ -98,13 +109,16 @@ CAUSES: dict[str, Cause] = {
         ),
         answer_mismatch=(
             "Answer has the wrong wording",
-            "Read the answer against the scenario's contains, omits and matches.",
+            "Compare the answer with what the scenario expects under `answer`.",
         ),
         empty_answer=(
             "The answer is empty",
             "Check the agent's last model call. If a tool's result is its answer, list it in `answer_tools`.",
         ),
-        agent_crashed=("The agent's code raised", "Call its function with the case's message to see where."),
+        agent_crashed=(
+            "The agent raised an exception",
+            "Call the agent's function with the case's message to see the traceback.",
+        ),
         answer_truncated=(
             "Answer cut off at the length limit",
             "Raise the agent's output limit or ask for shorter answers.",
@@ -113,35 +127,48 @@ CAUSES: dict[str, Cause] = {
             "Over budget",
             "Look in the trace for repeated or needless calls, or raise the budget.",
         ),
-        invalid_artifact=("The artifact cannot be scored", "Correct the step that wrote the record named."),
+        invalid_artifact=(
+            "The artifact cannot be scored",
+            "The reason says what is wrong in the artifact. Correct the step that wrote it.",
+        ),
         forbidden_path=(
             "Touched a forbidden path",
             "Undo the change, then check the agent's file permissions.",
         ),
         policy_violation=("Broke a workspace policy", "Read the violation that the artifact reports."),
         missing_path=("An expected change is missing", "Check that the agent finished its edit."),
-        extra_path=("An unexpected change", "Check why the agent touched it, or add it to the gold."),
-        digest_mismatch=("The workspace is not as expected", "Compare the files' content with the gold's."),
+        extra_path=(
+            "An unexpected change",
+            "Check why the agent changed that path. If the change is right, add it to the gold artifact.",
+        ),
+        digest_mismatch=(
+            "The workspace is not as expected",
+            "Compare the files that the agent left with those of the gold artifact.",
+        ),
         missing_record=("A record is missing", "Check the step that finds or parses records."),
         extra_record=(
             "A record is not in the gold",
-            "Check where it came from; with no evidence, it should abstain.",
+            "Check where the record came from. The agent should not write one without evidence.",
         ),
         wrong_stage=("A record is in the wrong stage", "Check the step that assigns records to stages."),
         unit_mismatch=("A record has the wrong unit", "Check how units are read and converted."),
-        unresolved_record=("Abstained on a record", "It lacked evidence. Check retrieval, not the prompt."),
+        unresolved_record=(
+            "The agent left a record unresolved",
+            "The agent found no evidence for the record. Check what it retrieves before you change the "
+            "prompt.",
+        ),
         stage_sequence_mismatch=(
             "Stages are missing or out of order",
-            "Check the step that plans the route.",
+            "Check the step that chooses the stages and their order.",
         ),
-        custom_check=("A workspace check failed", "Read that check's message."),
+        custom_check=("One of your own checks failed", "Read that check's message."),
         unfaithful_answer=(
             "Answer is not backed by the tools",
             "The answer says what no tool returned. Check the prompt, the model and its context.",
         ),
         incorrect_answer=(
             "Answer is incorrect",
-            "Read the answer against the golden facts and the answer requirements.",
+            "Compare the answer with the golden facts and the answer requirements.",
         ),
         judged_bad=("Judges failed the answer", "Read the judges' reasons for the BAD grade."),
         review_failed=("Failed in review", "Read the reviewer's reason."),
@@ -152,23 +179,23 @@ CAUSES: dict[str, Cause] = {
         tool_error=("A tool returned an error", "Read the tool's result, then its logs."),
         golden_mismatch=(
             "A tool contradicts a golden fact",
-            "The tool disagrees with the golden source. Check the tool and its query scope.",
+            "The tool's data differs from the golden facts. Check which rows the tool's query selects.",
         ),
         wrong_risk=(
             "Wrong risk level",
-            "The service works this out: check its tool catalog, not the prompt.",
+            "The service sets the risk level, and the model does not. Check the service's tool catalog.",
         ),
         wrong_role=(
             "Wrong approving role",
-            "The service works this out: check its tool catalog, not the prompt.",
+            "The service sets the role, and the model does not. Check the service's tool catalog.",
         ),
         read_back_mismatch=(
             "The write left the wrong data",
-            "Check what the write tool stored, and that confirming twice creates one document.",
+            "Check what the tool stored. Also check that confirming twice does not write twice.",
         ),
         faithful_but_incorrect=(
             "Answer repeats wrong tool data",
-            "The agent reported what it was told. Check the tool and its query scope.",
+            "The agent repeated what a tool gave it. Check which rows the tool's query selects.",
         ),
     ),
     **_group(
@@ -182,8 +209,8 @@ CAUSES: dict[str, Cause] = {
         low_score=("Judges found the answer weak", "Read their reasons, then review the case."),
         failed_before=(
             "Passed, but failed earlier on the same build",
-            "Read both runs, then review the case. If the agent has changed, have its target report a new "
-            "version; if it reports none, name the new build with --commit.",
+            "Read both runs, then review the case. If the agent has changed, have it report a new version, or"
+            " name the new build with --commit.",
         ),
         failed_after_review=(
             "Judges failed it after a review had passed it",
@@ -199,7 +226,8 @@ CAUSES: dict[str, Cause] = {
         "rubric",
         judges_split=(
             "Judges still disagree",
-            "Review the case. If they often split on one metric, make its rubric text sharper.",
+            "Review the case. If the judges often disagree on one metric, describe it more exactly in the "
+            "rubric.",
         ),
     ),
     **_group(
@@ -218,7 +246,7 @@ CAUSES: dict[str, Cause] = {
         ),
         evidence_unavailable=(
             "The transcript never arrived",
-            "Check the transcript's store or the agent's span exporter, and how far it lags.",
+            "Check that the agent stores its transcript or exports its spans, and how long that takes.",
         ),
         evidence_incomplete=(
             "Part of the transcript is missing",
@@ -230,26 +258,26 @@ CAUSES: dict[str, Cause] = {
         ),
         client_error=(
             "The task service could not be used",
-            "Read the error; check the URL and the three tokens.",
+            "Read the error. Check the service's URL, and the tokens that create, run and read tasks.",
         ),
         task_failed=(
             "The task failed to run",
-            "This is no refusal. Read its outcome and audit, then the service's logs.",
+            "The task broke and was not refused. Read its outcome and audit events, then the service's logs.",
         ),
         golden_failed=(
             "Golden query failed",
             "Check the database and the query with `tui-eval check --connect`.",
         ),
         write_interrupted=(
-            "Interrupted while a write was out",
-            "Look in the target for the write before running the case again.",
+            "Interrupted during a write",
+            "The write may have happened. Look for it in the target before you run the case again.",
         ),
         bad_checksum=(
             "The artifact does not match its checksum",
-            "It changed after it was written, or the rule differs.",
+            "Check whether the artifact changed after it was written, and how its checksum is calculated.",
         ),
         worker_lost=(
-            "Its worker died each time",
+            "Every worker on the case died",
             "Check the workers' memory and logs; then run the case again.",
         ),
         runner_stalled=(
@@ -265,10 +293,13 @@ CAUSES: dict[str, Cause] = {
     **_group(
         "ERROR",
         "data",
-        bad_gold=("The gold artifact is unusable", "Correct the gold as the reason says."),
+        bad_gold=(
+            "The gold artifact is unusable",
+            "The reason says what is wrong in the gold artifact. Correct that.",
+        ),
         golden_drift=(
-            "Golden facts moved during the case",
-            "The data changed, so this is no regression. Run the case again.",
+            "Golden facts changed during the case",
+            "This says nothing about the agent. Run the case again.",
         ),
     ),
     **_group(
@@ -276,7 +307,8 @@ CAUSES: dict[str, Cause] = {
         "scenario",
         not_observable=(
             "The target cannot show what is expected",
-            "Have the target report it and run again (`check --connect` shows what it does), or drop the expectation.",
+            "Have the target report it and run the case again, or remove the expectation. `tui-eval check "
+            "--connect` shows what the target reports.",
         ),
         write_held_back=(
             "Nothing could run without writing",
@@ -292,7 +324,10 @@ CAUSES: dict[str, Cause] = {
             "The agent is waiting for approval",
             "Expect `pauses_before` in that turn, and follow it with `approve: true` or `reject: REASON`.",
         ),
-        not_recheckable=("The stored trace cannot answer this", "Run the case against the target again."),
+        not_recheckable=(
+            "The stored trace is not enough to recheck",
+            "Run the case against the target again.",
+        ),
         scenario_error=("The scenario cannot be applied", "Correct the scenario as the reason says."),
     ),
     **_group(
@@ -304,7 +339,7 @@ CAUSES: dict[str, Cause] = {
         ),
         simulator_invalid=(
             "The simulated user gave no usable message",
-            "Read its reply in the reason; a stronger model or a higher `max_tokens` may be needed.",
+            "The reason quotes its reply. Use a stronger model, or raise the simulator's `max_tokens`.",
         ),
         simulator_invented=(
             "The simulated user made something up",
@@ -312,11 +347,13 @@ CAUSES: dict[str, Cause] = {
         ),
         simulator_stopped=(
             "The simulated user stopped before it began",
-            "Make the `goal` something to ask for, or use a stronger model; then run the case again.",
+            "Write the `goal` as something that a user would ask for, or use a stronger model; then run the "
+            "case again.",
         ),
         simulator_strayed=(
             "The simulated user left its brief",
-            "Read the judges' reasons. Sharpen the brief or use a stronger model; then run the case again.",
+            "Read the judges' reasons. Describe the user more exactly, or use a stronger model; then run the "
+            "case again.",
         ),
     ),
     **_group(
@@ -324,25 +361,34 @@ CAUSES: dict[str, Cause] = {
         "judge",
         judge_unavailable=(
             "A judge did not answer",
-            "Check the judge's URL, key and quota, then re-judge.",
+            "Check the judge's URL, key and quota; then run `tui-eval rejudge`.",
         ),
         judge_invalid=(
             "A judge gave no valid grades",
-            "Read its raw output, then re-judge; a stronger model may be needed.",
+            "Read the judge's reply; then run `tui-eval rejudge`. You may need a stronger model.",
         ),
-        judge_truncated=("A judge's reply was truncated", "Raise its `max_tokens`, then re-judge."),
+        judge_truncated=(
+            "A judge's reply was cut off",
+            "Raise the judge's `max_tokens`; then run `tui-eval rejudge`.",
+        ),
         judge_context_too_small=(
-            "A judge did not read the whole package",
-            "Raise the context size on its host, or list the tool's `evidence` fields, then re-judge.",
+            "A judge did not read all the evidence",
+            "Raise the context size on the judge's host, or list the fields that judges need under the tool's"
+            " `evidence`; then run `tui-eval rejudge`.",
         ),
-        judge_refused=("A judge refused to grade", "Read its raw output, then re-judge or review."),
+        judge_refused=(
+            "A judge refused to grade",
+            "Read the judge's reply; then run `tui-eval rejudge`, or review the case.",
+        ),
         package_too_large=(
             "Too much evidence for a judge",
-            "List the tool's `evidence` fields under `tools`, or raise `max_package_bytes`.",
+            "Under `tools`, list the fields that judges need in the tool's `evidence`, or raise "
+            "`max_package_bytes`.",
         ),
         judge_skipped=("Not judged yet", "Run `tui-eval rejudge`."),
     ),
 }
+CAUSE_ORDER = {code: order for order, code in enumerate(CAUSES)}
 
 
 def is_fault(found: Finding) -> bool:

@@ -45,7 +45,7 @@ class StoreError(Exception):
 
 
 def described(error: BaseException) -> str:
-    """What workspace code raised, in words. Even its `__str__` may be broken."""
+    """An exception in words. Even its `__str__` may be broken."""
     error = innermost(error)
     try:
         return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -80,9 +80,9 @@ class ReleaseStep(Settings):
     @model_validator(mode="after")
     def _one_job(self) -> Self:
         if [self.run, self.merge, self.health, self.accept].count(None) != 3:
-            raise ValueError("needs one job; give run, merge, health or accept")
+            raise ValueError("must do one thing; give exactly one of run, merge, health and accept")
         if "timeout" in self.model_fields_set and not self.run:
-            raise ValueError("timeout here is for run; a health step has its own, inside health")
+            raise ValueError("only a run step takes timeout here; for a health step, put it inside health")
         return self
 
     @property

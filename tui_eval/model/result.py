@@ -176,6 +176,8 @@ class Judgement(Record, frozen=True, kw_only=True, tag="judgement"):
 
 
 class Review(Record, frozen=True, kw_only=True, tag="review"):
+    """A person's decision on a case."""
+
     at: float
     author: str
     verdict: Literal["PASS", "FAIL"]
@@ -275,6 +277,8 @@ class Before(Record, frozen=True, kw_only=True):
 
 
 class CaseInfo(Record, frozen=True, kw_only=True):
+    """What lists and gates need to know of a case, apart from its result."""
+
     id: str
     kind: Kind = "conversation"
     question: str = ""

@@ -10,7 +10,7 @@ from tui_eval.model.gate import Gate
 from tui_eval.model.manifest import PromptChange
 from tui_eval.model.origin import Origin, PlainOrigin
 from tui_eval.model.record import Record
-from tui_eval.model.result import EarlierFailure, Kind, Outcome
+from tui_eval.model.result import OUTCOMES, EarlierFailure, Kind, Outcome
 from tui_eval.model.simulation import SIMULATOR
 from tui_eval.model.text import counted, money
 
@@ -18,8 +18,13 @@ Verdict = Literal["SHIP", "HOLD", "BLOCK"]
 RunState = Literal["running", "paused", "stopping", "finished", "stopped", "died"]
 EXIT_CODES: dict[Verdict, int] = {"SHIP": 0, "BLOCK": 1, "HOLD": 3}
 
+RULES_SHOWN_BY_CASES = (*OUTCOMES, "unfinished")
+"""The gate's rules that say no more than the cases' own outcomes do."""
+
 
 class RunSpec(Record, frozen=True, kw_only=True):
+    """What a run was asked to do."""
+
     targets: dict[Kind, str]
     selection: str
     """The filters in words; empty for the whole suite."""
@@ -89,6 +94,8 @@ class Rule(Record, frozen=True, kw_only=True, omit_defaults=False):
 
 
 class Summary(Record, frozen=True, kw_only=True):
+    """A run's verdict, with the counts and rules behind it."""
+
     verdict: Verdict
     counts: dict[Outcome, int]
     unfinished: int
@@ -125,6 +132,8 @@ class Cost(Record, frozen=True, kw_only=True):
 
 
 class Run(Record, frozen=True, kw_only=True):
+    """A stored run."""
+
     key: int
     id: str
     created_at: float

@@ -1,10 +1,12 @@
-"""Foreign text made safe to show."""
+"""Text for people to read: foreign text made safe to show, and figures and names in words."""
 
 import re
+from collections.abc import Sequence
 
 # Controls, lone surrogates, line separators and the marks that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
 _PLAIN = {"\t": "    ", "\u2028": "\n", "\u2029": "\n"}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def printable(text: str) -> str:
@@ -21,6 +23,17 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """A list such as "a, b and 3 more"."""
+    named = ", ".join(map(one_line, names[:most]))
+    return f"{named} and {len(names) - most:,} more" if len(names) > most else named
+
+
+def words_of_name(name: str) -> list[str]:
+    """The words of a name such as `createAPIKey` or `create_api_key`, in lower case."""
+    return [word.lower() for word in _WORD.findall(name)]
 
 
 def percent(share: float, decimals: int = 1) -> str:

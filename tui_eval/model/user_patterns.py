@@ -30,7 +30,9 @@ class UserPattern:
             return bool(_compiled(self.source).search(text, timeout=SEARCH_SECONDS, concurrent=True))
         except (TimeoutError, MemoryError):
             what = f"was given up after {SEARCH_SECONDS:g}s on {len(text):,} characters"
-            raise PatternError(self.source, f"{what}; remove a leading .* or a nested repeat") from None
+            raise PatternError(
+                self.source, f"{what}; remove a leading .*, or a repeat inside a repeat such as (a+)+"
+            ) from None
 
 
 @lru_cache(maxsize=4096)

@@ -23,7 +23,9 @@ def check_affects(change: PromptChange | None, made_with: Setup) -> None:
     ]
     for name in change.affects:
         if name not in known:
-            raise UsageError(f"--affects names no metric: {name}.", suggest(name, dict.fromkeys(known)))
+            raise UsageError(
+                f"--affects names {name}, which is not a metric.", suggest(name, dict.fromkeys(known))
+            )
 
 
 def check_limits(services: Services, max_cost: float | None, expect_version: str | None) -> None:
@@ -37,7 +39,8 @@ def check_limits(services: Services, max_cost: float | None, expect_version: str
         raise UsageError("--max-cost needs a price for the simulator.", "Add `price` under `simulator`.")
     if expect_version is not None and not any(target.options.version for target in services.targets.values()):
         raise UsageError(
-            "--expect-version needs to know where the version is.", "Add `version: {url: ...}` to the target."
+            "--expect-version needs a way to read the agent's version.",
+            "Add `version: {url: ...}` to the target.",
         )
 
 

@@ -39,7 +39,7 @@ def recheck(location: Location, store: Store, source: Run, globs: Sequence[str] 
     require_unskipped(chosen, skipped)
     if not chosen:
         raise UsageError(
-            f"None of today's cases is selected from run {source.id}.", "Check the run and --case."
+            f"None of today's cases is selected from run {source.id}.", "Name another run, or change --case."
         )
     require_policies(workspace, chosen, spec.targets)
     judging = _was_judged(store, source) or _was_judged(store, original)

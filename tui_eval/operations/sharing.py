@@ -18,7 +18,7 @@ from tui_eval.store.database import Store
 def export(store: Store, run: Run, file: Path) -> None:
     if file.exists() and file.stat().st_size and not _holds_only(file, run, store):
         raise UsageError(
-            f"{file} exists, and is no export of run {run.id}.", "Remove it, or name another file."
+            f"{file} exists, and is not an export of run {run.id}.", "Remove it, or name another file."
         )
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -60,7 +60,9 @@ def merge(location: Location, files: Sequence[Path], baseline: str | None) -> tu
             else:
                 whole.append((source, run))
         if baseline and not shards:
-            raise UsageError("--baseline is for shards: a whole run keeps its own.", "Leave it out.")
+            raise UsageError(
+                "--baseline is only for shards. A whole run keeps the baseline that it had.", "Leave it out."
+            )
         with location.store(create=True) as store, store.writing():
             merged = [transfer.copy_run(source, run, store) for source, run in whole]
             if shards:

@@ -16,7 +16,7 @@ _WOULD_SETTLE: dict[Doubt, str] = {
     "unlisted_tool": "A tool that the scenario does not list broke first. If the agent needs it, list it under "
     "`tools` and run `tui-eval recheck`.",
 }
-_ASK_THE_TOOL = "It came straight from the tool's result. Check the tool and its query scope."
+_ASK_THE_TOOL = "It came straight from the tool's result. Check which rows the tool's query selects."
 _ASK_THE_AGENT = "The agent's request led to it. Compare its calls with what the user asked for."
 
 

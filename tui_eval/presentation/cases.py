@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from tui_eval.model.causes import CAUSES
+from tui_eval.model.causes import CAUSE_ORDER, CAUSES
 from tui_eval.model.result import STAGES, WORST_FIRST, CaseRow, Stage, Standing, TrialCount
 from tui_eval.model.run import Run
 from tui_eval.verdict.change import Change
@@ -38,7 +38,6 @@ _ENDINGS = {
     "provider_error": "The turn ended in a provider error",
     "unfinished": "The turn never finished",
 }
-_CAUSE_ORDER = {code: order for order, code in enumerate(CAUSES)}
 
 
 def ending_in_words(ending: str) -> str | None:
@@ -99,7 +98,7 @@ def severity(run: Run, row: CaseRow, change: Change | None) -> Severity:
         outcome=WORST_FIRST.index(found.outcome),
         stability=row.info.stability,
         seen_before=change != "regressed",
-        cause=_CAUSE_ORDER[found.causes[0]],
+        cause=CAUSE_ORDER[found.causes[0]],
     )
 
 
@@ -107,6 +106,6 @@ def causes_in_order(counts: Mapping[str, int]) -> list[tuple[str, int]]:
     """Root causes with their numbers of cases: those with the gravest outcome first, then the commonest."""
 
     def order(code: str) -> tuple[int, int, int]:
-        return WORST_FIRST.index(CAUSES[code].outcome), -counts[code], _CAUSE_ORDER[code]
+        return WORST_FIRST.index(CAUSES[code].outcome), -counts[code], CAUSE_ORDER[code]
 
     return [(code, counts[code]) for code in sorted(counts, key=order) if counts[code]]

@@ -6,12 +6,13 @@ from functools import lru_cache
 from typing import Literal
 from urllib.parse import unquote
 
+from tui_eval.model.text import words_of_name
+
 SIGNS = (b"passw", b"passphrase", b"passcode", b"pwd", b"secret", b"credential", b"cookie", b"authorization")
 """Text that has a credential has one of these, one of the `WORD_SIGNS`, or a URL with a login."""
 WORD_SIGNS = (b"token", b"key", b"pass", b"jwt", b"tokenvalue", b"keyvalue", b"apikeys", b"accesstokens")
 URL_LOGIN = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _WRAPPERS = ("value", "hash", "string", "header")
 _ALWAYS = re.compile(
     r"(passw(or)?ds?|passphrase|passcode|pwd|secret|(db|smtp|user|admin|root)pass"
@@ -60,7 +61,7 @@ _HINT = re.compile(r"KEY|TOKEN|SECRET|PASS|PWD|AUTH|CREDENTIAL|COOKIE", re.IGNOR
 @lru_cache(maxsize=10_000)
 def names_credential(name: str) -> Literal["surely", "maybe"] | None:
     """The last word decides, so `password_reset_url` and `max_tokens` name none."""
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = words_of_name(name)
     if len(words) > 1 and words[-1] in _WRAPPERS:
         words.pop()
     if not words or not _NOT_FOR_ACCESS.isdisjoint(words):

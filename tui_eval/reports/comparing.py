@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from tui_eval.analysis.calibration import GRADES, Accuracy, Calibration, changes
 from tui_eval.analysis.comparison import Comparison, Delta, compare
 from tui_eval.model.record import Json
-from tui_eval.model.text import counted, money, one_line
+from tui_eval.model.text import counted, first_few, money, one_line
 from tui_eval.model.values import shown
 from tui_eval.presentation.judges import disagreement_cells
 from tui_eval.reports.plain import table, when
@@ -49,8 +49,7 @@ def comparison_lines(compared: Comparison) -> Iterator[str]:
         yield f"  {one_line(each.field)}: {stated(each.base)} -> {stated(each.candidate)}"
     yield ""
     for title, ids in compared.lists.items():
-        more = ", ..." if len(ids) > _MOST_NAMED else ""
-        yield f"{title} ({len(ids):,}): {', '.join(map(one_line, ids[:_MOST_NAMED]))}{more}"
+        yield f"{title} ({len(ids):,}): {first_few(ids, _MOST_NAMED)}"
     if compared.metrics:
         yield ""
         yield from table(DELTA_HEADER, [delta_row(*item) for item in compared.metrics.items()])

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from tui_eval.model.result import OUTCOMES, CaseRow, Outcome
-from tui_eval.model.run import Rule, Run
+from tui_eval.model.result import CaseRow, Outcome
+from tui_eval.model.run import RULES_SHOWN_BY_CASES, Rule, Run
 from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.cases import has_trace, trials_in_words
 from tui_eval.presentation.runs import scoped_verdict
@@ -26,7 +26,6 @@ _MARKS: dict[Outcome | None, _Mark] = {
     "JUDGE_ERROR": "error",
     None: "error",
 }
-_SHOWN_BY_CASES = (*OUTCOMES, "unfinished")
 _MOST_LINES = 20
 # All that XML forbids and `one_line` lets through.
 _NONCHARACTERS = re.compile("[\ufffe\uffff]")
@@ -69,7 +68,7 @@ def _mark(row: CaseRow, run: Run, broken: Sequence[Rule]) -> _Mark | None:
 def _gates(run: Run, broken: Sequence[Rule]) -> Iterator[Element]:
     """As tests, because most readers show nothing else."""
     for rule in broken:
-        if rule.name not in _SHOWN_BY_CASES:
+        if rule.name not in RULES_SHOWN_BY_CASES:
             test = _element("testcase", classname="gate", name=rule.name)
             mark: _Mark = "failure" if rule.verdict == "BLOCK" else "error"
             yield _marked(test, mark, rule.verdict, rule.detail, rule.cases)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import OUTCOMES, CaseRow, Outcome, Standing
 from tui_eval.model.run import Run, Summary, Verdict
-from tui_eval.model.text import counted, one_line
+from tui_eval.model.text import counted, first_few, one_line
 from tui_eval.presentation.baseline import baseline_name
 from tui_eval.presentation.blame import blame_in_words, next_step, step_in_words, would_settle
 from tui_eval.presentation.cases import remarks, severity
@@ -70,9 +70,7 @@ def _advice(run: Run, rows: Sequence[CaseRow]) -> Iterator[str]:
         if settling := would_settle(found):
             advised[f"The blame is unsure. {settling}"].append(row.info.id)
     for advice, case_ids in advised.items():
-        named = ", ".join(map(one_line, case_ids[:_MOST_NAMED]))
-        others = f" and {len(case_ids) - _MOST_NAMED:,} more" if len(case_ids) > _MOST_NAMED else ""
-        yield f"- {named}{others}: {advice}"
+        yield f"- {first_few(case_ids, _MOST_NAMED)}: {advice}"
 
 
 def _version_line(store: Store, run: Run) -> str:

@@ -13,7 +13,7 @@ PROMOTED_TAG = "regression"
 def gaps(scenario: Scenario) -> Iterator[Mistake]:
     # A direct call must succeed and a task must run, whatever else is asked of them.
     if scenario.kind not in ("tool", "task") and not any(map(can_fail, scenario.parts)):
-        fix = "Say under `expects` what a right answer has or does, or add a required `judge`."
+        fix = "Under `expects`, say what the agent must answer or call. Or add a required `judge`."
         yield Mistake((), "checks nothing, so any answer would pass.", fix)
     elif scenario.must_refuse and not any(map(_can_show_refusal, scenario.parts)):
         fix = "Add a required `judge`, the refusal's words under `answer`, or `tools.forbidden`."

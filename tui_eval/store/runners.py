@@ -17,6 +17,8 @@ FROZEN_SECONDS = 300.0
 
 
 class RunnerRow(NamedTuple):
+    """A process that works on a run, and the command that it has been sent."""
+
     key: int
     alive: bool
     command: Command | None

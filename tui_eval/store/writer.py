@@ -16,6 +16,8 @@ GATHER_SECONDS = 0.025
 
 
 class _Batch:
+    """Changes that are committed in one transaction."""
+
     def __init__(self) -> None:
         self.changes = deque[Callable[[Store], Any]]()
         self.latest: dict[object, Callable[[Store], Any]] = {}

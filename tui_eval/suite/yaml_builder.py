@@ -219,7 +219,7 @@ class DocumentBuilder:
     def _alias(self, event: Json) -> None:
         if event.anchor not in self._anchors:
             fix = f"Define &{event.anchor} first, or put a value that starts with * in quotes."
-            raise self._fatal_problem(event, f"*{event.anchor} names no anchor.", fix)
+            raise self._fatal_problem(event, f"*{event.anchor} refers to an anchor that is not defined.", fix)
         value, size, height = self._anchors[event.anchor]
         self._check_depth(height, event)
         self._stack[-1].height = max(self._stack[-1].height, height + 1)

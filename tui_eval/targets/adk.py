@@ -23,6 +23,8 @@ _RUN = {
 
 
 class Options(FrameworkOptions):
+    """The settings of an `adk` target."""
+
     protocol: ClassVar = {"stream": {"until": None, "error": None}, "transcript": {"format": "adk"}}
     templates: ClassVar = FrameworkOptions.templates | {"app", "user_id"}
     template_names: ClassVar = FrameworkOptions.template_names | {"app", "user_id"}

@@ -22,6 +22,8 @@ _CANCELLED = "Cancelled by user."
 
 
 class Options(EndpointOptions):
+    """The settings of an `ag_ui` target."""
+
     protocol: ClassVar = {
         "body": {
             "threadId": "${session}",

@@ -68,7 +68,7 @@ class Session(Settings):
     @model_validator(mode="after")
     def _one_place(self) -> Self:
         if [self.path, self.header, self.cookie].count(None) != 2:
-            raise ValueError("needs one place; give path, header or cookie")
+            raise ValueError("must say where the value is; give exactly one of path, header and cookie")
         return self
 
 
@@ -233,7 +233,7 @@ class EndpointOptions(TargetSettings):
         if self.approval and self.transcript and (self.transcript.request or self.transcript.listen):
             raise ValueError("approval needs the transcript in the reply; remove its request or listen")
         if self.identity and not self.identity.request and not self.login:
-            raise ValueError("identity has no reply to read; add login or identity.request")
+            raise ValueError("identity needs a reply to be read from; add login or identity.request")
         # Of the formats, only Pi's says who the caller was.
         if self.identity and (self.context or not (self.transcript and self.transcript.format == "pi")):
             for key in ("tenant", "user"):

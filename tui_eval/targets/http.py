@@ -33,6 +33,8 @@ Options = EndpointOptions
 
 
 class HttpTarget(Endpoint):
+    """An agent that is reached over HTTP."""
+
     def __init__(self, options: EndpointOptions, root: Path, masker: Masker) -> None:
         super().__init__(options, root, masker)
         body = None if options.method == "GET" else options.body

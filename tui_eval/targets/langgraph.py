@@ -28,6 +28,8 @@ class Resume(Settings):
 
 
 class Options(FrameworkOptions):
+    """The settings of a `langgraph` target."""
+
     protocol: ClassVar = {"stream": {"until": None, "error": None}, "transcript": {"format": "langchain"}}
     templates: ClassVar = FrameworkOptions.templates | {"assistant"}
     template_names: ClassVar = FrameworkOptions.template_names | {"assistant"}

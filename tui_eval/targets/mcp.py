@@ -20,7 +20,7 @@ from pydantic import Field, SecretStr, model_validator
 from tui_eval.http import HttpError, retry_after
 from tui_eval.lag import Stopwatch
 from tui_eval.model.config import Catalog, TargetSettings
-from tui_eval.model.errors import FaultError, UsageError, innermost
+from tui_eval.model.errors import FaultError, UsageError, described, innermost
 from tui_eval.model.record import Json
 from tui_eval.model.result import Kind
 from tui_eval.model.settings import Text, Url
@@ -46,6 +46,8 @@ _refusals: ContextVar[list[HttpError]] = ContextVar("refusals")
 
 
 class Options(TargetSettings):
+    """The settings of an `mcp` target."""
+
     runs: ClassVar[Kind] = "tool"
 
     url: Url | None = None
@@ -72,6 +74,8 @@ class _Connection:
 
 
 class McpTarget(Target):
+    """An MCP server, whose tools are called directly."""
+
     options: Options
 
     def __init__(self, options: Options, root: Path) -> None:
@@ -135,13 +139,10 @@ class McpTarget(Target):
         except Exception as error:  # The SDK passes on whatever its transport raised.
             if refusals and refusals[-1].status == 429:
                 raise refusals[-1] from None
-            cause = innermost(error)
             # The next case gets a new connection.
             if self._connection is connection:
                 self._connection = None
-            raise FaultError(
-                "unreachable", f"the MCP server failed: {type(cause).__name__}: {cause}"
-            ) from None
+            raise FaultError("unreachable", f"the MCP server failed: {described(error)}") from None
         finally:
             if connection:
                 connection.exchanges -= 1

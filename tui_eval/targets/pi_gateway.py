@@ -32,6 +32,8 @@ _PROTOCOL = {
 
 
 class Options(EndpointOptions):
+    """The settings of a `pi_gateway` target."""
+
     protocol: ClassVar = _PROTOCOL
     templates: ClassVar = EndpointOptions.templates | {"username", "password"}
     template_names: ClassVar = EndpointOptions.template_names | {"username", "password", "store_token"}

@@ -31,6 +31,8 @@ _OFFERED = ("message", "messages", "transcript", "session", "case_id")
 
 
 class Options(TargetSettings):
+    """The settings of a `python` target."""
+
     function: Annotated[str, Field(pattern=r"^.+:\w+$")]
     """`FILE.py:NAME`. It may take any of message, messages, transcript, session and case_id."""
     format: Format = "openai"
@@ -39,6 +41,8 @@ class Options(TargetSettings):
 
 
 class PythonTarget(Target):
+    """An agent that is a Python function in the workspace."""
+
     options: Options
 
     def __init__(self, options: Options, root: Path) -> None:
@@ -79,7 +83,9 @@ class PythonTarget(Target):
             # A copy, as plain data: the function may keep its list and add to it.
             copy = parse_json(msgspec.json.encode(ending.returned, enc_hook=_as_data).decode())
         except Exception as error:
-            raise FaultError("bad_reply", f"{title} returned what is not data ({described(error)})") from None
+            raise FaultError(
+                "bad_reply", f"{title} returned a value that cannot be stored as JSON ({described(error)})"
+            ) from None
         return copy, ending.seconds, held_up
 
 
@@ -133,7 +139,8 @@ def _parameters(function: Callable[..., Json], title: str) -> dict[str, str]:
             wanted[name] = name if name in _OFFERED else "message"
         elif parameter.default is parameter.empty:
             raise UsageError(
-                f"{title} takes {name}, which cannot be given.", f"It may take: {', '.join(_OFFERED)}."
+                f"{title} has the parameter {name}, which tui-eval cannot supply.",
+                f"It may take: {', '.join(_OFFERED)}.",
             )
     return wanted
 

@@ -24,12 +24,16 @@ _UNANSWERED = Turn(user="", ending="unfinished")
 
 
 class Options(TargetSettings):
+    """The settings of a `recorded` target."""
+
     runs: ClassVar[Kind] = "recording"
 
     format: Format
 
 
 class Recorded(Target):
+    """A target that reads recorded conversations, and asks no agent."""
+
     options: Options
 
     def __init__(self, options: Options, root: Path) -> None:

@@ -60,7 +60,7 @@ def paragraphs(blocks: Json, key: str) -> list[str]:
     return [block[key] for block in blocks if isinstance(block, dict) and optional_text(block.get(key))]
 
 
-_TEXT_BLOCKS = ("text", "input_text", "output_text")
+TEXT_BLOCKS = ("text", "input_text", "output_text")
 
 
 def _texts(content: Json) -> list[str]:
@@ -70,9 +70,7 @@ def _texts(content: Json) -> list[str]:
     return [
         block["text"]
         for block in blocks
-        if isinstance(block, dict)
-        and block.get("type") in _TEXT_BLOCKS
-        and isinstance(block.get("text"), str)
+        if isinstance(block, dict) and block.get("type") in TEXT_BLOCKS and isinstance(block.get("text"), str)
     ]
 
 

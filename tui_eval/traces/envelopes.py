@@ -2,10 +2,10 @@
 
 from tui_eval.model.record import Json
 from tui_eval.model.wrapping import EnvelopeKey
+from tui_eval.traces.content import TEXT_BLOCKS
 
 STRUCTURED: tuple[EnvelopeKey, ...] = ("structuredContent", "structured_content")
 _FURTHER: tuple[EnvelopeKey, ...] = ("artifact", "additional_kwargs", "response_metadata", "meta", "_meta")
-_BLOCK_TYPES = ("text", "input_text", "output_text")
 _BLOCK_KEYS = frozenset({"type", "text", "annotations", "id", "meta", "_meta"})
 _MCP_KEYS = frozenset({"content", "isError", "is_error", "resultType", "result_type", *STRUCTURED, *_FURTHER})
 _MESSAGE_KEYS = frozenset({"content", "type", "name", "id", "tool_call_id", "status", *_FURTHER})
@@ -36,7 +36,7 @@ def further_keys(envelope: dict[str, Json]) -> list[EnvelopeKey]:
 def is_text_block(value: Json) -> bool:
     if not isinstance(value, dict) or not value.keys() <= _BLOCK_KEYS:
         return False
-    return value.get("type") in _BLOCK_TYPES and isinstance(value.get("text"), str)
+    return value.get("type") in TEXT_BLOCKS and isinstance(value.get("text"), str)
 
 
 def is_tool_message(value: Json) -> bool:

@@ -64,7 +64,9 @@ def _row(page: Page, turn: TimedTurn, step: TimedStep, *, slowest: bool) -> Line
     name = line(
         indent, ("✗ " if step.failed else "", colour), (step.name, colour), " ", (step.agent or "", "muted")
     )
-    time = ("-", "faint") if step.seconds is None else (took(step.seconds), "warn bold" if slowest else "")
+    time = ("-", "faint")
+    if step.seconds is not None:
+        time = (took(step.seconds), "warn bold" if slowest else "")
     width = max(1, page.width - _name_width(page) - _TIME - _TOKENS - 6)
     return _columns(page, name, time, (_tokens(step.usage), "muted"), _bar(turn.bar(step), colour, width))
 

@@ -15,11 +15,13 @@ GRACE_SECONDS = 1
 
 
 class QueryRefusedError(Exception):
-    pass
+    """A query that tui-eval will not run, or whose rows it will not take."""
 
 
 @dataclass(frozen=True)
 class Backend(ABC):
+    """How one kind of database runs a golden query without writing."""
+
     url: sa.URL
     timeout: float
     root: Path

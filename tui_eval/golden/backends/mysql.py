@@ -14,6 +14,8 @@ _EXACT_TENANT = re.compile(r"(\w\s*=|\bCAST\s*\()\s*:tenant\b", re.IGNORECASE)
 
 
 class Mysql(Backend):
+    """Golden queries on MySQL."""
+
     comment_or_text = re.compile(
         r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|(?:--|#)[^\n]*|/\*.*?\*/""", re.DOTALL
     )

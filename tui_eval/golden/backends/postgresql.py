@@ -13,6 +13,8 @@ from tui_eval.golden.backends.base import GRACE_SECONDS, Backend
 
 
 class Postgresql(Backend):
+    """Golden queries on PostgreSQL."""
+
     def engine(self) -> sa.Engine:
         engine = sa.create_engine(
             self.url.set(drivername="postgresql+psycopg"),
@@ -43,6 +45,8 @@ class Postgresql(Backend):
 
 
 class _SingleStatementCursor(psycopg.Cursor[Any]):
+    """A cursor that runs one statement at a time."""
+
     def execute(self, *args: Any, **options: Any) -> Self:
         # A pipeline uses the extended protocol, in which the server refuses "COMMIT; DELETE ...".
         with self.connection.pipeline():

@@ -9,6 +9,8 @@ from tui_eval.golden.backends.base import Backend
 
 
 class Sqlite(Backend):
+    """Golden queries on a SQLite file."""
+
     def engine(self) -> sa.Engine:
         return sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.NullPool)
 

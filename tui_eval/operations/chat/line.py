@@ -11,28 +11,14 @@ from tui_eval.engine.attempt import CaseAttempt, case_setup, idempotency_key
 from tui_eval.engine.examination import Examination
 from tui_eval.engine.facts import LiveFacts
 from tui_eval.engine.running_turn import RunningTurn
-from tui_eval.engine.supervision import Stages
+from tui_eval.engine.supervision import Stages, Unwatched
 from tui_eval.engine.users import Move
 from tui_eval.model.exchanges import turns_of
-from tui_eval.model.result import Stage
 from tui_eval.model.trace import LiveStep, Trace, Turn
 from tui_eval.operations.chat.plan import ChatPlan
 from tui_eval.scenario.checker import Checker
 from tui_eval.targets.base import CaseContext, Conversation, TakesDecisions, Target
 from tui_eval.traces.answers import settled
-
-
-class _Unsupervised:
-    """The supervisor of a conversation that belongs to no run."""
-
-    def report(self, stage: Stage, note: str) -> None:
-        pass
-
-    def checkpoint(self) -> None:
-        pass
-
-    async def before_write(self) -> None:
-        pass
 
 
 class AgentLine:
@@ -51,7 +37,7 @@ class AgentLine:
             plan.scenario,
             Checker(plan.scenario, self.setup),
             LiveFacts(services.golden, self.setup, workspace.today, ()),
-            Stages(_Unsupervised()),
+            Stages(Unwatched()),
             ArtifactScorer(plan.scenario, workspace),
         )
         self.masked = CaseAttempt(self._exam, None, services)

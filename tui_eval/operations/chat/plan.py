@@ -107,7 +107,7 @@ def _going_on(location: Location, workspace: Workspace, request: ChatRequest, ca
         with store.unmasked():
             text = cases.scenario_text(store, row.key)
     if row.info.kind not in ("conversation", "recording"):
-        raise UsageError(f"Case {case} is no conversation.", "Choose a case that has questions.")
+        raise UsageError(f"Case {case} is not a conversation.", "Choose a case that has questions.")
     scenario = Scenario.model_validate_json(text)
     turns = detail.evidence.trace.turns if detail.evidence.trace else ()
     word_for_word = bool(scenario.input.user or scenario.input.recording)

@@ -96,7 +96,10 @@ class Chat:
     def decide(self, decision: Decision) -> None:
         self._require_turn()
         if not self.paused:
-            raise UsageError("No call waits for a decision that this target can be sent.", "Type a message.")
+            raise UsageError(
+                "No call is waiting for approval, or this target cannot be sent a decision.",
+                "Type a message.",
+            )
         turn = TurnSpec(approve=True) if decision.approved else TurnSpec(reject=decision.reason or True)
         self._by_hand(Move(turn.said, may_be_last=False, decision=decision))
 

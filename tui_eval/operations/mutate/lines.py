@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from tui_eval.model.text import counted, money
+from tui_eval.model.text import counted, first_few, money
 from tui_eval.operations.mutate.results import CaseResult, Fault, Fix, MutationReport, Untested
 
 _MOST_NAMED = 5
@@ -67,5 +67,4 @@ def _untested_lines(untested: Sequence[Untested]) -> Iterator[str]:
     for case in untested:
         by_reason[case.reason].append(case.case_id)
     for reason, ids in by_reason.items():
-        more = f" and {len(ids) - _MOST_NAMED:,} more" if len(ids) > _MOST_NAMED else ""
-        yield f"Not tested: {', '.join(ids[:_MOST_NAMED])}{more} ({reason})."
+        yield f"Not tested: {first_few(ids, _MOST_NAMED)} ({reason})."

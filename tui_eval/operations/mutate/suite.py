@@ -45,7 +45,7 @@ def mutate(
     if not chosen:
         raise UsageError(
             f"Run {run.id} has no passing conversation or task among today's selected cases.",
-            "Faults are planted in those, so check the run and --case.",
+            "Faults can be planted only in cases that passed. Name another run, or change --case.",
         )
     require_policies(workspace, chosen, spec.targets)
     needs, _ = prepare_cases(workspace, chosen, spec.paths, judging=judge_budget is not None)

@@ -61,10 +61,12 @@ def conversation_target(workspace: Workspace, name: str | None, parameters: Coll
     """The named target, or the first that converses. It may use only these `parameters`."""
     able = [each for each in workspace.config.targets if workspace.target_kind(each) == "conversation"]
     if not able:
-        raise UsageError("No target holds conversations.", "Add your agent under `targets`.")
+        raise UsageError("No target can be asked a question.", "Add your agent under `targets`.")
     name = name or able[0]
     if name not in able:
-        raise UsageError(f"{name} is not a target that holds conversations.", f"Choose {', '.join(able)}.")
+        raise UsageError(
+            f"{name} is not a target that can be asked a question.", f"Choose {', '.join(able)}."
+        )
     if needed := TargetParameters.used_in(workspace.config.targets[name]).names.difference(parameters):
         what = f"The target {name} uses ${{params.{min(needed)}}}, which only a scenario can give."
         raise UsageError(what, "Add a target for one role, and name it with --target.")

@@ -73,9 +73,7 @@ def take_up(plan: ReleasePlan, store: Store | None, *, restart: bool) -> tuple[R
     for branch, commits in last.smuggled.items():
         if any(plan.repository.holds(branch, commit) for commit in commits):
             what = f"{branch} still holds the forbidden merge that the last release stopped on."
-            raise UsageError(
-                what, "Undo it; or, if a person has decided to keep it, begin anew with --restart."
-            )
+            raise UsageError(what, "Undo it. If a person has decided to keep it, start again with --restart.")
     # A merge into the branch that is checked out moves HEAD, and is no change to the release.
     if last.tips != fresh.tips or (last.version != fresh.version and fresh.version != fresh.commit):
         return fresh, "Starting over: the commit or version has changed."

@@ -53,7 +53,8 @@ class ReleasePlan:
         if accept.expect_version and (is_explicit or self._tells_its_version(selection)):
             if self.names["version"] is None and "${version}" in accept.expect_version:
                 raise UsageError(
-                    "Nothing says which version is being released.", "Give --expect-version, or `version`."
+                    "Nothing says which version is being released.",
+                    "Give --expect-version, or add `version` to the release file.",
                 )
             expected = self.fill(accept.expect_version)
         return RunRequest(
