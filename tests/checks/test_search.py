@@ -107,3 +107,11 @@ def test_any_text_is_found_in_itself():
     for _ in range(2000):
         text = "".join(chance.choices("0019 ,.-'$:*`\\\naAß吨\uff0c\u00a0²", k=chance.randint(1, 9)))
         assert find_text(text, text) is not None, repr(text)
+
+
+@pytest.mark.parametrize("filler", ["**Die Straße**  ist ﬁn.\n\n", "库存\uff0c**充足**。", "`1` \u200b"])
+def test_the_excerpt_is_exact_wherever_it_stands_in_a_long_text(filler):
+    for gap in range(1980, 2010):
+        text = f"{(filler * 500)[:gap]} It is **On**\n  hold. {filler * 500}"
+        assert find_text("on hold", text) == "On**\n  hold"
+    assert find_text("1250 t", f"{filler * 2000} and 1,250 **t** more") == "1,250 **t"

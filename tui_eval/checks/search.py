@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from tui_eval.checks.numbers import Number, readings
 from tui_eval.checks.wording import as_read
@@ -19,10 +19,14 @@ _LIST_MARKER = re.compile(r"^[ #]{0,7}(\d{1,3})[.)] ", re.MULTILINE)
 _FIXED_SPACE = re.compile(r"(?<=\d)(?<!\d{4})[\u00a0\u2009\u202f](?=\d{3}(?!\d))")
 _CLAUSE_COMMA = re.compile(r"(?<=[0-9])\uff0c(?=[0-9])")
 _BESIDE_DIGIT = re.compile(r"(?<=\d)(?=[²³¹⁰⁴-⁹¼-¾⅐-⅞])|(?<=[①-⑳])(?=\d)")
+# Nothing that stands before one of these letters is read together with it, so a long text can be cut there.
+_CLEAN_CUT = re.compile(r"[A-Za-z\u0410-\u044f\u0627-\u063a\u0e01-\u0e2e\u4e00-\u9fff\uac00-\ud7a3]")
+_PIECE = 2_000
 # The first word of a letter's Unicode name. Arabic and Hebrew join "the" and "and" to the word that follows.
 _NO_WORD_STARTS = frozenset(
     {"CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "ARABIC", "HEBREW"}
 )
+_readings_of_text = lru_cache(maxsize=2)(readings)
 
 
 def find_text(wanted: str, text: str, *, inside_words: bool = False) -> str | None:
@@ -38,7 +42,7 @@ def find_text(wanted: str, text: str, *, inside_words: bool = False) -> str | No
     if _LAYOUT.search(phrase) or as_read(phrase) != phrase:
         forms.append(_as_written)
     for form in forms:
-        prepared = form(text, keep_case)
+        prepared = _in_form(form, text, keep_case)
         flat = prepared.replace("\n", " ") if form is _as_shown else prepared
         for start, end in _occurrences(phrase, prepared, flat):
             if inside_words or _starts_word(flat, start):
@@ -46,6 +50,11 @@ def find_text(wanted: str, text: str, *, inside_words: bool = False) -> str | No
                     return text[start:end]
                 return _excerpt(text, partial(form, keep_case=keep_case), start, end)
     return None
+
+
+@lru_cache(maxsize=4)  # A case seeks several entries in one answer.
+def _in_form(form: Callable[[str, bool], str], text: str, keep_case: bool) -> str:
+    return form(text, keep_case)
 
 
 def _as_written(text: str, keep_case: bool) -> str:
@@ -72,7 +81,7 @@ def _occurrences(phrase: str, text: str, flat: str) -> Iterator[Span]:
             start = flat.find(phrase, start + 1)
         return
     markers = _list_markers(text)
-    for found in readings(text):
+    for found in _readings_of_text(text):
         for wanted in wanted_readings:
             words = _words_around(phrase, wanted)
             for index in range(len(found) - len(wanted) + 1):
@@ -132,6 +141,19 @@ def _script(character: str) -> str | None:
 
 def _excerpt(text: str, prepare: Callable[[str], str], start: int, end: int) -> str:
     """The part of `text` that `prepare` turned into the span from `start` to `end`."""
+    around = []
+    reached = 0
+    for piece in _pieces(text):
+        size = len(prepare(piece))
+        if size <= start and not around:
+            start -= size
+            end -= size
+            continue
+        around.append(piece)
+        reached += size
+        if reached >= end:
+            break
+    text = "".join(around)
 
     def prepared_length(length: int) -> int:
         # Half of a bold mark would count as a character.
@@ -142,3 +164,12 @@ def _excerpt(text: str, prepare: Callable[[str], str], start: int, end: int) -> 
     lengths = range(len(text) + 1)
     first = bisect_right(lengths, start, key=prepared_length) - 1
     return text[first : bisect_left(lengths, end, key=prepared_length)]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Parts of `text` that are read the same apart as together."""
+    start = 0
+    while cut := _CLEAN_CUT.search(text, start + _PIECE):
+        yield text[start : cut.start()]
+        start = cut.start()
+    yield text[start:]
