@@ -3,6 +3,7 @@ import pytest
 from tests.support.checking import call, causes, checks_of
 from tests.support.transcripts import call as reply_call
 from tests.support.transcripts import reply
+from tui_eval.checks.matchers import Comparer
 
 LEFT_OUT = object()
 ROWS = [
@@ -108,3 +109,17 @@ def test_a_recheck_does_not_pass_a_matcher_on_a_masked_value(project, agent):
     assert project.run({"query": "q", "expects": {"tools": ["get"]}}).code == 0
     project.cases({"query": "q", "expects": {"arguments": {"phone": {"$not": {"$matches": "^138"}}}}})
     assert project.verdict("recheck").finding == ("ERROR", "scenario", "not_recheckable")
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "fits"),
+    [
+        ([{"$has": {"id": n}} for n in range(1500)], [{"id": n} for n in reversed(range(1500))], True),
+        (["a"] * 1500, ["a"] * 1499 + ["b"], False),
+        # The last one can be placed only if all the others move.
+        ([*({"$between": [n, n + 1]} for n in range(40)), {"$one_of": [0]}], list(range(41)), True),
+    ],
+    ids=["distinct", "repeated", "chained"],
+)
+def test_a_long_list_is_matched_in_any_order(expected, actual, fits):
+    assert Comparer().fits({"$unordered": expected}, actual) is fits

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from functools import partial
 
 from tui_eval.checks.masks import has_mask
 from tui_eval.checks.search import find_text
@@ -25,6 +26,8 @@ RULES = frozenset(
 MISSING = object()
 """Stands for a key that is left out, which is not the same as null."""
 _MEANINGFUL_MARK = re.compile(r"(?<=\d)\.(?=\d)|(?<![\w)])-(?=\d)|(?<=[^\W\d])#")
+_Differences = Iterator[Callable[[], str]]
+"""Each is put into words only when asked, since that costs more than finding it."""
 
 
 def is_matcher(value: Json) -> bool:
@@ -66,6 +69,12 @@ class Comparer:
 
     def differences(self, expected: Json, actual: Json, path: str, *, others: bool = False) -> Iterator[str]:
         """With `others`, an object at this level may have more keys than are expected."""
+        return (describe() for describe in self._compare(expected, actual, path, others))
+
+    def fits(self, expected: Json, actual: Json, path: str = "value", *, others: bool = False) -> bool:
+        return next(self._compare(expected, actual, path, others), None) is None
+
+    def _compare(self, expected: Json, actual: Json, path: str, others: bool = False) -> _Differences:
         if is_matcher(expected):
             for rule in expected:
                 if rule in RULES:
@@ -75,38 +84,35 @@ class Comparer:
         elif isinstance(expected, list) and isinstance(actual, list) and has_matcher(expected):
             yield from self._by_index(expected, actual, path)
         elif actual is MISSING or not self.same(expected, actual):
-            yield _unequal(expected, actual, path)
-
-    def fits(self, expected: Json, actual: Json, path: str = "value", *, others: bool = False) -> bool:
-        return next(self.differences(expected, actual, path, others=others), None) is None
+            yield partial(_unequal, expected, actual, path)
 
     def _by_key(
         self, expected: dict[str, Json], actual: dict[str, Json], path: str, others: bool
-    ) -> Iterator[str]:
+    ) -> _Differences:
         for key, value in expected.items():
-            yield from self.differences(value, actual.get(key, MISSING), _inside(path, key))
+            yield from self._compare(value, actual.get(key, MISSING), _inside(path, key))
         if not others:
-            yield from (f"{_inside(path, key)} was not expected" for key in actual if key not in expected)
+            yield from (partial(_unexpected, path, key) for key in actual if key not in expected)
 
-    def _by_index(self, expected: list[Json], actual: list[Json], path: str) -> Iterator[str]:
+    def _by_index(self, expected: list[Json], actual: list[Json], path: str) -> _Differences:
         if len(actual) > len(expected):
-            yield _against(path, actual, f"a list of {len(expected)}")
+            yield partial(_against, path, actual, f"a list of {len(expected)}")
             return
         for index, value in enumerate(expected):
-            yield from self.differences(
+            yield from self._compare(
                 value, actual[index] if index < len(actual) else MISSING, f"{path}[{index}]"
             )
 
-    def _against_rule(self, rule: str, matcher: Json, actual: Json, path: str, others: bool) -> Iterator[str]:
+    def _against_rule(self, rule: str, matcher: Json, actual: Json, path: str, others: bool) -> _Differences:
         operand = matcher[rule]
         if rule == "$optional":
             if actual is not MISSING:
-                yield from self.differences(operand, actual, path, others=others)
+                yield from self._compare(operand, actual, path, others)
         elif rule == "$has" and isinstance(actual, dict) and isinstance(operand, dict):
             yield from self._by_key(operand, actual, path, True)
         elif not self._holds(rule, matcher, actual, path, others):
             within = f" within {matcher.get('within')}" if rule == "$approx" else ""
-            yield _against(path, actual, f"{rule} {shown(operand)}{within}")
+            yield lambda: _against(path, actual, f"{rule} {shown(operand)}{within}")
 
     def _holds(self, rule: str, matcher: Json, actual: Json, path: str, others: bool) -> bool:
         operand = matcher[rule]
@@ -143,7 +149,8 @@ class Comparer:
     def _in_any_order(self, items: Json, actual: Json) -> bool:
         if not (isinstance(items, list) and isinstance(actual, list) and len(items) == len(actual)):
             return False
-        return follows("contains", items, actual, self.fits, self.fits)
+        # Sorted, most items stand opposite their match, which is then the first one tried.
+        return follows("contains", sorted(items, key=repr), sorted(actual, key=repr), self.fits, self.fits)
 
     def _is_near(self, wanted: Json, within: Json, actual: Json) -> bool:
         centre = as_number(wanted)
@@ -222,6 +229,10 @@ def _bare(text: str) -> str:
 
 def _inside(path: str, key: str) -> str:
     return f"{path}.{key}" if path else key
+
+
+def _unexpected(path: str, key: str) -> str:
+    return f"{_inside(path, key)} was not expected"
 
 
 def _against(path: str, actual: Json, wanted: str) -> str:

@@ -49,20 +49,26 @@ def _how_many_fit(expected: Sequence[E], actual: Sequence[A], fits: Callable[[E,
 
     This is bipartite matching. Greedily, a loose expectation could take a strict one's only match.
     """
-    candidates = [[index for index, item in enumerate(actual) if fits(want, item)] for want in expected]
+    free = list(range(len(actual)))
     taken_by: dict[int, int] = {}
-    for want in range(len(expected)):
-        if not _place(want, candidates, taken_by, set()):
-            return want
-    return len(expected)
 
-
-def _place(want: int, candidates: list[list[int]], taken_by: dict[int, int], tried: set[int]) -> bool:
-    """Gives an expectation one of its candidates, moving others to another of theirs if it must."""
-    for item in sorted(candidates[want], key=taken_by.__contains__):
-        if item not in tried:
-            tried.add(item)
-            if item not in taken_by or _place(taken_by[item], candidates, taken_by, tried):
-                taken_by[item] = want
+    def place(newcomer: int) -> bool:
+        # For each expectation that might move: the item that it would give up, and to which other.
+        gives_way: dict[int, tuple[int, int]] = {}
+        seekers = [newcomer]
+        for want in seekers:
+            found = next((item for item in free if fits(expected[want], actual[item])), None)
+            if found is not None:
+                free.remove(found)
+                taken_by[found] = want
+                while want != newcomer:
+                    item, want = gives_way[want]
+                    taken_by[item] = want
                 return True
-    return False
+            for item, holder in taken_by.items():
+                if holder not in gives_way and fits(expected[want], actual[item]):
+                    gives_way[holder] = (item, want)
+                    seekers.append(holder)
+        return False
+
+    return next((want for want in range(len(expected)) if not place(want)), len(expected))
