@@ -151,6 +151,22 @@ def test_a_tools_hidden_field_is_not_sent_inside_a_string_or_as_an_argument(proj
     ]
 
 
+@pytest.mark.parametrize(
+    ("given", "sent"),
+    [
+        ({"note": "see PP-000001"}, {"note": "see [masked:planId]"}),
+        ({"rows": [["PP-000001"]]}, {"rows": [["[masked:planId]"]]}),
+        ({"PP-000001": 5}, {"[masked:planId]": 5}),
+        ({"note": "planId: 7"}, {"note": "planId: [masked:planId]"}),
+        ({"from": "PP-000", "to": "001", "at": "06:50"}, {"from": "PP-000", "to": "001", "at": "06:50"}),
+    ],
+)
+def test_an_internal_value_is_hidden_in_any_text_of_a_result(project, judges, gateway, server, given, sent):
+    gateway.script["q"] = [*used("search", result={"planId": "PP-000001", **given}), said("Five.")]
+    project.run({**JUDGED, "expects": {"no_leak": ["planId"]}})
+    assert package(server)["toolEvidence"][0]["result"] == sent
+
+
 def test_a_wrapper_hides_what_its_nested_tools_do(project, judges, server):
     project.config["targets"] = {"saved": {"type": "recorded", "format": "pi"}}
     project.config["tools"] = {"production_plan_detail": {"fields": {"planId": "INTERNAL"}}}
