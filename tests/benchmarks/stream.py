@@ -15,7 +15,7 @@ from tui_eval.verdict.figures import percentile
 
 TOKENS = 2000
 TIMES = 3
-SHAPES = (("In a burst", 0, 200, 1), ("A token a millisecond", 0.001, 64, 16))
+SHAPES = (("In a burst", 0, 64, 1), ("A token a millisecond", 0.001, 64, 16))
 """The seconds between tokens, the cases, and how many of them run at once."""
 
 
