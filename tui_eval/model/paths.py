@@ -130,6 +130,15 @@ class Condition:
         )
         self._false_of: list[Json] | None = None
 
+    def first_in(self, objects: Sequence[dict[str, Json]]) -> int | None:
+        """The position of the first object that it holds of."""
+        if self._false_of is not None and all(
+            [each.get(key) for each in objects].count(value) == len(objects)
+            for key, value in zip(self._keys, self._false_of, strict=True)
+        ):
+            return None
+        return next((position for position, each in enumerate(objects) if self.holds(each)), None)
+
     def holds(self, data: dict[str, Json]) -> bool:
         if not self._only_reads_keys:
             return bool(find(self._path, data))
