@@ -8,6 +8,7 @@ import pytest
 from tests.support.gateway import said, used
 from tests.support.long_traces import Recording, long_recording
 from tests.traces.test_otel import agent, model, span, tool
+from tui_eval.dashboard.page import Page
 
 DATA = Path(__file__).parent.parent / "data"
 
@@ -168,3 +169,11 @@ def test_a_sub_agent_is_named_until_its_caller_goes_on(dashboard, project):
     ]
     replay(project, json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}), "otel")
     dashboard().press("enter", "2").shows("Agent planner", "Sub-agent planner › stock", "Back to planner")
+
+
+@pytest.mark.parametrize(("search", "opened"), [("tons", []), ("slag", ["rows/1"])])
+def test_a_search_opens_only_the_rows_of_a_table_that_hide_their_match(search, opened):
+    rows = [{"tons": 1, "note": "short"}, {"tons": 2, "note": f"{'long ' * 60}slag"}]
+    page = Page(80, search=search)
+    page.tree("rows", "rows", rows)
+    assert [row.id for row in page.rows[1:] if row.on_enter == (row.id, False)] == opened

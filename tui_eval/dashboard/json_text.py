@@ -17,7 +17,9 @@ def holds(value: Json, search: str) -> bool:
 def brief(value: Json, limit: int = 200) -> str:
     """The start of a value as JSON, without encoding the rest."""
     text = ""
-    for chunk in _ENCODER.iterencode(value):
+    # Encoding in chunks is slow to set up, and a single value is one chunk anyway.
+    chunks = _ENCODER.iterencode(value) if isinstance(value, dict | list) else [_ENCODER.encode(value)]
+    for chunk in chunks:
         text += chunk[: limit + 1]
         if len(text) > limit:
             break

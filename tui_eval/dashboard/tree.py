@@ -69,9 +69,11 @@ def _table(page: Sheet, id: str, keys: list[str], items: dict[int, Json], indent
     sample = [*list(items.values())[:_FIRST_ITEMS], *(items[index] for index in wrong)]
     wrong_keys = [key for each in wrong.values() for key in each]
     table = Table.fitted(keys, sample, page.room - digits - 4, wrong_keys)
-    if indent + digits + 4 + width_of(table.header()) > page.width:
+    header = table.header()
+    match_in_header = page.holds_match(plain(header))
+    if indent + digits + 4 + width_of(header) > page.width:
         indent = 0
-    page.add(" " * (indent + digits + 4), table.header(), stop=False)
+    page.add(" " * (indent + digits + 4), header, stop=False)
 
     def draw(index: int, opened: bool) -> Line:
         mark = ("▾ " if opened else "  ", "muted")
@@ -82,8 +84,10 @@ def _table(page: Sheet, id: str, keys: list[str], items: dict[int, Json], indent
 
     for index, item in items.items():
         row_id = f"{id}/{index}"
-        # A row opens by itself only for a match or a wrong value that its cells cannot show.
-        hidden = page.holds_match(item) and not page.holds_match(plain(draw(index, False)))
+        # A row opens by itself only for a match or a wrong value that the table cannot show.
+        hidden = (
+            not match_in_header and page.holds_match(item) and not page.holds_match(plain(draw(index, False)))
+        )
         hidden |= any(isinstance(item[key], dict | list) for key in wrong.get(index, ()))
         opened = page.settings.get(row_id, hidden)
         with page.inside(f"[{index}]"):

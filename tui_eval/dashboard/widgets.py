@@ -120,6 +120,8 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         self._in_sight: dict[int, tuple[Line, bool]] = {}
         self._rows_in_sight = range(0)
         self._titles: tuple[object, ...] = ()
+        self._searched: dict[int, str] = {}
+        """The text of each row that a search has passed, which need not be drawn for the next."""
         self._restart = True
         self.on_new_size: Callable[[], None] = self.reload
 
@@ -144,6 +146,7 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         width = max(self.size.width - GUTTER - 1, 10)
         held = self.current.id if isinstance(self.rows, list) and self.current else None
         self.rows = rows = self._source(width)
+        self._searched = {}
         self._header = self.header_lines(width)
         if isinstance(rows, list):
             drawn = (row.content for row in rows if not callable(row.content))
@@ -211,7 +214,9 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
             return False
         for distance in range(0 if here else 1, count + 1):
             index = (self.cursor + step * distance) % count
-            if needle in plain(self.rows[index].line).casefold():
+            if index not in self._searched:
+                self._searched[index] = plain(self.rows[index].line).casefold()
+            if needle in self._searched[index]:
                 self.go(index)
                 return True
         return False

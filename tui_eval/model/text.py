@@ -11,6 +11,8 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 def printable(text: str) -> str:
     """Keep line breaks; spell out anything that a terminal would act on."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub(
         lambda match: _PLAIN.get(match[0]) or ascii(match[0])[1:-1], text.replace("\r\n", "\n")
     )
