@@ -4,11 +4,13 @@ While the config file is the one that a run was made with, nothing more than its
 """
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tui_eval.engine.remembering_masker import RememberingMasker
 from tui_eval.model.errors import UsageError
 from tui_eval.model.manifest import Declarations
 from tui_eval.model.text import one_line
@@ -17,10 +19,14 @@ from tui_eval.store.database import Store
 from tui_eval.store.masking import CaseMasker
 
 if TYPE_CHECKING:
+    from tui_eval.engine.stored_case_masker import StoredCaseMasker
     from tui_eval.model.config import Config
     from tui_eval.suite.workspace import Workspace
 
 _CASES_KEPT = 8
+_RUNS_KEPT = 4
+_MaskedTexts = defaultdict[tuple[int, int], dict[str, str]]
+"""Of one run, by a case's key and its number of attempts."""
 
 
 def declarations_of(workspace: "Workspace") -> Declarations:
@@ -60,6 +66,9 @@ class LateMasking:
         self._warn = warn
         self._outdated: dict[int, bool] = {}
         self._masker_after = lru_cache(_CASES_KEPT)(self._learn)
+        self._texts_of: Callable[[str], _MaskedTexts] = lru_cache(_RUNS_KEPT)(
+            lambda run_id: defaultdict(dict)
+        )
 
     def is_outdated(self, run: int) -> bool:
         if run not in self._outdated:
@@ -67,8 +76,11 @@ class LateMasking:
         return self._outdated[run]
 
     def of_case(self, case: int) -> CaseMasker:
-        attempts = self._store.value("SELECT count(*) FROM evidence WHERE case_key = ?", case)
-        return self._masker_after(case, attempts)
+        sql = """SELECT (SELECT runs.id FROM runs JOIN cases ON run = runs.key WHERE cases.key = ?1),
+            (SELECT count(*) FROM evidence WHERE case_key = ?1)"""
+        run_id, attempts = self._store.execute(sql, case).fetchone()
+        learnt = partial(self._masker_after, case, attempts)
+        return RememberingMasker(learnt, self._texts_of(run_id)[case, attempts])
 
     def _declares_more_than(self, then: Declarations | None) -> bool:
         if then is None:
@@ -80,7 +92,7 @@ class LateMasking:
             return False
         return not set(_entries(self._workspace.config)) <= set(then.entries)
 
-    def _learn(self, case: int, attempts: int) -> CaseMasker:
+    def _learn(self, case: int, attempts: int) -> "StoredCaseMasker":
         """`attempts` is for the cache, since a later attempt may show more to be SENSITIVE."""
         from tui_eval.engine.stored_case_masker import StoredCaseMasker
 

@@ -14,7 +14,7 @@ from tui_eval.model.config import UNSTATED, Catalog, Config, ToolEntry
 from tui_eval.model.fields import FieldClasses
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.record import Json
-from tui_eval.model.result import Attempt, CaseRow, Event, Evidence, Finding, Review
+from tui_eval.model.result import Attempt, Evidence
 from tui_eval.model.trace import Turn
 from tui_eval.redaction import MARK, MASKED, Masker
 from tui_eval.scenario.data import pieces, written_data
@@ -57,17 +57,8 @@ class StoredCaseMasker:
             for value, mask in self._typed_values(each):
                 self._masker.remember(value, mask)
 
-    def row(self, row: CaseRow) -> CaseRow:
-        standing = row.standing
-        if standing:
-            standing = replace(standing, finding=self._finding(standing.finding))
-        info = replace(row.info, question=self._masker.mask(row.info.question))
-        return replace(row, info=info, standing=standing)
-
-    def event(self, event: Event) -> Event:
-        if isinstance(event, Review):
-            return replace(event, reason=self._masker.mask(event.reason))
-        return replace(event, finding=self._finding(event.finding))
+    def text(self, text: str) -> str:
+        return self._masker.mask(text)
 
     def judge_call(self, call: JudgeCall) -> JudgeCall:
         mask = self._masker.mask
@@ -92,9 +83,6 @@ class StoredCaseMasker:
     @cached_property
     def _parsed(self) -> Scenario:
         return Scenario.model_validate_json(self._scenario_text)
-
-    def _finding(self, found: Finding) -> Finding:
-        return replace(found, reason=self._masker.mask(found.reason), tool=self._masker.mask(found.tool))
 
     def _typed_values(self, evidence: Evidence) -> Iterator[tuple[str, str]]:
         """The scenario was stored before a tool showed that a value in its question or brief is SENSITIVE."""
