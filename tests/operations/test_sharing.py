@@ -50,7 +50,7 @@ def test_shards_that_do_not_belong_together_are_refused(project):
     project.cases(GOOD, BAD)
     for other, why in zip(
         [*others, shard(project, 2), "shards.db"],
-        ["both shard 1", "another commit", "another suite", "one run"],
+        ["both shard 1", "the same commit", "the same suite", "one run"],
         strict=True,
     ):
         result = project.cli("merge", first, other)

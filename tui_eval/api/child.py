@@ -57,7 +57,7 @@ def _answer(request: Request) -> Reply:
     except UsageError as error:
         return Reply(error=RunError(printable(str(error)), error.problems))
     except (StoreError, sqlite3.Error) as error:
-        fix = "If the file is intact, mend the cause and run `tui-eval resume`."
+        fix = "If the file is intact, fix the cause and run `tui-eval resume`."
         return Reply(error=RunError(f"The results database failed: {error}.\n  {fix}"))
 
 

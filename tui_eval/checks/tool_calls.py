@@ -79,7 +79,9 @@ class ToolCalls(Check):
         if (allowed := self.tools.allowed) is not None:
             for tool in dict.fromkeys(tool for tool in listed if not is_covered(tool, allowed)):
                 yield Mistake(
-                    ("tools", "allowed"), f"expects {tool} but does not allow it.", "Add it to the list."
+                    ("tools", "allowed"),
+                    f"expects {tool} but does not allow it.",
+                    "Add it to `tools.allowed`.",
                 )
         slips = {
             "forbidden": _slips_in_forbidden(self.tools.forbidden, catalog, listed),

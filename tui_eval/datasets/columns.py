@@ -77,7 +77,7 @@ class Columns:
         case_id = role("id") if self.id and table else find(*self.keys("id"))
         has_answer = self.answer or find(*self.keys("answer")) is not None
         if table and has_answer and "recordid" in keys and not (self.answer or self.fields):
-            fix = "Pass --answer-column for a case a row, or --field id=COLUMN for a record a row."
+            fix = "Pass --answer-column if each row is a case, or --field id=COLUMN if each row is a record."
             raise EntryError("has both an answer column and a record id column.", fix)
         fields = {name: at for name, key in _RECORD_FIELDS.items() if (at := find(key)) is not None}
         if not table or not (self.fields or (fields and not has_answer)):
@@ -93,6 +93,6 @@ class Columns:
                 raise EntryError("has an id column that could be the record's or the case's.", fix)
             fields["id"] = bare_id
         if "id" not in fields and not self.fields:
-            fix = "Pass --answer-column for a case a row, or --field id=COLUMN for a record a row."
+            fix = "Pass --answer-column if each row is a case, or --field id=COLUMN if each row is a record."
             raise EntryError("has no answer column and no record id column.", fix)
         return Layout(description, None if case_id == fields.get("id") else case_id, None, fields)

@@ -201,7 +201,7 @@ def fault_of(turn: Turn, number: int) -> FaultError:
     """Why a turn cannot be checked."""
     lacks_spans = turn.gap == "missing_spans" and turn.ending == "unfinished"
     if turn.gap and (turn.finished or lacks_spans):
-        return FaultError("evidence_incomplete", f"turn {number} is not all there: {_GAPS[turn.gap]}")
+        return FaultError("evidence_incomplete", f"turn {number} is incomplete: {_GAPS[turn.gap]}")
     said = turn.error
     if not said and (calls := closing_calls(turn)):
         said = f"it ends on the result of {calls[0].name}; if that is the answer, list it in `answer_tools`"

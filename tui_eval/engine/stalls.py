@@ -28,7 +28,7 @@ def owning_stalls(timeout: float) -> Iterator[None]:
         timed_out = fault.cause == "timeout" and watch.cut_short(timeout)
         lost = fault.cause in _LOST_CONTACT and watch.stall >= _LOSES_CONTACT_FROM
         if timed_out or lost:
-            reason = f"the runner stalled for {watch.stall:.2f}s, which may be why: {fault.detail}"
+            reason = f"the runner stalled for {watch.stall:.2f}s, which may have caused this: {fault.detail}"
             raise FaultError("runner_stalled", reason) from None
         raise
 

@@ -29,7 +29,7 @@ class UserPattern:
         try:
             return bool(_compiled(self.source).search(text, timeout=SEARCH_SECONDS, concurrent=True))
         except (TimeoutError, MemoryError):
-            what = f"was given up after {SEARCH_SECONDS:g}s on {len(text):,} characters"
+            what = f"was stopped after {SEARCH_SECONDS:g}s on {len(text):,} characters"
             raise PatternError(
                 self.source, f"{what}; remove a leading .*, or a repeat inside a repeat such as (a+)+"
             ) from None

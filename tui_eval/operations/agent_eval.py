@@ -42,5 +42,7 @@ def task_workspace(
 def _read_token(file: Path) -> str:
     words = read_text(file, str(file)).split()
     if len(words) != 1:
-        raise UsageError([Problem("does not hold one token.", "Put the token in it, alone.", str(file))])
+        raise UsageError(
+            [Problem("does not hold one token.", "Put the token in it, and nothing else.", str(file))]
+        )
     return words[0]

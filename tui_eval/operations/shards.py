@@ -48,12 +48,12 @@ def admit(shard: Shard, shards: dict[int, Shard]) -> None:
     """Adds a shard under its index, or raises UsageError if it does not belong with the others."""
     for other in shards.values():
         if not other.origin.split.matches(shard.origin.split):
-            what = f"{shard.file} is a shard of another suite than {other.file}."
+            what = f"{shard.file} is not a shard of the same suite as {other.file}."
             raise UsageError(
                 what, "Run every shard with the same files, filters, judges and number of shards."
             )
         if part := _difference(other.build, shard.build):
-            what = f"{shard.file} tested another {part.replace('_', ' ')} than {other.file}."
+            what = f"{shard.file} did not test the same {part.replace('_', ' ')} as {other.file}."
             raise UsageError(what, "Run every shard against one build.")
     index = shard.origin.index
     admitted = shards.setdefault(index, shard)

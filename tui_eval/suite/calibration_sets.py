@@ -49,5 +49,5 @@ def read_calibration_set(path: Path, workspace: Workspace) -> list[Labelled]:
                 )
     problems.raise_any()
     if not found:
-        raise UsageError([Problem("has no package.", "Write one on each line.", name)])
+        raise UsageError([Problem("has no package.", "Write one JSON object on each line.", name)])
     return list(found.values())

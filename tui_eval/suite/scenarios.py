@@ -139,7 +139,7 @@ def _read_files(workspace: Workspace, files: Sequence[Path], problems: Problems)
                     first = cases.setdefault(case.scenario.id, case)
                     if first is not case:
                         what = f"the id is already used at {first.place.file.name}:{first.place.line}."
-                        problems.found.append(case.place.at("id").problem(what, "Give each case its own."))
+                        problems.found.append(case.place.at("id").problem(what, "Give each case its own id."))
     finally:
         gc.enable()
     return list(cases.values())

@@ -54,7 +54,7 @@ class Sealer:
             case = msgspec.json.decode(text)["id"]
             scenario = today.get(case)
             if scenario is None or not self.is_same(text, scenario):
-                what = f"Case {case} has an unstored sensitive value, and its file has changed."
+                what = f"Case {case} has a sensitive value that was not stored, and its file has changed."
                 raise UsageError(what, "Restore the file, or start a new run.")
             found[text] = scenario
         return found

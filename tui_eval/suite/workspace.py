@@ -150,7 +150,7 @@ class Workspace:
     def simulator(self) -> JudgeSettings:
         if self.config.simulator is None:
             what = "a case has a simulated user, but no model plays it."
-            fix = "Add `simulator`, with the keys of a judge."
+            fix = "Add `simulator` to the config. It takes the same settings as a judge."
             raise UsageError([self._place.at("simulator").problem(what, fix)])
         return self._model(self.config.simulator, self._place.at("simulator"), needed=True)
 

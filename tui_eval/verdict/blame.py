@@ -116,5 +116,7 @@ def allow_for_drift(found: Finding, facts_moved: bool) -> Finding:
     """An answer that disagrees with facts that changed during the case is not the agent's failure."""
     about_facts = {"golden_mismatch", "faithful_but_incorrect", "incorrect_answer"}
     if facts_moved and found.outcome == "FAIL" and about_facts.issuperset(found.causes):
-        return finding("golden_generation", "golden_drift", f"the golden facts moved; {found.reason}")
+        return finding(
+            "golden_generation", "golden_drift", f"the golden facts changed during the case; {found.reason}"
+        )
     return found

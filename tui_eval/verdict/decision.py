@@ -32,7 +32,7 @@ def decide(spec: RunSpec, versions: Versions, tally: Tally) -> Summary:
     if spec.expect_version is not None:
         rules.append(_version_rule(spec.expect_version, versions))
     elif len(versions.seen) > 1:
-        detail = f"the target went from version {versions.seen[0]} to {versions.seen[-1]}, so neither was tested whole"
+        detail = f"the target went from version {versions.seen[0]} to {versions.seen[-1]}, so neither ran every case"
         rules.append(Rule(name="version", verdict="HOLD", detail=detail))
     return Summary(
         verdict=min((rule.verdict for rule in rules), key=_WORST_FIRST.index),

@@ -26,7 +26,7 @@ class Saved:
 
     @property
     def sentences(self) -> list[str]:
-        advice = "Read it, because it takes the agent to be right."
+        advice = "Read it before you keep it, because it assumes that the agent was right."
         return [f"Wrote {os.path.relpath(self.path)}. {advice}", *self.warnings]
 
 

@@ -101,7 +101,9 @@ def read_plan(location: Location, file: Path | None, version: str | None) -> Rel
                 fix = suggest(name, ["commit", "version", "python"])
             problems.found.append(place.at(*at).problem(what, fix))
         elif "merge" in at or "branches" in at:
-            problems.found.append(place.at(*at).problem("a branch's name cannot vary.", "Write it out."))
+            problems.found.append(
+                place.at(*at).problem("a branch's name cannot contain a variable.", "Write it out.")
+            )
         elif name == "version" and not (version or commit or pipeline.version):
             problems.found.append(place.at(*at).problem("${version} has no value.", "Give --expect-version."))
     problems.raise_any()
@@ -150,7 +152,7 @@ def _check_steps(planned: ReleasePlan, top: Place, problems: Problems) -> None:
         place = Place(top.file, (0, "steps", index), f"step {step.name}")
         with problems:
             if step.name in (earlier.name for earlier in steps[:index]):
-                raise UsageError([place.problem("the name is already used.", "Give each step its own.")])
+                raise UsageError([place.problem("the name is already used.", "Give each step its own name.")])
             if why := breaches.get(id(step.merge)):
                 raise UsageError(
                     [place.problem(f"{why}.", "Nothing here allows that; only a person may merge it.")]
