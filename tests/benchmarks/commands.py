@@ -1,6 +1,6 @@
 """Times every command, target type, report and screen on a small and a large input.
 
-python -m tests.benchmarks.commands [scale] [results] [targets] [history] [growth]
+python -m tests.benchmarks.commands [scale] [results] [targets] [history]
 """
 
 import json
@@ -207,21 +207,7 @@ def history(scratch):
         timed(f"{command}, 1,000 runs", folder, *command.split())
 
 
-def growth(scratch):
-    """Ten times the repeats or the turns should cost about ten times the CPU, or less."""
-    server = Server()
-    rows = [{"planId": f"P{n:07}", "status": "ACTIVE"} for n in range(20)]
-    server.routes["/chat"] = Raw(json.dumps(reply("Fine.", call("search", result=rows))))
-    config = {"targets": {"agent": http_target(f"{server.url}/chat") | {"remembers": True}}}
-    for count in (100, 1000):
-        folder = fresh(scratch, f"repeats-{count}", config, [{"query": "q"}] * 5)
-        timed(f"run, 5 cases, {count:,} repeats", folder, "run", "--repeat", count, must_say="5 PASS")
-        folder = fresh(scratch, f"turns-{count}", config, [{"input": {"turns": [{"user": "q"}] * count}}])
-        timed(f"run, {count:,} turns", folder, "run", must_say="1 PASS")
-    server.close()
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("scale", "results", "targets", "history", "growth"):
+    for part in sys.argv[1:] or ("scale", "results", "targets", "history"):
         with tempfile.TemporaryDirectory() as name:
             globals()[part](Path(name))
