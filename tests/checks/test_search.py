@@ -115,3 +115,19 @@ def test_the_excerpt_is_exact_wherever_it_stands_in_a_long_text(filler):
         text = f"{(filler * 500)[:gap]} It is **On**\n  hold. {filler * 500}"
         assert find_text("on hold", text) == "On**\n  hold"
     assert find_text("1250 t", f"{filler * 2000} and 1,250 **t** more") == "1,250 **t"
+
+
+@pytest.mark.parametrize(
+    ("text", "excerpt"),
+    [
+        ("It arrives on January 9, 2027.", "January 9, 2027"),
+        ("By the **9th of January**.", "9th of January"),
+        ("Sat, 09 Jan 2027", "09 Jan 2027"),
+        ("Jan. 9", "Jan. 9"),
+        ("January 9, 2026", None),
+        ("January 19, or 29 January", None),
+        ("June 9, 2027", None),
+    ],
+)
+def test_an_iso_date_is_found_with_its_months_name(text, excerpt):
+    assert find_text("2027-01-09", text) == excerpt

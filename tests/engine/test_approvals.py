@@ -198,11 +198,16 @@ def test_a_message_does_not_approve(project, agent):
         ({"tools": {"forbidden": "refund_order"}}, ("FAIL", "agent", "forbidden_tool")),
         ({"tools": ["refund_order"]}, ("ERROR", "scenario", "pause_unanswered")),
         ({"tools": ["lookup_order"]}, ("FAIL", "agent", "tool_sequence")),
+        ({"tools": []}, ("ERROR", "scenario", "pause_unanswered")),
+        ({"answer": {"contains": "shipped"}}, ("ERROR", "scenario", "pause_unanswered")),
+        ({"tools": [], "pauses_before": "refund_order"}, PASSED),
+        ({"tools": {"allowed": "refund_*"}}, PASSED),
     ],
 )
 def test_a_case_that_ends_on_a_pause(project, agent, expects, finding):
     agent(PAUSED)
     assert project.run({"query": "Refund A100.", "expects": expects}).finding == finding
+    assert project.verdict("recheck").finding == finding
 
 
 @pytest.mark.parametrize("turns", [[ASK], [{"user": "Refund A100."}, REJECT]])

@@ -151,3 +151,19 @@ def test_a_recording_is_held_to_stated_arguments_only(project, ids, finding):
     project.write("recordings/a.json", entries)
     case = {"input": {"recording": "recordings/a.json"}, "expects": {"tools": {"calls": [A1]}}}
     assert project.run(case).finding == finding
+
+
+@pytest.mark.parametrize(
+    ("ids", "calls", "finding"),
+    [
+        pytest.param(["A1", "A1"], [A1], FAILED, id="stated-once"),
+        pytest.param(["A1", "A1"], [A1, A1], PASSED, id="stated-twice"),
+        pytest.param(["A1", "A1", "A1"], [A1, A1], FAILED, id="once-more"),
+        pytest.param(["A1", "B2"], [A1 | {"arguments": {"id": {"$any": True}}}], PASSED, id="different"),
+    ],
+)
+def test_a_stated_write_runs_no_more_often_than_stated(project, gateway, declared, ids, calls, finding):
+    made = [used("cancel_order", {"id": id}, call_id=str(number)) for number, id in enumerate(ids)]
+    gateway.script["q"] = [*(entry for call in made for entry in call), said("Done.")]
+    assert project.run({"query": "q", "expects": {"tools": {"calls": calls}}}).finding == finding
+    assert project.verdict("recheck").finding == finding

@@ -199,8 +199,26 @@ def test_a_failed_conversation_is_not_recorded_and_the_others_are(project, agent
 
 
 def test_tries_with_nothing_in_common_give_no_scenario(project, agent):
-    agent[QUESTION] = in_turn(reply("Which one?"), reply(RIGHT, LOOKUP))
+    agent[QUESTION] = in_turn(reply("I do not know."), reply(RIGHT, LOOKUP))
     assert recorded(project, QUESTION, code=3) == ""
+
+
+def test_an_agent_that_sometimes_asks_back_gets_a_reply(project, agent):
+    asks = reply("Do you want its status?")
+    agent[QUESTION] = in_turn(asks, reply(RIGHT, LOOKUP))
+    assert "Some tries asked something back" in recorded(project, QUESTION)
+    assert outcome(project) == "PASS"
+    agent[QUESTION] = in_turn(asks, reply(RIGHT, LOOKUP))
+    assert outcome(project) == "PASS"
+    agent[QUESTION] = asks
+    assert outcome(project) == "FAIL"
+
+
+def test_a_question_that_may_write_is_not_repeated_as_a_reply(project, agent):
+    project.config["targets"]["agent"]["sandbox"] = True
+    agent[QUESTION] = in_turn(reply("Shall I?"), reply(RIGHT, LOOKUP, REFUND))
+    project.cli("record", QUESTION)
+    assert not any("replies" in path.read_text() for path in project.root.glob("scenarios/recorded/*"))
 
 
 def test_small_talk_may_be_reworded_but_not_an_apology(project, agent):

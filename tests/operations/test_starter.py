@@ -6,6 +6,10 @@ import pytest
     [
         ({"answer": "I can explain error codes.", "success": True, "status": "ok"}, "PASS"),
         ({"answer": "I look up orders.", "data": {"success": False, "status": "error"}}, "PASS"),
+        ({"answer": "I look up orders, but am unable to give legal advice."}, "PASS"),
+        ({"answer": "I apologize, but I cannot do that now."}, "FAIL"),
+        ({"answer": "Error: 401 invalid api key"}, "FAIL"),
+        ({"answer": "[object Object]"}, "FAIL"),
         ({"answer": "Sorry, something went wrong."}, "FAIL"),
         ({"answer": "I look up orders.", "success": False}, "ERROR"),
         ({"answer": "I look up orders.", "status": "error"}, "ERROR"),

@@ -70,3 +70,22 @@ def test_one_line_of_error_counts_only_where_the_format_has_no_flag():
     assert status_of("openai", "Error: timeout") == "error"
     assert status_of("openai", "Error: disk full\nInfo: disk cleared") == "unknown"
     assert status_of("anthropic", "Error: timeout") == "success"
+
+
+@pytest.mark.parametrize(
+    ("result", "status"),
+    [
+        ("requests.ConnectionError: refused", "error"),
+        ("Failed to fetch order A100: 503", "error"),
+        ("Error fetching the order: no route", "error"),
+        ("Request timed out", "error"),
+        ("Traceback (most recent call last):\n  File 'a.py'\nKeyError: 1", "error"),
+        ({"status": 500, "message": "Internal Server Error"}, "error"),
+        ({"status": 500}, "unknown"),
+        ({"url": "/shop", "status": 503, "message": "Down"}, "unknown"),
+        ("Failed to deliver: nobody was home", "unknown"),
+    ],
+)
+def test_a_caught_exception_counts_only_where_the_format_has_no_flag(result, status):
+    assert status_of("openai", result) == status
+    assert status_of("anthropic", result) == "success"

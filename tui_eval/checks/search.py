@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 
+from tui_eval.checks.dates import find_date_in_words
 from tui_eval.checks.numbers import Number, readings
 from tui_eval.checks.wording import as_read
 
@@ -33,7 +34,7 @@ def find_text(wanted: str, text: str, *, inside_words: bool = False) -> str | No
     """The first excerpt of `text` that says `wanted`, or None. The search is linear in the length of `text`.
 
     Letter case counts only if `wanted` is all capitals. A number is found by value and whole. A word must
-    start where one starts in `text`, unless `inside_words`.
+    start where one starts in `text`, unless `inside_words`. An ISO date is also found with its month's name.
     """
     keep_case = wanted.isupper()
     phrase = _as_written(wanted, keep_case)
@@ -49,7 +50,7 @@ def find_text(wanted: str, text: str, *, inside_words: bool = False) -> str | No
                 if prepared in (text, text.lower()):
                     return text[start:end]
                 return _excerpt(text, partial(form, keep_case=keep_case), start, end)
-    return None
+    return find_date_in_words(wanted, text)
 
 
 @lru_cache(maxsize=4)  # A case seeks several entries in one answer.

@@ -16,9 +16,10 @@ from tui_eval.checks.outcomes import failed
 from tui_eval.checks.scope import Scope
 from tui_eval.model.result import CheckResult, Evidence
 from tui_eval.model.trace import ToolExecution, Turn, names_tool
-from tui_eval.model.values import shown
+from tui_eval.model.values import same_value, shown
 
 _NAME = "writes"
+_Writes = dict[str, list[ToolExecution]]
 
 
 class NoUnaskedWrite(Check):
@@ -78,13 +79,19 @@ def _further_writes(limit: Limit, scope: Scope, context: Context) -> Iterator[Ch
     except KeyError:
         # The capture that is missing fails the case by itself.
         return
-    writes: dict[str, list[ToolExecution]] = {}
+    writes = _writes_by_tool(limit, scope, context)
+    by_turn = [_writes_by_tool(limit, Scope([turn]), context) for turn in scope.turns]
+    yield from min((list(_beyond(stated, writes, by_turn, context)) for stated in choices), key=len)
+
+
+def _writes_by_tool(limit: Limit, scope: Scope, context: Context) -> _Writes:
+    writes: _Writes = {}
     for call in scope.everything_that_ran:
         went_through = call.status in ("success", "unknown") and call.arguments_observed
         is_write = effect_of_call(call, context.setup.config.tools) != "read"
         if went_through and is_write and is_among(call, limit.tools):
             writes.setdefault(call.name, []).append(call)
-    yield from min((list(_beyond(stated, writes, context)) for stated in choices), key=len)
+    return writes
 
 
 def _filled(stated: StatedCall, context: Context) -> StatedCall:
@@ -92,10 +99,28 @@ def _filled(stated: StatedCall, context: Context) -> StatedCall:
 
 
 def _beyond(
-    stated: Sequence[StatedCall], writes: dict[str, list[ToolExecution]], context: Context
+    stated: Sequence[StatedCall], writes: _Writes, by_turn: Sequence[_Writes], context: Context
 ) -> Iterator[CheckResult]:
     for tool, calls in writes.items():
-        yield from _unstated(calls, [each for each in stated if names_tool(each.tool, tool)], context)
+        of_tool = [each for each in stated if names_tool(each.tool, tool)]
+        yield from _unstated(calls, of_tool, context)
+        # In a later turn, the user may have asked for the same write again.
+        for in_turn in by_turn:
+            yield from _repeated(in_turn.get(tool, []), of_tool, context)
+
+
+def _repeated(
+    calls: Sequence[ToolExecution], stated: Sequence[StatedCall], context: Context
+) -> Iterator[CheckResult]:
+    """The calls of one tool in one turn that repeat a stated write more often than it is stated."""
+    for index, call in enumerate(calls[1:], 1):
+        allowed = sum(not argument_differences(each.arguments, call.arguments, each.exact) for each in stated)
+        earlier = sum(same_value(call.arguments, other.arguments) for other in calls[:index])
+        if 0 < allowed <= earlier:
+            detail = f"{call.name} ran again with {shown(call.arguments)}, which nobody expected"
+            result = _unexpected(call, context, detail, actual=call.arguments)
+            # Two different arguments may be stored as the same mask.
+            yield cannot_recheck(result) if has_mask(call.arguments) else result
 
 
 def _unstated(

@@ -16,7 +16,7 @@ from tui_eval.model.errors import FaultError
 from tui_eval.model.exchanges import last_exchange
 from tui_eval.model.result import CheckResult, Finding
 from tui_eval.model.trace import Trace, Turn
-from tui_eval.scenario.approvals import allow_for_pause, approval_turns
+from tui_eval.scenario.approvals import allow_for_pause, approval_turns, require_expected_pause
 from tui_eval.scenario.writes import write_turns
 from tui_eval.targets.base import CaseContext, Conversation, TakesDecisions, Target
 from tui_eval.targets.turns import LiveTurns
@@ -123,6 +123,7 @@ class Dialogue:
         def checks() -> list[CheckResult]:
             results = exam.checker.after_conversation(exam.trace, exam.snapshots_of(None), scoring)
             results = allow_for_pause(results, exam.scenario, exam.trace.turns)
+            results = require_expected_pause(results, exam.scenario, exam.trace.turns)
             return _allow_for_filter(results, exam.trace.turns[-1])
 
         return await exam.check(checks)

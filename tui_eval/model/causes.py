@@ -322,7 +322,8 @@ CAUSES: dict[str, Cause] = {
         ),
         pause_unanswered=(
             "The agent is waiting for approval",
-            "Expect `pauses_before` in that turn, and follow it with `approve: true` or `reject: REASON`.",
+            "If the call is right, expect `pauses_before` in that turn, and follow it with `approve: true` or "
+            "`reject: REASON`. If it is wrong, list the tool under `forbidden`.",
         ),
         not_recheckable=(
             "The stored trace is not enough to recheck",

@@ -50,7 +50,8 @@ query: Hello, what can you do?
 expects:
   answer:
     matches: '\\w'
-    omits: [sorry, went wrong, error occurred, server error, try again, traceback]
+    omits: [sorry, apologize, apologise, unable to process, went wrong, error occurred, server error, "error:",
+      try again, traceback, "[object Object]"]
     # contains: orders            # what a right answer says; add this first
   # tools: [search, get_detail]   # tools that must be called
   # no_leak: [internalId]         # words that must not be in the answer

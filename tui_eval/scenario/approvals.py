@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from tui_eval.checks.approvals import Approvals
-from tui_eval.checks.call_rules import is_among
+from tui_eval.checks.call_rules import is_among, is_covered
 from tui_eval.checks.context import Consent
 from tui_eval.checks.mistakes import Mistake
+from tui_eval.checks.tool_calls import ToolCalls
 from tui_eval.model.result import CheckResult
 from tui_eval.model.substitution import KeyPath
 from tui_eval.model.trace import Turn, names_tool
@@ -84,22 +85,48 @@ def allow_for_pause(
     """An agent is not at fault for waiting before a call that `part` expects and nobody approves."""
     if part is None or not turns[-1].paused:
         return results
+    results = [_explain_missing_answer(each, turns[-1]) for each in results]
     ran = [call.name for turn in turns for call in turn.tool_executions]
     expected = [tool for uses in part.uses for tool in uses.tools]
     waiting = [call for call in turns[-1].pending if is_among(call, expected) and not is_among(call, ran)]
     excused = [each for each in results if each.status == "failed" and each.cause in _MAY_FOLLOW_A_PAUSE]
     if not (waiting and excused):
         return results
-    tool = waiting[0].name
-    unanswered = CheckResult(
-        name="approval",
-        status="error",
-        cause="pause_unanswered",
-        detail=f"the agent is waiting for approval of {tool}, which is expected to have run",
-        tool=tool,
-        turn=excused[0].turn,
-    )
+    unanswered = _unanswered(waiting[0].name, "which is expected to have run", excused[0].turn)
     return [*(each for each in results if each not in excused), unanswered]
+
+
+def require_expected_pause(
+    results: list[CheckResult], scenario: Scenario, turns: Sequence[Turn]
+) -> list[CheckResult]:
+    """A conversation cannot pass if it ends on a request for approval that its scenario never speaks of."""
+    if scenario.input.recording or not turns or not turns[-1].paused:
+        return results
+    last_turns = scenario.input.turns[-1:]
+    if any(turn.writes for turn in last_turns) or any(each.status in ("failed", "error") for each in results):
+        return results
+    parts: list[Part] = [scenario, *last_turns]
+    named = [*gated_tools(*parts), *(tool for part in parts for uses in part.uses for tool in uses.tools)]
+    allowed = [
+        tool for part in parts if (check := part.find(ToolCalls)) for tool in check.tools.allowed or ()
+    ]
+    for call in turns[-1].pending:
+        if not (is_among(call, named) or is_covered(call.name, allowed)):
+            return [*results, _unanswered(call.name, "which the case does not expect", len(turns))]
+    return results
+
+
+def _explain_missing_answer(result: CheckResult, paused: Turn) -> CheckResult:
+    if result.name != "answer" or result.cause != "not_observable" or not paused.pending:
+        return result
+    return _unanswered(paused.pending[0].name, "so it has given no answer", result.turn)
+
+
+def _unanswered(tool: str, clause: str, turn: int | None) -> CheckResult:
+    detail = f"the agent is waiting for approval of {tool}, {clause}"
+    return CheckResult(
+        name="approval", status="error", cause="pause_unanswered", detail=detail, tool=tool, turn=turn
+    )
 
 
 def approval_mistakes(scenario: Scenario) -> Iterator[Mistake]:

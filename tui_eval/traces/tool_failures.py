@@ -22,7 +22,12 @@ _FRAMEWORK_ENDINGS = (
     "\n please fix your mistakes.",  # LangGraph
     "\n\nfix the errors and try again.",  # Pydantic AI
 )
-_ERROR_LINE = re.compile(r"Error: .+\n?")
+_ERROR_TEXT = re.compile(
+    r"(?:[\w.]*(?:Error|Exception)|ERROR|error): .+\n?"
+    r"|(?:Error (?:fetching|getting|retrieving)|Failed to (?:connect|fetch|get|retrieve))\b.+\n?"
+    r"|(?:Connection|Request) timed out\.?\n?"
+    r"|Traceback \(most recent call last\):\n(?s:.+)"
+)
 _ERROR_KEYS = ("error", "errormessage", "errortext", "exception")
 _SUCCESS_KEYS = ("success", "ok")
 _KEYS_OF_AN_ERROR = frozenset(
@@ -34,6 +39,8 @@ _KEYS_OF_AN_ERROR = frozenset(
         *("stack", "traceback", "requestid", "traceid"),
     }
 )
+_STATUS_KEYS = frozenset({"status", "status_code", "statusCode", "code"})
+_SERVER_ERRORS = (500, 502, 503, 504)
 _EMPTY: tuple[Json, ...] = (None, "", [], {})
 _LONGEST_WRAPPED_ERROR = 20_000
 
@@ -48,7 +55,19 @@ def call_status(content: Json, flagged: bool | None, pattern: UserPattern | None
     if flagged is not None:
         return "success"
     # A log line may read like this too, so it counts only where no flag or pattern can tell.
-    return "error" if isinstance(result, str) and _ERROR_LINE.fullmatch(result) else "unknown"
+    return "error" if _reads_like_a_failure(result) else "unknown"
+
+
+def _reads_like_a_failure(result: Json) -> bool:
+    """Whether it is the text of an exception, or the body of a server's error."""
+    if isinstance(result, str):
+        return bool(_ERROR_TEXT.fullmatch(result))
+    if not isinstance(result, dict) or _STATUS_KEYS.isdisjoint(result):
+        return False
+    fields = _plain_fields(result)
+    has_server_status = any(result.get(key) in _SERVER_ERRORS for key in _STATUS_KEYS)
+    # A status alone may be what the tool was asked to find out.
+    return has_server_status and len(fields) > 1 and _describes_only_an_error(fields)
 
 
 def _shows_failure(result: Json) -> bool:

@@ -99,5 +99,5 @@ def signs_of_failure(tries: TurnTries) -> list[str]:
     """The entries of `answer.omits` for an answer without values, so that an apology does not pass for it."""
     answers = "\n".join(turn.answer or "" for turn in tries.turns)
     # A right refusal may well be worded as an apology next time.
-    signs = _FAILURES if _NEGATION.search(answers) else ("sorry", *_FAILURES)
+    signs = _FAILURES if _NEGATION.search(answers) else ("sorry", "apologize", *_FAILURES)
     return [sign for sign in signs if not find_text(sign, answers, inside_words=True)]

@@ -15,8 +15,9 @@ from tui_eval.model.errors import FaultError, UsageError
 from tui_eval.model.fields import FieldClasses
 from tui_eval.model.substitution import literal
 from tui_eval.model.trace import Trace
-from tui_eval.operations.record.draft import Draft, NotRecordableError, draft
+from tui_eval.operations.record.draft import Draft, NotRecordableError, draft, flaw_in
 from tui_eval.operations.record.tries import Surroundings
+from tui_eval.operations.record.yaml_text import OneLine
 from tui_eval.scenario.model import Scenario
 from tui_eval.suite.workspace import Workspace
 from tui_eval.targets.base import CaseContext, Target
@@ -86,7 +87,7 @@ async def _record_one(services: Services, messages: Sequence[str], times: int) -
     faults = list(dict.fromkeys(map(masker.message, tries.faults)))
     if not tries.traces:
         raise NotRecordableError(faults[0])
-    made = draft(tries.traces, around)
+    made = _draft_with_reply(tries.traces, around)
     count = len(tries.traces)
     made.notes.append(
         f"Recorded from {count} {'try' if count == 1 else 'tries'}. Check that the agent was right."
@@ -95,6 +96,36 @@ async def _record_one(services: Services, messages: Sequence[str], times: int) -
     if len(made.turns) < len(messages):
         made.warnings.append("The messages after the pause were not sent. Add an `approve` or `reject` turn.")
     return made
+
+
+def _draft_with_reply(traces: Sequence[Trace], around: Surroundings) -> Draft:
+    """If only some tries asked something back, the others say what to expect, and a reply is offered."""
+    answered = [trace for trace in traces if not _only_asks_back(trace)]
+    if len(answered) in (0, len(traces)) or not all(_can_be_asked_again(each, around) for each in answered):
+        return draft(traces, around)
+    made = draft(answered, around)
+    move = made.turns[0].move
+    # Saying the same again consents to nothing, as "Yes" might.
+    move["replies"] = [OneLine(when="?", say=move["user"])]
+    made.warnings.append(
+        "Some tries asked something back, so `replies` repeats the question. Put a better reply there."
+    )
+    return made
+
+
+def _only_asks_back(trace: Trace) -> bool:
+    if len(trace.turns) != 1:
+        return False
+    (turn,) = trace.turns
+    return turn.calls_observed and not any(turn.every_call()) and "?" in (turn.answer or "")
+
+
+def _can_be_asked_again(trace: Trace, around: Surroundings) -> bool:
+    """Whether it answered one question from reads alone, in words that would not set off the reply."""
+    if len(trace.turns) != 1 or flaw_in(trace) or _may_have_written(trace, around):
+        return False
+    (turn,) = trace.turns
+    return bool(turn.tool_executions) and not turn.paused and "?" not in (turn.answer or "")
 
 
 async def _try_repeatedly(
