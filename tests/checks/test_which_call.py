@@ -228,3 +228,13 @@ def test_the_writes_of_two_legal_paths_together_are_not_legal():
     first, second = (call("cancel_order", {"id": order}) for order in ("A1", "B2"))
     assert causes(expects, second, config=config) == []
     assert causes(expects, first, second, config=config) == ["unexpected_write"]
+
+
+def test_arguments_beside_several_tools_pass_over_a_tool_that_is_not_listed():
+    expects = {"tools": {"names": ["find", "plan"]}, "arguments": {"day": 2}}
+    assert causes(expects, call("find"), UP, call("get_time")) == []
+    assert causes(expects, call("find"), call("plan"), call("get_time", {"day": 2})) == ["wrong_arguments"]
+
+
+def test_an_unasked_shell_or_click_may_have_written():
+    assert causes({}, call("Bash"), call("browser_click"), call("read_terminal")) == ["possible_write"] * 2

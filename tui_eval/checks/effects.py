@@ -53,6 +53,8 @@ _READ_NOUNS = _words("""
     policy rate rates report rules stats status summary
 """)
 """A name that ends on one of these asks for it, as `order_status` does, unless it passes it on."""
+_OPEN_ENDED = _words("bash click cmd computer powershell sh shell terminal")
+"""Such a tool does whatever it is told to, so it counts as a write unless its name has a verb that reads."""
 _PASSING_ON = _words("email forward import post push share sync")
 _NAMESPACE_END = re.compile(r"__|[.:/]")
 _TWO_WORD_VERB = re.compile(r"\b(check) (in|out)\b(?! (?:of )?stock)")
@@ -106,6 +108,8 @@ def _clause_writes(words: Sequence[str]) -> bool | None:
             return False
         if word in _WRITE_VERBS:
             return True
+    if _OPEN_ENDED.intersection(words[-1:]):
+        return True
     subject = list(takewhile(lambda word: word not in ("by", "for", "with"), words))
     if _READ_NOUNS.intersection(subject[-1:]) and subject[0] not in _PASSING_ON:
         return False

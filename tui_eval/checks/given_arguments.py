@@ -24,7 +24,7 @@ class Arguments(Check):
     """The one listed tool, or else the last call, had these arguments."""
 
     arguments: dict[str, Json] | None = None
-    """Of the tool under `tools` if just one is listed. Otherwise, of the last call."""
+    """Of the tool under `tools` if just one is listed. Otherwise, of the last call of a listed tool."""
     exact_arguments: bool = False
 
     def evaluate(self, context: Context) -> Iterator[CheckResult]:
@@ -34,9 +34,11 @@ class Arguments(Check):
     def calls_meant(self, context: Context) -> list[ToolExecution]:
         """The calls of which one must have these arguments."""
         listed = _listed_tools(context)
-        if len(listed) != 1:
+        if not listed:
             return context.scope.calls[-1:]
         calls = [call for call in context.scope.calls if is_among(call, listed)]
+        if len(listed) > 1:
+            return calls[-1:]
         calls = [call for call in calls if call.status != "error"] or calls
         # A further lookup does no harm, but a further write may undo the right one.
         return calls[-1:] if is_write_tool(listed[0], context.setup.config.tools) else calls
@@ -78,4 +80,4 @@ class Arguments(Check):
 
 
 def _listed_tools(context: Context) -> list[str]:
-    return list({tool for check in context.all_of(ToolCalls) for tool in check.uses().tools})
+    return list(dict.fromkeys(tool for check in context.all_of(ToolCalls) for tool in check.uses().tools))
