@@ -142,7 +142,7 @@ def _script(character: str) -> str | None:
 
 def _excerpt(text: str, prepare: Callable[[str], str], start: int, end: int) -> str:
     """The part of `text` that `prepare` turned into the span from `start` to `end`."""
-    around = []
+    around: list[str] = []
     reached = 0
     for piece in _pieces(text):
         size = len(prepare(piece))
