@@ -66,9 +66,7 @@ class LateMasking:
         self._warn = warn
         self._outdated: dict[int, bool] = {}
         self._masker_after = lru_cache(_CASES_KEPT)(self._learn)
-        self._texts_of: Callable[[str], _MaskedTexts] = lru_cache(_RUNS_KEPT)(
-            lambda run_id: defaultdict(dict)
-        )
+        self._texts_of = lru_cache(_RUNS_KEPT)(lambda run_id: _MaskedTexts(dict))
 
     def is_outdated(self, run: int) -> bool:
         if run not in self._outdated:
