@@ -53,6 +53,8 @@ def _failures(calls: Sequence[ToolExecution], may_fail: Sequence[str]) -> list[T
 
 def _failed_listed(context: Context, may_fail: Sequence[str]) -> list[ToolExecution]:
     """Of several legal paths, one that was taken and worked is enough."""
+    if not _failures(context.scope.calls, may_fail):
+        return []
     paths = [path for check in context.all_of(ToolCalls) for path in check.tools.paths]
     taken = filter(None, (_last_calls(path, context) for path in paths))
     return min((_failures(calls, may_fail) for calls in taken), key=len, default=[])
@@ -60,13 +62,14 @@ def _failed_listed(context: Context, may_fail: Sequence[str]) -> list[ToolExecut
 
 def _last_calls(path: list[ExpectedCall], context: Context) -> list[ToolExecution] | None:
     """The last call that fits each step. None means that the path was not taken."""
+    latest_first = context.scope.calls[::-1]
     calls = []
     for step in path:
         want = filled(step, context.names)
-        fitting = [call for call in context.scope.calls if fits(want, call)]
-        if not fitting:
+        last = next((call for call in latest_first if fits(want, call)), None)
+        if last is None:
             return None
-        calls.append(fitting[-1])
+        calls.append(last)
     return calls
 
 
