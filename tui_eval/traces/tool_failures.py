@@ -27,6 +27,7 @@ _ERROR_TEXT = re.compile(
     r"|(?:Error (?:fetching|getting|retrieving)|Failed to (?:connect|fetch|get|retrieve))\b.+\n?"
     r"|(?:Connection|Request) timed out\.?\n?"
     r"|Traceback \(most recent call last\):\n(?s:.+)"
+    r"|(?is:\s*<(?:!doctype html|html)\b.{0,300}?<title>\s*50[0234] (?:bad|internal|service|gateway) .*)"
 )
 _ERROR_KEYS = ("error", "errormessage", "errortext", "exception")
 _SUCCESS_KEYS = ("success", "ok")
@@ -41,6 +42,8 @@ _KEYS_OF_AN_ERROR = frozenset(
 )
 _STATUS_KEYS = frozenset({"status", "status_code", "statusCode", "code"})
 _SERVER_ERRORS = (500, 502, 503, 504)
+_BARE_HTTP_ERRORS = ({"detail": "Not Found"}, {"detail": "Internal Server Error"})
+"""What FastAPI answers by default, when a tool passes its reply on."""
 _EMPTY: tuple[Json, ...] = (None, "", [], {})
 _LONGEST_WRAPPED_ERROR = 20_000
 
@@ -62,6 +65,8 @@ def _reads_like_a_failure(result: Json) -> bool:
     """Whether it is the text of an exception, or the body of a server's error."""
     if isinstance(result, str):
         return bool(_ERROR_TEXT.fullmatch(result))
+    if result in _BARE_HTTP_ERRORS:
+        return True
     if not isinstance(result, dict) or _STATUS_KEYS.isdisjoint(result):
         return False
     fields = _plain_fields(result)
