@@ -147,5 +147,5 @@ def test_a_variable_is_masked_and_is_no_leak(project, server, agent, judges, mon
         assert project.run(flags=["--golden-from", "latest"]).case["outcome"] == "PASS"
     assert project.cli("promote", "latest", "c1").code == 0
     promoted = (project.root / "scenarios/regressions/c1-regression.yaml").read_text()
-    assert "user: Find ${env.CUSTOMER}" in promoted
+    assert 'user: "Find ${env.CUSTOMER}"' in promoted
     assert PHONE.encode() not in project.stored_bytes() + (sent_to_judges(server) + promoted).encode()
