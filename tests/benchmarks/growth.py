@@ -106,9 +106,9 @@ def stored_runs(folder, size):
 
 
 AXES = {
-    "turns": (300, lambda folder, size: conversation(folder, turns=size)),
-    "calls": (1000, lambda folder, size: conversation(folder, calls=size)),
-    "rows": (5000, lambda folder, size: conversation(folder, rows=size)),
+    "turns": (500, lambda folder, size: conversation(folder, turns=size)),
+    "calls": (3000, lambda folder, size: conversation(folder, calls=size)),
+    "rows": (10_000, lambda folder, size: conversation(folder, rows=size)),
     "repeats": (100, repeats),
     "rounds": (30, rounds),
     "runs": (500, stored_runs),
@@ -122,9 +122,6 @@ def at_size(measure_axis, size):
 
 
 def main(axes):
-    if "calls" in axes:
-        _, megabytes = at_size(AXES["calls"][1], 3000)["run"]
-        print(f"3,000 calls in a turn, each of them expected: {megabytes:.0f} MB", flush=True)
     for axis in axes:
         size, measure_axis = AXES[axis]
         least, small, large = (at_size(measure_axis, each) for each in (1, size, 10 * size))

@@ -7,8 +7,8 @@ from tui_eval.model.result import Attempt, CaseDetail, Judgement
 from tui_eval.store import cases
 from tui_eval.store.database import Store
 
-_FEW_ATTEMPTS = 4
-"""Up to this attempt a history is read whole, so that a large suite with few repeats takes no memory."""
+_FEW_EVENTS = 8
+"""A history of this length is read whole, so that a large suite with few repeats takes no memory."""
 
 
 @dataclass
@@ -52,7 +52,7 @@ class AttemptRows:
 
         It keeps those that tell about the whole case: its reviews, its newest judgement, and its first two attempts.
         """
-        if attempt <= _FEW_ATTEMPTS:
+        if not store.value("SELECT 1 FROM events WHERE case_key = ? LIMIT 1 OFFSET ?", case, _FEW_EVENTS):
             return cases.detail(store, case, attempt)
         keys = self._keys[case]
         keys.catch_up(store, case)
