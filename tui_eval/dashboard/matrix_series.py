@@ -40,6 +40,8 @@ class Column:
         self.outcomes: dict[str, Outcome | None] = {}
         """Like `problems`, it is complete once `read_all` has been called."""
         self.problems: dict[str, Gravity] = {}
+        self.readings = 0
+        """How many times `read_all` has found something new."""
         self.blips: Collection[str] = ()
         self._reasons: dict[str, str] = {}
 
@@ -113,6 +115,7 @@ class RunColumn(Column):
             if outcome and outcome != "PASS":
                 self.problems[case_id] = _gravity(outcome, cause)
         self._all_read_at = self._revision
+        self.readings += 1
 
     def has(self, case_id: str) -> bool:
         if self._all_read_at == self._revision:
@@ -141,12 +144,11 @@ class RoundColumn(Column):
         self.latency = finished.p95_seconds
         self.outcomes = finished.outcomes
         self.blips = frozenset(finished.blips)
-        self._ranked = False
 
     def read_all(self) -> None:
-        if self._ranked:
+        if self.readings:
             return
-        self._ranked = True
+        self.readings = 1
         self.problems = dict.fromkeys(self.blips, _gravity("PASS", None))
         wrong = {case_id: each for case_id, each in self.outcomes.items() if each and each != "PASS"}
         run = history.run_key(self._store, self.run_id) if wrong else None

@@ -29,6 +29,9 @@ class MatrixView:
         self.version_before: str | None = None
         """That of the column just out of sight, so that a deploy in the first one is marked."""
         self.case_ids: list[str] = []
+        self._problems: dict[str, None] = {}
+        self._ranked_from: list[tuple[Column, int]] = []
+        self._listed_from: Column | None = None
 
     @property
     def selected(self) -> Column | None:
@@ -75,17 +78,19 @@ class MatrixView:
         self.first = max(0, min(self.first, count - room))
 
     def _order_cases(self) -> None:
-        """Cases that are still wrong come first, then those that have recovered, each with the worst first."""
+        """Problems come first. Every key asks for this, so it is worked out only when something has changed."""
         read = self._columns_to_rank()
-        order: dict[str, tuple[bool, Gravity]] = {}
-        for age, column in enumerate(read):
+        for column in read:
             column.read_all()
-            for case_id in column.problems.keys() - order.keys():
-                recovered = any(each.outcomes.get(case_id) == "PASS" for each in read[: age + 1])
-                order[case_id] = (recovered, column.problems[case_id])
-        problems = sorted(order, key=lambda case_id: (order[case_id], case_id))
+        readings = [(column, column.readings) for column in read]
+        if readings != self._ranked_from:
+            self._ranked_from = readings
+            self._problems = _ranked_problems(read)
+        elif self.selected is self._listed_from:
+            return
+        self._listed_from = self.selected
         others = self.selected.outcomes if self.selected else {}
-        self.case_ids = problems + [case_id for case_id in others if case_id not in order]
+        self.case_ids = list(self._problems | dict.fromkeys(others))
 
     def _columns_to_rank(self) -> list[Column]:
         """Newest first. The selected one is always among them."""
@@ -111,3 +116,15 @@ class MatrixView:
                     last_place = place
                     last_version = version
         return None
+
+
+def _ranked_problems(newest_first: Sequence[Column]) -> dict[str, None]:
+    """Cases that are still wrong come first, then those that have recovered, each with the worst first."""
+    order: dict[str, tuple[bool, Gravity, str]] = {}
+    passed_since: set[str] = set()
+    for column in newest_first:
+        # A blip is a problem that has passed in its own column.
+        passed_since.update(case_id for case_id, outcome in column.outcomes.items() if outcome == "PASS")
+        for case_id, gravity in column.problems.items():
+            order.setdefault(case_id, (case_id in passed_since, gravity, case_id))
+    return dict.fromkeys(sorted(order, key=order.__getitem__))
