@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import grimp
+import pytest
 
 
 def test_no_module_imports_a_package_that_imports_it():
@@ -16,6 +17,7 @@ def test_no_module_imports_a_package_that_imports_it():
     assert circles == []
 
 
-def test_the_first_paint_does_not_wait_for_pydantic():
-    program = "import sys, tui_eval.dashboard.app; sys.exit('pydantic' in sys.modules)"
+@pytest.mark.parametrize("module", ["app", "screens.case", "screens.review"])
+def test_the_first_paint_of_a_screen_does_not_wait_for_pydantic(module):
+    program = f"import sys, tui_eval.dashboard.{module}; sys.exit('pydantic' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -9,13 +10,15 @@ from tui_eval.model.causes import finding
 from tui_eval.model.grades import Grade, JudgeCall, JudgeVerdict, Package
 from tui_eval.model.placement import Placement
 from tui_eval.model.result import Finding
-from tui_eval.model.rubric import Rubric
+
+if TYPE_CHECKING:
+    from tui_eval.model.rubric import Rubric
 
 POINTS: dict[Grade, int] = {"GOOD": 10, "PARTIAL": 5, "BAD": 0}
 _UNKNOWN_SOURCE = Placement(blame="tool", doubt="arguments")
 
 
-def score(grades: Mapping[str, Grade], rubric: Rubric) -> tuple[Decimal, JudgeVerdict]:
+def score(grades: Mapping[str, Grade], rubric: "Rubric") -> tuple[Decimal, JudgeVerdict]:
     total = sum((metric.weight * POINTS[grades[name]] for name, metric in rubric.metrics.items()), Decimal(0))
     limits = {metric.on_bad for name, metric in rubric.metrics.items() if grades[name] == "BAD"}
     if "FAIL" in limits:
@@ -31,7 +34,7 @@ def split(calls: Sequence[JudgeCall]) -> bool:
     return None not in verdicts and len(verdicts) > 1
 
 
-def agree(calls: Sequence[JudgeCall], rubric: Rubric, package: Package) -> Finding:
+def agree(calls: Sequence[JudgeCall], rubric: "Rubric", package: Package) -> Finding:
     """Combine the judges' verdicts in one finding. `calls` holds each judge's last reply in the last round."""
     if broken := [call for call in calls if call.verdict is None]:
         causes = [call.cause or "judge_invalid" for call in broken]
@@ -51,7 +54,7 @@ def agree(calls: Sequence[JudgeCall], rubric: Rubric, package: Package) -> Findi
     return replace(found, step=found.step or package.answer_step)
 
 
-def _blame_failure(calls: Sequence[JudgeCall], rubric: Rubric, package: Package) -> Finding:
+def _blame_failure(calls: Sequence[JudgeCall], rubric: "Rubric", package: Package) -> Finding:
     graded = [
         (rubric.metrics[name].against, name, grade) for call in calls for name, grade in call.metrics.items()
     ]

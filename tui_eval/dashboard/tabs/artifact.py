@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from tui_eval.checks.artifacts import scored_part
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.json_text import brief
@@ -93,6 +92,9 @@ def _in_words(fields: dict[str, Json]) -> str:
 
 
 def _rows(score: ArtifactScore) -> Iterator[tuple[str, Json, Json]]:
+    # The checks are slow to import, and no other kind of case needs them to open.
+    from tui_eval.checks.artifacts import scored_part
+
     for kind, items in score.diff.items():
         for item in items:
             if kind == "value_mismatches" and "fields" in item:
