@@ -145,8 +145,10 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
             return
         width = max(self.size.width - GUTTER - 1, 10)
         held = self.current.id if isinstance(self.rows, list) and self.current else None
-        self.rows = rows = self._source(width)
-        self._searched = {}
+        rows = self._source(width)
+        if rows is not self.rows:
+            self._searched = {}
+        self.rows = rows
         self._header = self.header_lines(width)
         if isinstance(rows, list):
             drawn = (row.content for row in rows if not callable(row.content))
