@@ -19,6 +19,8 @@ from tui_eval.operations.location import Location
 from tui_eval.store import runs
 
 TIMES = 3
+NOISE = 0.1
+"""Start-up varies by about this many seconds."""
 AGENT = '''\
 import json
 
@@ -128,11 +130,14 @@ def main(axes):
         for command, (start_up, _) in least.items():
             small_cpu, small_megabytes = small[command]
             large_cpu, large_megabytes = large[command]
+            ratio = "too little to compare"
+            if small_cpu - start_up >= NOISE:
+                ratio = f"{(large_cpu - start_up) / (small_cpu - start_up):.1f} times the cost"
             print(
                 f"{axis}, {command}: 1 takes {start_up:.2f} s,"
                 f" {size:,} take {small_cpu:.2f} s and {small_megabytes:.0f} MB,"
                 f" {10 * size:,} take {large_cpu:.2f} s and {large_megabytes:.0f} MB;"
-                f" {(large_cpu - start_up) / (small_cpu - start_up):.1f} times the cost",
+                f" {ratio}",
                 flush=True,
             )
 
