@@ -104,6 +104,25 @@ def test_a_rejected_call_never_runs(project, server, agent, after, finding):
     assert project.verdict("recheck").finding == finding
 
 
+@pytest.mark.parametrize(
+    ("of_turn", "of_case", "finding"),
+    [
+        ({}, {}, ("FAIL", "tool", "tool_error")),
+        ({"answer": {"contains": "R-A100"}}, {}, ("FAIL", "tool", "tool_error")),
+        ({"tool_results": {"fails": "refund_order"}}, {}, PASSED),
+        ({"tools": {"max": 1, "ignore_failed": True}}, {}, PASSED),
+        ({}, {"tool_results": {"fails": "refund_order"}}, PASSED),
+        ({}, {"tools": {"max": 1, "ignore_failed": True}}, PASSED),
+    ],
+)
+def test_an_approved_call_must_work_unless_the_case_lets_it_fail(project, agent, of_turn, of_case, finding):
+    project.config["targets"]["agent"]["tool_error_pattern"] = "bank is down"
+    agent(PAUSED, reply(call(), output(text="The bank is down."), DONE))
+    result = project.run(conversation(ASK, {"approve": True, "expects": of_turn}) | {"expects": of_case})
+    assert result.finding == finding, result.out
+    assert project.verdict("recheck").finding == finding
+
+
 def test_a_rejected_call_may_be_asked_for_again_and_approved(project, agent):
     agent(PAUSED, DENIED, reply(call("2"), pending=["refund_order"]), reply(output("2"), DONE))
     assert project.run(conversation(ASK, REJECT, ASK, APPROVE)).finding == PASSED
@@ -226,6 +245,7 @@ def test_asking_is_held_back_outside_a_sandbox(project, server, agent, turns):
         ([APPROVE], "the first turn has nothing to approve or reject"),
         ([ASK, APPROVE | THANKS], "more than one of user, approve and reject"),
         ([ASK, {"approve": False}], "cannot be false"),
+        ([ASK, {"approve": "yes"}], "Use one of: true."),
     ],
 )
 def test_mistakes_are_found_at_load(project, agent, turns, message):

@@ -17,7 +17,7 @@ from tui_eval.model.trace import ToolExecution
 
 
 class ExpectedToolsWork(Check):
-    """No tool that is listed, or starts a path, failed in its last call. It reports only what is wrong."""
+    """No listed, approved or path-starting tool failed in its last call. It reports only what is wrong."""
 
     always = frozenset({"conversation", "recording"})
 
@@ -27,7 +27,8 @@ class ExpectedToolsWork(Check):
         if any(check.tools.ignore_failed for check in context.all_of(ToolCalls)):
             return
         may_fail = _may_fail([*context.checks, *context.related])
-        broken = [*_failed_listed(context, may_fail), *_failures(_read_by_paths(context), may_fail)]
+        relied_on = [*_read_by_paths(context), *_approved(context)]
+        broken = [*_failed_listed(context, may_fail), *_failures(relied_on, may_fail)]
         for call in {call.name: call for call in broken}.values():
             yield tool_failed(call)
 
@@ -80,3 +81,15 @@ def _read_by_paths(context: Context) -> list[ToolExecution]:
             read = calls_to_read(tool, context) if isinstance(check, Golden) else context.scope.calls_of(tool)
             calls += read[-1:]
     return calls
+
+
+def _approved(context: Context) -> list[ToolExecution]:
+    """The last call of each tool that was waiting, if the scope is a turn that approves."""
+    turns = context.scope.turns
+    if not turns or turns[0].decision != "approved":
+        return []
+    if any(isinstance(check, ToolCalls) and check.tools.ignore_failed for check in context.related):
+        return []
+    earlier = context.trace.turns[: -len(turns)]
+    waiting = [call for turn in earlier[-1:] for call in turn.pending]
+    return [call for each in waiting for call in context.scope.calls_of(each.name)[-1:]]

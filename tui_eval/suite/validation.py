@@ -141,9 +141,8 @@ def _explain(error: ErrorDetails, location: KeyPath, model: type[BaseModel]) -> 
     if kind == "missing":
         return f"{name} is missing.", "Add it."
     if kind == "literal_error":
-        options = [
-            option.strip("' ") for option in error["ctx"]["expected"].replace(" or ", ", ").split(", ")
-        ]
+        expected = error["ctx"]["expected"].replace(" or ", ", ").split(", ")
+        options = [each.lower() if each in ("True", "False") else each.strip("' ") for each in expected]
         return f"unknown {name} {shown(error['input'])}.", suggest(error["input"], options)
     if kind == "value_error":
         what, _, fix = str(error["ctx"]["error"]).partition("; ")
