@@ -322,3 +322,31 @@ def test_the_agents_sdks_real_reply_of_a_failed_tool(project, agent):
     agent(captured("tool_error"))
     result = project.run({"query": "Where is A500?", "expects": {"tools": ["lookup_order"]}})
     assert result.finding == ("FAIL", "tool", "tool_error")
+
+
+LOOKED_UP = [call("0", "lookup_order", amount=42.5), output("0", '{"total": 42.5}')]
+
+
+@pytest.mark.parametrize(
+    ("first", "finding"),
+    [
+        pytest.param(PAUSED, PASSED, id="only-call"),
+        pytest.param(
+            reply(call("0", "lookup_order", 0), output("0"), call(), pending=["refund_order"]),
+            PASSED,
+            id="after-a-lookup",
+        ),
+        pytest.param(
+            reply(*LOOKED_UP, call(amount=425), pending=["refund_order"]),
+            ("FAIL", "agent", "wrong_arguments"),
+            id="only-the-lookup-has-them",
+        ),
+        pytest.param(REFUNDED, WROTE, id="never-paused"),
+    ],
+)
+def test_arguments_beside_a_pause_are_those_of_the_waiting_call(project, agent, first, finding):
+    agent(first, REFUNDED)
+    ask = ASK | {"expects": {"pauses_before": "refund_order", "arguments": {"amount": 42.5}}}
+    result = project.run(conversation(ask, APPROVE))
+    assert result.finding == finding, result.out
+    assert project.verdict("recheck").finding == finding

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tui_eval.checks.approvals import Approvals
 from tui_eval.checks.arguments import argument_differences
 from tui_eval.checks.base import Check, Contribution, held
 from tui_eval.checks.call_rules import is_among
@@ -35,7 +36,7 @@ class Arguments(Check):
         """The calls of which one must have these arguments."""
         listed = _listed_tools(context)
         if not listed:
-            return context.scope.calls[-1:]
+            return _awaiting_approval(context) or context.scope.calls[-1:]
         calls = [call for call in context.scope.calls if is_among(call, listed)]
         if len(listed) > 1:
             return calls[-1:]
@@ -77,6 +78,12 @@ class Arguments(Check):
             return {"arguments_right": False}
         # With no call at all, there were no arguments to get wrong.
         return {"arguments_right": True} if held(evidence, "arguments") else {}
+
+
+def _awaiting_approval(context: Context) -> list[ToolExecution]:
+    """The calls that the turns end by waiting on, if `pauses_before` names them."""
+    tools = [tool for check in context.all_of(Approvals) for tool in check.pauses_before]
+    return [call for turn in context.scope.turns[-1:] for call in turn.pending if is_among(call, tools)]
 
 
 def _listed_tools(context: Context) -> list[str]:
