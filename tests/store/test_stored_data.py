@@ -18,16 +18,18 @@ RELEASED = sorted((Path(__file__).parents[1] / "data" / "databases").glob("*.db.
 def contains(now, then):
     """A later version may add fields, and must keep every one that there was."""
     if isinstance(then, dict):
+        # A root cause is stored as its code. Its label and advice are in the words of today's version.
+        reworded = ("label", "nextStep") if then.keys() >= {"code", "label"} else ()
         return isinstance(now, dict) and all(
-            key in now and contains(now[key], value) for key, value in then.items()
+            key in now and (key in reworded or contains(now[key], value)) for key, value in then.items()
         )
     if isinstance(then, list):
         return isinstance(now, list) and len(now) == len(then) and all(map(contains, now, then))
     return now == then
 
 
-def test_every_earlier_format_has_a_fixture():
-    assert {f"format-{n}.db.gz" for n in range(1, schema.FORMAT)} <= {path.name for path in RELEASED}
+def test_every_format_has_a_fixture():
+    assert {f"format-{n}.db.gz" for n in range(1, schema.FORMAT + 1)} == {path.name for path in RELEASED}
 
 
 @pytest.fixture(params=RELEASED, ids=lambda path: path.name)
