@@ -24,14 +24,14 @@ def first_paint(folder):
     for _ in range(OPENINGS):
         start = time.perf_counter()
         with Terminal(folder, "watch") as terminal:
-            terminal.wait_for("✓ PASS")
+            terminal.wait_for("✗ FAIL")
             times.append(time.perf_counter() - start)
     return statistics.median(times)
 
 
 def idle_cpu(folder):
     with Terminal(folder, "watch") as terminal:
-        terminal.wait_for("✓ PASS")
+        terminal.wait_for("✗ FAIL")
         terminal.read_for(1)
         process = psutil.Process(terminal.process.pid)
         process.cpu_percent()
@@ -46,7 +46,8 @@ def key_to_paint(folder, store, run):
         terminal.wait_for("LIVE")
         while history.jobs_left(store, run.key) == STREAMING:
             terminal.read_for(0.2)
-        terminal.send("g")
+        # In file order the next case is known beforehand.
+        terminal.send("og")
         terminal.wait_for(f"╭─ {case_id(0)}")
         began, had = time.perf_counter(), history.jobs_left(store, run.key)
         for position in range(1, KEYS + 1):
