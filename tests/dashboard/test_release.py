@@ -13,7 +13,7 @@ def test_a_hold_waits_for_a_review_and_the_release_goes_on(project, agent, judge
     with Terminal(project.root, "release") as terminal:
         for shown, keys in (
             ("goes on by itself", "\r"),
-            ("Review before shipping", "v"),
+            ("Read their reasons", "v"),
             ("good enough?", "pfine\r"),
             ("Review recorded", "\x1b"),
             ("Cases", "q"),
