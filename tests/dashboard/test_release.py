@@ -11,16 +11,18 @@ def test_a_hold_waits_for_a_review_and_the_release_goes_on(project, agent, judge
     )
     project.cli("check")
     with Terminal(project.root, "release") as terminal:
+        # Each text is on no earlier screen, whose last lines may still be on their way.
         for shown, keys in (
             ("goes on by itself", "\r"),
-            ("Read their reasons", "v"),
+            ("v Review", "v"),
             ("good enough?", "pfine\r"),
             ("Review recorded", "\x1b"),
-            ("Cases", "q"),
-            ("[/b] done", ""),
+            ("Root causes", "q"),
         ):
             terminal.wait_for(shown)
             terminal.send(keys)
-        terminal.send("qq")
+        terminal.wait_for("[/b] done")
+        terminal.wait_for(" ended")
+        terminal.send("q")
         terminal.read_for(30)
         assert terminal.process.wait(30) == 0
