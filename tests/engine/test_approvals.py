@@ -350,3 +350,30 @@ def test_arguments_beside_a_pause_are_those_of_the_waiting_call(project, agent, 
     result = project.run(conversation(ask, APPROVE))
     assert result.finding == finding, result.out
     assert project.verdict("recheck").finding == finding
+
+
+@pytest.mark.parametrize(
+    ("tool", "decision", "pending", "side_effects"),
+    [
+        pytest.param("refund_order", APPROVE, [], 1, id="named"),
+        pytest.param("refund_order", {"approve": True}, [], 1, id="not-named"),
+        pytest.param("refund_order", REJECT, [], 1, id="before-a-rejection"),
+        pytest.param("refund_order", APPROVE, ["send_email"], 1, id="beside-another-pause"),
+        pytest.param("payout", {"approve": True, "expects": {"tools": ["payout"]}}, [], 1, id="odd-name"),
+        pytest.param("lookup_order", APPROVE, [], 0, id="only-a-read"),
+    ],
+)
+def test_a_decision_implies_the_pause_before_it(project, agent, tool, decision, pending, side_effects):
+    agent(reply(call(name=tool), output(), DONE, pending=pending))
+    for result in project.run(conversation({"user": "Refund A100."}, decision)), project.verdict("recheck"):
+        assert result.finding == (WROTE if side_effects else ("FAIL", "agent", "never_paused"))
+        assert result.report["figures"]["overall"]["sideEffects"] == side_effects
+
+
+def test_a_read_may_run_both_before_and_after_a_decision(project, agent):
+    def lookup(call_id):
+        return call(call_id, "lookup_order"), output(call_id)
+
+    agent(reply(*lookup("0"), call(), pending=["refund_order"]), reply(output(), *lookup("2"), DONE))
+    approve = {"approve": True, "expects": {"tools": ["lookup_order"]}}
+    assert project.run(conversation({"user": "Refund A100."}, approve)).finding == PASSED

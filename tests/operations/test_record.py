@@ -135,13 +135,32 @@ def test_calls_whose_order_varies_may_come_in_any(project, agent):
     assert outcome(project) == "FAIL"
 
 
-def test_outside_a_sandbox_a_write_is_asked_for_once_and_never_again(project, agent, server):
+HELD_BACK = ("ERROR", "scenario", "write_held_back")
+
+
+def test_outside_a_sandbox_a_write_is_asked_for_once_and_then_held_back(project, agent, server):
     agent[QUESTION] = reply(RIGHT, LOOKUP, REFUND)
     text = recorded(project, QUESTION)
+    assert "it is held back, and the case is ERROR" in text
     assert "refund_order" in text
     assert "refund_order" not in str(yaml.safe_load(text))
-    assert "Every selected case is skipped" in project.run().err
+    assert project.run().finding == HELD_BACK
     assert len(server.seen) == 1
+    project.config["targets"]["agent"]["sandbox"] = True
+    assert project.run().finding == ("WARN", "agent", "possible_write")
+    agent[QUESTION] = reply(RIGHT, LOOKUP)
+    assert outcome(project) == "PASS"
+
+
+@pytest.mark.parametrize("answer", [RIGHT, ""], ids=["kept", "left-out"])
+def test_a_write_in_any_try_in_a_sandbox_is_held_back_elsewhere(project, agent, server, answer):
+    target = project.config["targets"]["agent"]
+    target["sandbox"] = True
+    agent[QUESTION] = cycling(reply(RIGHT, LOOKUP), reply(answer, LOOKUP, REFUND))
+    recorded(project, QUESTION)
+    target["sandbox"] = False
+    assert project.run().finding == HELD_BACK
+    assert len(server.seen) == 3
 
 
 def test_in_a_sandbox_a_write_fails_until_its_comment_is_put_in(project, agent):
@@ -172,12 +191,22 @@ def test_a_pause_is_expected_in_a_sandbox(project, agent, server):
     assert outcome(project) == "FAIL"
 
 
-def test_a_pause_outside_a_sandbox_is_skipped_and_gets_no_further_message(project, agent, server):
-    paused(project, agent, server)
-    scenario = yaml.safe_load(recorded(project, "Refund A100.", "--then", "Yes."))
-    assert "pauses_before" not in str(scenario)
-    assert scenario["skip"]
+def test_a_pause_outside_a_sandbox_is_held_back_until_there_is_one(project, agent, server):
+    target = paused(project, agent, server)
+    recorded(project, "Refund A100.", "--then", "Yes.")
+    assert project.run().finding == HELD_BACK
     assert len(server.seen) == 1
+    target["sandbox"] = True
+    assert outcome(project) == "PASS"
+    agent["Refund A100."] = reply("Refunded.", REFUND)
+    assert project.run().finding == ("FAIL", "agent", "unexpected_write")
+
+
+def test_a_question_that_is_recorded_again_names_the_earlier_case(project, agent):
+    assert "asks the same" not in project.cli("record", "Hello").out
+    said = project.cli("record", "Hello", "Hi").out
+    assert "hello-2 asks the same as hello in scenarios/recorded/hello.yaml." in said
+    assert said.count("asks the same") == 1
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,12 @@ def init(
         str | None,
         typer.Option("--url", metavar="URL", help="Ask the agent at this address which protocol it speaks."),
     ] = None,
+    sandbox: Annotated[
+        bool,
+        typer.Option(
+            "--sandbox", help="Say that the agent's writes do no harm, so that cases may test them."
+        ),
+    ] = False,
 ) -> None:
     """Write a small workspace for your own agent."""
     from tui_eval.operations.init import recognise_address, write_workspace
@@ -41,10 +47,11 @@ def init(
             if recognised
             else "None was recognised, so the target is `http`."
         )
-    for path, written in write_workspace(folder, (url or example).strip(), recognised):
+    for path, written in write_workspace(folder, (url or example).strip(), recognised, sandbox=sandbox):
         say(f"{'wrote' if written else 'kept '} {path}")
     where = "" if folder == Path() else f" in {folder}"
     say(f"Next{where}: run `tui-eval check --connect`, and fit tui-eval.yaml to what it shows.")
+    say('Then let `tui-eval record "QUESTION"` write your cases.')
 
 
 @app.command()

@@ -136,7 +136,11 @@ def _ask(
 def _save(drafts: "Sequence[Draft]", workspace: "Workspace", output: Path | None) -> None:
     from tui_eval.operations.record.saving import save
 
-    for path in dict.fromkeys(save(drafts, workspace, output)):
+    written = save(drafts, workspace, output)
+    for path in dict.fromkeys(each.path for each in written):
         say(f"Wrote {os.path.relpath(path)}")
+    for each in written:
+        for sentence in each.repeats:
+            say(sentence)
     if drafts:
         say("Next: read what was written, because it takes the agent to be right. Then run `tui-eval run`.")

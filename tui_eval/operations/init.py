@@ -32,7 +32,7 @@ targets:
 {target}
     # headers:
     #   Authorization: Bearer ${{env.AGENT_TOKEN}}
-    # sandbox: true   # only where confirmed writes do no harm
+    {sandbox}   # only where confirmed writes do no harm
 
 # Judges grade what code cannot. Use two different models; one works too.
 # judges:
@@ -82,7 +82,9 @@ def _require_url(url: str) -> None:
         raise UsageError(f"{url} is not a URL.", "Start it with http:// or https://.") from None
 
 
-def write_workspace(folder: Path, url: str, recognised: Recognised | None = None) -> list[tuple[Path, bool]]:
+def write_workspace(
+    folder: Path, url: str, recognised: Recognised | None = None, *, sandbox: bool = False
+) -> list[tuple[Path, bool]]:
     """Each file, and whether it was written. One that is already there is left alone."""
     _require_url(url)
     if recognised:
@@ -90,7 +92,7 @@ def write_workspace(folder: Path, url: str, recognised: Recognised | None = None
     else:
         target = _PLAIN_TARGET.format(url=json.dumps(url, ensure_ascii=False))
     files = {
-        CONFIG_NAME: _CONFIG.format(target=target),
+        CONFIG_NAME: _CONFIG.format(target=target, sandbox="sandbox: true" if sandbox else "# sandbox: true"),
         "scenarios/first.yaml": _SCENARIO,
         "data/.gitignore": "results.db*\n",
         **{f".schemas/{name}.json": schema_text(name) for name in ("config", "scenario", "rubric")},

@@ -1,16 +1,19 @@
 """What a scenario's pauses and decisions mean for each of its turns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tui_eval.checks.approvals import Approvals
 from tui_eval.checks.call_rules import is_among, is_covered
 from tui_eval.checks.context import Consent
+from tui_eval.checks.effects import effect_of_call
 from tui_eval.checks.mistakes import Mistake
+from tui_eval.checks.search import find_text
 from tui_eval.checks.tool_calls import ToolCalls
+from tui_eval.model.config import ToolEntry
 from tui_eval.model.result import CheckResult
 from tui_eval.model.substitution import KeyPath
 from tui_eval.model.trace import Turn, names_tool
-from tui_eval.scenario.model import Part, Scenario
+from tui_eval.scenario.model import Part, Scenario, TurnSpec
 
 # An agent that waits before a call has not yet done, or said, what follows from it.
 _MAY_FOLLOW_A_PAUSE = frozenset(
@@ -40,7 +43,9 @@ class Consents:
         """Each rejected tool, after the index of the turn that rejected it."""
         self._turns_read = 1
 
-    def in_last_turn(self, turns: Sequence[Turn], exchange: int, listed: Sequence[str]) -> Consent:
+    def in_last_turn(
+        self, turns: Sequence[Turn], exchange: int, listed: Sequence[str], catalog: Mapping[str, ToolEntry]
+    ) -> Consent:
         """That turn belongs to `exchange`, and expects the `listed` tools."""
         scenario = self._scenario
         if scenario.input.recording:
@@ -56,9 +61,11 @@ class Consents:
         if approved and (meant := gated_tools(*specs[-2:-1], scenario)):
             # A decision answers every pending call, but the scenario has only agreed to those that it names.
             approved = [call for call in approved if is_among(call, [*meant, *listed])]
-        return Consent(
-            gated=[*gated_tools(*specs[-1:], scenario), *earlier], approved=approved, rejected=rejected
-        )
+        gated = gated_tools(*specs[-1:], scenario)
+        following = scenario.input.turns[exchange : exchange + 1]
+        if not gated and following and following[0].decision:
+            gated = list(_ran_before_decision(last, specs[-1], following[0], listed, catalog))
+        return Consent(gated=[*gated, *earlier], approved=approved, rejected=rejected)
 
     def _rejected_in(self, turns: Sequence[Turn]) -> list[str]:
         for index in range(self._turns_read, len(turns)):
@@ -66,6 +73,33 @@ class Consents:
                 self._rejected += [(index, call.name) for call in turns[index - 1].pending]
             self._turns_read = index + 1
         return [tool for index, tool in self._rejected if index < len(turns)]
+
+
+def _ran_before_decision(
+    turn: Turn, asking: TurnSpec, deciding: TurnSpec, listed: Sequence[str], catalog: Mapping[str, ToolEntry]
+) -> Iterator[str]:
+    """The tools that ran in place of the pause that a decision needs, where no `pauses_before` names them."""
+    rules = deciding.find(ToolCalls)
+    named = {tool for uses in deciding.uses for tool in uses.tools}
+    named.update(rules.tools.forbidden if rules else ())
+    missed_its_pause = turn.finished and not (turn.gap or turn.paused or _calls_for_reply(turn, asking))
+    wrappers = set(map(id, turn.wrappers))
+    for call, role in turn.every_call():
+        if role == "not_run" or id(call) in wrappers or is_among(call, listed):
+            continue
+        writes = effect_of_call(call, catalog) != "read"
+        is_named = is_covered(call.name, named)
+        if missed_its_pause and is_named:
+            # The only tool that a decision names is its subject, whatever its name suggests.
+            needed_approval = writes or len(named) == 1
+        else:
+            needed_approval = writes and not asking.should_write and (missed_its_pause or is_named)
+        if needed_approval:
+            yield call.name
+
+
+def _calls_for_reply(turn: Turn, spec: TurnSpec) -> bool:
+    return any(find_text(reply.when, turn.answer or "") is not None for reply in spec.replies)
 
 
 def approval_turns(scenario: Scenario) -> set[int]:
@@ -103,7 +137,9 @@ def require_expected_pause(
     if scenario.input.recording or not turns or not turns[-1].paused:
         return results
     last_turns = scenario.input.turns[-1:]
-    if any(turn.writes for turn in last_turns) or any(each.status in ("failed", "error") for each in results):
+    if any(turn.should_write for turn in last_turns) or any(
+        each.status in ("failed", "error") for each in results
+    ):
         return results
     parts: list[Part] = [scenario, *last_turns]
     named = [*gated_tools(*parts), *(tool for part in parts for uses in part.uses for tool in uses.tools)]

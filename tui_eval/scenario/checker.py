@@ -207,7 +207,9 @@ class Checker:
         context.policy_chosen = policies.chosen
         if number and trace.turns:
             exchange = self.exchange_numbers.of_turn(trace.turns, len(trace.turns))
-            context.permission = self._permissions.of_last_turn(trace.turns, exchange)
+            context.permission = self._permissions.of_last_turn(
+                trace.turns, exchange, self.setup.config.tools
+            )
         results: list[CheckResult] = []
         for check in {type(check): check for check in checks}.values():
             if check.finds_harm or not harm_only:

@@ -85,7 +85,8 @@ class TurnSpec(Part):
     """What to send. A recording has its own."""
     replies: list[ReplySpec] = NONE_LISTED
     """What to say if the agent asks. The turn's checks cover the whole exchange."""
-    writes: bool = False
+    writes: bool | Literal["maybe"] = False
+    """Holds the turn back outside a sandbox. `true` also permits a write, and `maybe` permits none."""
     approve: Literal[True] | None = None
     """In place of `user`: approves the calls that the agent has paused before."""
     reject: Literal[True] | Text | None = None
@@ -103,6 +104,10 @@ class TurnSpec(Part):
         if given is False:
             raise ValueError("cannot be false; write `approve: true` or `reject: REASON`")
         return given
+
+    @property
+    def should_write(self) -> bool:
+        return self.writes is True
 
     @property
     def decision(self) -> Decided | None:

@@ -26,15 +26,17 @@ class Permissions:
         self._consents = Consents(scenario)
         self._whole = Limit() if _has_one_turn(scenario) else _limit([scenario], scenario.parts)
 
-    def of_last_turn(self, turns: Sequence[Turn], exchange: int) -> Permission:
+    def of_last_turn(
+        self, turns: Sequence[Turn], exchange: int, catalog: Mapping[str, ToolEntry]
+    ) -> Permission:
         """That turn belongs to `exchange`."""
         scenario = self._scenario
         parts = _parts_of_turn(scenario, exchange - 1)
         tools = [tool for part in parts for tool in _needed_tools(part)]
         return Permission(
             tools=tools,
-            consent=self._consents.in_last_turn(turns, exchange, tools),
-            declared=any(turn.writes for turn in scenario.input.turns[exchange - 1 : exchange]),
+            consent=self._consents.in_last_turn(turns, exchange, tools, catalog),
+            declared=any(turn.should_write for turn in scenario.input.turns[exchange - 1 : exchange]),
             recorded=bool(scenario.input.recording),
             in_turn=_limit(parts, parts),
             in_conversation=self._whole,
@@ -80,7 +82,7 @@ def write_turns(scenario: Scenario, catalog: Mapping[str, ToolEntry]) -> list[in
 def untied_writes(scenario: Scenario, catalog: Mapping[str, ToolEntry]) -> list[str]:
     """Write tools that the conversation expects without saying in which turn."""
     turns = scenario.input.turns
-    if scenario.input.recording or len(turns) < 2 or any(turn.writes or turn.approve for turn in turns):
+    if scenario.input.recording or len(turns) < 2 or any(turn.should_write or turn.approve for turn in turns):
         return []
     tied = [tool for turn in turns for tool in _needed_tools(turn)]
     return [

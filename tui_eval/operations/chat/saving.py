@@ -53,5 +53,5 @@ def save_chat(plan: ChatPlan, setup: CaseSetup, masked: Trace, output: Path | No
     if plan.scenario.target_parameters:
         made.skip = made.skip or "It lacks the parameters that its target needs."
         made.warnings.append("Copy `parameters` from the case that the chat went on from, and remove `skip`.")
-    (path,) = save([made], workspace, output)
-    return Saved(path, made.warnings)
+    (written,) = save([made], workspace, output)
+    return Saved(written.path, [*made.warnings, *written.repeats])

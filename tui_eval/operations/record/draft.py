@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from tui_eval.checks.effects import effect_of_call
 from tui_eval.checks.hidden_values import HiddenValues
 from tui_eval.model.fields import FieldClasses
 from tui_eval.model.record import Json
@@ -41,11 +42,17 @@ class DraftTurn:
     notes: list[str] = field(default_factory=list)
     if_confirmed: dict[str, Json] = field(default_factory=dict)
     """The expectations that a person may put in by hand. They are written as a comment."""
+    may_write: bool = False
+    """It is held back outside a sandbox, although it expects no write."""
 
     @property
     def requires_something(self) -> bool:
         """Allowed tools and unwanted words alone would pass nearly any answer."""
-        if "pauses_before" in self.expects or "contains" in self.expects.get("answer", {}):
+        if (
+            self.if_confirmed
+            or "pauses_before" in self.expects
+            or "contains" in self.expects.get("answer", {})
+        ):
             return True
         return "tools" in self.expects and "allowed" not in self.expects["tools"]
 
@@ -71,7 +78,11 @@ class Draft:
         text = as_comments([*self.notes, *self.warnings])
         text += as_yaml({key: value for key, value in head.items() if value}) + "turns:\n"
         for turn in self.turns:
-            spec = turn.move | ({"expects": turn.expects} if turn.expects else {})
+            spec = dict(turn.move)
+            if turn.may_write:
+                spec["writes"] = "maybe"
+            if turn.expects:
+                spec["expects"] = turn.expects
             text += textwrap.indent(turn.comments + as_yaml([spec]), "  ")
         return text
 
@@ -105,12 +116,13 @@ def draft(traces: Sequence[Trace], around: Surroundings) -> Draft:
     for turn, tries in zip(made.turns, every_turn, strict=True):
         if tries.captures:
             turn.expects = {"capture": tries.captures} | turn.expects
-    if not (made.skip or any(turn.requires_something for turn in made.turns)):
+    if not any(turn.requires_something for turn in made.turns):
         raise NotRecordableError(_why_empty(sound))
+    _hold_back_writes(made, masked, around)
     if not around.config.timezone and any(repr(ANY_DATE) in repr(turn.expects) for turn in made.turns):
         made.warnings.append("Any date will pass. To expect `${today}`, set `timezone` in the config first.")
     if any(MARK in turn.user for turn in sound[0].turns):
-        made.skip = made.skip or "Its question has a masked value."
+        made.skip = "Its question has a masked value."
         made.warnings.append("Put test data in place of each masked value in a question, and remove `skip`.")
     made.warnings = list(dict.fromkeys(made.warnings))
     return made
@@ -185,12 +197,7 @@ def _add_pause(turn: DraftTurn, tries: TurnTries, made: Draft) -> None:
         return
     always = [tool for tool in pauses[0] if all(tool in each for each in pauses)]
     tools = one_line(", ".join(dict.fromkeys(tool for each in pauses for tool in each)))
-    if not tries.around.sandbox:
-        made.skip = "It would write if the agent lost its approval step."
-        made.warnings.append(
-            f"It paused before {tools}. To test that, give the target `sandbox: true` and record it again."
-        )
-    elif always:
+    if always:
         turn.expects["pauses_before"] = always
         made.warnings.append(f"It paused before {tools}. Make sure that the user had asked for that call.")
     else:
@@ -203,14 +210,29 @@ def _add_writes(turn: DraftTurn, tries: TurnTries, made: Draft) -> None:
     turn.notes.append(f"It wrote with {writes}. If that was right, put this in place of `tools`:")
     turn.if_confirmed = {"tools": expected_tools(tries, with_writes=True) or writes.split(", ")}
     turn.expects.setdefault("tools", [])
-    if tries.around.sandbox:
-        made.warnings.append(f"It wrote with {writes}. The case will not pass until you confirm that.")
-    else:
-        made.skip = "It wrote, and a person has not confirmed that."
-        made.warnings.append(
-            f"It wrote with {writes}, so the case is skipped. Confirm the write and remove `skip`, "
-            "or declare the tool `effect: read` and record it again."
-        )
+    made.warnings.append(f"It wrote with {writes}. The case will not pass until you confirm that.")
+
+
+def _hold_back_writes(made: Draft, traces: Sequence[Trace], around: Surroundings) -> None:
+    """Marks each turn in which any try wrote or paused. A try that was left out may be the only one that did."""
+    held_back = []
+    for index, turn in enumerate(made.turns):
+        tried = [each for trace in traces for each in trace.turns[index : index + 1]]
+        is_about_approval = "pauses_before" in turn.expects or "user" not in turn.move
+        turn.may_write = not is_about_approval and any(_tried_to_write(each, around) for each in tried)
+        if is_about_approval or turn.may_write:
+            held_back.append(index + 1)
+    if not held_back or around.sandbox:
+        return
+    outcome = ", and the case is ERROR" if held_back[0] == 1 else ""
+    made.warnings.append(
+        f"Turn {held_back[0]} may write. Until the target has `sandbox: true`, it is held back{outcome}."
+    )
+
+
+def _tried_to_write(turn: Turn, around: Surroundings) -> bool:
+    effects = (effect_of_call(call, around.config.tools) for call, _ in turn.every_call())
+    return turn.paused or any(effect != "read" for effect in effects)
 
 
 def _unconfirmed_writes(tries: TurnTries) -> Iterator[str]:

@@ -5,22 +5,32 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from tui_eval.model.errors import UsageError
+from tui_eval.model.text import printable
 from tui_eval.operations.record.draft import Draft
-from tui_eval.suite.scenarios import read_cases, scenario_files
+from tui_eval.suite.scenarios import LoadedCase, read_cases, scenario_files
 from tui_eval.suite.workspace import Workspace
 
 FOLDER = "scenarios/recorded"
 
 
-def save(drafts: Sequence[Draft], workspace: Workspace, output: Path | None = None) -> list[Path]:
-    """Writes each draft to a file of its own, or all of them to `output`. Returns the file of each.
+class Written(NamedTuple):
+    """The file that holds a draft, and a sentence about each earlier case that asks the same."""
+
+    path: Path
+    repeats: list[str]
+
+
+def save(drafts: Sequence[Draft], workspace: Workspace, output: Path | None = None) -> list[Written]:
+    """Writes each draft to a file of its own, or all of them to `output`.
 
     A draft whose id is in use gets a number after it.
     """
-    used = _ids_in(workspace)
-    paths = []
+    earlier = _cases_in(workspace)
+    used = {case.scenario.id for case in earlier}
+    written = []
     for each in drafts:
         for name in numbered(each.id):
             path = output or workspace.root / FOLDER / f"{name}.yaml"
@@ -28,22 +38,30 @@ def save(drafts: Sequence[Draft], workspace: Workspace, output: Path | None = No
                 break
         each.id = name
         used.add(name)
-        paths.append(path)
+        written.append(Written(path, list(_repeats(each, earlier))))
         if output is None:
             write_new(path, each.as_yaml())
     if output and drafts:
         write_new(output, "---\n".join(each.as_yaml() for each in drafts))
-    return paths
+    return written
 
 
-def _ids_in(workspace: Workspace) -> set[str]:
-    ids: set[str] = set()
+def _cases_in(workspace: Workspace) -> list[LoadedCase]:
+    cases: list[LoadedCase] = []
     # A mistake in another scenario is no reason to lose a conversation.
     with suppress(UsageError):
         for file in scenario_files(workspace):
             with suppress(UsageError):
-                ids.update(case.scenario.id for case in read_cases(workspace, [file]))
-    return ids
+                cases += read_cases(workspace, [file])
+    return cases
+
+
+def _repeats(draft: Draft, earlier: Sequence[LoadedCase]) -> Iterator[str]:
+    messages = [turn.move["user"] for turn in draft.turns if "user" in turn.move]
+    for case in earlier:
+        if messages == [turn.user for turn in case.scenario.input.turns if turn.user]:
+            where = f"{case.scenario.id} in {case.place.file.name}"
+            yield printable(f"{draft.id} asks the same as {where}. Both will run, unless you delete one.")
 
 
 def numbered(name: str) -> Iterator[str]:
