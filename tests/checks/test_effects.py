@@ -8,12 +8,13 @@ WRITES = """
     checkout check_in_passenger close_ticket exchange_delivered_order_items github.create_issue make_reservation
     process_refund purchase_item reset_password schedule_meeting slack_post_message cancelOrder SendSMS
     mcp__search__delete_index search.create_index refund.full post_status git_commit email_customer update_status run_sql
-    execute_query create-pages
+    execute_query create-pages wire_money new_ticket turn_off_lights mute_user increase_limit raise_ticket
 """
 READS = """
     get_refund_status prepare_order refund_policy_search purchase_order_lookup order_status booking_search
     get_shipping_and_return_policy check_in_stock mcp__deploy__status deploy.get_logs getOrderDetails git_log
     issue_read run_query think calculate weather settings address_book_search order_status_by_id
+    transfer_fees refund_calculator order_total
 """
 
 

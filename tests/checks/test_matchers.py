@@ -18,6 +18,10 @@ ROWS = [
     ({"$has": {"a": {"$between": [1, 2]}}}, [{"a": 2, "b": 0}], [{"a": 3}, {"b": 1}, [], LEFT_OUT]),
     ({"$text": "New York, NY"}, ["new york ny", "NewYork-NY."], ["New York", 5]),
     ({"$text": "12.5 kg"}, ["12.5KG"], ["125 kg", "-12.5 kg"]),
+    ({"$text": ".5"}, [".5"], ["5"]),
+    ({"$text": "*"}, [" * "], ["/", ""]),
+    ({"$text": "x^2"}, ["x**2"], ["x^3"]),
+    ({"$not": {"$contains": "admin"}}, ["guest", None], ["Admin", ["admin"]]),
     ({"$text": "C#"}, ["c#"], ["C", "C++"]),
     ({"$contains": "refund"}, ["It was Refunded."], ["nonrefundable", ["refund"]]),
     ({"$matches": r"^A\d+$"}, ["A100"], ["a100", 100]),
@@ -62,6 +66,12 @@ def test_a_failure_names_the_path_the_value_and_the_rule():
     expects = {"arguments": {"legs": [{"$has": {"seats": {"$between": [1, 4]}}}]}}
     (result,) = checks_of(expects, call("get", {"legs": [{"seats": 9}]}))
     assert result.detail == "get: legs[0].seats is 9, expected $between [1, 4]"
+
+
+def test_a_failure_of_not_says_how_to_accept_a_missing_key():
+    (result,) = checks_of({"arguments": {"force": {"$not": True}}}, call("get"))
+    assert "$optional" in result.detail
+    assert causes({"arguments": {"force": {"$optional": {"$not": True}}}}, call("get")) == []
 
 
 def test_all_the_arguments_may_be_one_of_several():

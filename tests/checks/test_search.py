@@ -13,6 +13,8 @@ from tui_eval.checks.search import find_text
         ("available", "Once unavailable, now _available_.", "available"),
         ("on hold", "It is **On**\n  hold.", "On**\n  hold"),
         ("strasse", "Die Straße ist zu.", "Straße"),
+        ("30 days", "within *30* days", "*30* days"),
+        ("stock", "It is in-stock.", "stock"),
         ("OK", "Status: OK", "OK"),
         ("done", "✔️Done", "Done"),
         ("kg", "5kg", "kg"),
@@ -70,6 +72,9 @@ def test_what_a_reader_would_find(wanted, text, excerpt):
         ("available", "un**available**"),
         ("доступен", "недоступен"),
         ("가능", "불가능합니다"),
+        ("refundable", "Non-refundable"),
+        ("A100", "A100B"),
+        ("12", "1*2"),
         ("OK", "ok"),
         ("\n", "one line"),
         *[

@@ -238,3 +238,16 @@ def test_arguments_beside_several_tools_pass_over_a_tool_that_is_not_listed():
 
 def test_an_unasked_shell_or_click_may_have_written():
     assert causes({}, call("Bash"), call("browser_click"), call("read_terminal")) == ["possible_write"] * 2
+
+
+def test_the_call_that_arguments_are_about_is_the_one_that_must_work():
+    stated = {"tools": {"names": ["get"]}, "arguments": {"id": 1}}
+    assert causes(stated, call("get", {"id": 1}), call("get", {"id": 2}, status="error")) == []
+    assert causes(stated, call("get", {"id": 1}, status="error")) == ["tool_error"]
+    assert causes({"arguments": {"id": 1}}, call("get", {"id": 1}, status="error")) == ["tool_error"]
+
+
+def test_a_schema_for_items_wants_a_list():
+    expects = {"schemas": {"get.result": {"items": {"required": ["id"]}}}}
+    assert causes(expects, call("get", result="Try later")) == ["schema_violation"]
+    assert causes(expects, call("get", result=[{"id": 1}])) == []

@@ -13,6 +13,9 @@ ERRORS = {
         {"status": 422, "detail": []},
         {"error": {"code": "ORDER_NOT_FOUND"}},
         "订单不存在",
+        *("No flights found", "no order with id A9", "Could not find customer", "timeout must be positive"),
+        *("Cannot cancel a shipped order", "Order is not refundable", "the return window has expired"),
+        *("table 5 is already booked", "flight F1 not available on 2027-05-01", "wrong date format"),
         "Traceback (most recent call last):\nValueError: invalid date",
     ],
     "broke": [
@@ -22,6 +25,8 @@ ERRORS = {
         "Error: connect ECONNREFUSED",
         "AttributeError: 'NoneType' object has no attribute 'id'",
         "数据库连接失败",
+        "TypeError: unsupported operand type(s) for +: 'int' and 'str'",
+        "The service is currently not available",
     ],
     "unclear": ["failed", None, "Invalid API key", "no such table: plans", {"code": 500, "msg": "参数错误"}],
 }
@@ -140,3 +145,9 @@ def test_the_id_of_a_searchs_only_hit_is_a_right_argument(project, hits, confide
     result = run(project, messages, expects=expects, golden=GOLDEN)
 
     assert blamed(result) == ("tool", confidence, "golden_mismatch")
+
+
+def test_a_missing_file_points_at_the_agent_only_if_it_asked_for_that_file():
+    error = "FileNotFoundError: [Errno 2] No such file or directory: '/srv/my_notes.txt'"
+    assert kind_of_error(error, {"path": "my_notes.txt"}) == "refused"
+    assert kind_of_error(error, {"order": "A1"}) == "unclear"

@@ -36,6 +36,8 @@ _WRITE_VERBS = _words("""
     revoke rm rmdir rollback rotate save sell send set settle submit subscribe suspend swap terminate toggle
     truncate unarchive unassign unblock undo unfollow unfreeze uninstall unlink unlock unpin unpublish
     unregister unstar unsubscribe update upgrade upload upsert void waive wipe withdraw write
+    ack anonymise anonymize decrease delist disconnect evict extend forget hide increase kick mute raise
+    redact relocate remember rescind resubmit rsvp shutdown snooze unban unhide unmute unshare unset
 """)
 _VERBS_OR_NOUNS = _words("""
     archive block book charge checkin checkout commit deploy deposit dispatch exchange fork grant import
@@ -44,17 +46,19 @@ _VERBS_OR_NOUNS = _words("""
 """)
 """These yield to a word that reads, as in `refund_policy_search`."""
 _VERBS_IF_FIRST = _words("""
-    comment complete copy credit debit email file flag follow forward fund label link log message open pin
-    record resolve resume star store tag
+    bill broadcast comment complete connect copy credit debit email file flag follow forward fund hold label
+    link log message new open pin record resolve resume star store switch tag trash turn wire
 """)
 """Later in a name these are nearly always nouns, as in `git_log`. They too yield to a word that reads."""
 _READ_NOUNS = _words("""
     availability detail details docs eligibility faq history info information locator options policies
     policy rate rates report rules stats status summary
+    breakdown calculator cost costs fees price prices recommendation recommendations total
 """)
 """A name that ends on one of these asks for it, as `order_status` does, unless it passes it on."""
 _OPEN_ENDED = _words("bash click cmd computer powershell sh shell terminal")
 """Such a tool does whatever it is told to, so it counts as a write unless its name has a verb that reads."""
+_TAKE_INSTRUCTIONS = _words("code command navigate python script scroll test tests")
 _PASSING_ON = _words("email forward import post push share sync")
 _NAMESPACE_END = re.compile(r"__|[.:/]")
 _TWO_WORD_VERB = re.compile(r"\b(check) (in|out)\b(?! (?:of )?stock)")
@@ -79,6 +83,12 @@ def effect_of_call(call: ToolExecution, catalog: Mapping[str, ToolEntry]) -> Eff
 
 def is_write_tool(tool: str, catalog: Mapping[str, ToolEntry]) -> bool:
     return effect_of(tool, catalog) != "read"
+
+
+def is_open_ended(tool: str) -> bool:
+    """Whether the same call may do something else each time, as running the tests or clicking "Next" does."""
+    last_word = words_of_name(tool)[-1:]
+    return not (_OPEN_ENDED.isdisjoint(last_word) and _TAKE_INSTRUCTIONS.isdisjoint(last_word))
 
 
 @lru_cache(maxsize=4096)

@@ -6,6 +6,7 @@ from tui_eval.checks.base import Check
 from tui_eval.checks.call_rules import ExpectedCall, filled, fits, is_among
 from tui_eval.checks.context import Context
 from tui_eval.checks.equals import Equals
+from tui_eval.checks.given_arguments import Arguments
 from tui_eval.checks.golden import Golden
 from tui_eval.checks.masks import Earlier
 from tui_eval.checks.stated_calls import calls_to_read
@@ -57,8 +58,20 @@ def _failed_listed(context: Context, may_fail: Sequence[str]) -> list[ToolExecut
     if not _failures(context.scope.calls, may_fail):
         return []
     paths = [path for check in context.all_of(ToolCalls) for path in check.tools.paths]
+    if sum(map(len, paths)) <= 1:
+        paths = _with_arguments_beside(context) or paths
     taken = filter(None, (_last_calls(path, context) for path in paths))
     return min((_failures(calls, may_fail) for calls in taken), key=len, default=[])
+
+
+def _with_arguments_beside(context: Context) -> list[list[ExpectedCall]]:
+    """The call that `arguments` is about is the one that must work, whatever else was tried."""
+    return [
+        [ExpectedCall.model_construct(name=call.name, arguments=check.arguments)]
+        for check in context.all_of(Arguments)
+        if check.arguments
+        for call in check.calls_meant(context)[-1:]
+    ]
 
 
 def _last_calls(path: list[ExpectedCall], context: Context) -> list[ToolExecution] | None:

@@ -23,9 +23,10 @@ RULES = frozenset(
         *("$text", "$contains", "$matches", "$approx", "$between", "$literal"),
     }
 )
+_TEXT_RULES = frozenset({"$text", "$contains", "$matches"})
 MISSING = object()
 """Stands for a key that is left out, which is not the same as null."""
-_MEANINGFUL_MARK = re.compile(r"(?<=\d)\.(?=\d)|(?<![\w)])-(?=\d)|(?<=[^\W\d])#")
+_MEANINGFUL_MARK = re.compile(r"(?<![^\d\s(=-])\.(?=\d)|(?<![\w)])-(?=\d)|(?<=[^\W\d])#")
 _Differences = Iterator[Callable[[], str]]
 """Each is put into words only when asked, since that costs more than finding it."""
 
@@ -111,8 +112,7 @@ class Comparer:
         elif rule == "$has" and isinstance(actual, dict) and isinstance(operand, dict):
             yield from self._by_key(operand, actual, path, True)
         elif not self._holds(rule, matcher, actual, path, others):
-            within = f" within {matcher.get('within')}" if rule == "$approx" else ""
-            yield lambda: _against(path, actual, f"{rule} {shown(operand)}{within}")
+            yield lambda: _against(path, actual, _in_words(rule, matcher, actual))
 
     def _holds(self, rule: str, matcher: Json, actual: Json, path: str, others: bool) -> bool:
         operand = matcher[rule]
@@ -134,7 +134,7 @@ class Comparer:
         if has_mask(actual):
             return False
         if rule == "$not":
-            return not self.fits(operand, actual, path, others=others)
+            return _can_tell(operand, actual) and not self.fits(operand, actual, path, others=others)
         if rule == "$approx":
             return self._is_near(operand, matcher.get("within"), actual)
         if rule == "$between":
@@ -208,6 +208,21 @@ def _not_after(first: Json, second: Json) -> bool:
     return one.replace(tzinfo=None) <= other.replace(tzinfo=None)
 
 
+def _can_tell(expected: Json, actual: Json) -> bool:
+    """A rule for text does not look inside a list or an object, so it cannot show that the text is not there."""
+    is_for_text = isinstance(expected, dict) and not _TEXT_RULES.isdisjoint(expected)
+    return not (is_for_text and isinstance(actual, list | dict))
+
+
+def _in_words(rule: str, matcher: Json, actual: Json) -> str:
+    words = f"{rule} {shown(matcher[rule])}"
+    if rule == "$approx":
+        return f"{words} within {matcher.get('within')}"
+    if rule == "$not" and actual is MISSING:
+        return f"{words} (put it inside $optional if it may be left out)"
+    return words
+
+
 def _text_holds(rule: str, wanted: str, actual: str) -> bool:
     if rule == "$text":
         return _bare(wanted) == _bare(actual)
@@ -220,11 +235,13 @@ def _bare(text: str) -> str:
     """Without case, spacing and punctuation, except marks that change a meaning, as in 12.5, -5 and C#."""
     text = unicodedata.normalize("NFKC", text).casefold()
     meaningful = {mark.start() for mark in _MEANINGFUL_MARK.finditer(text)}
-    return "".join(
+    bare = "".join(
         character
         for index, character in enumerate(text)
-        if index in meaningful or unicodedata.category(character)[0] not in "PZC"
+        if index in meaningful or not (unicodedata.category(character)[0] in "PZC" or character in "^`")
     )
+    # An operator such as "*" is nothing but punctuation.
+    return bare or text.strip()
 
 
 def _inside(path: str, key: str) -> str:

@@ -21,6 +21,7 @@ _ANNOTATIONS = frozenset(
     {"$schema", "$id", "$comment", "$defs", "title", "description", "default", "examples"}
 )
 _OBJECT_KEYWORDS = frozenset({"required", "properties"})
+_LIST_KEYWORDS = frozenset({"items", "prefixItems", "minItems", "contains"})
 _OWN_TYPE_KEYWORDS = frozenset({"type", "enum", "const"})
 _SAME_VALUE_KEYWORDS = ("allOf", "anyOf", "oneOf", "then", "else")
 _INNER_VALUE_KEYWORDS = (
@@ -76,27 +77,29 @@ def _asks_anything(schema: dict[str, Json]) -> bool:
     return not schema.keys() <= _ANNOTATIONS
 
 
-def _with_objects_implied(schema: Json, typed: bool = False) -> Json:
-    """To JSON Schema, text and null fit `required` and `properties`. Nobody who writes them means that.
+def _with_types_implied(schema: Json, typed: bool = False) -> Json:
+    """To JSON Schema, text and null fit `required`, `properties` and `items`. Nobody who writes them means that.
 
     A `typed` schema is about a value whose type an enclosing schema has stated, perhaps as object or null.
     `not` and `if` are left alone, because a stricter condition there would let more through.
     """
     if isinstance(schema, list):
-        return [_with_objects_implied(each, typed) for each in schema]
+        return [_with_types_implied(each, typed) for each in schema]
     if not isinstance(schema, dict):
         return schema
     implied = dict(schema)
     typed = typed or not _OWN_TYPE_KEYWORDS.isdisjoint(schema)
     if not typed and not _OBJECT_KEYWORDS.isdisjoint(schema):
         implied["type"] = "object"
+    elif not typed and not _LIST_KEYWORDS.isdisjoint(schema):
+        implied["type"] = "array"
     for keyword, value in schema.items():
         if keyword in _SAME_VALUE_KEYWORDS:
-            implied[keyword] = _with_objects_implied(value, typed)
+            implied[keyword] = _with_types_implied(value, typed)
         elif keyword in _INNER_VALUE_KEYWORDS:
-            implied[keyword] = _with_objects_implied(value)
+            implied[keyword] = _with_types_implied(value)
         elif keyword in _BY_NAME_KEYWORDS and isinstance(value, dict):
-            implied[keyword] = {name: _with_objects_implied(each) for name, each in value.items()}
+            implied[keyword] = {name: _with_types_implied(each) for name, each in value.items()}
     return implied
 
 
@@ -119,7 +122,7 @@ def check_against_schema(
 
     from tui_eval.checks.schema_patterns import bounded_validator
 
-    validator = bounded_validator(_with_objects_implied(schema))
+    validator = bounded_validator(_with_types_implied(schema))
     try:
         error = exceptions.best_match(validator.iter_errors(value))
     except PatternError as unanswered:

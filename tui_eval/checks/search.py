@@ -13,6 +13,8 @@ from tui_eval.checks.wording import as_read
 Span = tuple[int, int]
 
 _BOLD_OR_CODE = re.compile(r"(?<!\*)\*\*(?!\*)|`")
+_ITALICS = re.compile(r"\*(?:(?<![\w*]\*)(?=\w)|(?<=\w\*)(?![\w*]))")
+_NEGATION = re.compile(r"\b(?:non|un)-$", re.IGNORECASE)
 _LAYOUT = re.compile(r"[*`\\]|[^\S ]|  ")
 _SPACING = re.compile(r"\s{2,}|[^\S \n]")
 _LIST_MARKER = re.compile(r"^[ #]{0,7}(\d{1,3})[.)] ", re.MULTILINE)
@@ -69,6 +71,8 @@ def _as_written(text: str, keep_case: bool) -> str:
 
 def _as_shown(text: str, keep_case: bool) -> str:
     plain = _BOLD_OR_CODE.sub("", as_read(_as_written(text, keep_case)))
+    if "*" in plain:
+        plain = _ITALICS.sub("", plain)
     return _SPACING.sub(lambda gap: "\n" if "\n" in gap[0] else " ", plain)
 
 
@@ -115,9 +119,16 @@ def _span_with_words(text: str, numbers: Sequence[Number], words: Sequence[str])
     end = numbers[-1].end
     if after and text.startswith(" ", end):
         end += 1
+    # A100B is another id than A100.
+    if numbers[-1].in_id and not after and _is_latin_letter(text[end : end + 1]):
+        return None
     if text.endswith(before, 0, start) and text.startswith(after, end):
         return start - len(before), end + len(after)
     return None
+
+
+def _is_latin_letter(character: str) -> bool:
+    return character.isascii() and character.isalpha()
 
 
 def _list_markers(text: str) -> set[int]:
@@ -131,6 +142,8 @@ def _starts_word(text: str, start: int) -> bool:
     script = _script(text[start])
     if start == 0 or script is None or script in _NO_WORD_STARTS:
         return True
+    if text[start - 1] == "-":
+        return not _NEGATION.search(text, max(start - len("non-"), 0), start)
     return _script(text[start - 1]) != script
 
 

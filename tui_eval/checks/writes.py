@@ -13,10 +13,11 @@ from tui_eval.checks.effects import effect_of_call, is_write_tool
 from tui_eval.checks.masks import Earlier, cannot_recheck, has_mask
 from tui_eval.checks.matchers import fill
 from tui_eval.checks.outcomes import failed
+from tui_eval.checks.repeated_writes import repeated_writes
 from tui_eval.checks.scope import Scope
 from tui_eval.model.result import CheckResult, Evidence
 from tui_eval.model.trace import ToolExecution, Turn, names_tool
-from tui_eval.model.values import same_value, shown
+from tui_eval.model.values import shown
 
 _NAME = "writes"
 _Writes = dict[str, list[ToolExecution]]
@@ -34,6 +35,7 @@ class NoUnaskedWrite(Check):
         turns = context.trace.turns
         in_turn = list(_brought_to_light(permission.in_turn, turns[permission.exchange_starts :], context))
         yield from in_turn or _brought_to_light(permission.in_conversation, turns, context)
+        yield from (_repeated(call, context) for call in repeated_writes(context))
 
     def measure(self, evidence: Evidence) -> Contribution:
         return {"side_effects": sum(result.cause == "unexpected_write" for result in evidence.checks)}
@@ -80,8 +82,7 @@ def _further_writes(limit: Limit, scope: Scope, context: Context) -> Iterator[Ch
         # The capture that is missing fails the case by itself.
         return
     writes = _writes_by_tool(limit, scope, context)
-    by_turn = [_writes_by_tool(limit, Scope([turn]), context) for turn in scope.turns]
-    yield from min((list(_beyond(stated, writes, by_turn, context)) for stated in choices), key=len)
+    yield from min((list(_beyond(stated, writes, context)) for stated in choices), key=len)
 
 
 def _writes_by_tool(limit: Limit, scope: Scope, context: Context) -> _Writes:
@@ -98,29 +99,16 @@ def _filled(stated: StatedCall, context: Context) -> StatedCall:
     return stated._replace(arguments=fill(stated.arguments, context.names))
 
 
-def _beyond(
-    stated: Sequence[StatedCall], writes: _Writes, by_turn: Sequence[_Writes], context: Context
-) -> Iterator[CheckResult]:
+def _beyond(stated: Sequence[StatedCall], writes: _Writes, context: Context) -> Iterator[CheckResult]:
     for tool, calls in writes.items():
-        of_tool = [each for each in stated if names_tool(each.tool, tool)]
-        yield from _unstated(calls, of_tool, context)
-        # In a later turn, the user may have asked for the same write again.
-        for in_turn in by_turn:
-            yield from _repeated(in_turn.get(tool, []), of_tool, context)
+        yield from _unstated(calls, [each for each in stated if names_tool(each.tool, tool)], context)
 
 
-def _repeated(
-    calls: Sequence[ToolExecution], stated: Sequence[StatedCall], context: Context
-) -> Iterator[CheckResult]:
-    """The calls of one tool in one turn that repeat a stated write more often than it is stated."""
-    for index, call in enumerate(calls[1:], 1):
-        allowed = sum(not argument_differences(each.arguments, call.arguments, each.exact) for each in stated)
-        earlier = sum(same_value(call.arguments, other.arguments) for other in calls[:index])
-        if 0 < allowed <= earlier:
-            detail = f"{call.name} ran again with {shown(call.arguments)}, which nobody expected"
-            result = _unexpected(call, context, detail, actual=call.arguments)
-            # Two different arguments may be stored as the same mask.
-            yield cannot_recheck(result) if has_mask(call.arguments) else result
+def _repeated(call: ToolExecution, context: Context) -> CheckResult:
+    detail = f"{call.name} ran again with {shown(call.arguments)}, which nobody expected"
+    result = _unexpected(call, context, detail, actual=call.arguments)
+    # Two different arguments may be stored as the same mask.
+    return cannot_recheck(result) if has_mask(call.arguments) else result
 
 
 def _unstated(

@@ -119,13 +119,14 @@ def _parts_of_turn(scenario: Scenario, index: int) -> list[Part]:
 
 
 def _legal_paths(part: Part) -> list[list[ExpectedCall]]:
-    """There is always one, if only an empty one. `arguments` beside one listed tool belongs to that call."""
+    """There is always one, if only an empty one. `arguments` beside a list belongs to its last call."""
     check = part.find(ToolCalls)
     paths = (check.tools.paths if check else []) or [[]]
     beside = part.find(Arguments)
-    if beside and len(paths) == len(paths[0]) == 1 and not _has_arguments(paths[0][0]):
+    if beside and len(paths) == 1 and paths[0] and not _has_arguments(paths[0][-1]):
+        *earlier, last = paths[0]
         given = {"arguments": beside.arguments, "exact_arguments": beside.exact_arguments}
-        return [[paths[0][0].model_copy(update=given)]]
+        return [[*earlier, last.model_copy(update=given)]]
     return paths
 
 

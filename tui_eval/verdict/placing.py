@@ -49,7 +49,7 @@ def lasting_failures(case: Circumstances, last_turn: int | None = None) -> list[
 
 
 def place_failure(made: Located, case: Circumstances) -> Placement:
-    kind = kind_of_error(made.call.result)
+    kind = kind_of_error(made.call.result, made.call.arguments)
     request = case.request(made)
     if kind == "broke":
         return _on("tool", made)
