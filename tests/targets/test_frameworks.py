@@ -139,3 +139,41 @@ def test_a_login_may_send_a_form(project, server, monkeypatch):
         "client_secret": ["s3cret&scope=all é"],
     }
     assert server.seen[-1].headers["authorization"] == "Bearer token-of-the-day"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected", "tools", "cause"),
+    [
+        ("run_agent_tool", {"forbidden": "refund_order"}, {}, "not_observable"),
+        ("run_agent_tool", {"names": ["support"]}, {}, None),
+        ("run_agent_tool", {"forbidden": "cancel_order"}, {"support": {"effect": "read"}}, None),
+        ("run_agent_tool", {"forbidden": "lookup_order"}, {"support": {"effect": "read"}}, "not_observable"),
+        ("run_inline_sub_agent", {"forbidden": "refund_order"}, {}, "forbidden_tool"),
+        ("run_inline_sub_agent", {"names": ["refund_order"], "forbidden": "cancel_order"}, {}, None),
+    ],
+)
+def test_forbidden_does_not_pass_on_the_unseen_calls_of_an_agent_tool(
+    project, server, name, expected, tools, cause
+):
+    project.config["targets"]["shop"] = adk(server, replayed(f"adk/{name}.json"), stream=None, sandbox=True)
+    project.config["tools"] = tools
+    assert project.run({"query": "Refund A100", "expects": {"tools": expected}}).finding[2] == cause
+    assert project.verdict("recheck").finding[2] == cause
+
+
+@pytest.mark.parametrize("second_target", [False, True])
+@pytest.mark.parametrize(
+    ("turns", "message"),
+    [
+        ([{"user": "Refund A100."}, {"approve": True}], "a decision does not work with `transcript.request`"),
+        ([{"user": "Refund A100.", "expects": {"pauses_before": "refund_order"}}], "does not work on spans"),
+    ],
+)
+def test_approvals_are_refused_if_the_transcript_is_elsewhere(project, server, turns, message, second_target):
+    transcript = {"format": "otel", "request": {"url": server.url}}
+    project.config["targets"]["shop"] = adk(server, transcript=transcript, sandbox=True)
+    if second_target:
+        project.config["targets"]["other"] = adk(server)
+    result = project.run({"input": {"turns": turns}})
+    assert message in " ".join((result.out if second_target else result.err).split())
+    assert server.seen == []

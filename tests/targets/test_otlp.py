@@ -17,8 +17,10 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from tests.support.server import Raw
 from tui_eval.http import MAX_REPLY_BYTES
+from tui_eval.model.trace import Trace, Turn
 from tui_eval.targets.otlp_bodies import ReceivedSpan
 from tui_eval.targets.otlp_receiver import Inbox
+from tui_eval.targets.span_wait import Sighting, SpanWait
 from tui_eval.targets.trace_context import TraceContext
 from tui_eval.traces import read_trace
 from tui_eval.traces.completeness import answers_agree
@@ -192,14 +194,44 @@ def test_a_store_is_asked_for_each_turn_s_own_trace(project, server, transcript)
 
 
 def test_a_call_that_outlives_its_root_is_waited_for(project, transcript, post, on_turn):
-    transcript["wait"] = 3
+    transcript["wait"] = 2
 
     def act(request):
         post(json=export(request, "root", "answer"))
-        threading.Timer(0.2, post, kwargs={"json": export(request, "refund")}).start()
+        threading.Timer(1, post, kwargs={"json": export(request, "refund")}).start()
 
     on_turn(act)
     assert outcome(project.run(NO_REFUND)) == ("FAIL", "forbidden_tool")
+
+
+@pytest.mark.parametrize(
+    ("arrivals", "over_at", "gap"), [([0], 15, None), ([14], 20, None), ([14, 18], 18, "missing_spans")]
+)
+def test_a_complete_trace_is_watched_until_it_is_quiet(monkeypatch, arrivals, over_at, gap):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr("tui_eval.targets.span_wait.time", clock)
+    spans = SpanWait(15, None, ())
+    for second in range(30):
+        clock.monotonic = lambda second=second: second
+        if second in arrivals:
+            spans.see(Sighting(Trace(turns=(Turn(user=""),)), second, whole=True), late=second > 15)
+        if spans.is_over(late=second >= 15):
+            break
+    assert (second, spans.result().turns[0].gap) == (over_at, gap)
+
+
+def test_a_framework_s_answer_is_taken_from_its_reply_if_the_spans_have_none(
+    project, server, transcript, post
+):
+    def run(request):
+        post(json=export(request, "root", "lookup"))
+        return [{"author": "support", "content": {"parts": [{"text": ANSWER}]}}]
+
+    server.routes = {"/apps/": {"id": "s1"}, "/run": run}
+    target = {"type": "adk", "url": server.url, "app": "support", "stream": None, "transcript": transcript}
+    project.config["targets"]["agent"] = target
+    expects = {"tools": ["lookup"], "answer": {"contains": "shipped"}}
+    assert outcome(project.run({"query": "Where is A100?", "expects": expects})) == PASSED
 
 
 def test_each_turn_has_a_trace_id_that_is_sent_and_reported(project, server, transcript):

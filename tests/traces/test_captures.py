@@ -113,3 +113,39 @@ def test_a_tool_that_the_provider_ran_is_a_call(name, tool, result):
     turn = instrumented(name)
     assert [(call.name, call.result) for call in turn.tool_executions] == [(tool, result)]
     assert turn.answer == "Done."
+
+
+def adk_spans(name):
+    return captured("otel", f"instrumentation-captures/adk/{name}.json").turns
+
+
+@pytest.mark.parametrize("name", ["parallel", "parallel-schema-1"])
+def test_adk_s_calls_are_each_read_once(name):
+    (turn,) = adk_spans(name)
+    assert (calls(turn.tool_executions), turn.complete) == ([LOOKUP, REFUND], True)
+    assert (turn.answer, turn.model_calls, turn.usage.total_tokens) == ("Your reference is R-A100.", 2, 220)
+
+
+@pytest.mark.parametrize(("name", "question"), [("transfer", "Where is A100?"), ("transfer-no-content", "")])
+def test_adk_s_transfer_is_a_handoff_within_its_turn(name, question):
+    first, second = adk_spans(name)
+    made = [(call.name, call.handoff) for call in first.tool_executions]
+    assert made == [("transfer_to_support", True), ("lookup_order", False)]
+    assert (first.user, first.complete, second.complete) == (question, True, True)
+
+
+def test_adk_s_spans_show_the_calls_inside_an_agent_tool():
+    (turn,) = adk_spans("agent-tool")
+    assert calls(turn.tool_executions) == [("support", {"request": "Refund A100"}), LOOKUP, REFUND]
+
+
+def test_adk_s_spans_of_a_call_that_waited_and_was_rejected():
+    turns = adk_spans("reject")
+    assert [calls(turn.tool_executions) for turn in turns] == [[LOOKUP], []]
+    assert [[call.status for call in turn.not_run] for turn in turns] == [["pending"], ["denied"]]
+    assert all(turn.complete for turn in turns)
+
+
+def test_adk_s_failed_model_call_ends_its_own_turn():
+    (turn,) = adk_spans("outage-schema-1")
+    assert (turn.ending, len(turn.tool_executions)) == ("provider_error", 1)

@@ -5,10 +5,12 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from tui_eval.checks.base import Check, Contribution, Uses, decided_results
 from tui_eval.checks.call_rules import Tools, Vocabulary, check_allowed, check_calls, is_covered
 from tui_eval.checks.context import Context
+from tui_eval.checks.effects import is_write_tool
 from tui_eval.checks.mistakes import Known, Mistake
 from tui_eval.checks.outcomes import failed, passed, unobservable, unusable
 from tui_eval.checks.scope import EVERY_CALL, Scope
 from tui_eval.checks.tool_names import covers, near_miss
+from tui_eval.model.fields import catalog_entry
 from tui_eval.model.result import CheckResult, Evidence
 
 _WORDS = Vocabulary()
@@ -54,10 +56,12 @@ class ToolCalls(Check):
             yield failed(name, "forbidden_tool", detail, expected=[], actual=ran, tool=ran[0])
         elif slips := list(_slips_in_forbidden(forbidden, _known_tools(context), _listed_tools(context))):
             yield from (_misspelt(name, *slip) for slip in slips)
-        elif context.scope.calls_observed:
-            yield passed(name, f"did not call {', '.join(forbidden)}")
-        else:
+        elif not context.scope.calls_observed:
             yield unobservable(name, EVERY_CALL)
+        elif hidden := _hidden_in_sub_agent(forbidden, context):
+            yield unobservable(name, hidden)
+        else:
+            yield passed(name, f"did not call {', '.join(forbidden)}")
 
     def can_fail(self) -> bool:
         tools = self.tools
@@ -114,6 +118,21 @@ class ToolCalls(Check):
 
     def _states_arguments(self) -> bool:
         return self.tools.names is None and any(call.arguments for path in self.tools.paths for call in path)
+
+
+def _hidden_in_sub_agent(forbidden: Sequence[str], context: Context) -> str | None:
+    """Which unseen calls could be forbidden ones. An agent that is declared to read runs no tool that writes."""
+    catalog = context.setup.config.tools
+    for call in context.scope.everything_that_ran:
+        if not call.hides_calls:
+            continue
+        what = f"the calls inside {call.name}, which seems to be an agent; read the agent's spans"
+        if not all(is_write_tool(tool, catalog) for tool in forbidden):
+            return what
+        entry = catalog_entry(catalog, call.name)
+        if not (entry and entry.effect == "read"):
+            return f"{what}, or declare {call.name} `effect: read` if it cannot write"
+    return None
 
 
 def _keep_to(allowed: Sequence[str], scope: Scope) -> CheckResult:

@@ -96,6 +96,8 @@ class ToolExecution(Record, frozen=True, kw_only=True):
     """Whether it passed the conversation to another agent. Its name is then `transfer_to_NAME`."""
     frontend: bool = False
     """Whether the caller is to run it, so that the turn owes no result."""
+    hides_calls: bool = False
+    """Whether it seems to have run another agent, whose calls the format leaves out."""
 
     @property
     def result_as_sent(self) -> Json:

@@ -88,7 +88,7 @@ def _ran_before_decision(
         if role == "not_run" or id(call) in wrappers or is_among(call, listed):
             continue
         writes = effect_of_call(call, catalog) != "read"
-        is_named = is_covered(call.name, named)
+        is_named = is_covered(call.name, list(named))
         if missed_its_pause and is_named:
             # The only tool that a decision names is its subject, whatever its name suggests.
             needed_approval = writes or len(named) == 1
@@ -176,6 +176,18 @@ def approval_mistakes(scenario: Scenario) -> Iterator[Mistake]:
         elif index == 0:
             fix = "Put a `user` turn before it that makes the agent pause."
             yield Mistake(at, "the first turn has nothing to approve or reject.", fix)
+
+
+def mistake_outside_reply(scenario: Scenario, format: str | None) -> Mistake | None:
+    """What the scenario cannot do with a transcript that is fetched or received. Spans do not show a pause."""
+    what = "with `transcript.request` or `transcript.listen`."
+    fix = "Use a target that has its transcript in the reply."
+    for index, turn in enumerate(scenario.input.turns):
+        if turn.decision:
+            return Mistake(decision_location(scenario, index), f"a decision does not work {what}", fix)
+    if format == "otel" and gated_tools(*scenario.parts):
+        return Mistake((), f"`pauses_before` does not work on spans, {what}", fix)
+    return None
 
 
 def decision_location(scenario: Scenario, index: int) -> KeyPath:

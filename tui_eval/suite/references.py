@@ -9,7 +9,7 @@ from tui_eval.files import is_file
 from tui_eval.model.errors import Problem
 from tui_eval.model.substitution import KeyPath, names_a_day
 from tui_eval.model.text import one_line
-from tui_eval.scenario.approvals import approval_mistakes, decision_location
+from tui_eval.scenario.approvals import approval_mistakes, decision_location, mistake_outside_reply
 from tui_eval.scenario.data import is_data
 from tui_eval.scenario.gaps import PROMOTED_TAG, gaps
 from tui_eval.scenario.model import Part, Scenario
@@ -20,6 +20,7 @@ from tui_eval.targets.recording_files import is_glob, matching_files
 
 Placeholders = Sequence[tuple[KeyPath, str]]
 """Each `${...}` in a scenario, and where it is."""
+_TYPES_THAT_TAKE_NO_MESSAGE = ("mcp", "recorded", "task_api")
 _TYPES_THAT_TAKE_DECISIONS = ("ag_ui", "langgraph", "adk", "ai_sdk")
 
 
@@ -33,6 +34,7 @@ def reference_problems(
         yield from _located(_name_mistakes(scenario, location, name, workspace), place)
     yield from _located(approval_mistakes(scenario), place)
     yield from _located(_undeliverable_decisions(scenario, workspace), place)
+    yield from _located(_approvals_outside_reply(scenario, workspace), place)
     for tool in untied_writes(scenario, workspace.config.tools):
         what = f"expects the write tool {tool} but not in which turn."
         fix = "Expect it in the turn that writes, or mark that turn `writes: true`."
@@ -66,6 +68,22 @@ def _undeliverable_decisions(scenario: Scenario, workspace: Workspace) -> Iterat
     if not any(each.get("type") in _TYPES_THAT_TAKE_DECISIONS or each.get("approval") for each in targets):
         fix = f"Give an http target an `approval` request, or use one of: {', '.join(_TYPES_THAT_TAKE_DECISIONS)}."
         yield Mistake(decision_location(scenario, decisions[0]), "no target can be sent this decision.", fix)
+
+
+def _approvals_outside_reply(scenario: Scenario, workspace: Workspace) -> Iterator[Mistake]:
+    """The mistake of a scenario about approval, unless some target could run it."""
+    mistake = None
+    for target in workspace.config.targets.values():
+        if target.get("type") in _TYPES_THAT_TAKE_NO_MESSAGE:
+            continue
+        transcript = target.get("transcript")
+        if not (isinstance(transcript, dict) and (transcript.get("request") or transcript.get("listen"))):
+            return
+        mistake = mistake_outside_reply(scenario, transcript.get("format"))
+        if mistake is None:
+            return
+    if mistake and not (scenario.input.recording or scenario.skip):
+        yield mistake
 
 
 def _part_problems(part: Part, place: Place, workspace: Workspace) -> Iterator[Problem]:

@@ -97,6 +97,10 @@ class Transcript(Settings):
     wait: Seconds = 5
     """How long the turn may take to arrive after its reply. For `otel` the default is 15."""
 
+    @property
+    def is_outside_reply(self) -> bool:
+        return bool(self.request or self.listen)
+
     @model_validator(mode="before")
     @classmethod
     def _longer_for_spans(cls, given: Json) -> Json:
@@ -230,7 +234,7 @@ class EndpointOptions(TargetSettings):
                     valid_url(step.url)
                 except ValueError as error:
                     raise ValueError(f"url {error}") from None
-        if self.approval and self.transcript and (self.transcript.request or self.transcript.listen):
+        if self.approval and self.transcript and self.transcript.is_outside_reply:
             raise ValueError("approval needs the transcript in the reply; remove its request or listen")
         if self.identity and not self.identity.request and not self.login:
             raise ValueError("identity needs a reply to be read from; add login or identity.request")

@@ -16,9 +16,10 @@ from tui_eval.model.trace import ToolExecution, Trace, Turn
 from tui_eval.model.user_patterns import UserPattern
 from tui_eval.targets.base import CaseContext, Decision
 from tui_eval.targets.endpoint import require_id
-from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate
+from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate, Transcript
 from tui_eval.targets.http import HttpConversation, HttpTarget
 from tui_eval.targets.live_steps import EventReader, WholeEvents
+from tui_eval.targets.own_format import with_ending_of
 from tui_eval.targets.pauses import deny_where
 from tui_eval.targets.transcripts import parse_transcript
 from tui_eval.traces import Format, read_trace
@@ -91,9 +92,14 @@ class FrameworkConversation(HttpConversation, ABC):
 
     async def _read(self, message: str, request: Request, data: Json) -> Trace:
         transcript = self._options.transcript
+        read = partial(self._read_turns, request)
+        if transcript and transcript.format == "otel" and transcript.is_outside_reply:
+            # By default spans have no content, so the answer is taken from the reply.
+            own = Transcript(format=self.format)
+            replied = await parse_transcript(own, read, request, data, heavy=self._heavy)
+            return with_ending_of(replied, await super()._read(message, request, data))
         if transcript is None or transcript.format != self.format or transcript.request:
             return await super()._read(message, request, data)
-        read = partial(self._read_turns, request)
         return await parse_transcript(transcript, read, request, data, heavy=self._heavy)
 
     def _read_turns(self, request: Request, reply: Json) -> Trace:

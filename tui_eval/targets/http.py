@@ -20,7 +20,7 @@ from tui_eval.targets.continuity import require_tied_request
 from tui_eval.targets.endpoint import Endpoint, read_caller, require_id
 from tui_eval.targets.endpoint_options import EndpointOptions, RequestTemplate, Transcript
 from tui_eval.targets.live_steps import AgUiEvents, EventReader, StepFeed, TextEvents
-from tui_eval.targets.pauses import since_pause, with_denials, with_pause
+from tui_eval.targets.pauses import refuse_approvals, since_pause, with_denials, with_pause
 from tui_eval.targets.replies import with_reply
 from tui_eval.targets.trace_context import TraceContext
 from tui_eval.targets.transcripts import Transcripts
@@ -73,6 +73,8 @@ class HttpConversation:
         self._target = target
         self._options = target.options
         self._case = case
+        if (transcript := self._options.transcript) and transcript.is_outside_reply:
+            refuse_approvals(case.scenario, transcript.format)
         self._cookies = target.new_cookies()
         self._live = LiveTurns()
         self._feed = StepFeed(case.on_step, 0)

@@ -6,9 +6,12 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from tui_eval.http import HttpError
+from tui_eval.model.errors import FaultError
 from tui_eval.model.record import Json
 from tui_eval.model.trace import ModelReply, ToolExecution, Turn
 from tui_eval.model.values import json_or_text, same_value, shown
+from tui_eval.scenario.approvals import mistake_outside_reply
+from tui_eval.scenario.model import Scenario
 from tui_eval.verdict.tool_errors import kind_of_error
 
 _DENIED_BY_A_PERSON = re.compile(
@@ -17,6 +20,12 @@ _DENIED_BY_A_PERSON = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_DENIAL = 200
+
+
+def refuse_approvals(scenario: Scenario, format: str) -> None:
+    """For a target whose transcript is not in its reply. A suite is refused earlier if all its targets are such."""
+    if mistake := mistake_outside_reply(scenario, format):
+        raise FaultError("scenario_error", f"{mistake.what} {mistake.fix}")
 
 
 def with_pause(turn: Turn, pending: Json) -> Turn:

@@ -77,7 +77,7 @@ class Transcripts:
         unseen = Turn(user=message, calls_observed=False)
         if transcript is None:
             return Trace(turns=(unseen,))
-        if transcript.format == "otel" and (transcript.listen or transcript.request):
+        if transcript.format == "otel" and transcript.is_outside_reply:
             replied = await compute(partial(with_reply, unseen, self._options, request, data), heavy=heavy)
             spans = SpanWait(transcript.wait, replied.answer, self._options.answer_tools)
             if transcript.request:
@@ -130,9 +130,10 @@ class Transcripts:
         self, transcript: Transcript, step: RequestTemplate, spans: SpanWait, feed: StepFeed
     ) -> Trace:
         store = self._store(transcript, step, self._read_sighting)
-        while not (store.late or spans.is_over):
+        while not spans.is_over(late=store.late):
+            late = store.late
             if sighting := await store.ask():
-                spans.see(sighting._replace(trace=self._new_in(sighting.trace)))
+                spans.see(sighting._replace(trace=self._new_in(sighting.trace)), late=late)
                 _show(spans.latest.trace, feed)
         if not spans.latest.trace.turns:
             problem = store.problem or "the store has no model or tool span of this turn"
@@ -145,14 +146,16 @@ class Transcripts:
         assert inbox is not None and self._receiver is not None
         deadline = time.monotonic() + transcript.wait
         arrivals_read = 0
+        late = False
         while True:
+            was_late = late
             late = time.monotonic() >= deadline
             if inbox.arrivals > arrivals_read:
                 arrivals_read = inbox.arrivals
-                spans.see(await self._read_inbox(inbox))
+                spans.see(await self._read_inbox(inbox), late=was_late)
                 _show(spans.latest.trace, feed)
             has_unread = inbox.arrivals > arrivals_read
-            if late or (spans.is_over and not has_unread):
+            if spans.is_over(late=late) and (was_late or not has_unread):
                 break
             await anyio.sleep(_INBOX_CHECK_SECONDS)
         if spans.latest.trace.turns:

@@ -7,12 +7,13 @@ from tui_eval.model.substitution import as_text
 from tui_eval.model.trace import FILTER_REASONS, Usage
 from tui_eval.traces.builder import TraceBuilder
 from tui_eval.traces.content import TraceError, listed, optional_text
-from tui_eval.traces.drafts import CallDraft, ReplyDraft
-from tui_eval.traces.framework_results import handoff_name
+from tui_eval.traces.drafts import CallDraft, ReplyDraft, TurnDraft
+from tui_eval.traces.framework_results import handoff_name, has_only_text
 
 CONFIRMATION = "adk_request_confirmation"
 """The call by which the runtime asks for approval. It is not a tool."""
 NEEDS_CONFIRMATION = {"error": "This tool call requires confirmation, please approve or reject."}
+TRANSFER = "transfer_to_agent"
 _REJECTED = {"error": "This tool call is rejected."}
 _WHOLE_REPLY = (None, "STOP", "FINISH_REASON_UNSPECIFIED")
 _SNAKE_CASE = {
@@ -43,8 +44,17 @@ def read(data: Json, builder: TraceBuilder) -> None:
             _reply(event, builder)
             _results(event, builder)
             _stop(event, builder)
+    for turn in builder.turns:
+        _mark_agent_tools(turn)
     if isinstance(data, dict) and ("appName" in data or "app_name" in data):
         builder.conversation_id = data.get("id")
+
+
+def _mark_agent_tools(turn: TurnDraft) -> None:
+    """An `AgentTool` keeps its agent's events to itself. A sub-agent that runs inline has its own in the turn."""
+    for call in turn.calls:
+        if has_only_text(call.arguments, "request"):
+            call.hides_calls = all(step.agent != call.name for step in turn.steps)
 
 
 def parts_of(event: Json, kind: str) -> list[Json]:
@@ -113,14 +123,21 @@ def _results(event: Json, builder: TraceBuilder) -> None:
         call = builder.result(part.get("id"), response, False, name=part["name"])
         if call is None:
             continue
-        if part.get("id") in asked_about or response == NEEDS_CONFIRMATION:
+        note_confirmation(call)
+        if part.get("id") in asked_about:
             _hold(call)
-        elif response == _REJECTED:
-            call.status = "denied"
-        elif call.name == "transfer_to_agent" and (agent := _field(actions, "transferToAgent")):
+        elif call.name == TRANSFER and (agent := _field(actions, "transferToAgent")):
             call.name = handoff_name(agent)
             call.handoff = True
             builder.turn.agent = agent
+
+
+def note_confirmation(call: CallDraft) -> None:
+    """Marks a call as not run if its result is one that the runtime gives in place of the tool's."""
+    if call.result == NEEDS_CONFIRMATION:
+        _hold(call)
+    elif call.result == _REJECTED:
+        call.status = "denied"
 
 
 def _hold(call: CallDraft) -> None:

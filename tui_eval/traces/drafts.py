@@ -83,6 +83,7 @@ class CallDraft:
     agent: str | None = None
     handoff: bool = False
     frontend: bool = False
+    hides_calls: bool = False
     number: int = 0
     role: CallRole = "counted"
     nested: list["CallDraft"] = field(default_factory=list)
@@ -116,6 +117,7 @@ class CallDraft:
             agent=self.agent,
             handoff=self.handoff,
             frontend=self.frontend,
+            hides_calls=self.hides_calls,
         )
 
 

@@ -31,3 +31,8 @@ def receiving_agent(tool: str, arguments: Json, result: Json) -> str | None:
         if agent != result and handoff_name(agent) == tool.lower():
             return agent
     return None
+
+
+def has_only_text(arguments: Json, key: str) -> bool:
+    """Whether these are the arguments of an agent that is offered as a tool, which takes one text."""
+    return isinstance(arguments, dict) and len(arguments) == 1 and isinstance(arguments.get(key), str)

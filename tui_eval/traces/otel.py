@@ -9,16 +9,20 @@ from typing import NamedTuple
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text
 from tui_eval.model.values import json_or_text
+from tui_eval.traces.adk import TRANSFER, note_confirmation
 from tui_eval.traces.builder import TraceBuilder
 from tui_eval.traces.completeness import broken_traces, traces_without_local_root
-from tui_eval.traces.content import STOP_REASONS, content_value
+from tui_eval.traces.content import STOP_REASONS, content_value, optional_text
 from tui_eval.traces.drafts import CallDraft, ReplyDraft
+from tui_eval.traces.framework_results import handoff_name
 from tui_eval.traces.otel_messages import Request
 from tui_eval.traces.otel_spans import Span, read_spans
 from tui_eval.traces.otel_turns import split_into_turns
 
 _ANSWER_TOOL = re.compile(r"final_answer|final_result(_\w+)?")
 """The tools through which smolagents and Pydantic AI give their answers."""
+_ADK_CALL_ID = "adk-"
+"""ADK gives a call such an id after the model's span has ended, so that span has another or none."""
 _ASKS_FOR_TOOL = frozenset({"tool_call", "tool_calls", "tool_use"})
 
 
@@ -154,7 +158,9 @@ class _TurnReader:
             unmatched = self._unmatched.get(maker, [])
             for asked in unmatched:
                 request = asked.request
-                same_id = not call_id or request.id in (None, call_id)
+                same_id = (
+                    not call_id or request.id in (None, call_id) or str(call_id).startswith(_ADK_CALL_ID)
+                )
                 is_alone = len(unmatched) == 1
                 if same_id and (request.name == span.tool_name or self._hands_off(request, span, is_alone)):
                     unmatched.remove(asked)
@@ -197,7 +203,22 @@ class _TurnReader:
         self._builder.answer(
             call, span.error if result is None else result, bool(span.error), observed=observed
         )
+        note_confirmation(call)
+        if call.name == TRANSFER and not span.error and (agent := self._agent_after(span, call)):
+            call.name = handoff_name(agent)
+            call.handoff = True
+            call.result_observed = True
         return call
+
+    def _agent_after(self, span: Span, transfer: CallDraft) -> str | None:
+        """Who took over after ADK's transfer. Without content, only the next model span shows that."""
+        following = next((chat.agent for chat in self._chats if chat.start >= span.end), None)
+        if following and following != span.agent:
+            return following
+        is_adk_s_own = span.first("gen_ai.tool.type") == "TransferToAgentTool"
+        if is_adk_s_own and isinstance(transfer.arguments, dict):
+            return optional_text(transfer.arguments.get("agent_name"))
+        return None
 
     def _agent_answer(self) -> str | None:
         """The answer in the span of the outermost agent that has one."""

@@ -15,6 +15,9 @@ from tui_eval.traces.responses import hosted_call
 Direction = Literal["input", "output"]
 
 _INDEXED_PREFIXES = {"input": "gen_ai.prompt", "output": "gen_ai.completion"}
+_ADK_RETELLING = re.compile(
+    r"For context:(?: below is a transcript of what another agent did|\s*\[\S+\] (?:said|thought|called tool|`))"
+)
 _CALLER_RUN_ITEMS = ("function_call", "custom_tool_call", "mcp_approval_request")
 
 
@@ -43,6 +46,13 @@ class Message:
     thoughts: list[str] = field(default_factory=list)
     narration: list[str] = field(default_factory=list)
     """What was said before the provider ran a tool."""
+
+    @property
+    def question(self) -> str | None:
+        """What the user asked in it. ADK retells what other agents did as messages from the user."""
+        if self.role != "user" or self.results or _ADK_RETELLING.match(self.text or ""):
+            return None
+        return self.text
 
     def say(self, text: str) -> None:
         self.text = (self.text or "") + text
@@ -176,9 +186,7 @@ def _adk_messages(attributes: dict[str, Json], direction: Direction) -> list[Mes
     if not isinstance(given, dict) or not given:
         return []
     if direction == "input":
-        messages = map(_adk_message, given.get("contents") or [])
-        # ADK retells what other agents did as messages from the user.
-        return [message for message in messages if not (message.text or "").startswith("For context:")]
+        return list(map(_adk_message, given.get("contents") or []))
     message = _adk_message(given.get("content") or {})
     message.finish = given.get("finish_reason") or given.get("error_code")
     return [message]

@@ -101,8 +101,7 @@ class Span:
 
     @property
     def questions(self) -> list[str]:
-        from_user = (message for message in self.inputs if message.role == "user")
-        return [message.text for message in from_user if message.text and not message.results]
+        return [question for message in self.inputs if (question := message.question)]
 
     @property
     def results_sent(self) -> dict[Json, Json]:

@@ -27,13 +27,20 @@ def split_into_turns(spans: list[Span]) -> list[list[Span]]:
         is_own_chat = span.kind == "chat" and not outer
         if is_new and span.kind == "chat" and outer:
             continue
-        if is_new or (is_own_chat and last_chat and span.questions != last_chat.questions):
+        if is_new or (is_own_chat and last_chat and _asks_anew(span, last_chat)):
             turns.append([])
             last_chat = None
         if is_own_chat:
             last_chat = span
         turns[-1].append(span)
     return turns
+
+
+def _asks_anew(chat: Span, last_chat: Span) -> bool:
+    """A model call that failed may not have recorded its messages."""
+    if any(each.error and not each.inputs for each in (chat, last_chat)):
+        return False
+    return chat.questions != last_chat.questions
 
 
 def _answers_alone(span: Span) -> bool:

@@ -7,6 +7,7 @@ from tui_eval.model.values import json_or_text
 from tui_eval.traces.builder import TraceBuilder
 from tui_eval.traces.content import listed, paragraphs, refuse_other_formats, role_of, text_of
 from tui_eval.traces.drafts import CallDraft, ReplyDraft
+from tui_eval.traces.framework_results import has_only_text
 from tui_eval.traces.usage import read_usage
 
 _CALLER_RUN_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch", "computer")
@@ -109,7 +110,9 @@ class _ItemReader:
             self._reply().thoughts += thoughts
         elif kind in ("function_call", "custom_tool_call"):
             arguments = item.get("arguments", item.get("input", ""))
-            builder.call(item["call_id"], item["name"], arguments, requested_by=self._reply())
+            call = builder.call(item["call_id"], item["name"], arguments, requested_by=self._reply())
+            # The Agents SDK's `as_tool` leaves the other agent's items out.
+            call.hides_calls = has_only_text(call.arguments, "input")
         elif kind.endswith("_call_output"):
             # A local shell's result has the call's id under `id`.
             builder.result(item.get("call_id") or item["id"], item.get("output"), None)
