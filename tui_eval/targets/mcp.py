@@ -176,9 +176,10 @@ class McpTarget(Target):
             raise
 
     async def _open(self, stack: AsyncExitStack, log: Json) -> "Client":
-        import httpx2
         from mcp import Client, StdioServerParameters, stdio_client
         from mcp.client.streamable_http import streamable_http_client
+
+        from tui_eval.targets.mcp_http import client_for
 
         if command := self.options.command:
             server = StdioServerParameters(
@@ -187,13 +188,9 @@ class McpTarget(Target):
             transport = stdio_client(server, errlog=log)
         else:
             headers = {name: value.get_secret_value() for name, value in self.options.headers.items()}
-            http = httpx2.AsyncClient(
-                headers=headers, timeout=None, event_hooks={"response": [_note_refusal]}
-            )
-            await stack.enter_async_context(http)
-            transport = streamable_http_client(
-                self.options.url or "", http_client=http, max_sse_event_size=32 << 20
-            )
+            url = self.options.url or ""
+            http = await stack.enter_async_context(client_for(url, headers, _note_refusal))
+            transport = streamable_http_client(url, http_client=http, max_sse_event_size=32 << 20)
         # We check results ourselves, so that a wrong one is a failed check and not an exception.
         return await stack.enter_async_context(Client(transport, validate_tool_results=False))
 
