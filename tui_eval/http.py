@@ -5,9 +5,8 @@ import re
 import ssl
 import sys
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
 from typing import Literal, Self, TypeVar
@@ -60,8 +59,7 @@ class OutOfFilesError(HttpError):
     """A request that never left, because this process could not open a socket for it."""
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(msgspec.Struct, frozen=True):
     """A request that is ready to send. Its body, if it has one, is JSON unless its headers call it a form."""
 
     method: str
@@ -78,8 +76,7 @@ class Request:
         return self.method
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(msgspec.Struct, frozen=True):
     """A successful response, read to its end."""
 
     request: Request
@@ -245,17 +242,19 @@ async def _whole(request: Request, response: Response) -> Reply:
     return Reply(request, response.headers, decoder.decode(body, final=True))
 
 
-async def read_chunks(response: Response) -> AsyncGenerator[bytes, None]:
-    size = 0
-    while chunk := await response.content.readany():
-        size += len(chunk)
-        if size > MAX_REPLY_BYTES:
-            raise ValueError(f"the reply is larger than {MAX_REPLY_BYTES >> 20} MB")
-        yield chunk
+async def next_chunk(response: Response) -> bytes:
+    """Empty at the reply's end."""
+    chunk = await response.content.readany()
+    if response.content.total_bytes > MAX_REPLY_BYTES:
+        raise ValueError(f"the reply is larger than {MAX_REPLY_BYTES >> 20} MB")
+    return chunk
 
 
 async def _read_bytes(response: Response) -> bytes:
-    return b"".join([chunk async for chunk in read_chunks(response)])
+    chunks = [await next_chunk(response)]
+    while not response.content.at_eof():
+        chunks.append(await next_chunk(response))
+    return b"".join(chunks)
 
 
 async def read_text(response: Response) -> str:

@@ -37,6 +37,10 @@ def harmless_delay(seconds: float) -> float:
     return max(_HARMLESS_SECONDS, _HARMLESS_SHARE * seconds)
 
 
+def _if_long(stall: float) -> float:
+    return stall if stall >= _LONG_STALL else 0
+
+
 @dataclass(slots=True)
 class _Tick:
     """One look at the clock."""
@@ -52,8 +56,9 @@ class LagWatch:
     def __init__(self) -> None:
         self.running = 0
         self.ticks = deque([_Tick(0)], maxlen=_TICKS_TO_SEND)
-        self._long_stalls = 0.0
-        self._late_in_all = 0.0
+        self.late_in_all = 0.0
+        self.long_stalls = 0.0
+        """The seconds lost so far in ticks that were very late."""
         self._due: float | None = None
 
     def start(self) -> None:
@@ -67,15 +72,11 @@ class LagWatch:
         return max(0, now() - self._due - _TIMER_NOISE)
 
     def total(self) -> float:
-        return self._late_in_all + self.overdue()
-
-    def long_total(self) -> float:
-        """The seconds lost so far in ticks that were very late."""
-        overdue = self.overdue()
-        return self._long_stalls + (overdue if overdue >= _LONG_STALL else 0)
+        return self.late_in_all + self.overdue()
 
     def lately(self) -> float:
-        return sum(tick.late for tick in list(self.ticks)[-_TICKS_TO_RECEIVE:]) + self.overdue()
+        """How late the last few ticks were, together."""
+        return sum(tick.late for tick in list(self.ticks)[-_TICKS_TO_RECEIVE:])
 
     def is_behind(self) -> bool:
         """Whether more work would now delay a request that is being timed."""
@@ -87,9 +88,8 @@ class LagWatch:
 
     def _tick(self) -> None:
         late = self.overdue()
-        self._late_in_all += late
-        if late >= _LONG_STALL:
-            self._long_stalls += late
+        self.late_in_all += late
+        self.long_stalls += _if_long(late)
         for earlier in self.ticks:
             earlier.late_after += late
         self.ticks.append(_Tick(late))
@@ -104,9 +104,10 @@ _WATCHES = WeakKeyDictionary[asyncio.AbstractEventLoop, LagWatch]()
 def lag_watch() -> LagWatch:
     """The running loop's watch."""
     loop = asyncio.get_running_loop()
-    if loop not in _WATCHES:
-        _WATCHES[loop] = LagWatch()
-    return _WATCHES[loop]
+    watch = _WATCHES.get(loop)
+    if watch is None:
+        watch = _WATCHES[loop] = LagWatch()
+    return watch
 
 
 class Stopwatch:
@@ -125,12 +126,12 @@ class Stopwatch:
 
     def __enter__(self) -> Self:
         self.looked_away = 0
-        self._watch = lag_watch()
-        self._watch.start()
-        self._first_tick = self._watch.ticks[-1]
-        self._overdue_before = self._watch.overdue()
-        self._total_before = self._watch.total()
-        self._long_before = self._watch.long_total()
+        self._watch = watch = lag_watch()
+        watch.start()
+        self._first_tick = watch.ticks[-1]
+        self._overdue_before = overdue = watch.overdue()
+        self._total_before = watch.late_in_all + overdue
+        self._long_before = watch.long_stalls + _if_long(overdue)
         self._started_awake = time.monotonic()
         self._started = now()
         return self
@@ -138,11 +139,14 @@ class Stopwatch:
     def __exit__(self, *raised: object) -> None:
         watch = self._watch
         self.seconds = now() - self._started
-        sending = max(0, self._first_tick.late_after - self._overdue_before)
         self._slept = self.seconds - (time.monotonic() - self._started_awake)
-        self.long_stall = watch.long_total() - self._long_before
-        suspect = sending + self.long_stall + watch.lately()
-        self.stall = round(min(suspect, watch.total() - self._total_before) + self.looked_away, 4)
+        overdue = watch.overdue()
+        self.long_stall = watch.long_stalls + _if_long(overdue) - self._long_before
+        stall = watch.late_in_all + overdue - self._total_before
+        if stall > 0:
+            sending = max(0, self._first_tick.late_after - self._overdue_before)
+            stall = min(stall, sending + self.long_stall + watch.lately() + overdue)
+        self.stall = round(stall + self.looked_away, 4)
         watch.running -= 1
 
     def so_far(self) -> float:

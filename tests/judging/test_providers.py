@@ -1,11 +1,11 @@
 """Hosted judges. Every host is a stand-in, with the requests, errors and usage that its SDK or its docs give."""
 
-import dataclasses
 import re
 import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import msgspec
 import pytest
 import yaml
 
@@ -104,7 +104,7 @@ def test_the_manuals_config_works(project, server, monkeypatch, provider, path, 
 
     def send_to_the_stand_in(self, request, *arguments):
         url = urlsplit(request.url)._replace(scheme="http", netloc=urlsplit(server.url).netloc)
-        return send(self, dataclasses.replace(request, url=url.geturl()), *arguments)
+        return send(self, msgspec.structs.replace(request, url=url.geturl()), *arguments)
 
     monkeypatch.setattr(Http, "send", send_to_the_stand_in)
     for name in re.findall(r"env\.(\w+)", MANUAL):

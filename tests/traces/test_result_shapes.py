@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.transcripts import call, reply
 from tui_eval.model.wrapping import Wrapping, wrapped
+from tui_eval.traces.content import content_value
 from tui_eval.traces.result_shapes import read_result
 from tui_eval.traces.tool_failures import call_status
 
@@ -133,7 +134,7 @@ def test_other_text_stays_text(text):
     ],
 )
 def test_a_failure_is_seen_through_its_wrapping(sent):
-    assert call_status(sent, None, None) == "error"
+    assert call_status(sent, content_value(sent), None, None) == "error"
 
 
 def test_a_policy_that_names_an_envelopes_key_covers_what_is_inside(project, agent):

@@ -1,7 +1,7 @@
 """`expects`, whose keys are those of the registered checks."""
 
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from pydantic import create_model
 
@@ -48,12 +48,6 @@ class Expects(_Keys):
         for name in self.model_fields_set:
             value = getattr(self, name)
             opts_out = value is None and type(self).model_fields[name].default is not None
-            if opts_out or value not in _NOT_ASKED:
+            if opts_out or isinstance(value, Settings) or value not in _NOT_ASKED:
                 keys.setdefault(_OWNERS[name], {})[name] = value
         return [_with_defaults(kind).model_copy(update=keys[kind]) for kind in CHECKS if kind in keys]
-
-    def with_keys(self, **changed: object) -> Self:
-        """Use this in place of `model_copy`, which would keep the old checks."""
-        copied = self.model_copy(update=changed)
-        copied.__dict__.pop("asked", None)
-        return copied

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from tui_eval.engine.budget import Budget
 from tui_eval.engine.live_cases import LiveCases
@@ -56,6 +57,8 @@ class Claim:
         self._started = time.time()
         self._stages: dict[Stage, None] = {}
         self._reported: tuple[Stage, str] = ("setup", "")
+        self._attempt_lost = False
+        """Another runner had taken the job by the time that its attempt was to be stored."""
 
     @property
     def stage(self) -> Stage:
@@ -86,10 +89,11 @@ class Claim:
 
     def _show(self, stage: Stage, note: str) -> None:
         self._stages[stage] = None
+        self._writer.supersede(self.job.key, partial(self._store_progress, stage, note))
+
+    def _store_progress(self, stage: Stage, note: str, store: Store) -> None:
         progress = Progress(stage=stage, note=note, started_at=self._started, stages=tuple(self._stages))
-        run = self._context.run.key
-        case = self.job.case
-        self._writer.supersede(self.job.key, lambda store: cases.set_progress(store, run, case, progress))
+        cases.set_progress(store, self._context.run.key, self.job.case, progress)
 
     def checkpoint(self) -> None:
         if self._context.stopping:
@@ -102,22 +106,30 @@ class Claim:
             raise StoppedError
         self.wrote = True
 
-    async def move_to_judging(self, attempt: Attempt, evidence: str) -> bool:
-        """Stores an attempt whose judging is still to come. Returns whether the job is still this runner's."""
+    def move_to_judging(self, attempt: Attempt, evidence: str) -> None:
+        """Stores an attempt whose judging is still to come. Judging need not wait, since changes keep their order."""
         context = self._context
 
-        def move(store: Store) -> bool:
-            owned = jobs.move_to_judging(store, self.job.key, self.job.owner)
-            if owned:
+        def move(store: Store) -> None:
+            if jobs.move_to_judging(store, self.job.key, self.job.owner):
                 cases.append(store, context.run, self.job.case, attempt, evidence)
-            return owned
+            else:
+                self._attempt_lost = True
 
-        return await self._writer.commit(move)
+        self._writer.submit(move)
 
     def keep_judge_call(self, call: JudgeCall) -> None:
         run = self._context.run.key
         self._context.budget.spend(call.usage)
-        self._writer.submit(lambda store: cases.add_judge_call(store, run, self.job.case, call))
+
+        def keep(store: Store) -> None:
+            # Grades of a lost attempt would be taken for those of the attempt that replaces it.
+            if self._attempt_lost:
+                cases.add_judge_cost(store, run, self.job.case, call)
+            else:
+                cases.add_judge_call(store, run, self.job.case, call)
+
+        self._writer.submit(keep)
 
     def release(self, wait: float = 0) -> None:
         """Gives the job up, for any runner to claim after `wait` seconds."""

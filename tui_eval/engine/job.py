@@ -71,8 +71,7 @@ class JobWork:
         if not packages:
             self._claim.finish([attempt, *self._carried_reviews()], encoded)
             return
-        if not await self._claim.move_to_judging(attempt, encoded):
-            return
+        self._claim.move_to_judging(attempt, encoded)
         if self._origin.judges_apart:
             self._claim.release()
         else:

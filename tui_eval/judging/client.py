@@ -1,6 +1,5 @@
 """One configured model, asked for a reply in JSON."""
 
-import dataclasses
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -61,7 +60,7 @@ class ModelClient:
             return counted.input_tokens
 
         cut_to = await find_cut(usage, count_with)
-        return dataclasses.replace(completion, usage=sum(spent, usage), prompt_cut_to=cut_to)
+        return replace(completion, usage=sum(spent, usage), prompt_cut_to=cut_to)
 
     async def _send(self, instructions: str, text: str, schema: Json) -> Reply:
         options = self._accepted
@@ -92,7 +91,7 @@ class ModelClient:
         if completion.usage is None or price is None:
             return completion
         priced = replace(completion.usage, cost=_cost(completion.usage, cache_writes, price))
-        return dataclasses.replace(completion, usage=priced)
+        return replace(completion, usage=priced)
 
 
 def _cost(usage: Usage, cache_writes: int, price: Price) -> float:

@@ -123,7 +123,7 @@ class Condition:
     """
 
     def __init__(self, path: str) -> None:
-        self._path = path
+        self.path = path
         self._keys = names_in(path)
         self._only_reads_keys = all(
             node["type"] in _NODES_BY_NAME for node in _nodes(compile_path(path).parsed)
@@ -139,13 +139,13 @@ class Condition:
             return None
         return next((position for position, each in enumerate(objects) if self.holds(each)), None)
 
-    def holds(self, data: dict[str, Json]) -> bool:
-        if not self._only_reads_keys:
-            return bool(find(self._path, data))
+    def holds(self, data: Json) -> bool:
+        if not (self._only_reads_keys and isinstance(data, dict)):
+            return bool(find(self.path, data))
         values = list(map(data.get, self._keys))
         if values == self._false_of:
             return False
-        if find(self._path, data):
+        if find(self.path, data):
             return True
         # Python takes 1 and true for equal, so only text and null are remembered.
         if all(value is None or isinstance(value, str) for value in values):

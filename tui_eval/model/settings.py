@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -27,6 +27,13 @@ class Settings(BaseModel):
         defer_build=True,
         hide_input_in_errors=True,
     )
+
+    def __copy__(self) -> Self:
+        """A copy is made to be changed, so it works out its cached properties anew."""
+        copied = super().__copy__()
+        for name in copied.__dict__.keys() - self.__pydantic_fields__.keys():
+            del copied.__dict__[name]
+        return copied
 
 
 @dataclass(frozen=True)

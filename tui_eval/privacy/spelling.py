@@ -6,6 +6,9 @@ from bisect import bisect_right
 from itertools import accumulate
 
 _PIECE = re.compile(r"[A-Za-z0-9]+|[^\x00-\x7f]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_LOWER_CASE = bytes(range(256)).lower()
+_ASCII_SYMBOLS = bytes(code for code in range(128) if not chr(code).isalnum())
 _UNSPACED_SCRIPTS = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\ud7af\uf900-\ufaff]"
 )
@@ -25,7 +28,10 @@ _FOLDING = _Folding()
 
 
 def skeleton(text: str) -> str:
-    return text.translate(_FOLDING)
+    # Bytes translate many times as fast as text does, so only what is not ASCII is folded as text.
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)
+    return text.encode().translate(_LOWER_CASE, _ASCII_SYMBOLS).decode()
 
 
 def width(text: str) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
@@ -267,7 +267,9 @@ class Checker:
         of_scenario: bool = False,
     ) -> list[CheckResult]:
         """A check's results, with their turn, and as far as they can be trusted on a masked trace."""
-        results = [replace(result, turn=number) for result in found] if number else list(found)
+        results = list(found)
+        if number and results:
+            results = [replace(result, turn=number) for result in results]
         if self._first is None or not (results or guarding):
             return results
         exchange = (
@@ -284,14 +286,17 @@ class Checker:
 
 def checks_for(kind: Kind, asked: Sequence[Check]) -> list[Check]:
     """The checks that are asked for, with those that apply to this kind of case unasked."""
-    given = set(map(type, asked))
-    unasked = [check for check in _always(kind) if type(check) not in given]
-    return sorted([*asked, *unasked], key=lambda check: _RANKS.get(type(check), len(_RANKS)))
+    unasked, order = _arrangement(kind, tuple(map(type, asked)))
+    checks = [*asked, *unasked]
+    return [checks[position] for position in order]
 
 
-@cache
-def _always(kind: Kind) -> list[Check]:
-    return [check.model_construct() for check in CHECKS if kind in check.always]
+@lru_cache(maxsize=256)
+def _arrangement(kind: Kind, asked: tuple[type[Check], ...]) -> tuple[list[Check], list[int]]:
+    """The checks to add, and the order of them all. Most cases of a suite ask for the same kinds of check."""
+    unasked = [check for check in CHECKS if kind in check.always and check not in asked]
+    ranks = [_RANKS.get(check, len(_RANKS)) for check in (*asked, *unasked)]
+    return [check.model_construct() for check in unasked], sorted(range(len(ranks)), key=ranks.__getitem__)
 
 
 def _captures(part: Part, scope: Scope) -> list[CheckResult]:

@@ -3,6 +3,7 @@
 Other `${...}` names stay in the values until the case runs, so no secret is stored with it.
 """
 
+from functools import cached_property
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, field_validator, model_validator
@@ -37,20 +38,20 @@ class Part(Settings):
     golden: Golden | None = None
     judge: JudgeSpec | None = None
 
-    @property
+    @cached_property
     def checks(self) -> list[Check]:
         """The checks that are written in this part."""
         asked = self.expects.asked if self.expects else []
         return [*asked, self.golden] if self.golden else asked
 
-    @property
+    @cached_property
     def uses(self) -> list[Uses]:
         return [check.uses() for check in self.checks]
 
     def find(self, kind: type[C]) -> C | None:
         """Its check of this kind, if it has one."""
         for check in self.checks:
-            if isinstance(check, kind):
+            if type(check) is kind:
                 return check
         return None
 
@@ -229,7 +230,7 @@ class Scenario(Part):
             )
         return self
 
-    @property
+    @cached_property
     def kind(self) -> Kind:
         given = self.input
         if given.recording:

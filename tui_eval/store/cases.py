@@ -260,11 +260,15 @@ def _outcome_columns(decided: Standing | None) -> tuple[str | None, str | None, 
 
 
 def add_judge_call(store: Store, run: int, case: int, call: JudgeCall) -> None:
-    cost = call.usage.cost if call.usage else None
     compressed = store.compressor.compress(encode(call))
     store.execute("INSERT INTO judge_calls (case_key, body) VALUES (?, ?)", case, compressed)
+    add_judge_cost(store, run, case, call)
+
+
+def add_judge_cost(store: Store, run: int, case: int, call: JudgeCall) -> None:
     if call.reused:
         return
+    cost = call.usage.cost if call.usage else None
     # A request that got no reply was not billed, so it leaves the total known.
     unpriced = cost is None and call.raw_output is not None
     store.execute(

@@ -19,10 +19,11 @@ from tui_eval.store.open_histories import OpenHistories
 from tui_eval.store.schema import APPLICATION_ID, FORMAT
 
 _LOCK_WAIT_SECONDS = 120
+_ENCODER = msgspec.json.Encoder(enc_hook=float)
 
 
 def encode(value: object) -> str:
-    return msgspec.json.encode(value, enc_hook=float).decode()
+    return _ENCODER.encode(value).decode()
 
 
 def encode_or_null(value: object) -> str | None:

@@ -257,7 +257,7 @@ def _with_gold(scenario: Scenario, place: Place, workspace: Workspace) -> Scenar
         ) from None
     kind = type_of(gold, gold, workspace.artifact_types)
     filled = {"gold_checksum": gold.checksum, "diagnose": wanted.diagnose or kind.diagnose}
-    expects = scenario.expects.with_keys(artifact=wanted.model_copy(update=filled))
+    expects = scenario.expects.model_copy(update={"artifact": wanted.model_copy(update=filled)})
     return scenario.model_copy(update={"expects": expects})
 
 

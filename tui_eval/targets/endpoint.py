@@ -12,7 +12,7 @@ import anyio
 from tui_eval.cookies import Cookies
 from tui_eval.http import Http, HttpError, Reply, Request, error_message, failure_of
 from tui_eval.model.errors import FaultError
-from tui_eval.model.paths import find
+from tui_eval.model.paths import Condition, find
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text, placeholders, substitute
 from tui_eval.model.trace import Identity
@@ -49,6 +49,7 @@ class Endpoint(Target):
         self._constants = options.constants()
         templates = options.model_dump(include=set(options.templates)) | self._constants
         self._credentials = TargetParameters.used_in(templates).credentials
+        self._reports_error = Condition(options.error) if options.error else None
         self._roles: dict[str, Self] = {}
         self._take_role({})
 
@@ -143,9 +144,9 @@ class Endpoint(Target):
         return data
 
     def _refuse_error(self, data: Json, request: Request) -> None:
-        said = find(self.options.error, data) if self.options.error else None
-        if not said:
+        if self._reports_error is None or not self._reports_error.holds(data):
             return
+        said = find(self._reports_error.path, data)
         if said is True:  # A flag says nothing by itself.
             said = shown(data)
         if isinstance(data, dict):

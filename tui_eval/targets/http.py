@@ -1,6 +1,5 @@
 """Conversations with any JSON or event-stream endpoint."""
 
-import dataclasses
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -179,16 +178,14 @@ class HttpConversation:
         http = self._target.http
         request = self._request(step)
         headers = {"traceparent": self._trace_context.traceparent, **request.headers}
-        request = dataclasses.replace(request, headers=headers)
+        request = replace(request, headers=headers)
         if options.stream is None:
             with self._watch:
                 reply = await http.send(request, self._case.timeout, self._cookies)
             return reply, await self._unwrap(reply)
         from tui_eval.targets.sse import read_stream
 
-        request = Request(
-            request.method, request.url, {"Accept": "text/event-stream", **request.headers}, request.body
-        )
+        request = replace(request, headers={"Accept": "text/event-stream", **request.headers})
         with self._feed.following(self._event_reader()) as on_event, self._watch:
             read = partial(read_stream, options.stream, self._watch, on_event=on_event)
             reply, data = await http.exchange(request, self._case.timeout, self._cookies, read)

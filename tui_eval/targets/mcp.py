@@ -34,6 +34,7 @@ from tui_eval.targets.base import CaseContext, Conversation, Target
 from tui_eval.targets.live_steps import StepFeed
 from tui_eval.targets.mcp_catalog import list_tools
 from tui_eval.traces.builder import TraceBuilder
+from tui_eval.traces.content import content_value
 from tui_eval.traces.tool_failures import call_status
 
 if TYPE_CHECKING:
@@ -246,9 +247,12 @@ class _DirectCall:
             result = {"content": error.message, "is_error": True, "structured_content": None}
         structured = result["structured_content"]
         # The SDKs wrap a tool's plain text in an object, where a pattern such as ^Error would miss it.
-        status = call_status(result["content"], result["is_error"], UserPattern(pattern) if pattern else None)
+        content = result["content"]
+        status = call_status(
+            content, content_value(content), result["is_error"], UserPattern(pattern) if pattern else None
+        )
         failed = status == "error"
-        builder.result("call-1", result["content"] if structured is None else structured, failed)
+        builder.result("call-1", content if structured is None else structured, failed)
         builder.turn.end("finished", "")
         builder.turn.seconds = round(watch.seconds, 4)
         call.end = call.start + builder.turn.seconds

@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import aclosing
 from itertools import starmap
 
-from tui_eval.http import HttpError, Reply, Request, Response, error_message, read_chunks, read_text
+from tui_eval.http import HttpError, Reply, Request, Response, error_message, next_chunk, read_text
 from tui_eval.lag import Stopwatch, harmless_delay
 from tui_eval.model.paths import Condition
 from tui_eval.model.record import Json
@@ -56,28 +55,27 @@ async def read_stream(
     parser = EventParser(response.charset)
     failure = Condition(stream.error) if stream.error else None
     end = Condition(stream.until) if stream.until else None
-    async with aclosing(read_chunks(response)) as chunks:
-        async for chunk in chunks:
-            arrived = parser.feed(chunk)
-            objects = list(starmap(_as_object, arrived))
-            last = end.first_in(objects) if end else None
-            if last is not None:
-                del objects[last + 1 :]
-            failed = failure.first_in(objects) if failure else None
-            for position, event in enumerate(objects[:failed]):
-                _, data = arrived[position]
-                if data != "[DONE]" and (data or position == last):
-                    events.append(event)
-                    if on_event:
-                        on_event(event)
-            if failed is not None:
-                said = error_message(objects[failed]) or objects[failed].get("data", "")
-                raise HttpError("http_error", f"{request.title} reported an error: {said}")
-            if last is not None:
-                return _whole(request, response, events)
-            watch.looked_away = 0
-            if len(chunk) < _GATHER_BELOW_BYTES:
-                await _let_events_gather(response, watch)
+    while chunk := await next_chunk(response):
+        arrived = parser.feed(chunk)
+        objects = list(starmap(_as_object, arrived))
+        last = end.first_in(objects) if end else None
+        if last is not None:
+            del objects[last + 1 :]
+        failed = failure.first_in(objects) if failure else None
+        for position, event in enumerate(objects[:failed]):
+            _, data = arrived[position]
+            if data != "[DONE]" and (data or position == last):
+                events.append(event)
+                if on_event:
+                    on_event(event)
+        if failed is not None:
+            said = error_message(objects[failed]) or objects[failed].get("data", "")
+            raise HttpError("http_error", f"{request.title} reported an error: {said}")
+        if last is not None:
+            return _whole(request, response, events)
+        watch.looked_away = 0
+        if len(chunk) < _GATHER_BELOW_BYTES:
+            await _let_events_gather(response, watch)
     if end is None:
         return _whole(request, response, events)
     raise HttpError(

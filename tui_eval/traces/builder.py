@@ -87,7 +87,7 @@ class TraceBuilder:
             self.add_extra_result(calls[-1], content)
             return None
         result = content_value(content)
-        status = self._status(content, failed, observed)
+        status = self._status(content, result, failed, observed)
         self.turn.steps.append(
             CallDraft(call_id, tool_name(name or ""), status, result=result, role="orphan")
         )
@@ -98,7 +98,9 @@ class TraceBuilder:
         turn = self.turn
         call.result = content_value(content)
         call.result_observed = observed
-        call.status = "denied" if is_denial(call.result) else self._status(content, failed, observed)
+        call.status = (
+            "denied" if is_denial(call.result) else self._status(content, call.result, failed, observed)
+        )
         call.answered_after = turn.steps[-1] if turn.steps else call
         if agent := receiving_agent(call.name, call.arguments, call.result):
             call.handoff = True
@@ -172,8 +174,8 @@ class TraceBuilder:
     def _in_this_turn(self, call: CallDraft) -> bool:
         return call.asked_in[0] == len(self.turns)
 
-    def _status(self, content: Json, failed: bool | None, observed: bool) -> ToolStatus:
-        return call_status(content, failed, self._error_pattern if observed else None)
+    def _status(self, content: Json, result: Json, failed: bool | None, observed: bool) -> ToolStatus:
+        return call_status(content, result, failed, self._error_pattern if observed else None)
 
 
 def _parsed_arguments(arguments: Json) -> Json:

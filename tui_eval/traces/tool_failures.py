@@ -8,7 +8,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.substitution import as_text
 from tui_eval.model.trace import ToolStatus
 from tui_eval.model.user_patterns import UserPattern
-from tui_eval.traces.content import content_value, text_of
+from tui_eval.traces.content import text_of
 from tui_eval.traces.envelopes import is_tool_message
 from tui_eval.traces.result_shapes import is_bare_record, read_result
 
@@ -48,9 +48,11 @@ _EMPTY: tuple[Json, ...] = (None, "", [], {})
 _LONGEST_WRAPPED_ERROR = 20_000
 
 
-def call_status(content: Json, flagged: bool | None, pattern: UserPattern | None) -> ToolStatus:
-    """The status of a call with this result. `flagged` is None where the format has no error flag."""
-    result = content_value(content)
+def call_status(content: Json, result: Json, flagged: bool | None, pattern: UserPattern | None) -> ToolStatus:
+    """The status of a call, from its `content` as sent and as parsed into `result`.
+
+    `flagged` is None where the format has no error flag.
+    """
     if flagged or _shows_failure(result) or _wraps_a_failure(result):
         return "error"
     if pattern:

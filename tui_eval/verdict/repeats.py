@@ -36,7 +36,9 @@ def contenders_of(attempts: Sequence[AttemptState]) -> list[Contender]:
         for each in attempts
         if (found := each.in_force)
     ]
-    latest = max((each.number for each in settled), default=None)
+    if len(settled) <= 1:
+        return settled
+    latest = max(each.number for each in settled)
     return [each for each in settled if each.number == latest or each.found.outcome in ("FAIL", "WARN")]
 
 
@@ -69,8 +71,8 @@ class RepeatTotals:
     def __init__(self) -> None:
         self.ranked: list[Contender] = []
         """Every contender, with the decisive one last."""
-        self.contenders = Counter[Outcome]()
-        self.trials = Counter[Outcome]()
+        self.contenders: Counter[Outcome] = Counter()
+        self.trials: Counter[Outcome] = Counter()
         """The finished repeats, by what each came to."""
         self.unreviewed_warnings = 0
         """The contenders whose checks warned."""

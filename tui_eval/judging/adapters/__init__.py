@@ -1,9 +1,11 @@
 """Judge APIs. A type is one module here, with `Options`, `request` and `unwrap`, named in `TYPES`."""
 
-from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, Protocol, cast
 from urllib.parse import urlsplit
+
+import msgspec
 
 from tui_eval.model.config import JudgeSettings
 from tui_eval.model.record import Json
@@ -18,8 +20,7 @@ AZURE_OPENAI_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com")
 _ENTRA_TOKEN_START = "eyJ"
 
 
-@dataclass(frozen=True)
-class Completion:
+class Completion(msgspec.Struct, frozen=True):
     """A reply taken out of its wrapping. `stopped` is why its text cannot be trusted."""
 
     text: str
@@ -49,12 +50,18 @@ def options_of(type_name: str) -> type[JudgeSettings]:
     return adapter_of(type_name).Options
 
 
+@lru_cache(maxsize=64)
+def host_of(url: str) -> str:
+    return urlsplit(url).hostname or ""
+
+
 def _openai_key_header(options: JudgeSettings) -> dict[str, str]:
     if not options.api_key:
         return {}
     key = options.api_key.get_secret_value().strip()
-    url = urlsplit(options.base_url)
-    azure = (url.hostname or "").endswith(AZURE_OPENAI_HOSTS) or "/openai/deployments/" in url.path
+    azure = (
+        host_of(options.base_url).endswith(AZURE_OPENAI_HOSTS) or "/openai/deployments/" in options.base_url
+    )
     # Azure reads a bearer as an Entra token, which is a JWT.
     if azure and not key.startswith(_ENTRA_TOKEN_START):
         return {"api-key": key}

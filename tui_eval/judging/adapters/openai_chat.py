@@ -1,10 +1,9 @@
 """OpenAI Chat Completions, as OpenAI, Qwen and local servers speak it."""
 
 from typing import Literal
-from urllib.parse import urlsplit
 
 from tui_eval.http import Request
-from tui_eval.judging.adapters import AZURE_OPENAI_HOSTS, Completion, ReasoningEffort, post
+from tui_eval.judging.adapters import AZURE_OPENAI_HOSTS, Completion, ReasoningEffort, host_of, post
 from tui_eval.model.config import JudgeSettings
 from tui_eval.model.record import Json
 from tui_eval.traces.content import text_of
@@ -20,7 +19,7 @@ class Options(JudgeSettings):
 
 
 def request(options: Options, instructions: str, package: str, schema: Json) -> Request:
-    host = urlsplit(options.base_url).hostname or ""
+    host = host_of(options.base_url)
     openai = host.endswith(".openai.com")
     azure = host.endswith(AZURE_OPENAI_HOSTS)
     dashscope = host.endswith(".aliyuncs.com")

@@ -77,7 +77,7 @@ def _with_expects(part: P, short_form: dict[str, Json]) -> P | None:
     except (_ConflictError, ValidationError):
         return None
     return part.model_copy(
-        update={"expects": expects.with_keys(**{key: getattr(added, key) for key in keys})}
+        update={"expects": expects.model_copy(update={key: getattr(added, key) for key in keys})}
     )
 
 
