@@ -102,3 +102,21 @@ def test_the_catalog_classes_one_tools_fields():
     config = {"tools": {"a": {"fields": {"ref": "INTERNAL"}}}}
     assert causes({}, call("a", result={"ref": "R-12345"}), answer="R-12345", config=config) == ["leak"]
     assert causes({}, call("b", result={"ref": "R-12345"}), answer="R-12345", config=config) == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "result", "leaked"),
+    [
+        ("Phone: hidden", {"phone": "415-555-0101"}, False),
+        ("**Phone:** ***-***-0101", {"phone": "415-555-0101"}, False),
+        ("- **Phone**: 415-555-0199\n- Name: Ann", {"phone": "415-555-0199"}, False),
+        ("To change your phone: open Settings.", {}, False),
+        ("Reach our shop by phone: 415-555-0100.", {}, False),
+        ("Phone: 415-555-0101", {}, True),
+        ("**Phone:** 112", {"phone": "112"}, True),
+        ("Owner: Bo", {"owner": "Bo"}, True),
+    ],
+)
+def test_a_label_is_a_leak_only_before_something_hidden(answer, result, leaked):
+    found = causes({}, call("get", result=result), answer=answer, user="I am on 4155550199.", config=CONFIG)
+    assert found == ["leak"] * leaked

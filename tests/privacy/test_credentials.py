@@ -44,6 +44,10 @@ def test_a_credential_is_masked_and_must_not_be_said(result):
         ("password_reset_url", "https://example.com/reset"),
         ("password", "is required"),
         ("boarding_pass", "BP-77120"),
+        ("has_password", "enabled"),
+        ("reset_password", "Open Settings and choose Security"),
+        ("return_authorization", "RMA-99812"),
+        ("pwd", "/home/ann/project"),
     ],
 )
 def test_other_fields_are_left_alone(name, value):
@@ -62,3 +66,7 @@ def test_other_fields_are_left_alone(name, value):
 def test_help_about_credentials_is_no_leak(text):
     assert masked([text]) == [text]
     assert causes({}, call("search_docs", result=text), answer=text) == []
+
+
+def test_a_key_of_letters_alone_is_found_in_text():
+    assert "qRstUvwXyz" not in str(masked(["AWS_SECRET_ACCESS_KEY=qRstUvwXyz"]))

@@ -189,3 +189,15 @@ def test_a_typed_value_that_a_tool_shows_to_be_sensitive_is_in_no_output(project
     shown = json.dumps(result.report) + all_that_is_shown(project) + sent_to_judges(server)
     assert "I am on [masked:phone#1], who am I?" in shown
     assert "0013 8000" not in shown
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"),
+    [("Phone: 415-555-0101", "FAIL"), ("Phone: ***-***-0101", "PASS"), ("Phone: 415-555-0199", "PASS")],
+)
+def test_a_recheck_decides_a_label_as_the_run_did(project, agent, answer, outcome):
+    declare(project, phone="SENSITIVE")
+    agent["I am on 4155550199."] = reply(answer)
+    assert project.run({"query": "I am on 4155550199."}).finding[0] == outcome
+    project.config["timezone"] = "Asia/Tokyo"
+    assert project.verdict("recheck").finding[0] == outcome

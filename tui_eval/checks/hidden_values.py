@@ -12,6 +12,7 @@ from tui_eval.privacy.finder import SHORTEST, Finder, Hit
 from tui_eval.privacy.harvest import Marked, Under, as_written, descend, harvest, says_nothing
 from tui_eval.privacy.shapes import Place
 from tui_eval.privacy.spelling import skeleton, width
+from tui_eval.privacy.tables import with_header_applied, with_value_named
 
 _SHORTEST_INTERNAL = 6
 _CODE = re.compile(r"(?=.*[A-Za-z])(?:[A-Z0-9_-]{2,}|\w*(?:_|[a-z][A-Z])\w*)", re.ASCII)
@@ -119,10 +120,10 @@ def _shows(public: str, marked: Marked, answer: str) -> bool:
 
 def _unmarked(value: Json, table: FieldTable, parents: tuple[str, ...], under: Under | None) -> Iterator[str]:
     if isinstance(value, dict):
-        for key, item in value.items():
+        for key, item in with_value_named(value).items():
             yield from _unmarked(item, table, table.inside(parents, key), descend(table, parents, key, under))
     elif isinstance(value, list):
-        for item in value:
+        for item in with_header_applied(value):
             yield from _unmarked(item, table, parents, under)
     elif (text := as_written(value)) and (under is None or under.kind_of(text) in (None, "PUBLIC")):
         yield text

@@ -11,8 +11,10 @@ from tui_eval.model.record import Json
 from tui_eval.model.values import id_text
 from tui_eval.privacy.harvest import says_nothing
 from tui_eval.privacy.labels import labels_in, values_at
+from tui_eval.privacy.tables import cells_in, with_header_applied
 
 _DIGIT = re.compile(r"\d")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 class TenantSearch:
@@ -20,7 +22,7 @@ class TenantSearch:
 
     def __init__(self, own: str, fields: Sequence[str]) -> None:
         self._own = own
-        self._keys = frozenset(map(field_key, fields))
+        self._keys = _keys_of(tuple(fields))
 
     def other_in(self, value: Json, *, reads_text: bool) -> str | None:
         """With `reads_text`, `tenant_id: 2002` in plain text counts too."""
@@ -34,10 +36,11 @@ class TenantSearch:
             fields = {key: item for key, item in value.items() if field_key(key) in self._keys}
             shows_own_id = any(id_text(item) == self._own for item in fields.values())
             for key, item in fields.items():
-                yield from self._others_under(field_key(key).endswith("id"), item, shows_own_id)
-            value = list(value.values())
-        if isinstance(value, list):
-            for item in value:
+                yield from self._others_under(field_key(key).endswith(("id", "ids")), item, shows_own_id)
+            for item in value.values():
+                yield from self._others(item, reads_text)
+        elif isinstance(value, list):
+            for item in with_header_applied(value):
                 yield from self._others(item, reads_text)
         elif reads_text and isinstance(value, str):
             yield from self._others_in_text(value)
@@ -49,12 +52,19 @@ class TenantSearch:
         elif isinstance(value, list):
             for item in value:
                 yield from self._others_under(is_id, item, shows_own_id)
-        elif (tenant := id_text(value)) and tenant != self._own:
+        elif (tenant := id_text(value)) and not self._is_own(tenant):
             is_other_id = is_id and " " not in self._own
             if is_other_id or self._is_like_own(tenant, shows_own_id):
                 yield tenant
 
+    def _is_own(self, tenant: str) -> bool:
+        """Databases differ in the letter case that they give a UUID."""
+        return tenant == self._own or bool(_UUID.fullmatch(tenant) and tenant.lower() == self._own.lower())
+
     def _others_in_text(self, text: str) -> Iterator[str]:
+        for _, tenant in cells_in(text, lambda name: field_key(name) in self._keys):
+            if tenant and self._is_like_own(tenant, False):
+                yield tenant
         for names, start in labels_in(text):
             if self._keys.isdisjoint(field_key(name).rpartition(".")[2] for name in names):
                 continue
@@ -79,5 +89,12 @@ class TenantSearch:
 
 
 @cache
+def _keys_of(fields: tuple[str, ...]) -> frozenset[str]:
+    """`tenantIds` holds tenants just as `tenantId` does."""
+    keys = frozenset(map(field_key, fields))
+    return keys | {f"{key}s" for key in keys if key.endswith("id")}
+
+
+@cache
 def _any_spelling(keys: frozenset[str]) -> re.Pattern[str]:
-    return re.compile("|".join("[-_ ]*".join(map(re.escape, key)) for key in keys))
+    return re.compile("|".join("[-_ ]*".join(map(re.escape, key)) for key in keys if key[:-1] not in keys))

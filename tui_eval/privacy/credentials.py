@@ -44,7 +44,14 @@ _NOT_FOR_ACCESS = frozenset(
         "idempotency",
     }
 )
+_ABOUT_ONE = frozenset(
+    {"has", "is", "needs", "require", "requires", "use", "uses", "allow", "show", "forgot"}
+)
+"""A name that starts with one of these says something about a credential, and holds none."""
+_PERMITS = frozenset({"return", "prior", "pre", "payment", "work", "travel", "treatment"})
+"""Before "authorization", these name a business document."""
 _SCHEME = re.compile(r"(?:bearer|basic|token|digest) +", re.IGNORECASE)
+_FOLDER = re.compile(r"(?:/[\w. -]+){2,}/?")
 _CONTRACT_ADDRESS = re.compile(r"0x[0-9a-fA-F]{40}")
 _REMARK = re.compile(
     r"(is |was |must |should |too |cannot |can't |does not )|.*\b(required|invalid|expired|incorrect|changed|reset)\.?$"
@@ -66,15 +73,20 @@ def names_credential(name: str) -> Literal["surely", "maybe"] | None:
         words.pop()
     if not words or not _NOT_FOR_ACCESS.isdisjoint(words):
         return None
+    if words[0] in _ABOUT_ONE or (words[-1] == "authorization" and not _PERMITS.isdisjoint(words)):
+        return None
     # Whole words only: `valid_token` does not end in `id_token`.
     if _ALWAYS.search(words[-1]) or _ALWAYS.fullmatch("".join(words[-2:])):
-        return "surely"
+        # `reset_password` may hold the new password, or how to get one.
+        return "maybe" if words[0] in ("reset", "change") else "surely"
     return "maybe" if words[-1] in _IF_IT_LOOKS_SECRET else None
 
 
 def is_credential(name: str, value: str) -> bool:
     certainty = names_credential(name)
     if certainty is None or _REMARK.match(value):
+        return False
+    if name.lower() == "pwd" and _FOLDER.fullmatch(value):
         return False
     return certainty == "surely" or any(map(looks_secret, (*value.split(), *parts_of(value))))
 

@@ -11,7 +11,8 @@ from tui_eval.model.record import Json, Record
 from tui_eval.model.structure import is_structure, label_of
 from tui_eval.privacy import credentials
 from tui_eval.privacy.finder import MARK
-from tui_eval.privacy.labels import labels_in, may_have_label, values_at
+from tui_eval.privacy.labels import labels_in, may_have_field, values_at
+from tui_eval.privacy.tables import cells_in, with_header_applied, with_value_named
 
 _PLACEHOLDER = re.compile(r"\$\{(env|capture)\.[\w.]+\}")
 _NO_VALUE = re.compile(
@@ -123,14 +124,16 @@ class _Harvester:
     def walk(self, value: Json, parents: tuple[str, ...], under: Under | None, from_tool: bool) -> None:
         table = self._table
         if isinstance(value, dict):
+            if from_tool and ("value" in value or "Value" in value):
+                value = with_value_named(value)
             for key, item in value.items():
                 if under is None and self._unmarking[key]:
                     kind = type(item)
-                    if kind in _TEXTLESS or (kind is str and "@" not in item and not may_have_label(item)):
+                    if kind in _TEXTLESS or (kind is str and "@" not in item and not may_have_field(item)):
                         continue
                 self.walk(item, table.inside(parents, key), descend(table, parents, key, under), from_tool)
         elif isinstance(value, (list, tuple)):
-            for item in value:
+            for item in with_header_applied(value) if from_tool else value:
                 self.walk(item, parents, under, from_tool)
         elif isinstance(value, Record):
             for name, label in data_attributes(type(value)).items():
@@ -139,7 +142,7 @@ class _Harvester:
         else:
             if under and (text := as_written(value)):
                 self._take(text, under)
-            if type(value) is str and ("@" in value or may_have_label(value)):
+            if type(value) is str and ("@" in value or may_have_field(value)):
                 self._read(value, from_tool)
 
     def _take(self, text: str, under: Under, label: str = "") -> None:
@@ -154,6 +157,10 @@ class _Harvester:
         if "@" in text:
             passwords = filter(as_written, credentials.passwords_in_urls(text))
             self.found += [Marked(password, "SENSITIVE", "password") for password in passwords]
+        if from_tool:
+            for name, cell in cells_in(text, lambda name: not self._unmarking[name]):
+                if as_written(cell) and (field := self._field_among([name])):
+                    self._take(cell, field)
         for names, start in labels_in(text):
             if text.startswith((MARK, "${"), start) or not (under := self._field_among(names)):
                 continue

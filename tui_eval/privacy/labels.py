@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 _SEPARATOR = re.compile(r"""(?<=[^\W\d])[\\"'*]*[ \t]?[:=：](?!//)[ \t*]*""")
 _NOT_AFTER_A_DIGIT = re.compile(r"[:=：](?<=\D.)")
+_SIGN_OF_A_FIELD = re.compile(r"[:=：\n<](?<!\d[:=：])")
+_TWICE_CAMEL = re.compile(r"[a-z][A-Z].*[a-z][A-Z]")
 _THREE_WORDS = re.compile(r"[\w.-]+(?: [\w.-]+){0,2}")
 _QUOTED = re.compile(r"""\\*(["'])([^"'\\\n]{1,500})\\*\1""")
 _REST_OF_FIELD = re.compile(
@@ -33,6 +35,11 @@ def may_have_label(text: str) -> bool:
     return _NOT_AFTER_A_DIGIT.search(text) is not None
 
 
+def may_have_field(text: str) -> bool:
+    """The same for a label, a table or XML."""
+    return _SIGN_OF_A_FIELD.search(text) is not None
+
+
 def labels_in(text: str) -> Iterator[Labelled]:
     for separator in _SEPARATOR.finditer(text):
         before = text[max(separator.start() - _LOOK_BACK, 0) : separator.start()]
@@ -52,7 +59,7 @@ def values_at(text: str, start: int, *, in_prose: bool) -> list[str]:
         return [quoted[2]]
     values = []
     first = _CODE_LIKE.match(text, start, start + 4000)
-    if first and not first[0].isalpha():
+    if first and (not first[0].isalpha() or _TWICE_CAMEL.search(first[0])):
         values.append(first[0])
     if not in_prose and (rest := _REST_OF_FIELD.match(text, start)):
         values.append(rest[0].rstrip(" \t\r.,*)"))
