@@ -5,7 +5,7 @@ from tests.support.transcripts import reply
 from tui_eval.engine.outage import GIVE_UP_AFTER, OutageWatch
 from tui_eval.engine.slots import Slots
 from tui_eval.model.causes import finding
-from tui_eval.store import runners
+from tui_eval.store import cases, runners
 from tui_eval.store.jobs import Job
 
 
@@ -67,7 +67,7 @@ def test_attempts_that_time_out_while_another_gets_through_are_no_outage():
     assert not any(watch.note(timed_out, reached_at_start) for _ in range(2 * GIVE_UP_AFTER))
 
 
-def test_grades_of_an_attempt_that_was_lost_are_paid_for_but_decide_nothing(project, server, agent, judges):
+def test_grades_of_an_attempt_that_was_lost_are_paid_for_but_not_kept(project, server, agent, judges):
     def answer_once_taken_for_dead(request):
         with project.store() as store, store.writing():
             runners.retire(store, 1, 1)
@@ -79,5 +79,7 @@ def test_grades_of_an_attempt_that_was_lost_are_paid_for_but_decide_nothing(proj
     judges |= dict.fromkeys(("/a/", "/b/"), chat(grades("BAD", "BAD", "BAD", "BAD")))
     resumed = project.verdict("resume")
     assert resumed.outcomes == {"c1": "FAIL"}
+    with project.store() as store:
+        assert [each.verdict for each in cases.judge_calls(store, 1)] == ["FAIL", "FAIL"]
     paid = len(server.to("/a/")) + len(server.to("/b/"))
     assert resumed.report["cost"]["judges"] == pytest.approx(paid * 0.0455)
