@@ -11,6 +11,9 @@ from tui_eval.model.result import CheckResult
 from tui_eval.model.trace import Trace
 from tui_eval.redaction import MARK, MASKED
 
+_MASK = re.compile(rf"\\?{MASKED.pattern}")
+"""Inside a pattern, a mask's bracket is escaped."""
+
 
 @dataclass(frozen=True)
 class Earlier:
@@ -45,6 +48,6 @@ def same_but_masked(stored: Json, given: Json) -> bool:
     if isinstance(stored, list) and isinstance(given, list):
         return len(stored) == len(given) and all(map(same_but_masked, stored, given))
     if isinstance(stored, str) and MARK in stored:
-        pattern = ".+".join(map(re.escape, MASKED.split(stored)))
+        pattern = ".+".join(map(re.escape, _MASK.split(stored)))
         return bool(re.fullmatch(pattern, str(given), re.DOTALL))
     return bool(stored == given)

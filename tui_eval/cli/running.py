@@ -173,6 +173,7 @@ def rejudge(
         )
         if not plan.cases:
             say("Nothing to judge again: only an answer that passed its checks has a package for the judges.")
+            runs.settle(store, chosen.key)
             raise typer.Exit(conclude(location, store, chosen, output.json_file))
         work = operation.rejudge(location, store, chosen, plan.cases)
     estimate = f", about {money(plan.cost)}" if plan.cost else ""

@@ -15,6 +15,7 @@ from tui_eval.engine.supervision import Stages, Supervisor
 from tui_eval.model.config import Catalog, Config
 from tui_eval.model.result import Attempt, CaseDetail, Evidence, Stage
 from tui_eval.scenario.checker import Checker, FirstCheck
+from tui_eval.scenario.messages import with_typed_values_back
 from tui_eval.scenario.model import Scenario
 
 
@@ -71,7 +72,7 @@ def replay(
     setup = case_setup(services, target, stored.evidence.today or workspace.today())
     exam = Examination(
         scenario,
-        Checker(scenario, setup, FirstCheck(stored.scenario, stored.evidence.checks) if masked else None),
+        Checker(scenario, setup, _first_check(scenario, stored) if masked else None),
         StoredFacts(stored, services.golden, setup),
         Stages(supervisor),
         ArtifactScorer(scenario, workspace, stored=stored),
@@ -86,3 +87,8 @@ def replay(
     return CaseAttempt(
         exam, Visit(target, read_config, _SendsNothing(supervisor), services.masker), services, stored
     )
+
+
+def _first_check(today: Scenario, stored: StoredAttempt) -> FirstCheck:
+    first = with_typed_values_back(stored.scenario, today, stored.turns, stored.evidence.simulation)
+    return FirstCheck(first, stored.evidence.checks)

@@ -19,6 +19,7 @@ from tui_eval.engine.outage import OutageWatch
 from tui_eval.engine.services import Services
 from tui_eval.engine.slots import Slots
 from tui_eval.engine.supervision import StoppedError
+from tui_eval.engine.typed_values import erase_typed_values
 from tui_eval.engine.unchanged import UnchangedCases
 from tui_eval.engine.version import read_version
 from tui_eval.lag import TICK_SECONDS as LAG_TICK_SECONDS
@@ -133,6 +134,7 @@ class Runner:
             if self.stop_reason:
                 runs.set_stop_reason(store, run, self.stop_reason)
             runs.settle(store, run)
+        erase_typed_values(store, run, self._context.services.workspace)
         require_readable(store, run)
 
     async def _check_version(self, *, at_end: bool) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from functools import cached_property, reduce
 
 import msgspec
@@ -16,9 +15,9 @@ from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.record import Json
 from tui_eval.model.result import Attempt, Evidence
 from tui_eval.model.trace import Turn
-from tui_eval.redaction import MARK, MASKED, Masker
+from tui_eval.redaction import Masker
 from tui_eval.scenario.data import pieces, written_data
-from tui_eval.scenario.messages import has_masked_question, written_and_stored
+from tui_eval.scenario.messages import has_masked_question, typed_values
 from tui_eval.scenario.model import Scenario
 from tui_eval.scenario.policies import policies_for
 from tui_eval.store import cases, evidence, runs
@@ -26,8 +25,6 @@ from tui_eval.store.database import Store
 from tui_eval.suite.workspace import Workspace
 
 _VARIABLE = re.compile(r"\$\{env\.(\w+)\}")
-_STAND_IN = re.compile(rf"{MASKED.pattern}|\$\{{[^}}]*\}}")
-_TOKEN = re.compile(rf"{_STAND_IN.pattern}|[A-Za-z0-9]+|.", re.DOTALL)
 
 
 class StoredCaseMasker:
@@ -87,11 +84,8 @@ class StoredCaseMasker:
     def _typed_values(self, evidence: Evidence) -> Iterator[tuple[str, str]]:
         """The scenario was stored before a tool showed that a value in its question or brief is SENSITIVE."""
         turns = evidence.trace.turns if evidence.trace else ()
-        if not has_masked_question(turns, evidence.simulation):
-            return
-        for written, stored in written_and_stored(self._parsed, turns, evidence.simulation):
-            if written and MARK in stored:
-                yield from _behind_masks(written, stored)
+        if has_masked_question(turns, evidence.simulation):
+            yield from typed_values(self._parsed, turns, evidence.simulation)
 
     @cached_property
     def _classes(self) -> FieldClasses:
@@ -140,13 +134,3 @@ def _facts_without_hidden(facts: Sequence[dict[str, Json]], classes: FieldClasse
     for fact in facts:
         if not is_hidden(fact["field"], fact["value"], classes.everywhere):
             yield fact | {"value": without_hidden(fact["value"], classes.everywhere, (fact["field"],))}
-
-
-def _behind_masks(written: str, masked: str) -> Iterator[tuple[str, str]]:
-    """Each piece of `written` that a mask has replaced, with that mask."""
-    before = [token[0] for token in _TOKEN.finditer(written)]
-    after = [token[0] for token in _TOKEN.finditer(masked)]
-    for _, start, end, first, last in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        if mask := MASKED.search("".join(after[first:last])):
-            for value in _STAND_IN.split("".join(before[start:end])):
-                yield value.strip(), mask[0]

@@ -19,6 +19,7 @@ from tui_eval.model.run import Cost, Run, RunSpec, RunState, Spend, Summary, Ver
 from tui_eval.store import cases, jobs, runners
 from tui_eval.store.compression import content_hash
 from tui_eval.store.database import Store, encode, encode_or_null
+from tui_eval.store.old_exposures import with_exposures_counted
 from tui_eval.verdict.decision import decide
 from tui_eval.verdict.tally import Tally
 
@@ -210,7 +211,8 @@ def summarise(run: Run, rows: Iterable[CaseRow]) -> Summary:
 def settle(store: Store, key: int) -> Summary:
     """Keeps the verdict beside the run, so that history need not read every case."""
     with store.writing():
-        decided = summarise(get(store, key), cases.rows(store, key))
+        rows = [with_exposures_counted(store, key, row) for row in cases.rows(store, key)]
+        decided = summarise(get(store, key), rows)
         store.execute("UPDATE runs SET summary = ? WHERE key = ?", encode(decided), key)
         return decided
 
