@@ -191,6 +191,26 @@ def test_a_pause_is_expected_in_a_sandbox(project, agent, server):
     assert outcome(project) == "FAIL"
 
 
+def test_the_offered_approval_checks_the_arguments_that_were_shown(project, agent, server):
+    paused(project, agent, server)["sandbox"] = True
+    project.config["targets"]["agent"]["approval"]["body"]["message"] = "${message}"
+
+    def refunding(draft, amount):
+        lookup = call("lookup_order", {"order_id": "A100"}, {"draftId": draft})
+        refund = call("refund_order", {"draftId": draft, "amount": amount}, {"done": True}, "call-2")
+        agent["Refund A100."] = {"messages": [*lookup, refund[0]], "pending": ["refund_order"]}
+        agent["approved"] = reply("Refunded.", refund)
+
+    refunding("D-1", 42.5)
+    text = recorded(project, "Refund A100.")
+    assert len(yaml.safe_load(text)["turns"]) == 1
+    project.write("scenarios/recorded/refund-a100.yaml", yaml.safe_load(text.replace("  #   ", "  ")))
+    refunding("D-2", 42.5)
+    assert outcome(project) == "PASS"
+    refunding("D-2", 425)
+    assert project.run().finding == ("FAIL", "agent", "wrong_arguments")
+
+
 def test_a_pause_outside_a_sandbox_is_held_back_until_there_is_one(project, agent, server):
     target = paused(project, agent, server)
     recorded(project, "Refund A100.", "--then", "Yes.")

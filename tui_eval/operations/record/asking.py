@@ -94,7 +94,7 @@ async def _record_one(services: Services, messages: Sequence[str], times: int) -
     )
     made.warnings += (f"A try was left out: {fault}" for fault in faults)
     if len(made.turns) < len(messages):
-        made.warnings.append("The messages after the pause were not sent. Add an `approve` or `reject` turn.")
+        made.warnings.append("The messages after the pause were not sent. Add them after a decision.")
     return made
 
 

@@ -41,6 +41,12 @@ def expected_tools(tries: TurnTries, *, with_writes: bool = False) -> Json:
     return {"calls": listed}
 
 
+def expected_once_approved(tries: TurnTries) -> Json:
+    """The value of `tools` for a turn that approves the calls that every try paused before."""
+    shared = _shared_calls([turn.pending for turn in tries.turns])
+    return {"calls": [_expected_call(calls, tries) for calls in shared]}
+
+
 def _shared_calls(made: Sequence[Calls]) -> list[Calls]:
     """Each call that every try made, as each try made it."""
     shortest = min(made, key=len)

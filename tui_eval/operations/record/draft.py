@@ -14,7 +14,7 @@ from tui_eval.model.text import one_line
 from tui_eval.model.trace import Trace, Turn
 from tui_eval.operations.record.answers import expected_values, signs_of_failure
 from tui_eval.operations.record.arguments import ANY_DATE
-from tui_eval.operations.record.calls import expected_tools
+from tui_eval.operations.record.calls import expected_once_approved, expected_tools
 from tui_eval.operations.record.tries import Surroundings, TurnTries
 from tui_eval.operations.record.yaml_text import OneLine, as_comments, as_yaml, commented_out
 from tui_eval.redaction import MARK, MASKED
@@ -42,6 +42,8 @@ class DraftTurn:
     notes: list[str] = field(default_factory=list)
     if_confirmed: dict[str, Json] = field(default_factory=dict)
     """The expectations that a person may put in by hand. They are written as a comment."""
+    approval: dict[str, Json] = field(default_factory=dict)
+    """A turn that would answer its pause. If the scenario has none, this is written as a comment."""
     may_write: bool = False
     """It is held back outside a sandbox, although it expects no write."""
 
@@ -84,6 +86,11 @@ class Draft:
             if turn.expects:
                 spec["expects"] = turn.expects
             text += textwrap.indent(turn.comments + as_yaml([spec]), "  ")
+        if approval := self.turns[-1].approval:
+            advice = as_comments(
+                ["If that call is right, add this turn to approve it and check its arguments:"]
+            )
+            text += textwrap.indent(advice + commented_out([approval]), "  ")
         return text
 
 
@@ -199,6 +206,7 @@ def _add_pause(turn: DraftTurn, tries: TurnTries, made: Draft) -> None:
     tools = one_line(", ".join(dict.fromkeys(tool for each in pauses for tool in each)))
     if always:
         turn.expects["pauses_before"] = always
+        turn.approval = {"approve": True, "expects": {"tools": expected_once_approved(tries)}}
         made.warnings.append(f"It paused before {tools}. Make sure that the user had asked for that call.")
     else:
         made.warnings.append(f"Only some tries paused before {tools}, so no pause is expected.")

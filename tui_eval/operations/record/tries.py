@@ -131,7 +131,7 @@ class TurnTries:
 
 
 def _came_before(value: ResultValue | None, call: ToolExecution, turn: Turn) -> bool:
-    order = list(map(id, turn.tool_executions))
+    order = list(map(id, (*turn.tool_executions, *turn.not_run)))
     if value is None or value.call.requested_with(call):
         return False
     return order.index(id(value.call)) < order.index(id(call))
