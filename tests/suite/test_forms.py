@@ -208,3 +208,27 @@ def test_a_case_must_give_what_its_target_uses(project, server, agent):
     assert project.run(SAYS_OK | {"parameters": {"role": "admin"}}).code == 0
     project.cases(SAYS_OK | {"parameters": {"role": "clerk"}})
     assert project.verdict("recheck", "latest").finding == ("ERROR", "scenario", "not_recheckable")
+
+
+@pytest.mark.parametrize(
+    ("written", "line", "named"),
+    [
+        ("query: [a]", 3, "query must be text"),
+        ("query: a\nreplies: [{when: b}]", 4, "replies.1.say is missing"),
+        ("turns:\n- a\n- {user: b, expect: {}}", 5, "unknown key turns.2.expect"),
+        ("turns: [a, [b]]", 3, "turns.2 must be text"),
+        ("input: {turns: [{user: [b]}]}", 3, "input.turns.1.user must be text"),
+        (
+            "turns:\n- user: a\n  expects: {tools: [{name: b, args: {}}]}",
+            5,
+            "key turns.1.expects.tools.1.args",
+        ),
+        ("turns:\n- user: a\n  expects: {max_tools: -1}", 5, "turns.1.expects.max_tools must"),
+        ("query: a\ngolden: {note: {b: c}}", 4, "golden.note"),
+    ],
+)
+def test_an_error_names_the_key_as_it_was_written(project, agent, written, line, named):
+    project.write("scenarios/cases.yaml", f"id: c\nexpects: {{answer: {{contains: ok}}}}\n{written}\n")
+    problem = project.cli("check").err
+    assert f"scenarios/cases.yaml:{line}: " in problem
+    assert f" {named}" in problem

@@ -5,7 +5,8 @@ import pytest
 from tests.support.server import GARBAGE, WEAK, Raw, in_turn
 from tests.support.tasks import line, refusal, task
 from tests.support.transcripts import call, reply
-from tui_eval.model.result import CaseInfo, CaseRow, Finding, Standing
+from tui_eval.model.gate import Gate
+from tui_eval.model.result import Before, CaseInfo, CaseRow, Finding, Standing
 from tui_eval.model.run import RunSpec, Versions
 from tui_eval.verdict.decision import decide
 from tui_eval.verdict.tally import Tally
@@ -200,3 +201,35 @@ def test_a_pass_rate_just_short_of_all_is_not_shown_as_all():
     rows = [row(0, "FAIL"), *(row(number, "PASS") for number in range(1, 2500))]
     spec = RunSpec(targets={}, selection="", case_count=2500, suite_count=2500)
     assert "99.9% of high-risk cases passed, 100.0% needed" in decide(spec, Versions(), Tally(rows)).reasons
+
+
+@pytest.mark.parametrize(
+    ("seconds", "verdict"),
+    [
+        pytest.param([1, 1, 1.1], "SHIP", id="within"),
+        pytest.param([1, 1, 9], "HOLD", id="one-slow"),
+        pytest.param([1, 9, 9], "BLOCK", id="two-slow"),
+        pytest.param([9], "BLOCK", id="the-only-case"),
+        pytest.param([1] * 19 + [9], "SHIP", id="one-slow-in-twenty"),
+    ],
+)
+def test_one_slow_case_among_a_few_does_not_block(seconds, verdict):
+    def row(number, took):
+        info = CaseInfo(
+            id=f"c{number}", kind="conversation", question="q", before=Before(outcome="PASS", agent_seconds=1)
+        )
+        passed = Finding(outcome="PASS", stage="aggregation")
+        return CaseRow(
+            key=number, info=info, standing=Standing(finding=passed, attempt=1, agent_seconds=took)
+        )
+
+    spec = RunSpec(
+        targets={},
+        selection="",
+        case_count=0,
+        suite_count=0,
+        gate=Gate(max_p95_increase=0.2),
+        baseline_trusted=True,
+    )
+    rows = [row(number, took) for number, took in enumerate(seconds)]
+    assert decide(spec, Versions(), Tally(rows)).verdict == verdict

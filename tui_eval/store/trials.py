@@ -2,7 +2,6 @@
 
 import time
 
-from tui_eval.model.result import Attempt
 from tui_eval.model.run import Run
 from tui_eval.store import cases, jobs, runs
 from tui_eval.store.database import Store
@@ -25,13 +24,14 @@ def queue_next(store: Store, run: Run, case: int, batch: int | None) -> None:
             jobs.set_finish_time(store, run.key, time.time())
     if row.standing:
         return
-    queued = store.execute("SELECT attempt, repeat FROM jobs WHERE case_key = ?", case).fetchall()
-    made = [(each.number, each.repeat) for each in cases.events(store, case) if isinstance(each, Attempt)]
-    begun = {repeat for _, repeat in (*queued, *made)}
-    free = [repeat for repeat in range(1, wanted.trials + 1) if repeat not in begun]
-    count = store.open_histories.of_case(case).quorum(wanted).count
-    chosen = free[: max(count.trials_to_certainty - len(queued), 0)]
-    first_number = max(number for number, _ in (*queued, *made)) + 1
+    history = store.open_histories.of_case(case)
+    under_way = store.value("SELECT count(*) FROM jobs WHERE case_key = ?", case)
+    missing = history.trial_count(wanted).trials_to_certainty - under_way
+    if missing <= 0:
+        return
+    queued = dict(store.execute("SELECT attempt, repeat FROM jobs WHERE case_key = ?", case).fetchall())
+    chosen = sorted(set(range(1, wanted.trials + 1)).difference(history.begun, queued.values()))[:missing]
+    first_number = max([history.last_number, *queued]) + 1
     work = (
         jobs.NewJob(case, "attempt", number, repeat, writes=row.info.writes)
         for number, repeat in enumerate(chosen, first_number)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from tui_eval.suite.references import gap_problems, reference_problems
 from tui_eval.suite.short_form import case_count, expanded_size, long_form, long_golden, with_parameters
 from tui_eval.suite.validation import Place, Problems, WithTurnsAtTop, suggest, validate
 from tui_eval.suite.workspace import YAML_SUFFIXES, Workspace
+from tui_eval.suite.written_keys import written_location
 from tui_eval.suite.yaml_reader import YamlFile
 
 MAX_EXPANDED_VALUES = 5_000_000
@@ -226,7 +228,7 @@ def _read_case(
             part["golden"] = fixtures.copied_into(golden, at.at("golden", "ref"))
     if "input" not in data:
         data["input"] = {}
-    scenario = validate(Scenario, data, place)
+    scenario = validate(Scenario, data, place, as_written=partial(written_location, raw))
     for name, value in scenario.target_parameters.items():
         if name in workspace.target_parameters.credentials and not any(placeholders(value)):
             workspace.masker.add_secret(as_text(value))

@@ -1,7 +1,7 @@
 """Turns pydantic's errors into problems with a line and a likely fix."""
 
 import difflib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Annotated, Any, Protocol, TypeVar, get_args, get_origin, get_type_hints
 
@@ -97,8 +97,17 @@ def suggest(given: object, known: Collection[str], otherwise: str = "") -> str:
     return f"Use one of: {', '.join(known)}." if known else otherwise
 
 
-def validate(model: type[M], data: Json, place: Place, unknowable: Collection[KeyPath] = ()) -> M:
-    """Errors at or above an `unknowable` location, such as an unset variable, are left out."""
+def validate(
+    model: type[M],
+    data: Json,
+    place: Place,
+    unknowable: Collection[KeyPath] = (),
+    as_written: Callable[[KeyPath], KeyPath] = tuple,
+) -> M:
+    """Errors at or above an `unknowable` location, such as an unset variable, are left out.
+
+    `as_written` tells where the file has what `data` has at a location.
+    """
     try:
         return model.model_validate(data)
     except RecursionError:
@@ -110,8 +119,9 @@ def validate(model: type[M], data: Json, place: Place, unknowable: Collection[Ke
             location = _own_parts(error["loc"], data)
             if error["type"] != "missing" and any(each[: len(location)] == location for each in unknowable):
                 continue
-            what, fix = _explain(error, location, model)
-            problems.setdefault(location, place.at(*location).problem(what, fix))
+            written = as_written(location)
+            what, fix = _explain(error, location, written, model)
+            problems.setdefault(location, place.at(*written).problem(what, fix))
         # A union reports once for each of its members; the deepest report is the useful one.
         raise UsageError(
             problem
@@ -132,9 +142,11 @@ def _own_parts(location: KeyPath, data: Json) -> KeyPath:
     return tuple(part for part in location if not added_by_pydantic(part))
 
 
-def _explain(error: ErrorDetails, location: KeyPath, model: type[BaseModel]) -> tuple[str, str]:
+def _explain(
+    error: ErrorDetails, location: KeyPath, written: KeyPath, model: type[BaseModel]
+) -> tuple[str, str]:
     kind = error["type"]
-    name = ".".join(str(part + 1) if isinstance(part, int) else part for part in location)
+    name = ".".join(str(part + 1) if isinstance(part, int) else part for part in written)
     if kind in ("extra_forbidden", "unexpected_keyword_argument"):
         known = list(dict.fromkeys(_keys_at(model, location[:-1])))
         return f"unknown key {one_line(name)}.", suggest(location[-1], known, "Remove it.")

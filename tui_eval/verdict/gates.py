@@ -13,6 +13,8 @@ from tui_eval.verdict.tally import MOST_NAMED, CaseProfile, Tally
 
 _STRICT_GROUPS = ("HIGH", "must-refuse")
 _NO_VERDICT: tuple[Outcome | None, ...] = (None, "ERROR", "JUDGE_ERROR")
+_FEWEST_FOR_P95 = 20
+"""With fewer cases, the 95th percentile is just the slowest one."""
 
 
 def group_in_words(group: str) -> str:
@@ -212,10 +214,17 @@ def _margin_rule(
     worst_first = sorted(
         (was - value, case) for case, (was, value) in pairs.items() if value > was * (1 + margin)
     )
+    verdict: Verdict = "SHIP" if round(now, 9) <= limit else "BLOCK"
+    detail = (
+        f"{name} is {now:.3g}{suffix}, at most {limit:.3g}{suffix} allowed (baseline {before:.3g}{suffix})"
+    )
+    if verdict == "BLOCK" and unit == "seconds" and len(worst_first) == 1 < len(pairs) < _FEWEST_FOR_P95:
+        verdict = "HOLD"
+        detail += f", but only {worst_first[0][1]} is slower, which may be chance; run it again"
     return Rule(
         name=name,
-        verdict="SHIP" if round(now, 9) <= limit else "BLOCK",
-        detail=f"{name} is {now:.3g}{suffix}, at most {limit:.3g}{suffix} allowed (baseline {before:.3g}{suffix})",
+        verdict=verdict,
+        detail=detail,
         figure=now,
         threshold=limit,
         unit=unit,

@@ -1,7 +1,7 @@
 """The outcome in force, derived from a case's history. Trying until green must not work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from tui_eval.model.causes import finding
 from tui_eval.model.result import (
@@ -16,9 +16,10 @@ from tui_eval.model.result import (
     Review,
     Stage,
     Standing,
+    TrialCount,
 )
+from tui_eval.verdict import quorum
 from tui_eval.verdict.attempt_state import AttemptState
-from tui_eval.verdict.quorum import Quorum
 from tui_eval.verdict.repeats import Contender, RepeatTotals, Trial, contenders_of, trial_of
 
 _ONCE = Repeats(trials=1)
@@ -31,6 +32,7 @@ class CaseHistory:
         self._by_number: dict[int, AttemptState] = {}
         self._by_repeat: defaultdict[int, list[AttemptState]] = defaultdict(list)
         self._totals = RepeatTotals()
+        self._last_repeat = 0
         self._side_effects = 0
         self._unasked_writes: Counter[str] = Counter()
         self._exposures = 0
@@ -49,6 +51,7 @@ class CaseHistory:
     def _add_attempt(self, attempt: Attempt) -> None:
         state = AttemptState(attempt, None if attempt.judged == "required" else attempt.finding)
         self._by_number[attempt.number] = state
+        self._last_repeat = max(self._last_repeat, attempt.repeat)
         repeat = self._by_repeat[attempt.repeat]
         self._totals.count(repeat, -1)
         repeat.append(state)
@@ -82,9 +85,37 @@ class CaseHistory:
         repeats = (contenders_of(attempts) for _, attempts in sorted(self._by_repeat.items()))
         return [trial_of(contenders) for contenders in repeats if contenders]
 
-    def quorum(self, wanted: Repeats) -> Quorum:
-        finished = filter(None, map(contenders_of, self._by_repeat.values()))
-        return Quorum([max(contenders) for contenders in finished], wanted)
+    @property
+    def begun(self) -> Collection[int]:
+        """The repeats that have an attempt."""
+        return self._by_repeat.keys()
+
+    @property
+    def last_number(self) -> int:
+        return max(self._by_number, default=0)
+
+    def trial_count(self, wanted: Repeats) -> TrialCount:
+        outcomes = self._totals.trials
+        if self._last_repeat > wanted.trials:
+            outcomes = Counter(each.found.outcome for each in self._counted_trials(wanted))
+        return TrialCount(
+            passed=outcomes["PASS"], failed=outcomes["FAIL"], finished=outcomes.total(), wanted=wanted
+        )
+
+    def _counted_trials(self, wanted: Repeats) -> Iterator[Contender]:
+        """A recheck may replay more trials than the scenario now asks for. Only their harm counts."""
+        counted = (attempts for repeat, attempts in self._by_repeat.items() if repeat <= wanted.trials)
+        return map(max, filter(None, map(contenders_of, counted)))
+
+    def _by_quorum(self, count: TrialCount) -> Contender | None:
+        """The attempt that decides a case of which only some trials must pass. None while more could change that."""
+        totals = self._totals
+        may_be_intolerable = self._side_effects or self._exposures or totals.reviewed_attempts
+        if may_be_intolerable and (intolerable := list(filter(quorum.is_intolerable, totals.ranked))):
+            return max(intolerable)
+        if count.trials_to_certainty:
+            return None
+        return quorum.decisive(count, self._counted_trials(count.wanted), totals.ranked)
 
     def _worst(self, repeats: int) -> Contender | None:
         """The attempt that decides a case of which every trial must pass."""
@@ -99,8 +130,8 @@ class CaseHistory:
     ) -> Standing | None:
         """Return where the case stands, or None while it is unfinished. A FAIL is known before all repeats end."""
         totals = self._totals
-        quorum = self.quorum(repeats) if repeats.pass_at_least else None
-        contender = quorum.decisive(totals.ranked) if quorum else self._worst(repeats.trials)
+        count = self.trial_count(repeats) if repeats.pass_at_least else None
+        contender = self._by_quorum(count) if count else self._worst(repeats.trials)
         if contender is None:
             return None
         found = contender.found
@@ -129,7 +160,7 @@ class CaseHistory:
             score=judgement.score if judgement else None,
             behind=_behind(found, totals),
             flaky=flaky,
-            trials=quorum.count if quorum else None,
+            trials=count,
             reviewed=decisive.reviewed,
             held_back=attempt.held_back,
         )
