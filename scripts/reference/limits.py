@@ -17,7 +17,7 @@ A task's id in a golden set | {checks.tasks:LONGEST_TASK_ID} characters | The fi
 A number that an artifact gives as text | 100 digits each side of the point, 3 in the exponent | It is not a number.
 The cases of a dataset version | {files:MAX_FILE_BYTES MB} | The version is refused.
 Rows above a CSV file's header | {datasets.tables:_MOST_TITLE_ROWS} | The file is refused.
-Mistakes that are listed at once | {suite.validation:MOST_PROBLEMS}, or {files:MOST_BROKEN_LINES} broken lines of a file | The rest are not listed.
+Mistakes that are listed at once | {suite.validation:MOST_PROBLEMS}, or {files:MOST_BROKEN_LINES} broken lines of a file, and {model.errors:MOST_ALIKE} cases with the same mistake | The rest are not listed.
 An HTTP reply, or one event from an MCP server | {http:MAX_REPLY_BYTES MB} | The case is ERROR, or JUDGE_ERROR.
 One header of an HTTP reply | {http:_MAX_HEADER_BYTES KB} | The case is ERROR, or JUDGE_ERROR.
 A token count or a cost in a transcript | Below 10¹² | The case is ERROR.

@@ -1,7 +1,12 @@
 """The ways work can fail to happen. A failed check is a value, not one of these."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+
+from tui_eval.model.text import counted
+
+MOST_ALIKE = 5
 
 
 @dataclass(frozen=True)
@@ -12,6 +17,8 @@ class Problem:
     fix: str = ""
     file: str | None = None
     line: int | None = None
+    subject: str = ""
+    """The start of `what` that names the case, if there is one."""
 
     def __str__(self) -> str:
         where = ""
@@ -28,7 +35,23 @@ class UsageError(Exception):
 
     def __init__(self, problems: str | Iterable[Problem], fix: str = "") -> None:
         self.problems = (Problem(problems, fix),) if isinstance(problems, str) else tuple(problems)
-        super().__init__("\n".join(map(str, self.problems)))
+        super().__init__("\n".join(_listed(self.problems)))
+
+
+def _listed(problems: Iterable[Problem]) -> Iterator[str]:
+    """A mistake that many cases share is given for the first few, so that it does not bury the others."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for problem in problems:
+        if not problem.subject:
+            yield str(problem)
+            continue
+        mistake = (problem.what.removeprefix(problem.subject), problem.fix)
+        seen[mistake] += 1
+        if seen[mistake] <= MOST_ALIKE:
+            yield str(problem)
+    for (what, _), count in seen.items():
+        if count > MOST_ALIKE:
+            yield f"And in {counted(count - MOST_ALIKE, 'more case')}: {what}"
 
 
 class FaultError(Exception):

@@ -84,7 +84,7 @@ class Place:
 
     def problem(self, what: str, fix: str = "") -> Problem:
         subject = f"{one_line(self.subject)}: " if self.subject else ""
-        return Problem(subject + what, fix, self.file.name, self.line)
+        return Problem(subject + what, fix, self.file.name, self.line, subject)
 
 
 def suggest(given: object, known: Collection[str], otherwise: str = "") -> str:
