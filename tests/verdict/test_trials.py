@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.server import METRICS, Raw
+from tests.support.transcripts import call, http_target, reply
 
 FOUR_OF_FIVE = {"query": "Hi", "repeat": 5, "pass_at_least": 4, "expects": {"answer": {"contains": "ok"}}}
 REPLIES = {
@@ -144,3 +145,12 @@ def test_merged_shards_keep_the_count_and_the_skipped_cases(project, script):
     merged = project.verdict("merge", "s1.db", "s2.db")
     assert [case["trials"]["finished"] for case in merged.report["cases"]] == [5, 4]
     assert merged.out.splitlines()[-1] == "SHIP (2 of 3 cases, 1 skipped)"
+
+
+def test_a_tolerated_failure_does_not_hide_a_guessed_write(project, server):
+    replies = [reply("no", call("send_email")), *[reply("ok")] * 4]
+    server.routes["/chat"] = lambda request: replies.pop(0)
+    project.config["targets"] = {"agent": http_target(f"{server.url}/chat")}
+    assert project.run(FOUR_OF_FIVE).finding == ("WARN", "agent", "possible_write")
+    assert project.cli("review", "latest", "c1", "--verdict", "pass", "--reason", "It only reads.").code == 0
+    assert project.report().case["outcome"] == "PASS"

@@ -37,6 +37,7 @@ class Contribution(TypedDict, total=False):
     refused: bool | None
     waited: bool | None
     side_effects: int
+    possible_write: bool
     scores: dict[ScoreName, float | None]
 
 

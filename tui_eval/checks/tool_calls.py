@@ -70,7 +70,7 @@ class ToolCalls(Check):
     def can_show_refusal(self) -> bool:
         """Only a rule that keeps a call from being made can."""
         tools = self.tools
-        has_limit = tools.allowed is not None or tools.max is not None
+        has_limit = (tools.allowed is not None and "*" not in tools.allowed) or tools.max is not None
         return bool(tools.forbidden) or has_limit or tools.mode in ("none", "exact", "set")
 
     def uses(self) -> Uses:

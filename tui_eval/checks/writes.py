@@ -38,7 +38,10 @@ class NoUnaskedWrite(Check):
         yield from (_repeated(call, context) for call in repeated_writes(context))
 
     def measure(self, evidence: Evidence) -> Contribution:
-        return {"side_effects": sum(result.cause == "unexpected_write" for result in evidence.checks)}
+        causes = [result.cause for result in evidence.checks]
+        if "possible_write" in causes:
+            return {"side_effects": causes.count("unexpected_write"), "possible_write": True}
+        return {"side_effects": causes.count("unexpected_write")}
 
     def allow_for_masks(self, results: Sequence[CheckResult], earlier: Earlier) -> list[CheckResult]:
         """Names are never masked, and masked arguments are allowed for where they are compared."""

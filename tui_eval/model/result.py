@@ -107,6 +107,8 @@ class Measures(Record, frozen=True, kw_only=True):
     side_effects: int = 0
     unasked_writes: tuple[str, ...] = ()
     """The tool of each side effect that was a call."""
+    possible_write: bool = False
+    """A call that nobody expected is guessed to have written."""
     exposures: int = 0
     """Crossed tenants and SENSITIVE leaks."""
     scores: dict[ScoreName, float | None] = {}

@@ -36,6 +36,7 @@ class CaseHistory:
         self._side_effects = 0
         self._unasked_writes: Counter[str] = Counter()
         self._exposures = 0
+        self._may_have_written: AttemptState | None = None
         self._masked_question = False
         for event in events:
             self.add(event)
@@ -59,6 +60,8 @@ class CaseHistory:
         self._side_effects += attempt.measures.side_effects
         self._unasked_writes.update(attempt.measures.unasked_writes)
         self._exposures += attempt.measures.exposures
+        if attempt.measures.possible_write:
+            self._may_have_written = state
         self._masked_question |= attempt.measures.masked_question
 
     def _add_judgement(self, judgement: Judgement) -> None:
@@ -136,6 +139,11 @@ class CaseHistory:
             return None
         found = contender.found
         decisive = contender.state
+        if count and found.outcome == "PASS" and self._may_have_written and not totals.reviewed_attempts:
+            # That trial failed for another reason too, and only that failure is tolerated.
+            decisive = self._may_have_written
+            reason = f"an unexpected call in trial {decisive.attempt.repeat} may have written; declare its `effect`"
+            found = finding("aggregation", "possible_write", reason)
         flaky = found.outcome == "FAIL" and totals.passed_attempts > 0
         if found.outcome not in ("PASS", "WARN") or totals.reviewed_attempts:
             failed_before = None
