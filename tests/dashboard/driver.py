@@ -6,23 +6,25 @@ import time
 from contextlib import AsyncExitStack
 
 from textual.events import Key, MouseDown, MouseUp, Paste
+from textual.keys import _character_to_key, key_to_character
 
 from tui_eval.dashboard.app import Dashboard
 from tui_eval.dashboard.monitor_app import MonitorDashboard
+from tui_eval.presentation.runs import last_full_run
 from tui_eval.store import monitors, runs
 
 
 class Driver:
     """The dashboard runs only during these calls, so its screen holds still between them."""
 
-    def __init__(self, location, run="latest", size=(120, 32), children=(), monitor=False):
+    def __init__(self, location, run=None, size=(120, 32), children=(), monitor=False):
         with location.store() as store:
             if monitor:
                 key = monitors.recent(store)[0].key
                 self.app = MonitorDashboard(location, monitors.latest_run(store, key), [], key)
             else:
-                shown = runs.resolve(store, run)
-                self.app = Dashboard(location, shown, list(children), follow=run == "latest")
+                shown = runs.resolve(store, run) if run else last_full_run(store)
+                self.app = Dashboard(location, shown, list(children), follow=run in (None, "latest"))
         self._runner, self._stack = asyncio.Runner(loop_factory=asyncio.new_event_loop), AsyncExitStack()
         started = self.app.run_test(size=size, notifications=True)
         streams = sys.stdout, sys.stderr
@@ -45,34 +47,54 @@ class Driver:
                 child.stop()
                 child.wait()
 
-    def _settle(self, seconds=None):
-        self._runner.run(self._pilot.pause(seconds))
+    def _settle(self, seconds=0):
+        """Until every message is handled and painted. The pilot would guess that from the CPU's load."""
+
+        async def settle():
+            await self._pilot.pause(seconds)
+            quiet = 0
+            while quiet < 2 and self.app.is_running:
+                await self._pilot.pause(0)
+                quiet = 0 if self._has_work() else quiet + 1
+
+        self._runner.run(settle())
+
+    def _has_work(self):
+        """Textual has no public way to tell. Threads and child processes are left to `shows`."""
+        screen = self.app.screen
+        widgets = screen.walk_children(with_self=True)
+        return (
+            any(node.message_queue_size for node in (self.app, *widgets))
+            or any(each._layout_required or not each.is_mounted for each in widgets)
+            or bool(screen._dirty_widgets or screen._callbacks)
+        )
 
     def press(self, *keys):
-        self._runner.run(self._pilot.press(*keys))
-        self._settle(0)
+        """One at a time. A key is a character, or has Textual's name."""
+        for key in keys:
+            name = _character_to_key(key) if len(key) == 1 else key
+            self._send(Key(name, key_to_character(name)))
+        return self
+
+    def _send(self, *events):
+        self._inside(lambda: list(map(self.app.post_message, events)))
+        self._settle()
         return self
 
     def type(self, text):
         """Into the text box that has the focus, all at once."""
-        self._inside(lambda: self.app.post_message(Paste(text)))
-        self._settle()
-        return self
+        return self._send(Paste(text))
 
     def type_ahead(self, text):
         """As keys that all arrive before the first is handled."""
         names = {"\r": "enter", "\b": "backspace", " ": "space"}
-        self._inside(lambda: [self.app.post_message(Key(names.get(each, each), each)) for each in text])
-        self._settle()
-        return self
+        return self._send(*(Key(names.get(each, each), each) for each in text))
 
     def click(self, text):
         """On the last line that holds it."""
         y, found = [(y, each) for y, each in enumerate(self.text.splitlines()) if text in each][-1]
         place = (None, found.index(text), y, 0, 0, 1, False, False, False)
-        self._inside(lambda: [self.app.post_message(kind(*place)) for kind in (MouseDown, MouseUp)])
-        self._settle()
-        return self
+        return self._send(MouseDown(*place), MouseUp(*place))
 
     def resize(self, width, height):
         self._runner.run(self._pilot.resize_terminal(width, height))
@@ -81,7 +103,7 @@ class Driver:
 
     def wait_until(self, condition, what="the condition"):
         """The limit only keeps a broken test from hanging."""
-        deadline = time.monotonic() + 20
+        deadline = time.monotonic() + 60
         while not condition():
             assert time.monotonic() < deadline, f"{what} never came:\n{self.text}"
             assert self.app.is_running, "the dashboard has ended"

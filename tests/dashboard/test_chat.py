@@ -31,7 +31,8 @@ def test_typing_is_only_text_and_the_warning_stays(board, server, size):
 def test_approving_and_rejecting(board, server):
     screen = board().press("T").shows("chat with agent").press("ctrl+y")
     screen.type_ahead("Refund A100.\r").shows('Approve refund_order {"order"', "ctrl+y Approve")
-    screen.type_ahead("Too much.\r").shows("waits for a decision").press("ctrl+n").shows("was not made")
+    screen.type_ahead("Too much.\r").shows("waits for a decision").press("ctrl+n")
+    screen.shows("was not made", "enter Send")
     assert server.seen[-1].body["reason"] == "Too much."
     screen.type_ahead("Refund A100.\r").shows("ctrl+y Approve").press("ctrl+y").shows("R-A100 was made")
     assert sent(server) == ["Refund A100.", False, "Refund A100.", True]
@@ -68,7 +69,8 @@ def test_a_slow_agent_is_interrupted_and_typed_text_is_kept(board, server):
     screen = board().press("T").shows("chat with agent").type_ahead("Hang\r").shows("The agent is working")
     screen.wait_until(lambda: sent(server)).type_ahead("Next\r").shows("still working")
     screen.press("escape").shows("Interrupted.").press("ctrl+o")
-    screen.wait_until(lambda: "Interrupted." not in screen.text).press("enter").shows("It has shipped.")
+    screen.wait_until(lambda: "Interrupted." not in screen.text and "Reading the" not in screen.text)
+    screen.press("enter").shows("It has shipped.")
     assert sent(server) == ["Hang", "Next"]
 
 
@@ -103,7 +105,8 @@ def test_the_trace_scrolls_while_the_box_keeps_the_keys(board):
 
 
 def test_a_failed_turn_is_shown_and_the_earlier_ones_can_be_saved(board, server):
-    screen = board().press("T").shows("chat with agent").type_ahead("First\r").shows("It has shipped.")
+    screen = board().press("T").shows("chat with agent")
+    screen.type_ahead("First\r").shows("It has shipped.", "enter Send")
     server.routes["/chat"] = Raw(status=500)
     screen.type_ahead("Second\r").shows("The turn failed", "500", "ctrl+o New conversation")
     screen.press("ctrl+s").shows("Wrote scenarios/recorded/first.yaml", "it was left out")

@@ -72,6 +72,11 @@ def watch(project, server, dashboard, monkeypatch):
         yield start
 
 
+def trace_text(screen):
+    """Without the title bar, where the run's random id may hold any digits."""
+    return screen.text.partition("\n")[2]
+
+
 def live_folder(project):
     with project.store() as store:
         return Path(store.value("SELECT live_address FROM runners")).parent
@@ -109,10 +114,10 @@ def test_no_part_of_a_secret_shows(send, watch):
     screen, _ = watch("Who is Ada?")
     send(*calling("lookup", "{}"), result("lookup", {"phone": PHONE}), text("Her number is 138 0013 8"))
     screen.shows("Her number is …")
-    assert "138" not in screen.text
+    assert "138" not in trace_text(screen)
     send(text(f"000 and my key is {KEY[:14]}"))
     screen.shows("Her number is [masked:phone#1] and my key is …")
-    assert "4f9a" not in screen.text
+    assert "4f9a" not in trace_text(screen)
     send(*calling("login", '{"password": "hunter2hun'))
     screen.shows("login").press("G", "k", "enter")
     assert screen.app.screen.case.turns[0].tool_executions[-1].arguments is None

@@ -58,7 +58,7 @@ def test_up_recalls_the_reasons_of_earlier_runs_and_spares_typed_text(dashboard,
 def test_keys_typed_ahead_stay_in_order_and_start_no_command(dashboard, project):
     project.run(JUDGED, JUDGED)
     screen = dashboard().type_ahead("vpquitx\be\rfRetry Please\rpquite extra\r")
-    screen.shows("That was the last case", "c2 is now FAIL")
+    screen.shows("That was the last case", "✗ FAIL c2")
     assert reviews(project) == [("PASS", "quite"), ("FAIL", "Retry Please")]
     assert not screen.app.children_started
     assert not (project.root / "scenarios" / "regressions").exists()

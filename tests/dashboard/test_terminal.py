@@ -34,9 +34,10 @@ def test_keys_that_arrive_in_one_burst_keep_their_order(project, gateway, judges
     judges |= {"/a/": WEAK, "/b/": WEAK}
     project.run({"query": "first", "judge": {}}, {"query": "second", "judge": {}})
     with Terminal(project.root, "watch") as terminal:
-        terminal.wait_for("HOLD")
+        terminal.wait_for("Root causes")
         terminal.send("/second\r\rvpquite exact\r\r")
-        terminal.wait_for("Review recorded")
+        # Not the notice of the review, which the last key of the burst may clear.
+        terminal.wait_for("That was the last case")
         terminal.send("\x1b")
         terminal.wait_for("Re-judge")
         terminal.send("q")

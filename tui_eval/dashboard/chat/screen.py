@@ -74,7 +74,7 @@ class ChatScreen(TypingScreen[None]):
         self._trace = Pane(partial(self._rows, fill_turns), "trace")
         self._lines = [
             Lines(lambda width: [title_line(self._chat, width)], "title"),
-            Lines(lambda width: status_lines(self._chat, self._view, self._notice, width), "status"),
+            Lines(lambda width: status_lines(self._chat, self._offering, self._notice, width), "status"),
             Lines(lambda width: [self._footer(width)], "footer"),
         ]
 
@@ -153,6 +153,14 @@ class ChatScreen(TypingScreen[None]):
         for lines in self._lines:
             lines.reload()
 
+    @property
+    def _offering(self) -> ChatView:
+        """No decision is offered before the turn that asks for it is on the screen, since it would be refused."""
+        chat = self._chat
+        if chat and chat.state != self._drawn and (chat.paused or chat.held):
+            return ChatView(self._view.turns, running=True)
+        return self._view
+
     def _footer(self, width: int) -> Line:
         chat = self._chat
         enter = ("enter", "Unfold" if self._trace.has_focus else "Send")
@@ -160,7 +168,7 @@ class ChatScreen(TypingScreen[None]):
         others = [("ctrl+s", "Save"), ("ctrl+o", "New"), switch, ("pgup", "Scroll"), ("ctrl+j", "New line")]
         if chat is None:
             pairs = [("esc", "Leave"), ("ctrl+o", "Try again")]
-        elif self._view.running:
+        elif self._offering.running:
             pairs = [("esc", "Interrupt"), switch]
         elif chat.ended:
             pairs = [("ctrl+o", "New conversation"), ("ctrl+s", "Save"), ("esc", "Leave"), switch]
