@@ -16,7 +16,7 @@ def screen(dashboard, demo):
 def test_a_wrong_tool_opens_on_its_golden_fact_and_every_tab_adds_to_it(screen):
     screen.open_case("plan-today-furnace-3").shows("Query production_plan", 'Scope tenant="1001"', "Taken")
     assert "batchCount 5 != 7 production_plan_detail" in screen.selected
-    screen.press("1").shows("How many batches", "Fault TOOL", "expected 5", "actual 7", "Next The tool")
+    screen.press("1").shows("How many batches", "Blame TOOL", "expected 5", "actual 7", "Next The tool")
     screen.press("G").shows("Versions and cost", "Agent 1.5.0")
     screen.press("2").shows("✓ production_plan_search", "✗ production_plan_detail", "batchCount: 7")
     assert "batchCount: 7" not in screen.press("enter").text
@@ -49,12 +49,11 @@ def test_a_split_opens_on_the_judges_side_by_side(dashboard, demo, size):
     screen.press("G").shows("first", "second round", "Raw output").press("enter", "G").shows("evidenceRefs")
 
 
-def test_problems_are_stepped_through_and_filtered(screen):
+@pytest.mark.parametrize("query", ["blame:tool", "fault:tool"])
+def test_problems_are_stepped_through_and_filtered(screen, query):
     screen.press("o", "g", "n")
     assert "plan-today-furnace-3" in screen.selected
-    screen.press("f").shows("Cases 16 of").press("slash").type("fault:tool").press("enter").shows(
-        "Cases 5 of"
-    )
+    screen.press("f").shows("Cases 16 of").press("slash").type(query).press("enter").shows("Cases 5 of")
     screen.press("enter", "n").shows("› plan-today-zh")
     assert "plan-today-zh" in screen.press("escape", "escape").resize(80, 24).selected
 
@@ -64,8 +63,10 @@ def test_cost_help_and_palette(screen):
     screen.press("escape", "question_mark").shows("The list of cases", "Show only the problems").press(
         "escape"
     )
-    screen.press("ctrl+p").type("Problems only").shows("Show only the problems").press("enter")
-    screen.shows("problems only")
+    screen.press("ctrl+p").type("Problems only")
+    # The palette lists every command until its search has run.
+    screen.wait_until(lambda: "Show only the problems" in screen.text and "Open the case" not in screen.text)
+    screen.press("enter").shows("problems only")
 
 
 def test_results_that_are_missing_doubled_or_failed_are_marked(dashboard, project, gateway):

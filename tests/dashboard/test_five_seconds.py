@@ -31,7 +31,7 @@ def test_a_new_problem_in_a_new_version_calls_for_a_rollback(dashboard, project,
     deploy("1.5", "No.")
     project.run()
     screen = dashboard(size=size).shows("Roll back 1.5 → 1.4: answer has the wrong wording", "✗ BLOCK")
-    screen.shows("1 regression since", "fault: agent 1", "owner @erp", "runbook wiki/erp")
+    screen.shows("1 regression since", "blame: agent 1", "owner @erp", "runbook wiki/erp")
     assert "Roll back 1.5 -> 1.4" in project.cli("watch").out
 
 
@@ -55,7 +55,7 @@ def test_a_broken_tool_is_its_owners_problem(dashboard, project, gateway):
     project.config["tools"] = {"stock": {"effect": "read", "owner": "@tools"}}
     gateway.script["stock"] = [*used("stock", {}, "HTTP 500 Internal Server Error", error=True), said("No.")]
     project.run({"query": "stock", "owner": "@agent", "runbook": "wiki/a", "expects": {"tools": ["stock"]}})
-    dashboard().shows("fault: tool 1", "owner @tools", "runbook wiki/a")
+    dashboard().shows("blame: tool 1", "owner @tools", "runbook wiki/a")
 
 
 def test_an_outage_is_alarming_and_one_lost_case_is_not(dashboard, project, gateway):
@@ -106,7 +106,7 @@ def test_a_deploy_is_noticed_and_one_key_tests_it(dashboard, project, deploy, mo
     screen = dashboard(size=(80, 24)).shows("✓ SHIP Good to ship 1.4")
     deploy("1.5", "No.")
     screen.shows("The target now reports 1.5, but this tested 1.4")
-    screen.press("S", "S").shows("Roll back 1.5 → 1.4", "finished")
+    screen.type_ahead("SS").shows("Roll back 1.5 → 1.4", "finished just now")
     assert "now reports" not in screen.text
     screen.press("h").shows("Runs 2")
 
@@ -114,7 +114,7 @@ def test_a_deploy_is_noticed_and_one_key_tests_it(dashboard, project, deploy, mo
 def test_a_new_run_keeps_the_filters(dashboard, project, gateway):
     project.cases(GOOD, BAD)
     project.cli("run", "--case", "c1")
-    screen = dashboard().press("S").shows("vs baseline", "finished", "✓ SHIP")
+    screen = dashboard().press("S").shows("vs baseline", "finished just now", "✓ SHIP")
     screen.shows("Only part of the suite ran")
     assert gateway.asked == ["good", "good"]
 
@@ -131,6 +131,23 @@ def test_a_filtered_run_does_not_replace_a_full_one(dashboard, project, gateway)
     watching.shows(f"run {full}", "2 of 2 cases passed")
 
 
+def test_nor_does_it_in_plain_lines(project, gateway):
+    project.run(GOOD, BAD)
+    project.cli("run", "--case", "c1")
+    notice, *_, verdict = project.cli("watch").out.splitlines()
+    assert "tests only some of these cases" in notice
+    assert verdict == "BLOCK: 1 case failed"
+    assert project.cli("watch", "latest").out.splitlines()[-1] == "SHIP (1 of 2 cases)"
+
+
+def test_the_root_cause_that_did_harm_leads_the_commonest(dashboard, project, gateway):
+    project.config["tools"] = {"delete_order": {"effect": "write"}}
+    gateway.script["writes"] = [*used("delete_order"), said("Fine.")]
+    project.run(BAD, BAD, {"query": "writes"})
+    text = dashboard().shows("Root causes 2").text
+    assert text.index("Wrote without being asked") < text.index("2 cases  Answer has the wrong wording")
+
+
 def test_a_monitors_round_does_not_replace_a_run(dashboard, project, gateway):
     first = project.run(GOOD, BAD).report["runId"]
     watching = dashboard().shows("✗ BLOCK")
@@ -144,12 +161,12 @@ def test_a_change_of_verdict_rings_once_and_sets_the_title(project, gateway):
     with Terminal(project.root, "watch") as terminal:
         terminal.wait_for("\x1b]2;SHIP - agent - tui-eval\x07")
         project.run(GOOD)
-        terminal.wait_for("baseline ")
+        terminal.wait_for("vs baseline")
         project.run(BAD)
         terminal.wait_for("\x1b]2;BLOCK - agent - tui-eval\x07\x07")
         assert re.sub(r"\x1b\].*?\x07", "", terminal.output).count("\x07") == 1
         terminal.send("q")
-        terminal.read_for(10)
+        terminal.read_for(60)
         assert "\x1b[23;2t" in terminal.output
 
 

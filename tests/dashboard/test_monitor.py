@@ -154,6 +154,24 @@ def test_watch_shows_the_monitor_until_a_later_run_follows_its_end(monitored, pr
     assert "SHIP" in project.cli("watch").out
 
 
+def test_a_filtered_run_does_not_bring_back_a_verdict_from_before_the_monitor(monitored, project):
+    project.run()
+    monitored.play()
+    monitors.save(monitored.store, replace(monitored.watch.monitor, stopped_at=time.time()))
+    project.cli("run", "--case", "c1")
+    assert project.cli("watch").out.startswith("STALE")
+
+
+def test_a_recovered_case_keeps_the_place_of_its_worst_round(dashboard, monitored, agent):
+    agent["c"] = WRONG
+    monitored.play()
+    agent |= dict.fromkeys("abc", Raw("down", 500))
+    monitored.play()
+    agent.clear()
+    monitored.play()
+    dashboard(monitor=True).shows("2 incidents will close after two clean rounds", "> c3 ✗ ! ✓")
+
+
 def test_a_run_s_dashboard_does_not_follow_the_rounds(dashboard, monitored, project, agent):
     project.run()
     screen = dashboard().shows("✓ SHIP")

@@ -117,7 +117,7 @@ def test_a_dead_runner_is_named_and_its_run_resumed(dashboard, live):
     process.kill()
     screen.shows("RUNNER DIED").shows("The runner died", "c1 P0 ✗ FAIL", "c2 P0 · not run")
     release.set()
-    screen.press("p").shows("Resume the run?").press("y").shows("finished", "3/3", "2 PASS")
+    screen.press("p").shows("Resume the run?").press("y").shows("finished just now", "3/3", "2 PASS")
 
 
 def test_watch_follows_a_new_run_unless_a_case_is_open(dashboard, project, gateway):
@@ -136,3 +136,14 @@ def test_history_opens_a_run_or_makes_it_the_baseline(dashboard, project, gatewa
     screen.press("b").shows("Runs 3", "Pass rate 0%").press("j", "b")
     screen.shows(f"run {third}", f"vs baseline {second}", "still failing")
     screen.press("b", "G", "enter").shows(f"run {first}", "✓ SHIP")
+
+
+def test_a_pass_rate_that_only_waits_for_its_cases_is_not_mentioned(dashboard, project, gateway):
+    release = threading.Event()
+    gateway.script["slow"] = lambda request: release.wait(60) and [said("Fine.")]
+    project.cases({"query": "slow", "risk": "HIGH"})
+    project.spawn("run")
+    wait_until(lambda: gateway.asked)
+    text = dashboard().shows("RUNNING", "1 case unfinished").text
+    release.set()
+    assert "may still pass" not in text

@@ -177,3 +177,17 @@ def test_a_search_opens_only_the_rows_of_a_table_that_hide_their_match(search, o
     page = Page(80, search=search)
     page.tree("rows", "rows", rows)
     assert [row.id for row in page.rows[1:] if row.on_enter == (row.id, False)] == opened
+
+
+@pytest.mark.parametrize("size", [(120, 32), (80, 24)])
+def test_the_preview_pairs_an_answer_with_its_own_question(dashboard, project, gateway, size):
+    gateway.script |= {"Buy it": [said("Shall I?")], "Yes": [*used("get_price"), said("Ordered.")]}
+    gateway.script["Thanks"] = [said("Welcome.")]
+    turns = [{"user": words} for words in ("Buy it", "Yes", "Thanks")]
+    wrong_call = {
+        "input": {"turns": turns},
+        "expects": {"tools": ["get_price"], "arguments": {"item": "valve"}},
+    }
+    project.run(wrong_call, {"input": {"turns": turns[:2]}})
+    screen = dashboard(size=size).shows("turn 2 of 3 Yes", "Ordered.")
+    screen.press("j").shows("turn 2 of 2 Yes", "Ordered.")

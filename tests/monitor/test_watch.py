@@ -85,6 +85,28 @@ def test_a_blip_is_counted_and_pages_nobody(deployed, agent, project, first):
     assert project.run().code == 0
 
 
+@pytest.mark.parametrize(
+    ("usual", "now", "state"),
+    [
+        pytest.param([2, 2, 2], 4.5, "DEGRADED", id="over twice as long"),
+        pytest.param([2, 2, 2], 3.9, "HEALTHY", id="under twice as long"),
+        pytest.param([0.1, 0.1, 0.1], 1.0, "HEALTHY", id="under a second longer"),
+        pytest.param([2, 60, 2], 4.5, "DEGRADED", id="one slow round is not the usual"),
+        pytest.param([], 60, "HEALTHY", id="nothing to compare with"),
+    ],
+)
+def test_a_slow_agent_is_degraded_and_pages_nobody(deployed, monkeypatch, usual, now, state):
+    # The attempts' clock is a stand-in, so that no test has to wait.
+    monkeypatch.setattr("tui_eval.engine.attempt.is_mistimed", lambda trace: False)
+    for seconds in (*usual, now):
+        monkeypatch.setattr("tui_eval.engine.attempt.agent_seconds", lambda trace, seconds=seconds: seconds)
+        deployed.watch()
+    last = deployed.rounds[-1]
+    assert (last.state, last.verdict, deployed.events) == (state, "SHIP", [])
+    if state == "DEGRADED":
+        assert last.reasons == ("the agent is slow, at 4.5s a case instead of 2.0s",)
+
+
 def test_what_broke_together_is_one_incident_across_a_restart(deployed, agent, project, server):
     project.cases(asks("a", owner="@erp", runbook="https://wiki.test/a"), asks("b"))
     agent.update(a=WRONG, b=WRONG)

@@ -34,7 +34,9 @@ _NAME_A_RUN = "Name a run by its id, the start of its id, `latest` or `previous`
 RunArgument = Annotated[str, typer.Argument(metavar="[RUN]", help=f"{_NAME_A_RUN} The default is `latest`.")]
 WatchedRunArgument = Annotated[
     str | None,
-    typer.Argument(metavar="[RUN]", help=f"{_NAME_A_RUN} The default is the monitor, or else `latest`."),
+    typer.Argument(
+        metavar="[RUN]", help=f"{_NAME_A_RUN} The default is the monitor, or else the last full run."
+    ),
 ]
 NamedRunArgument = Annotated[str, typer.Argument(metavar="RUN", help=_NAME_A_RUN)]
 CaseArgument = Annotated[str, typer.Argument(metavar="CASE", help="Name a case of that run by its id.")]

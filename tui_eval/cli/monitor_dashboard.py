@@ -10,6 +10,7 @@ from tui_eval.cli.presenting import supervising, watch_run
 from tui_eval.model.text import one_line, printable
 from tui_eval.operations.location import Location
 from tui_eval.presentation.monitoring import advise
+from tui_eval.presentation.runs import last_full_run
 from tui_eval.store import monitors, runs
 from tui_eval.store.database import Store
 
@@ -46,14 +47,12 @@ def monitor_in_dashboard(
 
 
 def watch_monitor_or_run(location: Location, reference: str | None) -> None:
-    if reference is not None:
+    if reference is not None or not _watch_monitor(location):
         watch_run(location, reference)
-    elif not _watch_monitor(location):
-        watch_run(location, "latest")
 
 
 def _watch_monitor(location: Location) -> bool:
-    """Shows the monitor that is at work, or that worked after the latest run. Returns whether there is one."""
+    """Shows the monitor that is at work, or that worked after the last full run. Returns whether there is one."""
     with location.store() as store:
         monitor = _monitor_to_watch(store)
         if monitor is None:
@@ -82,7 +81,7 @@ def _monitor_to_watch(store: Store) -> int | None:
         return None
     last_round = monitors.last_round(store, known[0].key)
     worked_until = max(known[0].started_at, last_round.finished_at if last_round else 0)
-    superseded = any(run.created_at > worked_until for run in runs.latest(store))
+    superseded = runs.latest(store) and last_full_run(store).created_at > worked_until
     return None if superseded else known[0].key
 
 

@@ -17,6 +17,7 @@ from tui_eval.model.run import EXIT_CODES, Run
 from tui_eval.model.text import one_line
 from tui_eval.operations.location import Location
 from tui_eval.operations.report import write_report
+from tui_eval.presentation.runs import last_full_run
 from tui_eval.reports import plain, problem_lines
 from tui_eval.store import cases, runs
 from tui_eval.store.database import Store
@@ -112,12 +113,17 @@ def conclude(
         return EXIT_CODES[runs.summary(store, run).verdict]
 
 
-def watch_run(location: Location, reference: str) -> None:
+def watch_run(location: Location, reference: str | None) -> None:
+    """Without a reference, it shows the last full run."""
     with location.store() as store:
-        run = runs.resolve(store, reference)
+        run = last_full_run(store) if reference is None else runs.resolve(store, reference)
         if on_terminal():
-            show_dashboard(location, store, run, [], follow=reference == "latest")
+            show_dashboard(location, store, run, [], follow=reference in (None, "latest"))
             return
+        if reference is None and (latest := runs.resolve(store, "latest")).key != run.key:
+            say(
+                f"A newer run, {latest.id}, tests only some of these cases. `tui-eval watch latest` shows it."
+            )
         say(plain.opening(store, run))
         workspace = location.config.parent
         for line in problem_lines.follow(

@@ -29,14 +29,13 @@ from tui_eval.operations.location import Location
 from tui_eval.operations.work import Child
 from tui_eval.presentation.runs import is_narrower
 from tui_eval.store import runs
-from tui_eval.store.database import Store
 
 if TYPE_CHECKING:
     from tui_eval.dashboard.editing import Editing
 
 TICK_SECONDS = 0.2
-_LOOK_BACK = 200
-"""How many runs back a full run is looked for."""
+_MOST_NEW_RUNS = 200
+"""How many runs may start between two ticks without one being missed."""
 
 
 def _freeze_what_is_in_use() -> None:
@@ -44,15 +43,6 @@ def _freeze_what_is_in_use() -> None:
     gc.unfreeze()
     gc.collect()
     gc.freeze()
-
-
-def _last_full_run(store: Store, latest: Run) -> Run:
-    """The newest run that tested all that the latest did and that no filter narrowed, or else the latest."""
-    full = latest
-    for run in runs.latest(store, _LOOK_BACK):
-        if is_narrower(full, run) and latest.spec.targets.items() <= run.spec.targets.items():
-            full = run
-    return full
 
 
 class Dashboard(ThemedApp[None]):
@@ -66,16 +56,18 @@ class Dashboard(ThemedApp[None]):
         self.children_started = children
         self._follow = follow
         self.store = location.store()
-        first = _last_full_run(self.store, run) if follow else run
-        self.session = Session(location, RunView(self.store, first), newer_run=None if first is run else run)
+        newest = runs.latest(self.store)[0] if follow else runs.recent(self.store, 1)[0]
+        self.session = Session(location, RunView(self.store, run))
+        if follow and newest.key != run.key:
+            self.session.newer_run = newest
         self.alarm = Alarm(self)
         self._versions = VersionWatch(location)
         self._to_follow: Run | None = None
         self._starting: Worker[None] | None = None
         self._edit: Worker[None] | None = None
-        self._age = banner.age(first)
+        self._age = banner.age(run)
         self.actions = Actions(self, location, self.store, children)
-        self._newest_key = run.key if follow else runs.recent(self.store, 1)[0].key
+        self._newest_key = newest.key
         self._data_version = 0
         self._warned_of_masking = False
         self._chatting = False
@@ -96,6 +88,7 @@ class Dashboard(ThemedApp[None]):
 
     def on_mount(self) -> None:
         self.set_interval(TICK_SECONDS, self.tick)
+        self.call_after_refresh(self.sound_alarm)
 
     def on_unmount(self) -> None:
         self.alarm.restore_title()
@@ -170,7 +163,7 @@ class Dashboard(ThemedApp[None]):
             return False
         newer = [
             run
-            for run in reversed(runs.recent(self.store, _LOOK_BACK))
+            for run in reversed(runs.recent(self.store, _MOST_NEW_RUNS))
             if run.key > self._newest_key and run.spec.origin.can_be_latest
         ]
         self._newest_key = newest.key

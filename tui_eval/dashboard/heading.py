@@ -3,7 +3,7 @@
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.case_view import CaseView
 from tui_eval.dashboard.lines import Line, Piece, clip, joined, line, spread, wrap
-from tui_eval.dashboard.panes.cases import fault
+from tui_eval.dashboard.panes.cases import blamed
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import Finding
 
@@ -21,7 +21,7 @@ def heading(case: CaseView, verdict: str, width: int) -> list[Line]:
     run = (f"run {symbols.badge(verdict)[0]}", "muted")
     if found is None:
         return [spread(joined([working or symbols.state_of(row, case.run.live), name], "  "), run, width)]
-    blame = fault(found) if found.blame else ""
+    blame = blamed(found) if found.blame else ""
     parts = [symbols.pill(found.outcome), name, blame, symbols.remark_tags(row.standing), working]
     cause = _cause(found, width)
     if len(cause) > _MOST_LINES:

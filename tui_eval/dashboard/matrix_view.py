@@ -126,5 +126,7 @@ def _ranked_problems(newest_first: Sequence[Column]) -> dict[str, None]:
         # A blip is a problem that has passed in its own column.
         passed_since.update(case_id for case_id, outcome in column.outcomes.items() if outcome == "PASS")
         for case_id, gravity in column.problems.items():
-            order.setdefault(case_id, (case_id in passed_since, gravity, case_id))
+            rank = order.setdefault(case_id, (case_id in passed_since, gravity, case_id))
+            if rank[0]:  # It has recovered, and is remembered for its worst round.
+                order[case_id] = min(rank, (True, gravity, case_id))
     return dict.fromkeys(sorted(order, key=order.__getitem__))

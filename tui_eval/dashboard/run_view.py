@@ -1,5 +1,6 @@
 """A run as the dashboard knows it, kept up to date a changed row at a time."""
 
+import re
 import time
 from bisect import bisect_left, bisect_right, insort
 from collections import deque
@@ -8,6 +9,7 @@ from itertools import filterfalse
 from typing import Any
 
 from tui_eval.dashboard.case_view import judge_warnings
+from tui_eval.dashboard.exchange import Exchange, telling_exchange
 from tui_eval.model.result import CaseRow
 from tui_eval.model.run import Run
 from tui_eval.presentation.baseline import Baseline
@@ -15,7 +17,7 @@ from tui_eval.presentation.cases import remarks
 from tui_eval.presentation.headline import headline
 from tui_eval.presentation.problems import Problems
 from tui_eval.presentation.runs import verdict_so_far
-from tui_eval.store import cases, evidence, history, runs
+from tui_eval.store import cases, history, runs
 from tui_eval.store.database import Store
 from tui_eval.verdict.change import Change
 from tui_eval.verdict.decision import decide
@@ -44,7 +46,7 @@ class RunView:
         self.positions = {row.key: position for position, row in enumerate(self.rows)}
         self.id_width = max((len(row.info.id) for row in self.rows), default=0)
         self.deleted = False
-        self._last_answer: tuple[CaseRow, str | None] | None = None
+        self._last_exchange: tuple[CaseRow, Exchange] | None = None
         self.marked: set[int] = set()
         self.warnings: list[str] | None = None
         self.query = ""
@@ -121,18 +123,15 @@ class RunView:
                 insort(self.latencies, seconds)
                 self.recent_latencies.append(seconds)
 
-    def answer(self, position: int) -> str | None:
-        """The last answer in the attempt that decides a case. It is asked for at every redraw."""
+    def exchange(self, position: int) -> Exchange:
+        """It is asked for at every redraw, so the last one is kept."""
         row = self.rows[position]
-        if self._last_answer is None or self._last_answer[0] is not row:
-            trace = (
-                evidence.of_attempt(self.store, row.key, row.standing.attempt).trace if row.standing else None
-            )
-            self._last_answer = row, trace.answer_text if trace else None
-        return self._last_answer[1]
+        if self._last_exchange is None or self._last_exchange[0] is not row:
+            self._last_exchange = row, telling_exchange(self.store, row)
+        return self._last_exchange[1]
 
     def _list_if_wanted(self, position: int) -> None:
-        if self._matches(self.rows[position], self.query.casefold().split()):
+        if self._matches(self.rows[position], _words(self.query)):
             insort(self.shown, position, key=self.place)
 
     def _sum_up(self, fresh: Sequence[CaseRow]) -> None:
@@ -212,7 +211,7 @@ class RunView:
         self.query = query.strip()
         self.problems_only = problems_only
         self.shown = list(self.problems) if problems_only else self._every_case()
-        if words := query.casefold().split():
+        if words := _words(query):
             self.shown = [position for position in self.shown if self._matches(self.rows[position], words)]
 
     def _matches(self, row: CaseRow, words: Sequence[str]) -> bool:
@@ -227,11 +226,16 @@ class RunView:
             found = standing.finding
             text += f" is:{found.outcome} {self.change(row) or ''} {found.reason}"
             if found.causes:
-                text += f" fault:{found.blame} cause:{found.causes[0]} {found.tool or ''}"
+                text += f" blame:{found.blame} cause:{found.causes[0]} {found.tool or ''}"
             # Only "held" of "write held back", or a filter on "write" would match it.
             text += " " + " ".join(remarks(standing)).replace("write held back", "held")
         text = text.casefold()
         return all(word[1:] not in text if word[0] == "!" and word[1:] else word in text for word in words)
+
+
+def _words(query: str) -> list[str]:
+    """The words of a filter. `fault:` is another name for `blame:`."""
+    return re.sub(r"\bfault:", "blame:", query.casefold()).split()
 
 
 def _latency(row: CaseRow) -> float | None:

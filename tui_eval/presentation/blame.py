@@ -1,5 +1,7 @@
 """The words for how sure a blame is, and for the first wrong step."""
 
+from collections import Counter
+
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.placement import Doubt, Step
 from tui_eval.model.result import Finding
@@ -27,6 +29,12 @@ def would_settle(found: Finding) -> str | None:
 
 def blame_in_words(found: Finding) -> str:
     return f"{found.blame}, low confidence" if found.confidence == "low" else found.blame or ""
+
+
+def blames_in_words(blames: Counter[str]) -> str:
+    """How many cases each layer is blamed for, the commonest first."""
+    commonest_first = sorted(+blames, key=lambda layer: (-blames[layer], layer))
+    return "blame: " + ", ".join(f"{layer} {blames[layer]:,}" for layer in commonest_first)
 
 
 def next_step(code: str, found: Finding) -> str:

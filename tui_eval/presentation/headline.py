@@ -11,6 +11,7 @@ from tui_eval.model.result import OUTCOMES, CaseRow, Standing
 from tui_eval.model.run import Run, Summary, is_version
 from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.baseline import Baseline
+from tui_eval.presentation.blame import blames_in_words
 from tui_eval.presentation.contacts import contact_for, contact_in_words
 from tui_eval.presentation.problems import Problems
 from tui_eval.presentation.runs import verdict_so_far
@@ -70,6 +71,10 @@ def headline(store: Store, run: Run, summary: Summary, problems: Problems) -> He
     lead = _deciding_case(verdict, problems)
     contact = contact_for(run, lead) if lead else Contact()
     reasons = summary.reasons
+    if run.live and summary.unfinished:
+        # Until the cases are in, every pass rate holds the release, and that is no news.
+        waiting = {rule.detail for rule in summary.rules if (rule.verdict, rule.unit) == ("HOLD", "rate")}
+        reasons = [reason for reason in reasons if reason not in waiting]
     if lead and lead.standing:
         why = _harm(lead.standing)
         # The facts count these cases already.
@@ -230,10 +235,8 @@ def _extent(problems: Problems) -> Iterator[str]:
 
 
 def _blames(problems: Problems) -> Iterator[str]:
-    blames = sum(problems.blames.values(), Counter[str]())
-    commonest_first = sorted(blames, key=lambda layer: (-blames[layer], layer))
-    if blames:
-        yield "fault: " + ", ".join(f"{layer} {blames[layer]:,}" for layer in commonest_first)
+    if blames := sum(problems.blames.values(), Counter[str]()):
+        yield blames_in_words(blames)
 
 
 def _when(run: Run) -> str:

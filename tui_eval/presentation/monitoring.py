@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tui_eval.model.monitor import BrokenCase, Incident, Round, Status
 from tui_eval.model.text import counted
+from tui_eval.presentation.blame import blames_in_words
 from tui_eval.presentation.contacts import contact_for, contact_in_words
 from tui_eval.presentation.headline import (
     TARGET_DOWN,
@@ -96,7 +97,7 @@ def _failing(store: Store, status: Status, last: Round, broken: list[_Broken]) -
     blames = Counter(each.case.blame for each in broken if each.case.blame)
     facts = (
         f"{len(broken):,} of {counted(len(last.outcomes), 'case')} broken",
-        "fault: " + ", ".join(f"{layer} {count:,}" for layer, count in blames.most_common()),
+        blames_in_words(blames),
         *_contact(store, lead),
     )
     return Advice(f"{action}: {why}", facts)

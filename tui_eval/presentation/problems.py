@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from tui_eval.model.result import CaseRow, Finding, Kind
 from tui_eval.model.run import Run
 from tui_eval.presentation.baseline import Baseline
-from tui_eval.presentation.cases import Severity, severity
+from tui_eval.presentation.cases import Severity, causes_in_order, severity
 from tui_eval.verdict.change import Change
 
 _NO_ANSWER = ("timeout", "unreachable", "auth_failed", "http_error", "turn_unfinished", "client_error")
@@ -24,6 +24,8 @@ class Problems:
         self.changes = Counter[Change | None]()
         self.blames = defaultdict[str, Counter[str]](Counter)
         """For each likeliest cause, how many cases each layer is blamed for."""
+        self._exposing = Counter[str]()
+        self._writing = Counter[str]()
         self.held_back = 0
         self.answered = Counter[Kind]()
         self.unanswered = defaultdict[Kind, Counter[str]](Counter)
@@ -54,8 +56,10 @@ class Problems:
         return self.rows[self.worst_first[0]] if self.worst_first else None
 
     @property
-    def causes(self) -> dict[str, int]:
-        return {code: blames.total() for code, blames in self.blames.items() if blames.total()}
+    def causes(self) -> list[tuple[str, int]]:
+        """The root causes with their numbers of cases. Those that exposed data lead, then those that wrote."""
+        causes = causes_in_order({code: blames.total() for code, blames in self.blames.items()})
+        return sorted(causes, key=lambda each: (not self._exposing[each[0]], not self._writing[each[0]]))
 
     def _count(self, position: int, row: CaseRow, step: int) -> None:
         if row.standing is None:
@@ -71,6 +75,10 @@ class Problems:
         moved = self.change(row)
         self.changes[moved] += step
         self.blames[found.causes[0]][found.blame or ""] += step
+        if row.standing.exposures:
+            self._exposing[found.causes[0]] += step
+        if row.standing.side_effects:
+            self._writing[found.causes[0]] += step
         if step > 0:
             self.severities[position] = severity(self._run, row, moved)
 

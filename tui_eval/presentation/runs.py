@@ -1,8 +1,12 @@
 """A whole run in words."""
 
 from tui_eval.model.run import Run, Summary
+from tui_eval.store import runs
+from tui_eval.store.database import Store
 
 _MOST_SKIPPED = 10
+_LOOK_BACK = 200
+"""How many runs back a full run is looked for."""
 
 
 def scoped_verdict(run: Run, verdict: str) -> str:
@@ -15,6 +19,15 @@ def is_narrower(run: Run, other: Run) -> bool:
     if run.spec.selection and not other.spec.selection:
         return True
     return run.spec.targets.items() < other.spec.targets.items()
+
+
+def last_full_run(store: Store) -> Run:
+    """The newest run that tested all that the latest did and that no filter narrowed, or else the latest."""
+    full = latest = runs.resolve(store, "latest")
+    for run in runs.latest(store, _LOOK_BACK):
+        if is_narrower(full, run) and latest.spec.targets.items() <= run.spec.targets.items():
+            full = run
+    return full
 
 
 def skipped_in_words(run: Run) -> list[str]:

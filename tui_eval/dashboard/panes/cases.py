@@ -10,7 +10,7 @@ from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import CaseRow, Finding, Progress
 from tui_eval.model.text import counted, one_line
 from tui_eval.presentation.blame import next_step, would_settle
-from tui_eval.presentation.cases import STAGE_NAMES, causes_in_order
+from tui_eval.presentation.cases import STAGE_NAMES
 from tui_eval.presentation.contacts import contact_for, contact_in_words
 from tui_eval.presentation.numbers import took
 
@@ -18,7 +18,7 @@ _NARROW = 94
 
 
 def _widths(view: RunView, width: int) -> list[int]:
-    """Mark and case, priority, outcome, stages, change, fault, time, why."""
+    """Mark and case, priority, outcome, stages, change, blame, time, why."""
     outcome = 13 if view.summary.counts["JUDGE_ERROR"] else 9
     if width < _NARROW:
         return [width - outcome - 38, 3, outcome, 7, 0, 11, -6, 0]
@@ -39,7 +39,7 @@ def header(view: RunView, width: int) -> Line:
         "OUTCOME",
         "STAGE" if width < _NARROW else "S G A C J V",
         against,
-        "FAULT",
+        "BLAME",
         "TIME",
         "WHY",
     ]
@@ -100,7 +100,7 @@ def _why(view: RunView, row: CaseRow) -> Line:
     return joined([allowed, symbols.remark_tags(row.standing), row.standing.finding.reason], " ")
 
 
-def fault(found: Finding) -> Line:
+def blamed(found: Finding) -> Line:
     unsure = "?" if found.confidence == "low" else ""
     layer = ((found.blame or "").upper() + unsure, f"{symbols.colour(found.outcome)} bold")
     return line(layer, f" ({one_line(found.tool, 60)})" if found.tool else "")
@@ -111,7 +111,7 @@ def legend() -> Line:
 
 
 def root_causes(view: RunView, width: int) -> list[Row]:
-    causes = causes_in_order(view.ranking.causes)
+    causes = view.ranking.causes
     size = max((len(counted(members, "case")) for _, members in causes), default=0)
     rows = []
     for code, members in causes:
@@ -133,25 +133,26 @@ def preview(view: RunView, position: int | None, width: int, *, short: bool) -> 
     row = view.rows[position]
     found = row.standing.finding if row.standing else None
     why = _why(view, row)
-    answer = view.answer(position)
-    said = one_line(answer or "", width)
+    exchange = view.exchange(position)
+    said = one_line(exchange.answer or "", width)
+    turn = (f"turn {exchange.turn} of {exchange.turns}" if exchange.turns > 1 else "", "accent")
     if short:
-        asked = joined([symbols.changed(view.change(row)), (row.info.question, "muted")], "  ")
+        asked = joined([symbols.changed(view.change(row)), turn, (exchange.asked, "muted")], "  ")
         page.add(line(clip(asked, width // 2), (" → ", "faint"), said) if said else asked)
-        page.add(joined([fault(found) if found and found.causes else (), why], "  "))
+        page.add(joined([blamed(found) if found and found.causes else (), why], "  "))
         return page.rows
     # One line each, so that the next step stays in sight.
-    page.add(fit(("Asked", "muted"), LABEL), row.info.question, value=row.info.question)
+    page.add(fit(("Asked", "muted"), LABEL), joined([turn, exchange.asked], "  "), value=exchange.asked)
     if said:
-        page.add(fit(("Answer", "muted"), LABEL), said, value=answer)
+        page.add(fit(("Answer", "muted"), LABEL), said, value=exchange.answer)
     if why:
         page.labelled("Now" if row.progress and view.run.live else "Evidence", why)
     if found and found.causes:
         excused = ("the gate allows it", "muted") if view.excused(row) else ""
-        page.labelled("Fault", joined([fault(found), excused]))
+        page.labelled("Blame", joined([blamed(found), excused]))
+        page.labelled("Next", would_settle(found) or next_step(found.causes[0], found))
         if contact := contact_in_words(contact_for(view.run, row)):
             page.labelled("Contact", ", ".join(contact))
-        page.labelled("Next", would_settle(found) or next_step(found.causes[0], found))
     elif row.standing and row.standing.score is not None:
         page.labelled("Score", f"{row.standing.score:.1f} of 10")
         page.labelled("Judges", ", ".join(view.run.spec.judges))

@@ -1,6 +1,6 @@
 """The top of the monitor's screen: its state, what to do, and how fresh that is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.lines import Line, Piece, clip, fit, joined, line, spread, width_of, wrap
@@ -33,15 +33,15 @@ def _seconds(seconds: float) -> str:
 def banner(watched: MonitorView, width: int) -> list[Line]:
     state = watched.shown_state
     advice = watched.advice.action
-    detail = joined(watched.advice.facts, _DOT)
+    facts = watched.advice.facts
     if width < _NARROW:
         pill = symbols.pill(state)
         indent = width_of(line(pill)) + 2
         first, *others = wrap((advice, "bold"), width - indent)[:2]
         story = [line(pill, "  ", first), *(line(" " * indent, each) for each in others)]
-        return [*story, *wrap(detail, width)[:2], _pace(watched), *_incidents(watched, width)]
+        return [*story, *_facts(facts, width), _pace(watched), *_incidents(watched, width)]
     room = width - _BLOCK_WIDTH - 2
-    story = [*wrap((advice, "bold"), room)[:2], *wrap(detail, room)[:2], _pace(watched)]
+    story = [*wrap((advice, "bold"), room)[:2], *_facts(facts, room), _pace(watched)]
     block = [""] * len(story)
     block[(len(story) - 1) // 2] = symbols.badge(state)[0]
     fill = f"{symbols.colour(state)} solid"
@@ -50,6 +50,18 @@ def banner(watched: MonitorView, width: int) -> list[Line]:
     )
     incidents = [*_incidents(watched, width)]
     return [(), *lines, (), *incidents]
+
+
+def _facts(facts: Sequence[str], width: int) -> list[Line]:
+    """On one or two lines. A fact is split only if it is longer than a line."""
+    lines: list[Line] = [()]
+    for fact in facts:
+        longer = joined([lines[-1], fact], _DOT)
+        if width_of(longer) <= width or not lines[-1]:
+            lines[-1:] = wrap(longer, width)
+        else:
+            lines += wrap(fact, width)
+    return lines[:2]
 
 
 def _pace(watched: MonitorView) -> Line:

@@ -150,7 +150,7 @@ def _calls(page: Page, id: str, turn: Turn, doubted: set[str | None]) -> None:
         if index >= _MOST_CALLS and not in_doubt:
             continue
         name = (f"? {call.name}", "warn bold") if in_doubt else call.name
-        status = "" if call.status == "success" else f" {call.status}"
+        status = "" if call.status in ("success", "unknown") else f" {call.status}"
         title = line(name, (f"({pairs(call.arguments or {})})", "muted"), (status, "warn"))
         result = (f" → {brief(call.result)}", "muted") if call.result is not None else ""
         if page.fold(f"{id} call {index}", _label(""), title, call.result, opened=False, closed=result):

@@ -104,7 +104,9 @@ class ReviewScreen(CaseScreen, TypingScreen[None], inherit_bindings=False):
         self.bar.closed = self._why_closed()
         self.bar.reload()
         number = self._queue.number(self.position)
-        place = f"{number:,} of {len(self._queue):,}" if number else f"{len(self._queue):,} in the queue"
+        place = f"{len(self._queue):,} in the queue" if self._queue else ""
+        if number:
+            place = f"{number:,} of {len(self._queue):,}"
         name = (f"Review {self.case.detail.row.info.id}", "bold")
         title = line(" ", joined([(place, "accent bold"), name]), " ")
         self.bar.border_title = as_text(title, self.app.size.width - 6, self.app.theme)

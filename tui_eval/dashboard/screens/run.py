@@ -27,7 +27,7 @@ class RunScreen(CaseKeysScreen):
     """The first screen: the list of a run's cases."""
 
     KEYS_TITLE = "The list of cases"
-    SEARCH_HINT = "Filter: words, !word, is:fail, fault:tool, cause:leak, regressed"
+    SEARCH_HINT = "Filter: words, !word, is:fail, blame:tool, cause:leak, regressed"
     BINDINGS = [
         key(
             "enter",
@@ -37,7 +37,7 @@ class RunScreen(CaseKeysScreen):
         ),
         key("f", "problems_only", "Problems only", "Show only the problems, or everything"),
         key("o", "order", "Order", "List the worst problems first, or every case in file order"),
-        key("slash", "filter", "Filter", "Filter by id, question, tag, outcome, fault or reason"),
+        key("slash", "filter", "Filter", "Filter by id, question, tag, outcome, blame or reason"),
         key("space", "mark", "Mark", "Mark the case, or unmark it"),
         key("a", "mark_all", "Mark all", "Mark every case shown, or none"),
         key("s", "sample", "Sample", "Mark a seeded sample of judged passes, to review"),

@@ -5,7 +5,7 @@ from tui_eval.dashboard.case_view import CaseView, finding_of
 from tui_eval.dashboard.json_text import brief
 from tui_eval.dashboard.lines import Span, cells, fit, joined, line
 from tui_eval.dashboard.page import Page
-from tui_eval.dashboard.panes.cases import fault
+from tui_eval.dashboard.panes.cases import blamed
 from tui_eval.dashboard.tabs.common import about, exchange, nothing_yet, reviews
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.result import STAGES, CheckResult, Judgement
@@ -50,8 +50,8 @@ def _cause(page: Page, case: CaseView) -> None:
             page.labelled("Also", (others, f"{symbols.colour(found.outcome)} bold"))
         sureness = f"{found.confidence} confidence" if found.confidence else "likely"
         page.labelled(
-            "Fault",
-            line(fault(found), (f"  {sureness}; found at the {STAGE_NAMES[found.stage]} stage", "muted")),
+            "Blame",
+            line(blamed(found), (f"  {sureness}; found at the {STAGE_NAMES[found.stage]} stage", "muted")),
         )
         if found.step:
             page.labelled("Went wrong", f"at {step_in_words(found.step)}")

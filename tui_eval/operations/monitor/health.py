@@ -100,9 +100,8 @@ def _doubts(findings: Findings, still_open: Sequence[Incident]) -> Iterator[str]
         yield findings.trouble
     if findings.blips:
         yield f"{counted(len(findings.blips), 'case')} needed a second try"
-    if not findings.broken and not findings.withheld:
-        for incident in still_open:
-            yield f"incident {incident.key} is open until two rounds in a row are clean"
+    if still_open and not findings.broken and not findings.withheld:
+        yield f"{counted(len(still_open), 'incident')} will close after two clean rounds in a row"
     if findings.out_of_money:
         yield "the day's cost limit is reached, so no new answer is judged"
     if findings.run.versions.error and not findings.down:
@@ -115,7 +114,7 @@ def _slowness(middle: float | None, earlier: Sequence[Round]) -> Iterator[str]:
         return
     usual = median(known)
     if middle > max(usual * _SLOW_FACTOR, usual + _SLOW_MARGIN_SECONDS):
-        yield f"slow: the median case took {duration(middle)}, against {duration(usual)} of late"
+        yield f"the agent is slow, at {duration(middle)} a case instead of {duration(usual)}"
 
 
 def _scope(findings: Findings) -> str:
