@@ -133,7 +133,9 @@ class _Harvester:
                         continue
                 self.walk(item, table.inside(parents, key), descend(table, parents, key, under), from_tool)
         elif isinstance(value, (list, tuple)):
-            for item in with_header_applied(value) if from_tool else value:
+            if from_tool and value and type(value[0]) is list:
+                value = with_header_applied(value)
+            for item in value:
                 self.walk(item, parents, under, from_tool)
         elif isinstance(value, Record):
             for name, label in data_attributes(type(value)).items():
