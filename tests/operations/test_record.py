@@ -176,6 +176,18 @@ def test_in_a_sandbox_a_write_fails_until_its_comment_is_put_in(project, agent):
     assert outcome(project) == "PASS"
 
 
+@pytest.mark.parametrize("calls", [[], [LOOKUP]], ids=["alone", "before-a-read"])
+def test_a_handoff_does_not_get_a_recorded_case_held_back(project, agent, calls):
+    handoff = call("transfer_to_billing", {}, {"assistant": "billing"}, "0")
+    agent[QUESTION] = reply(RIGHT, handoff, *calls)
+    assert "To expect the handoff transfer_to_billing" in recorded(project, QUESTION)
+    assert outcome(project) == "PASS"
+    (project.root / "scenarios/recorded/where-is-order-a100.yaml").unlink()
+    project.config["tools"] = {"transfer_to_billing": {"effect": "read"}}
+    assert "transfer_to_billing" in str(expects_of(recorded(project, QUESTION))["tools"])
+    assert outcome(project) == "PASS"
+
+
 def paused(project, agent, server):
     target = project.config["targets"]["agent"]
     target["approval"] = {"url": f"{server.url}/chat", "body": {"approve": "${approved}"}}

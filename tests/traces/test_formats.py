@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.transcripts import call
+from tui_eval.traces import read_trace
 from tui_eval.traces.usage import provider_usage
 
 CAPTURES = Path(__file__).parents[1] / "data" / "protocol-captures"
@@ -236,3 +237,12 @@ def test_cached_tokens_that_a_proxy_reports_in_both_ways_count_once():
     counts = {"prompt_tokens": 10, "completion_tokens": 20, "cache_read_input_tokens": 5}
     usage = provider_usage(counts | {"prompt_tokens_details": {"cached_tokens": 5}})
     assert (usage.total_tokens, usage.cached_tokens) == (30, 5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hides"), [('{"input": "Refund A100"}', True), ('{"input": "a", "n": 1}', False)]
+)
+def test_an_agent_that_is_called_as_a_tool_hides_its_calls(arguments, hides):
+    items = [{"type": "function_call", "call_id": "1", "name": "billing", "arguments": arguments}]
+    (call,) = read_trace("responses", items).tool_executions
+    assert call.hides_calls is hides

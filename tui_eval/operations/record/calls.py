@@ -15,7 +15,7 @@ Calls = list[ToolExecution]
 
 
 def expected_tools(tries: TurnTries, *, with_writes: bool = False) -> Json:
-    """The value of `tools`, or None if the format hides calls.
+    """The value of `tools`, or None if the format hides calls or there was only a handoff.
 
     Further calls are allowed, because a few tries do not show every harmless one. A write is caught anyway.
     """
@@ -25,12 +25,12 @@ def expected_tools(tries: TurnTries, *, with_writes: bool = False) -> Json:
         [
             call
             for call in turn.tool_executions
-            if call.status != "error" and (with_writes or not tries.is_unconfirmed_write(call))
+            if call.status != "error" and (with_writes or tries.may_be_expected(call))
         ]
         for turn in tries.turns
     ]
     if not any(made):
-        return []
+        return None if tries.undeclared_handoffs else []
     shared = _shared_calls(made)
     needed = [calls for index, calls in enumerate(shared) if _is_needed(calls, shared[:index], tries)]
     if not needed:
@@ -115,7 +115,8 @@ def _alternatives(made: Sequence[Calls], tries: TurnTries) -> Json:
         paths = dict.fromkeys(tuple(dict.fromkeys(call.name for call in calls)) for calls in made)
         return {"any_of": [list(path) for path in paths]}
     tried = (each.call.name for turn in tries.turns for each in turn.every_call() if each.role == "not_run")
-    return {"allowed": list(dict.fromkeys([*(call.name for calls in made for call in calls), *tried]))}
+    called = (call.name for calls in made for call in calls)
+    return {"allowed": list(dict.fromkeys([*called, *tried, *tries.undeclared_handoffs]))}
 
 
 def _expected_call(calls: Calls, tries: TurnTries) -> Json:

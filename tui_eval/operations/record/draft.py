@@ -43,7 +43,7 @@ class DraftTurn:
     if_confirmed: dict[str, Json] = field(default_factory=dict)
     """The expectations that a person may put in by hand. They are written as a comment."""
     approval: dict[str, Json] = field(default_factory=dict)
-    """A turn that would answer its pause. If the scenario has none, this is written as a comment."""
+    """A turn that would answer the pause on which the scenario ends. It is written as a comment."""
     may_write: bool = False
     """It is held back outside a sandbox, although it expects no write."""
 
@@ -193,6 +193,10 @@ def _turn(move: dict[str, Json], tries: TurnTries, hidden: HiddenValues, made: D
         )
     if answer and hidden.find_leaks(answer):
         made.warnings.append(f"Answer {tries.index + 1} shows a value that a leakage policy hides.")
+    made.warnings += (
+        f"To expect the handoff {one_line(tool)}, declare it `effect: read` under `tools`, and record again."
+        for tool in tries.undeclared_handoffs
+    )
     _add_pause(turn, tries, made)
     _add_writes(turn, tries, made)
     return turn
@@ -206,7 +210,8 @@ def _add_pause(turn: DraftTurn, tries: TurnTries, made: Draft) -> None:
     tools = one_line(", ".join(dict.fromkeys(tool for each in pauses for tool in each)))
     if always:
         turn.expects["pauses_before"] = always
-        turn.approval = {"approve": True, "expects": {"tools": expected_once_approved(tries)}}
+        if tries.index == len(tries.traces[0].turns) - 1:
+            turn.approval = {"approve": True, "expects": {"tools": expected_once_approved(tries)}}
         made.warnings.append(f"It paused before {tools}. Make sure that the user had asked for that call.")
     else:
         made.warnings.append(f"Only some tries paused before {tools}, so no pause is expected.")

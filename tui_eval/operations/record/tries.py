@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
-from tui_eval.checks.effects import effect_of_call
+from tui_eval.checks.effects import effect_of, effect_of_call
 from tui_eval.checks.search import find_text
 from tui_eval.model.config import Config
 from tui_eval.model.substitution import as_text
@@ -73,6 +73,16 @@ class TurnTries:
             return True
         return bool(_RELATIVE_DAY.search(self.turns[0].user))
 
+    @cached_property
+    def undeclared_handoffs(self) -> list[str]:
+        """Handoffs that are named like writes. A turn that expected one would be held back."""
+        names = (call.name for turn in self.turns for call in turn.tool_executions if call.handoff)
+        catalog = self.around.config.tools
+        return [name for name in dict.fromkeys(names) if effect_of(name, catalog) == "guessed_write"]
+
+    def may_be_expected(self, call: ToolExecution) -> bool:
+        return not (self.is_unconfirmed_write(call) or call.name in self.undeclared_handoffs)
+
     def is_unconfirmed_write(self, call: ToolExecution) -> bool:
         """A person who approved a call has confirmed it."""
         waited = self.earlier[-1].turns[0].pending if self.earlier else []
@@ -107,7 +117,7 @@ class TurnTries:
         for turn in self.turns:
             last_calls = {call.name: call for call in turn.tool_executions}.values()
             # A path into a write's result would make the write expected.
-            readable = [call for call in last_calls if not self.is_unconfirmed_write(call)]
+            readable = [call for call in last_calls if self.may_be_expected(call)]
             places: dict[str, dict[str, ResultValue]] = {}
             for value in result_values(readable):
                 if value.whole and MARK not in value.path and "${" not in value.path:
