@@ -104,11 +104,3 @@ def test_a_pipe_among_the_scenarios_is_not_waited_for(project, refusal):
 def test_a_huge_exponent(project, refusal):
     project.write("gold.json", f'{{"records": [{{"id": "a", "value": 1e{"9" * 30}}}]}}')
     assert "not a plain number" in refusal("artifact", "score", "gold.json", "gold.json")
-
-
-def test_a_mistake_that_many_cases_share_does_not_bury_another(project, agent):
-    project.cases(*[{"query": "q", "judge": {"rubric": "gone"}}] * 40, {"query": "q", "stabilty": "P1"})
-    said = project.cli("check").err
-    assert said.count(": unknown rubric gone.") == 6
-    assert "And in 35 more cases: unknown rubric gone." in said
-    assert "case c41: unknown key stabilty" in said

@@ -41,6 +41,7 @@ def run_of(*events):
     [
         ("<think>5</think>\nSeven.", "Seven.", "5"),
         ("5</think>Seven.", "Seven.", "5"),
+        ("<reasoning>5</reasoning>Seven.", "Seven.", "5"),
         ("Seven.<thinking>or 5", "Seven.", "or 5"),
         ("[THINK]a[/THINK]Seven [THINK]b[/THINK]tons.", "Seven tons.", "a\n\nb"),
         ("<think>a ``` b</think>Seven.", "Seven.", "a ``` b"),

@@ -29,6 +29,7 @@ def status_of(format, result):
     [
         {"content": [{"type": "text", "text": "db down"}], "isError": True},
         {"error": "db down"},
+        {"result": {"error": "db down"}},
         {"error": {"code": 500}, "data": None},
         {"status": "error", "error_message": "orders database timed out"},
         {"success": False, "message": "db down"},
@@ -51,6 +52,7 @@ def test_a_result_that_is_a_failure(format, result):
         {"error": None},
         {"error": False},
         {"error": 0.02},
+        {"result": {"job": 7, "error": "out of memory"}},
         {"errors": ["line 3: unused import"]},
         {"job": 7, "status": "error", "error": "out of memory"},
         {"line": 4, "isError": True},
@@ -68,6 +70,7 @@ def test_data_about_errors_is_no_failure(result):
 
 def test_one_line_of_error_counts_only_where_the_format_has_no_flag():
     assert status_of("openai", "Error: timeout") == "error"
+    assert status_of("openai", "Error 503: down") == "error"
     assert status_of("openai", "Error: disk full\nInfo: disk cleared") == "unknown"
     assert status_of("anthropic", "Error: timeout") == "success"
 

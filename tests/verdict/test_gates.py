@@ -204,16 +204,16 @@ def test_a_pass_rate_just_short_of_all_is_not_shown_as_all():
 
 
 @pytest.mark.parametrize(
-    ("seconds", "verdict"),
+    ("seconds", "verdict", "doubted"),
     [
-        pytest.param([1, 1, 1.1], "SHIP", id="within"),
-        pytest.param([1, 1, 9], "HOLD", id="one-slow"),
-        pytest.param([1, 9, 9], "BLOCK", id="two-slow"),
-        pytest.param([9], "BLOCK", id="the-only-case"),
-        pytest.param([1] * 19 + [9], "SHIP", id="one-slow-in-twenty"),
+        pytest.param([1, 1, 1.1], "SHIP", False, id="within"),
+        pytest.param([1, 1, 9], "BLOCK", True, id="one-slow"),
+        pytest.param([1, 9, 9], "BLOCK", False, id="two-slow"),
+        pytest.param([9], "BLOCK", False, id="the-only-case"),
+        pytest.param([1] * 19 + [9], "SHIP", False, id="one-slow-in-twenty"),
     ],
 )
-def test_one_slow_case_among_a_few_does_not_block(seconds, verdict):
+def test_the_p95_gate_says_when_one_case_alone_blocks(seconds, verdict, doubted):
     def row(number, took):
         info = CaseInfo(
             id=f"c{number}", kind="conversation", question="q", before=Before(outcome="PASS", agent_seconds=1)
@@ -232,4 +232,6 @@ def test_one_slow_case_among_a_few_does_not_block(seconds, verdict):
         baseline_trusted=True,
     )
     rows = [row(number, took) for number, took in enumerate(seconds)]
-    assert decide(spec, Versions(), Tally(rows)).verdict == verdict
+    decision = decide(spec, Versions(), Tally(rows))
+    assert decision.verdict == verdict
+    assert any("only c2 is slower" in reason for reason in decision.reasons) is doubted

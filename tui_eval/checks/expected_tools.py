@@ -23,6 +23,8 @@ class ExpectedToolsWork(Check):
     always = frozenset({"conversation", "recording"})
 
     def evaluate(self, context: Context) -> Iterator[CheckResult]:
+        if all(call.status != "error" for call in context.scope.everything_that_ran):
+            return
         if any(check.tool_results == "all_success" for check in context.all_of(ToolResults)):
             return
         if any(check.tools.ignore_failed for check in context.all_of(ToolCalls)):

@@ -59,7 +59,17 @@ def scenario_files(workspace: Workspace, paths: Sequence[Path] = ()) -> list[Pat
         else:
             fix = "Check the path." if paths else "Put scenario files in that folder, or name them."
             raise UsageError(f"There is no {workspace.name_of(path)}.", fix)
+    for name in map(workspace.name_of, files):
+        _require_storable(name)
     return _without_parameter_files(list(dict.fromkeys(files)), workspace)
+
+
+def _require_storable(name: str) -> None:
+    """An archive from another system may leave a file's name in that system's encoding."""
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        raise UsageError([Problem("has a name that is not UTF-8.", "Rename it.", name)]) from None
 
 
 def _without_parameter_files(files: list[Path], workspace: Workspace) -> list[Path]:

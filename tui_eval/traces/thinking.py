@@ -9,11 +9,11 @@ from tui_eval.model.trace import ModelReply, Turn
 # Code comes first, so that an answer can quote a tag.
 _MARKUP = re.compile(
     r"(?P<code>```\w*\n|`[^`\n]{1,80}`)"
-    r"|(?P<open><(?:\w+:)?(?:think|thinking|thought)>|\[THINK\])"
-    r"|(?P<close></(?:\w+:)?(?:think|thinking|thought)>|\[/THINK\])",
+    r"|(?P<open><(?:\w+:)?(?:think|thinking|thought|reasoning)>|\[THINK\])"
+    r"|(?P<close></(?:\w+:)?(?:think|thinking|thought|reasoning)>|\[/THINK\])",
     re.IGNORECASE,
 )
-_TAG_NAME = re.compile("think|thought", re.IGNORECASE)
+_TAG_NAME = re.compile("think|thought|reasoning", re.IGNORECASE)
 
 
 def split_thinking(text: str) -> tuple[str, str | None]:

@@ -23,7 +23,7 @@ _FRAMEWORK_ENDINGS = (
     "\n\nfix the errors and try again.",  # Pydantic AI
 )
 _ERROR_TEXT = re.compile(
-    r"(?:[\w.]*(?:Error|Exception)|ERROR|error): .+\n?"
+    r"(?:[\w.]*(?:Error|Exception)|ERROR|error)(?: [45]\d\d)?: .+\n?"
     r"|(?:Error (?:fetching|getting|retrieving)|Failed to (?:connect|fetch|get|retrieve))\b.+\n?"
     r"|(?:Connection|Request) timed out\.?\n?"
     r"|Traceback \(most recent call last\):\n(?s:.+)"
@@ -82,6 +82,8 @@ def _shows_failure(result: Json) -> bool:
         return bool(_FRAMEWORK_OPENINGS.match(result)) or result[-40:].lower().endswith(_FRAMEWORK_ENDINGS)
     if not isinstance(result, dict):
         return False
+    if result.keys() == {"result"} and isinstance(result["result"], dict):
+        return _shows_failure(result["result"])
     return _wraps_an_error(result) or _is_only_an_error(result)
 
 

@@ -219,8 +219,7 @@ def _margin_rule(
         f"{name} is {now:.3g}{suffix}, at most {limit:.3g}{suffix} allowed (baseline {before:.3g}{suffix})"
     )
     if verdict == "BLOCK" and unit == "seconds" and len(worst_first) == 1 < len(pairs) < _FEWEST_FOR_P95:
-        verdict = "HOLD"
-        detail += f", but only {worst_first[0][1]} is slower, which may be chance; run it again"
+        detail += f"; only {worst_first[0][1]} is slower, which may be chance"
     return Rule(
         name=name,
         verdict=verdict,

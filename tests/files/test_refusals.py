@@ -1,0 +1,20 @@
+import os
+import sys
+
+import pytest
+
+
+def test_a_mistake_that_many_cases_share_does_not_bury_another(project, agent):
+    project.cases(*[{"query": "q", "judge": {"rubric": "gone"}}] * 40, {"query": "q", "stabilty": "P1"})
+    said = project.cli("check").err
+    assert said.count(": unknown rubric gone.") == 6
+    assert "And in 35 more cases: unknown rubric gone." in said
+    assert "case c41: unknown key stabilty" in said
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse to make such a file")
+def test_a_file_whose_name_is_not_utf_8_is_named(project, agent):
+    project.write(os.fsdecode("scenarios/测.yaml".encode("gbk")), {"id": "a", "query": "q"})
+    refused = project.cli("run")
+    assert refused.code == 2
+    assert "has a name that is not UTF-8" in refused.err
