@@ -194,18 +194,18 @@ def test_a_store_is_asked_for_each_turn_s_own_trace(project, server, transcript)
 
 
 def test_a_call_that_outlives_its_root_is_waited_for(project, transcript, post, on_turn):
-    transcript["wait"] = 2
+    transcript["wait"] = 3
 
     def act(request):
         post(json=export(request, "root", "answer"))
-        threading.Timer(1, post, kwargs={"json": export(request, "refund")}).start()
+        threading.Timer(0.2, post, kwargs={"json": export(request, "refund")}).start()
 
     on_turn(act)
     assert outcome(project.run(NO_REFUND)) == ("FAIL", "forbidden_tool")
 
 
 @pytest.mark.parametrize(
-    ("arrivals", "over_at", "gap"), [([0], 15, None), ([14], 20, None), ([14, 18], 18, "missing_spans")]
+    ("arrivals", "over_at", "gap"), [([0], 6, None), ([14], 20, None), ([14, 18], 18, "missing_spans")]
 )
 def test_a_complete_trace_is_watched_until_it_is_quiet(monkeypatch, arrivals, over_at, gap):
     clock = SimpleNamespace(monotonic=lambda: 0)

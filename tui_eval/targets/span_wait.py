@@ -13,8 +13,8 @@ from tui_eval.traces.answers import settled
 from tui_eval.traces.completeness import answers_agree, is_whole
 from tui_eval.traces.otel_spans import read_spans
 
-_LONGEST_WATCH = 15.0
-"""An SDK exports every 5 s by default, so this shows each call that ends within 10 s of the reply."""
+_LONGEST_QUIET = 6.0
+"""A little more than the 5 s between an SDK's exports by default."""
 _QUIET_SHARE_OF_WAIT = 0.4
 
 
@@ -36,16 +36,14 @@ class SpanWait:
     """Decides when one turn's spans can be judged.
 
     Nothing announces a span that outlives its root or that another service exports. A trace that looks
-    complete is therefore watched for a while, and taken only after a quiet time in which one more batch
-    could have come.
+    complete is therefore taken only after a quiet time in which one more batch could have come.
     """
 
     def __init__(self, wait: float, replied: str | None, answer_tools: Sequence[str]) -> None:
-        self._quiet = wait * _QUIET_SHARE_OF_WAIT
+        self._quiet = min(_LONGEST_QUIET, wait * _QUIET_SHARE_OF_WAIT)
         self._replied = replied
         self._answer_tools = answer_tools
         self._changed_at = time.monotonic()
-        self._watched_until = self._changed_at + min(wait, _LONGEST_WATCH)
         self._changed_late = False
         self.latest = Sighting(Trace(turns=()), 0, whole=False)
         self._gap: Gap | None = None
@@ -68,7 +66,7 @@ class SpanWait:
     def is_over(self, *, late: bool) -> bool:
         if self._changed_late or not self._looks_complete:
             return late
-        return time.monotonic() >= max(self._changed_at + self._quiet, self._watched_until)
+        return time.monotonic() >= self._changed_at + self._quiet
 
     def result(self, *, lost_spans: bool = False) -> Trace:
         """The turns as they stand. A gap lets them fail for harm, and never pass."""
