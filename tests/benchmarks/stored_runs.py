@@ -49,7 +49,8 @@ def copy_run(store, original, size, *, unfinished=0, baseline=None):
         for at in range(size)
     ]
     with store.writing():
-        run = runs.create(store, spec, new_cases)
+        # Without the policy that it was masked under, every reader would mask the copy again.
+        run = runs.create(store, spec, new_cases, runs.setup(store, original.key))
         first = cases.find(store, run.key, case_id(0)).key
         done = [(first + at, at % len(models)) for at in range(size - unfinished)]
         store.connection.executemany(
