@@ -64,3 +64,9 @@ def test_an_artifact_shows_no_conversation(dashboard, project, monkeypatch, trac
     screen = dashboard().press("enter").shows("Records")
     assert "Answer" not in screen.press("1").shows("Artifact made.json").text
     assert "Answer" not in screen.press("5").shows("Last runs").text
+
+
+def test_the_report_s_headline_names_the_same_owner(dashboard, project, gateway):
+    project.run(FAILS | {"owner": "@erp"})
+    dashboard().shows("owner @erp")
+    assert "@erp" in report(project, "html").partition("</header>")[0]

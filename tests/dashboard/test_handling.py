@@ -29,6 +29,12 @@ def test_a_footer_hint_can_be_clicked(dashboard, project):
     screen.click("Back").shows("Cases").click("? Help").shows("The list of cases")
 
 
+def test_so_can_a_hint_for_a_bracket(dashboard, project):
+    project.run({"input": {"turns": [{"user": "q"}, {"user": "q"}]}})
+    screen = dashboard().press("enter", "2").shows("╭─ Turn 1")
+    screen.click("Next turn").shows("╭─ Turn 2")
+
+
 def test_a_click_on_an_outcome_count_lists_those_cases_and_a_second_lists_all(dashboard, project):
     project.run(FAILS, PASSES, PASSES)
     screen = dashboard().click("2 PASS").shows("2 of 3", "/is:pass")

@@ -147,3 +147,13 @@ def test_a_pass_rate_that_only_waits_for_its_cases_is_not_mentioned(dashboard, p
     text = dashboard().shows("RUNNING", "1 case unfinished").text
     release.set()
     assert "may still pass" not in text
+
+
+def test_the_cursor_follows_the_running_case_while_nothing_is_wrong(dashboard, project, gateway):
+    release = threading.Event()
+    gateway.script["slow"] = lambda request: release.wait(60) and [said("Fine.")]
+    project.cases(*[GOOD] * 20, {"query": "slow"})
+    project.spawn("run")
+    wait_until(lambda: len(gateway.asked) == 21)
+    dashboard(size=(80, 24)).shows("20/21", "> c21").press("enter").shows("› c21")
+    release.set()

@@ -45,6 +45,12 @@ def _freeze_what_is_in_use() -> None:
     gc.freeze()
 
 
+def _prepare_for_opening_a_case() -> None:
+    """These imports would delay the first paint, or else the first Enter. A live run needs the CPU itself."""
+    import tui_eval.dashboard.markdown
+    import tui_eval.dashboard.screens.case  # noqa: F401
+
+
 class Dashboard(ThemedApp[None]):
     """The application for runs. It hands a `Session` down to its screens, and acts on their messages."""
 
@@ -110,6 +116,8 @@ class Dashboard(ThemedApp[None]):
         if changed or self.view.run.live:
             self.redraw()
         self.sound_alarm()
+        if not self.view.run.live:
+            _prepare_for_opening_a_case()
 
     def sound_alarm(self) -> None:
         run = self.view.run

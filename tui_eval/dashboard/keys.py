@@ -14,12 +14,15 @@ _NAMES = {
     "dollar_sign": "$",
     "left_square_bracket": "[",
     "right_square_bracket": "]",
+    "left_curly_bracket": "{",
+    "right_curly_bracket": "}",
     "greater_than_sign": ">",
     "less_than_sign": "<",
     "pagedown": "pgdn",
     "pageup": "pgup",
 }
-_KEYS = {shown: name for name, shown in _NAMES.items()}
+_KEYS = {shown: name for name, shown in _NAMES.items()} | {"←→": "left", "[]": "left_square_bracket"}
+"""The key that a click on a hint presses. For a pair of keys, it is the first."""
 
 
 def key(keys: str, action: str, label: str, help: str = "", *, shown_as: str | None = None) -> Binding:

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import zip_longest
+from operator import itemgetter
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -20,6 +22,7 @@ Piece = str | Span | Line
 Setting = tuple[str, object]
 
 _CONSOLE = Console(color_system=None)
+_TEXT_OF = itemgetter(0)
 _CHARACTERS_A_CELL = 8
 """Bounds the work on endless text, with room for combining marks."""
 
@@ -52,27 +55,34 @@ class Row(NamedTuple):
 def line(*pieces: Piece) -> Line:
     spans: list[Span] = []
     for piece in pieces:
+        if not piece:
+            continue
         if isinstance(piece, str):
             spans.append((piece, ""))
-        elif piece and isinstance(piece[0], str):
+        elif not isinstance(piece[0], str):
+            spans += filter(_TEXT_OF, piece)
+        elif piece[0]:
             spans.append(piece)
-        else:
-            spans += piece
-    return tuple(span for span in spans if span[0])
+    return tuple(spans)
 
 
 def joined(pieces: Iterable[Piece], between: Piece = ("  ·  ", "faint")) -> Line:
     """Empty pieces are left out."""
-    parts = [part for part in map(line, pieces) if part]
-    return line(*(piece for part in parts for piece in (between, part)))[len(line(between)) :]
+    separator = line(between)
+    spans: list[Span] = []
+    for part in filter(None, map(line, pieces)):
+        if spans:
+            spans += separator
+        spans += part
+    return tuple(spans)
 
 
 def plain(spans: Line) -> str:
-    return "".join(text for text, _ in spans)
+    return "".join(map(_TEXT_OF, spans))
 
 
 def width_of(spans: Line) -> int:
-    return sum(cell_len(text) for text, _ in spans)
+    return sum(map(cell_len, map(_TEXT_OF, spans)))
 
 
 def span_at(spans: Line, column: int) -> int | None:
@@ -93,7 +103,7 @@ def clip(piece: Piece, width: int) -> Line:
         size = cell_len(safe)
         if size > room:
             if room:
-                kept.append((set_cell_size(safe, room - 1) + "…", style))
+                kept.append((_cut(safe, room - 1) + "…", style))
             else:
                 kept = [*clip(tuple(kept[:-1]), width), _ending(kept[-1])]
             break
@@ -103,15 +113,22 @@ def clip(piece: Piece, width: int) -> Line:
     return tuple(kept)
 
 
+def _cut(text: str, width: int) -> str:
+    # Rich would split the text into graphemes for a single arrow, which takes most of a row's time.
+    if all(cell_len(symbol) == 1 for symbol in set(text[: width + 1])):
+        return text[:width]
+    return set_cell_size(text, width)
+
+
 def _ending(span: Span) -> Span:
-    return set_cell_size(span[0], cell_len(span[0]) - 1) + "…", span[1]
+    return _cut(span[0], cell_len(span[0]) - 1) + "…", span[1]
 
 
 def fit(piece: Piece, width: int, *, right: bool = False) -> Line:
     """Exactly `width` cells."""
     kept = clip(piece, width)
-    gap = " " * (width - width_of(kept))
-    return line(gap, kept) if right else line(kept, gap)
+    gap = line(" " * (width - width_of(kept)))
+    return gap + kept if right else kept + gap
 
 
 def spread(left: Piece, right: Piece, width: int) -> Line:
@@ -124,6 +141,12 @@ def wrap(piece: Piece, width: int) -> list[Line]:
     spans = tuple((printable(text), style) for text, style in line(piece))
     if "\n" not in plain(spans) and width_of(spans) <= width:
         return [spans]
+    return list(_wrapped(spans, width))
+
+
+@lru_cache(maxsize=64)
+def _wrapped(spans: Line, width: int) -> list[Line]:
+    """A live screen wraps the same few texts at every tick."""
     whole = Text.assemble(*((text, style or "text") for text, style in spans))
     return [
         tuple((part.plain[start:end], str(style)) for start, end, style in part.spans)

@@ -10,7 +10,7 @@ from textual.filter import LineFilter
 from textual.strip import Strip
 from textual.theme import Theme
 
-from tui_eval.dashboard.lines import Line, clip, fit
+from tui_eval.dashboard.lines import Line, Span, clip, fit
 
 DARK = "tui-eval-dark"
 LIGHT = "tui-eval-light"
@@ -38,6 +38,7 @@ _WITHOUT_COLOUR = {
     "selected": "bold",
     "solid": "reverse bold",
 }
+_SHOWN_ON_BLANKS = frozenset({"solid", "selected", "raised", "underline", "strike", "reverse"})
 
 
 def _theme(name: str) -> Theme:
@@ -87,7 +88,19 @@ def style_of(names: str, theme: str) -> Style:
 
 @lru_cache(maxsize=1024)
 def paint(spans: Line, width: int, theme: str, ground: Style) -> Strip:
-    return Strip([Segment(text, ground + style_of(names, theme)) for text, names in fit(spans, width)], width)
+    merged = _with_gaps_merged(fit(spans, width))
+    return Strip([Segment(text, ground + style_of(names, theme)) for text, names in merged], width)
+
+
+def _with_gaps_merged(spans: Line) -> list[Span]:
+    """Each span costs an escape sequence, so a blank joins the one before if it looks the same there."""
+    merged: list[Span] = []
+    for text, names in spans:
+        if merged and not names and text.isspace() and _SHOWN_ON_BLANKS.isdisjoint(merged[-1][1].split()):
+            merged[-1] = (merged[-1][0] + text, merged[-1][1])
+        else:
+            merged.append((text, names))
+    return merged
 
 
 def as_text(spans: Line, width: int, theme: str) -> Text:

@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
+from rich.style import Style
 from textual import events
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -93,6 +95,8 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         key("right", "pan(1)", "Right"),
     ]
 
+    _retitling = False
+
     class Moved(Message):
         """The reader moved the cursor."""
 
@@ -120,8 +124,9 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         self._in_sight: dict[int, tuple[Line, bool]] = {}
         self._rows_in_sight = range(0)
         self._titles: tuple[object, ...] = ()
-        self._searched: dict[int, str] = {}
-        """The text of each row that a search has passed, which need not be drawn for the next."""
+        self._drawn: dict[int, Line] = {}
+        """The rows that have been in sight or searched, by index."""
+        self._ground = Style()
         self._restart = True
         self.on_new_size: Callable[[], None] = self.reload
 
@@ -147,7 +152,7 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         held = self.current.id if isinstance(self.rows, list) and self.current else None
         rows = self._source(width)
         if rows is not self.rows:
-            self._searched = {}
+            self._drawn = {}
         self.rows = rows
         self._header = self.header_lines(width)
         if isinstance(rows, list):
@@ -176,7 +181,17 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         wanted = (line(title), line(subtitle), self.outer_size.width - 6, self.app.theme)
         if wanted != self._titles:
             self._titles = wanted
+            self._retitling = True
             self.border_title, self.border_subtitle = (as_text(each, *wanted[2:]) for each in wanted[:2])
+            self._retitling = False
+
+    def refresh(self, *regions: Region, **options: bool) -> Self:
+        """Textual would repaint the whole pane for a new title, which changes with almost every key and tick."""
+        if self._retitling:
+            left, top = -self.content_offset
+            width, height = self.outer_size
+            regions = (Region(left, top, width, 1), Region(left, top + height - 1, width, 1))
+        return super().refresh(*regions, **options)
 
     def shift(self, rows: int) -> None:
         """Reloads after rows came or went above the cursor, keeping its row where it is on the screen."""
@@ -216,9 +231,7 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
             return False
         for distance in range(0 if here else 1, count + 1):
             index = (self.cursor + step * distance) % count
-            if index not in self._searched:
-                self._searched[index] = plain(self.rows[index].line).casefold()
-            if needle in self._searched[index]:
+            if needle in plain(self._line(index)).casefold():
                 self.go(index)
                 return True
         return False
@@ -256,13 +269,20 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
     def on_mouse_scroll_up(self) -> None:
         self.touched = True
 
+    def _line(self, index: int) -> Line:
+        if isinstance(self.rows, LazyRows):  # These may change with the cursor.
+            return self.rows[index].line
+        if index not in self._drawn:
+            self._drawn[index] = self.rows[index].line
+        return self._drawn[index]
+
     def _look(self, y: int) -> tuple[Line, bool]:
         if y < len(self._header):
             return line(" " * GUTTER, self._header[y]), False
         index = self.top + y - len(self._header)
         if index >= len(self.rows):
             return (), False
-        spans = self.rows[index].line
+        spans = self._line(index)
         if self.search:
             spans = highlight(spans, [self.search], "warn solid")
         selected = index == self.cursor and (self.has_focus or self._always_cursor)
@@ -276,11 +296,15 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
             if self._in_sight.get(y) != self._look(y):
                 self.refresh_line(self.top + y)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._ground = self.rich_style  # Textual works it out anew each time.
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         spans, selected = self._in_sight[y] = self._look(y)
         theme = self.app.theme
         left = self.scroll_offset.x
         width = self.size.width
-        ground = self.rich_style + style_of("selected", theme) if selected else self.rich_style
+        ground = self._ground + style_of("selected", theme) if selected else self._ground
         strip = paint(spans, max(left + width, self.virtual_size.width), theme, ground)
         return strip.crop(left, left + width)

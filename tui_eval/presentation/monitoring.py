@@ -94,7 +94,7 @@ def _failing(store: Store, status: Status, last: Round, broken: list[_Broken]) -
     lead = broken[0].case
     why = harm_in_words([lead.cause or "unreachable"], exposed=lead.exposed, wrote=lead.wrote)
     action = _rollback(store, status, broken[0]) or "Investigate now"
-    blames = Counter(each.case.blame for each in broken if each.case.blame)
+    blames = Counter[str](each.case.blame for each in broken if each.case.blame)
     facts = (
         f"{len(broken):,} of {counted(len(last.outcomes), 'case')} broken",
         blames_in_words(blames),

@@ -1,6 +1,8 @@
 """The list of a run's cases, their root causes, and a preview of one."""
 
 import time
+from collections.abc import Callable
+from functools import cache
 
 from tui_eval.dashboard import symbols
 from tui_eval.dashboard.lines import Line, Piece, Row, cells, clip, fit, joined, line, restyled, spread
@@ -46,7 +48,37 @@ def header(view: RunView, width: int) -> Line:
     return restyled(cells(*zip(names, _widths(view, width), strict=True)), "muted bold")
 
 
-def case_row(view: RunView, position: int, width: int) -> Row:
+class CaseRows:
+    """The list's rows. One whose case has not changed is kept from the last reload, since a live list has many."""
+
+    def __init__(self) -> None:
+        self._layout: tuple[object, ...] = ()
+        self._drawn: dict[int, tuple[CaseRow, Row]] = {}
+
+    def for_reload(self, view: RunView, width: int) -> Callable[[int], Row]:
+        """Returns what draws the row at a position."""
+        baseline = view.baseline.run.key if view.baseline else None
+        layout = (view.run.key, view.run.live, baseline, _widths(view, width))
+        earlier = self._drawn if layout == self._layout else {}
+        self._layout = layout
+        self._drawn = drawn = {}
+
+        @cache
+        def draw(position: int) -> Row:
+            case = view.rows[position]
+            # A running case has a clock, and a mark is no part of the case.
+            if case.progress or position in view.marked:
+                return _case_row(view, position, width)
+            known = earlier.get(position)
+            if known is None or known[0] is not case:
+                known = case, _case_row(view, position, width)
+            drawn[position] = known
+            return known[1]
+
+        return draw
+
+
+def _case_row(view: RunView, position: int, width: int) -> Row:
     row = view.rows[position]
     live = view.run.live
     working = row.progress if live else None

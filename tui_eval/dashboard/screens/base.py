@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import ClassVar
 
 from textual import events
@@ -146,9 +147,14 @@ class BaseScreen(Screen[None], inherit_bindings=False):
     def footer_line(self, width: int) -> Line:
         if self.searching:
             return keys.hints([("enter", "Keep"), ("esc", "Clear")])
-        bindings = [each for _, section in self.key_sections() for each in section]
+        return self._footer(tuple(self.footer_actions()), width)
+
+    @classmethod
+    @lru_cache(maxsize=32)
+    def _footer(cls, wanted: tuple[str, ...], width: int) -> Line:
+        bindings = [each for _, section in cls.key_sections() for each in section]
         always = keys.footer(bindings, ["help", "app.leave"])
-        actions = list(self.footer_actions())
+        actions = list(wanted)
         while actions and width_of(keys.footer(bindings, actions)) + width_of(always) + 3 > width:
             actions.pop()
         return spread(keys.footer(bindings, actions), always, width)

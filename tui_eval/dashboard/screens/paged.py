@@ -22,8 +22,8 @@ class PagedScreen(BaseScreen):
         ),
         key("slash", "search", "Search", "Search the page, unfolding what matches"),
         key("w", "wrap", "Wrap", "Wrap long lines, or not"),
-        key("right_curly_bracket", "section(1)", "Next turn", "Next turn or section", shown_as="}"),
-        key("left_curly_bracket", "section(-1)", "Previous turn", "Previous turn or section", shown_as="{"),
+        key("right_curly_bracket", "section(1)", "Next turn", "Next turn or section"),
+        key("left_curly_bracket", "section(-1)", "Previous turn", "Previous turn or section"),
         key("z", "fold_all", "Fold all", "Fold everything, or unfold it as it was at first"),
     ]
 

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from functools import cache
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -52,6 +51,7 @@ class RunScreen(CaseKeysScreen):
         self.preview = Pane(self._preview_rows, "preview")
         self._listed: Sequence[int] = ()
         """The positions that the list last showed, which its cursor counts in."""
+        self._drawn_cases = cases.CaseRows()
         self._previewed: int | None = None
         self._frontier = 0
         self._filtering: Timer | None = None
@@ -113,9 +113,7 @@ class RunScreen(CaseKeysScreen):
         self.redraw()
 
     def _case_rows(self, width: int) -> LazyRows:
-        view = self.view
-        # Each key looks at every row in sight, and they change only when the pane reloads.
-        return LazyRows(self._listed, cache(lambda position: cases.case_row(view, position, width)))
+        return LazyRows(self._listed, self._drawn_cases.for_reload(self.view, width))
 
     def _preview_rows(self, width: int) -> list[Row]:
         return cases.preview(
@@ -129,6 +127,8 @@ class RunScreen(CaseKeysScreen):
         self._listed = view.shown[:]
         if not pane.touched and view.worst is not None:
             held = view.worst
+        elif not pane.touched and self._follows_the_work:
+            held = self._under_way()
         index = 0 if held is None else min(view.index_of(held), max(len(self._listed) - 1, 0))
         moved = index - pane.cursor
         pane.cursor = index
@@ -137,19 +137,23 @@ class RunScreen(CaseKeysScreen):
         else:
             pane.reload()
         if not pane.touched and pane.size.height:
-            pane.reveal(self._where_to_look())
+            pane.reveal(self._under_way() if self._follows_the_work else pane.cursor)
         self.causes.reload()
         count = len(view.ranking.causes)
         self.causes.titles(joined([("Root causes", "bold"), (str(count or ""), "muted")], "  "))
         self._show_selection()
 
-    def _where_to_look(self) -> int:
-        """Until the reader moves: at the cases under way, and at the worst once problems lead or none is."""
+    @property
+    def _follows_the_work(self) -> bool:
+        """Until the reader moves, the list shows the cases under way, unless problems lead it."""
         view = self.view
-        if not (view.run.live and view.summary.unfinished) or view.query or view.problems_only:
-            return self.cases.cursor
-        if view.worst_first and view.problems:
-            return self.cases.cursor
+        if view.query or view.problems_only or (view.worst_first and view.problems):
+            return False
+        return bool(view.run.live and view.summary.unfinished)
+
+    def _under_way(self) -> int:
+        """The position of a running case, or else of the first that waits."""
+        view = self.view
         while self._frontier < len(view.rows) - 1 and view.rows[self._frontier].standing:
             self._frontier += 1
         near = range(self._frontier, min(self._frontier + 200, len(view.rows)))
