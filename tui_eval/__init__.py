@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tui_eval.model.trace import ToolExecution, Trace, Turn
     from tui_eval.reports.model import CaseReport, RunReport
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CaseReport",
     "Database",
