@@ -127,6 +127,9 @@ def test_a_change_of_state_is_told_over_an_open_case(dashboard, monitored, agent
     agent["b"] = WRONG
     monitored.play()
     screen.shows("› c1", "The monitor is now FAILING")
+    assert "The monitor is now FAILING" in screen.press("2").text
+    screen.press("L").shows("✗ FAILING")
+    screen.press("enter").shows("Summary").wait_until(lambda: "The monitor is now" not in screen.text)
 
 
 def test_a_round_whose_run_is_gone_keeps_its_outcomes(dashboard, monitored, agent):

@@ -37,7 +37,7 @@ class MonitorDashboard(Dashboard):
         self._monitor_process = loop
         self._narrator = narrator
         self.watched = MonitorView(self.store, monitor)
-        self._announced = self.watched.shown_state
+        self._last_seen = self.watched.shown_state
 
     def get_default_screen(self) -> BaseScreen:
         return MonitorScreen(self.session, self.watched)
@@ -81,9 +81,21 @@ class MonitorDashboard(Dashboard):
         state = self.watched.shown_state
         monitor = self.watched.status.monitor
         self.alarm.show(state, f"{monitor.target} {monitor.version or ''}".strip())
-        if state != self._announced and len(self.screen_stack) > 1:
-            self.say(f"The monitor is now {state}. {self.watched.advice.action}.", "error")
-        self._announced = state
+        self._tell_over_other_screens(state)
+
+    def _tell_over_other_screens(self, state: str) -> None:
+        """An open round keeps its old verdict, so the news stays for as long as it is true."""
+        if len(self.screen_stack) == 1:
+            self._last_seen = state
+        news = (
+            f"The monitor is now {state}. {self.watched.advice.action}." if state != self._last_seen else ""
+        )
+        session = self.session_in_sight
+        if news != session.monitor_news:
+            session.monitor_news = news
+            self.redraw()
+            if news and not isinstance(self.screen, BaseScreen):
+                self.say(news, "error")
 
     def open_run(self, run: Run) -> None:
         if runs.by_id(self.store, run.id) is None:

@@ -17,5 +17,7 @@ class Session:
     """A run that started while the dashboard was open, and is on offer."""
     deployed: str | None = None
     """The version that the target now reports, if the run on show tested another."""
+    monitor_news: str = ""
+    """What the monitor has come to say while its own screen is covered."""
     reviewer: str = ""
     """The name given for the last review."""

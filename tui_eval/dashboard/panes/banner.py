@@ -198,6 +198,8 @@ def notices(session: Session, width: int) -> Iterator[Line]:
         tested = view.run.versions.seen[-1]
         text = f"The target now reports {session.deployed}, but this tested {tested}. S starts a new run."
         texts.insert(0, (text, "fail bold"))
+    if session.monitor_news:
+        texts.insert(0, (f"{session.monitor_news} L goes to it.", "fail bold"))
     if newer := session.newer_run:
         text = f"A newer run has started on {one_line(newer.spec.target)}: {newer.id}. L goes to it."
         if is_narrower(newer, view.run):

@@ -73,9 +73,6 @@ class MonitorScreen(MatrixKeysScreen):
 class VisitedRunScreen(RunScreen):
     """The list of a run's cases, opened from the monitor."""
 
-    def crumbs(self) -> Sequence[str]:
-        return [f"run {self.view.run.id}"]
-
     def footer_actions(self) -> Sequence[str]:
         return ["back", *(action for action in super().footer_actions() if action != "back")]
 
