@@ -191,3 +191,9 @@ def test_the_preview_pairs_an_answer_with_its_own_question(dashboard, project, g
     project.run(wrong_call, {"input": {"turns": turns[:2]}})
     screen = dashboard(size=size).shows("turn 2 of 3 Yes", "Ordered.")
     screen.press("j").shows("turn 2 of 2 Yes", "Ordered.")
+
+
+def test_every_step_of_the_demo_has_a_time(dashboard, demo):
+    screen = dashboard(demo).open_case("plan-today-furnace-3").press("6").shows("production_plan_detail")
+    assert all(step.seconds is not None for turn in screen.app.screen.case.waterfall for step in turn.steps)
+    assert "does not report" not in screen.text

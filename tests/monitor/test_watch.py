@@ -1,6 +1,7 @@
 """The loop, against stand-ins for the agent and the webhook, on a clock that only sleeping moves."""
 
 import itertools
+import re
 import subprocess
 
 import pytest
@@ -347,3 +348,11 @@ def test_many_unreachable_cases_at_the_start_are_not_taken_for_an_outage(deploye
     assert deployed.watch(2) == ["FAILING"] * 2
     assert list(deployed.rounds[-1].outcomes.values()).count("PASS") == 30
     assert deployed.events == ["incident"]
+
+
+def test_plain_lines_group_like_failures_and_give_their_place(project, agent):
+    agent["a"] = WRONG
+    project.cases(*[asks("a")] * 3)
+    out = project.cli("monitor", "--every", "0.01s", "--for", "0.01s").out
+    assert re.search(r"x FAIL  c1 .* \| \S*scenarios/\S+:\d+\n  x 2 more FAIL like c1", out)
+    assert out.count("x FAIL") == 1

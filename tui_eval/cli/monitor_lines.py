@@ -2,23 +2,27 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from tui_eval.cli.console import say
 from tui_eval.model.monitor import Incident, Monitor, Round, Status
-from tui_eval.model.text import counted, duration, one_line
+from tui_eval.model.text import duration, one_line
 from tui_eval.operations.monitor.alerts import incident_notice, recovery_notice
 from tui_eval.operations.monitor.findings import Findings
 from tui_eval.operations.monitor.watch import Listener
 from tui_eval.presentation.monitoring import Advice
-from tui_eval.reports import plain
+from tui_eval.reports import plain, problem_lines
+from tui_eval.store.database import Store
 
-_MOST_CASES_LISTED = 10
+_MOST_BLIPS_LISTED = 10
 
 
 class LinePrinter(Listener):
     """A listener that prints a line for each round, and each problem when it first appears."""
 
-    def __init__(self, after_round: Callable[[], None]) -> None:
+    def __init__(self, store: Store, workspace: Path, after_round: Callable[[], None]) -> None:
+        self._store = store
+        self._workspace = workspace
         self._after_round = after_round
         self._advised = ""
         self._monitor: Monitor | None = None
@@ -44,23 +48,16 @@ class LinePrinter(Listener):
         ]
         say(one_line(" | ".join(filter(None, parts)), 600))
         self._list_new_problems(findings)
-        for case in finished.blips[:_MOST_CASES_LISTED]:
+        for case in finished.blips[:_MOST_BLIPS_LISTED]:
             say(f"  blip: {one_line(case)}")
 
     def _list_new_problems(self, findings: Findings) -> None:
-        problems = {
-            (row.info.id, row.outcome): row.standing for row in findings.rows if row.outcome != "PASS"
-        }
-        new = [
-            (case, standing)
-            for (case, outcome), standing in problems.items()
-            if standing and (case, outcome) not in self._shown
-        ]
-        self._shown = set(problems)
-        for case, standing in new[:_MOST_CASES_LISTED]:
-            say(f"  {plain.result_line(case, standing, None)}")
-        if len(new) > _MOST_CASES_LISTED:
-            say(f"  and {counted(len(new) - _MOST_CASES_LISTED, 'other case')}")
+        problems = [row for row in findings.rows if row.outcome != "PASS"]
+        new = [row for row in problems if (row.info.id, row.outcome) not in self._shown]
+        self._shown = {(row.info.id, row.outcome) for row in problems}
+        if new:
+            for line in problem_lines.worst_first(self._store, findings.run, self._workspace, new):
+                say(f"  {line}")
 
     def incident_changed(self, incident: Incident) -> None:
         assert self._monitor, "the monitor is announced before its first round"

@@ -52,8 +52,8 @@ def monitor_in_lines(
         if goes_on and not goes_on(status):
             watch.stop()
 
-    printer = LinePrinter(after_round)
     with location.store(create=True) as store, ExitStack() as serving:
+        printer = LinePrinter(store, location.config.parent, after_round)
         watch = Watch(location, store, request, printer, sleep=sleep)
         if request.listen:
             serving.enter_context(listening(request.listen, store.path, watch.monitor.key))

@@ -9,7 +9,8 @@ from tui_eval.practice.transcript import PiTranscript
 from tui_eval.practice.vocabulary import is_chinese
 
 # Paced seconds for one step of the model. A turn with one tool call takes two steps.
-STEP_SECONDS = (0.3, 0.65)
+STEP_SECONDS = (0.25, 0.55)
+TOOL_SECONDS = (0.05, 0.25)
 
 
 class Agent:
@@ -112,6 +113,7 @@ class Agent:
     async def _call(self, tool: str, **arguments: Json) -> Json:
         await self._system.pace(*STEP_SECONDS)
         call_id = self.transcript.add_call(tool, arguments)
+        await self._system.pace(*TOOL_SECONDS)
         try:
             result = await self._tools.run(tool, arguments)
         except ToolError as error:

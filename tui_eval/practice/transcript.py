@@ -27,6 +27,7 @@ class PiTranscript:
     def __init__(self, tenant: str, user: str) -> None:
         self._entries: list[tuple[float, dict[str, Json]]] = []
         self._context_tokens = 0
+        self._step_began = _milliseconds()
         self._add("model_change", provider=PROVIDER, modelId=MODEL)
         self._add("custom", customType="java_gateway_context", data={"tenantId": tenant, "userId": user})
         self._add_message("system", "", sections={"preamble": SYSTEM_PROMPT}, toolsAdded=CATALOG)
@@ -48,7 +49,14 @@ class PiTranscript:
 
     def add_result(self, call_id: str, tool: str, result: Json, *, failed: bool = False) -> None:
         content = [_text(as_text(result))]
-        self._add_message("toolResult", content, toolCallId=call_id, toolName=tool, isError=failed)
+        self._add_message(
+            "toolResult",
+            content,
+            toolCallId=call_id,
+            toolName=tool,
+            isError=failed,
+            durationMs=_milliseconds() - self._step_began,
+        )
 
     def add_answer(self, text: str) -> None:
         self._add_assistant(_text(text), "stop")
@@ -73,10 +81,13 @@ class PiTranscript:
             model=MODEL,
             usage=usage,
             stopReason=stop_reason,
+            # Pi stamps a reply with its start. The entry's own time is its end.
+            timestamp=self._step_began,
         )
 
     def _add_message(self, role: str, content: Json, **fields: Json) -> None:
-        message = {"role": role, "content": content, **fields, "timestamp": time.time_ns() // 1_000_000}
+        self._step_began = _milliseconds()
+        message = {"role": role, "content": content, "timestamp": self._step_began, **fields}
         self._context_tokens += estimate_tokens([content, fields.get("sections"), fields.get("toolsAdded")])
         self._add("message", message=message)
 
@@ -89,6 +100,10 @@ class PiTranscript:
             **fields,
         }
         self._entries.append((time.monotonic(), entry))
+
+
+def _milliseconds() -> int:
+    return time.time_ns() // 1_000_000
 
 
 def _text(text: str) -> dict[str, Json]:

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 
 from tui_eval.model.result import CaseInfo, CaseRow, Finding, Standing
@@ -118,10 +118,14 @@ class ProblemLines:
         return one_line(str(self._workspace / info.file), 1000) if info.file else ""
 
 
-def worst_first(store: Store, run: Run, workspace: Path) -> Iterator[str]:
-    """The problems that a run has so far."""
+def worst_first(
+    store: Store, run: Run, workspace: Path, rows: Sequence[CaseRow] | None = None
+) -> Iterator[str]:
+    """The problems that a run has so far, or that these rows of it have."""
     lines = ProblemLines(store, run, workspace)
-    for row in sorted(cases.rows(store, run.key), key=lambda row: severity(run, row, lines.change(row))):
+    if rows is None:
+        rows = cases.rows(store, run.key)
+    for row in sorted(rows, key=lambda row: severity(run, row, lines.change(row))):
         if row.standing:
             yield from lines.add(row.info, row.standing)
     yield from lines.gathered()

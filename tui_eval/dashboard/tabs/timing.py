@@ -26,7 +26,7 @@ def fill(page: Page, case: CaseView) -> None:
         return
     if words := slowest_in_words(turns):
         page.labelled("Slowest", (words, "bold"))
-    else:
+    elif all(step.seconds is None for turn in turns for step in turn.steps):
         page.note("This target does not report when its steps began and ended, so they have no bars.")
     slowest = slowest_step(turns)
     page.gap()
