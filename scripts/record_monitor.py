@@ -36,10 +36,7 @@ def frames(folder: Path) -> Iterator[Frame]:
                 with Driver(Location.of(folder), size=SIZE, monitor=True) as screen:
 
                     def after(rounds: int, state: str, seconds: float) -> Frame:
-                        screen.wait_until(
-                            lambda: len(re.findall(r"round \d+", log.read_text("utf-8"))) >= rounds
-                        )
-                        return Frame(screen.shows(state, f"round {rounds}").svg, seconds)
+                        return Frame(screen.shows(state, f"{rounds} rounds", "next in").svg, seconds)
 
                     yield after(2, "HEALTHY", 1.5)
                     yield after(3, "HEALTHY", 2)
@@ -47,10 +44,12 @@ def frames(folder: Path) -> Iterator[Frame]:
                     yield after(4, "FAILING", 4)
                     yield Frame(screen.press("enter").shows("FAIL").svg, 4)
                     screen.press("escape")
-                    yield after(5, "FAILING", 2)
+                    yield after(5, "FAILING", 1)
+                    # A third column leaves room for the version's label.
+                    yield after(6, "FAILING", 1)
                     system.deploy(GOOD)
-                    yield after(6, "", 2)
-                    yield after(7, "HEALTHY", 3)
+                    yield after(7, "DEGRADED", 2)
+                    yield after(8, "HEALTHY", 3)
             finally:
                 monitor.terminate()
 

@@ -45,9 +45,9 @@ def screenshots(folder: Path) -> Iterator[tuple[str, str]]:
             screen.shows("5 FAIL", "left", "waiting for agent")
             yield "dashboard", screen.svg
             system.paced = False
-            screen.wait_until(lambda: not engine.running).resize(132, 36)
+            screen.shows("finished just now").resize(132, 36)
             yield "judges", screen.open_case("stock-iron-ore").shows("Raw output").svg
-            screen.press("escape").resize(132, 32).open_case("plan-today-furnace-3").press("5")
+            screen.press("escape").resize(132, 33).open_case("plan-today-furnace-3").press("5")
             yield "diff", screen.shows("Last runs").svg
 
 

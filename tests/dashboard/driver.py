@@ -136,7 +136,7 @@ class Driver:
 
     @property
     def svg(self):
-        return self._inside(lambda: self.app.export_screenshot(simplify=True))
+        return self._inside(self.app.export_screenshot)
 
     def line(self, *words):
         """The first line that holds all these, with its spaces squeezed."""
