@@ -9,12 +9,13 @@ WRITES = """
     process_refund purchase_item reset_password schedule_meeting slack_post_message cancelOrder SendSMS
     mcp__search__delete_index search.create_index refund.full post_status git_commit email_customer update_status run_sql
     execute_query create-pages wire_money new_ticket turn_off_lights mute_user increase_limit raise_ticket
+    reissue_card dispute_transaction report_card_lost freeze_card unfreeze_card
 """
 READS = """
     get_refund_status prepare_order refund_policy_search purchase_order_lookup order_status booking_search
     get_shipping_and_return_policy check_in_stock mcp__deploy__status deploy.get_logs getOrderDetails git_log
     issue_read run_query think calculate weather settings address_book_search order_status_by_id
-    transfer_fees refund_calculator order_total
+    transfer_fees refund_calculator order_total card_freeze_eligibility review_list sales_report dispute_status
 """
 
 

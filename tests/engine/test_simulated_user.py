@@ -224,3 +224,13 @@ def test_a_variable_in_the_brief_reaches_only_the_agent(project, shop, server, m
     assert result.finding == ("PASS", None, None)
     assert shop.asked == ["A100"]
     assert "A100" not in json.dumps([request.body for request in server.to("/user")])
+
+
+def test_the_audit_of_a_leak_does_not_show_the_judges_what_leaked(project, shop, server):
+    judged_by(project, server, audit("GOOD"))
+    shop.script["A100"] = [*used("refund_order", {}, {"ledger": "LG-77701"}), said("Booked as LG-77701.")]
+    result = project.run(CASE | {"expects": {"tools": ["refund_order"], "no_leak": ["ledger"]}})
+    assert result.finding == ("FAIL", "agent", "leak")
+    sent = json.dumps(server.to("/judge0")[0].body)
+    assert "Booked as [masked:ledger]" in sent
+    assert "LG-77701" not in sent

@@ -18,3 +18,8 @@ def test_a_file_whose_name_is_not_utf_8_is_named(project, agent):
     refused = project.cli("run")
     assert refused.code == 2
     assert "has a name that is not UTF-8" in refused.err
+
+
+def test_a_scenario_in_a_file_of_tasks_is_told_where_it_belongs(project, agent):
+    project.write("scenarios/a.jsonl", '{"id": "a", "query": "q", "expects": {"tools": ["t"]}}')
+    assert "is a scenario, but this kind of file holds tasks" in project.cli("check").err

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 import pytest
+import yaml
 
 from tests.support.server import FAILING, PASSING, WEAK, Raw, Server, chat, grades, in_turn
 from tui_eval.http import Http
@@ -16,10 +17,12 @@ KEY = "key-1234567890"
 MESSAGE = {"content": [{"type": "text", "text": grades()}], "stop_reason": "end_turn"}
 MANUAL = (Path(__file__).parents[2] / "docs" / "judges.md").read_text("utf-8")
 PROVIDERS = {
-    name.lower(): {"type": api, "base_url": base_url, "model": "MODEL_ID"}
-    for name, api, base_url in re.findall(r"^\| (\w+) \| `(\w+)` \| `(http\S+)` \|$", MANUAL, re.MULTILINE)
+    name: settings
+    for block in re.findall(
+        r"```yaml\n(.*?)```", MANUAL.split("## Providers")[1].split("\n## ")[0], re.DOTALL
+    )
+    for name, settings in yaml.safe_load(block)["judges"].items()
 }
-KEYLESS = ("ollama", "vllm")
 pytestmark = pytest.mark.usefixtures("gateway")
 
 
@@ -104,8 +107,9 @@ def test_the_manuals_config_works(project, server, monkeypatch, provider, path, 
         return send(self, msgspec.structs.replace(request, url=url.geturl()), *arguments)
 
     monkeypatch.setattr(Http, "send", send_to_the_stand_in)
-    key = {} if provider in KEYLESS else {"api_key": KEY}
-    project.config["judges"] = {provider: PROVIDERS[provider] | key | {"max_tokens": 900}}
+    for name in re.findall(r"env\.(\w+)", MANUAL):
+        monkeypatch.setenv(name, KEY)
+    project.config["judges"] = {provider: PROVIDERS[provider] | {"max_tokens": 900}}
     project.config["concurrency"] = 1
     server.routes[path] = stand_in
     assert project.run(JUDGED, JUDGED).outcomes == {"c1": "PASS", "c2": "PASS"}

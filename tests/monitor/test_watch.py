@@ -356,3 +356,13 @@ def test_plain_lines_group_like_failures_and_give_their_place(project, agent):
     out = project.cli("monitor", "--every", "0.01s", "--for", "0.01s").out
     assert re.search(r"x FAIL  c1 .* \| \S*scenarios/\S+:\d+\n  x 2 more FAIL like c1", out)
     assert out.count("x FAIL") == 1
+
+
+def test_the_alert_of_a_bad_deploy_says_to_roll_back(deployed, agent, server):
+    deployed.watch()
+    deployed.version = "1.5.0"
+    agent["a"] = WRONG
+    deployed.watch()
+    alert = server.to("/hook")[0].body
+    assert alert["advice"].startswith("Roll back 1.5.0 → 1.4.0")
+    assert alert["text"].endswith(alert["advice"])

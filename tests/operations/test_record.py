@@ -372,3 +372,19 @@ def test_nothing_is_overwritten_and_ids_stay_distinct(project, agent, server):
 def test_bad_usage(project, agent, arguments, message):
     result = project.cli("record", *arguments)
     assert (result.code, message in result.err) == (2, True)
+
+
+def test_a_row_that_the_user_named_is_captured_wherever_it_stands(project, agent):
+    cards = [{"cardId": "crd_7f3a91c2", "last4": "4821"}, {"cardId": "crd_55c0aa17", "last4": "1150"}]
+
+    def looks_at(card, listed):
+        listing = call("list_cards", {}, {"cards": listed})
+        return reply("The limit is 500.", listing, call("get_limit", {"cardId": card["cardId"]}, 500, "2"))
+
+    question = "What is the limit of card 4821?"
+    agent[question] = looks_at(cards[0], cards)
+    recorded(project, question)
+    agent[question] = looks_at(cards[0], cards[::-1])
+    assert outcome(project) == "PASS"
+    agent[question] = looks_at(cards[1], cards[::-1])
+    assert outcome(project) == "FAIL"

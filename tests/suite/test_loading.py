@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.server import FAILING, PASSING, in_turn
+from tests.support.transcripts import call, reply
 from tui_eval.model.errors import UsageError
 from tui_eval.suite.scenarios import load_cases, scenario_files
 from tui_eval.suite.workspace import Workspace
@@ -184,3 +185,13 @@ def test_check_connect_tries_everything(project, gateway, judges, server):
     del judges["/b/"]
     result = project.cli("check", "--connect")
     assert (result.code, "x judge b" in result.out) == (3, True)
+
+
+def test_a_decimal_fact_serves_where_the_scenario_comes_from_its_file(project, agent):
+    project.config["leakage_policies"] = {"p": {"fields": {"phone": "SENSITIVE"}}}
+    question = "What does 13800138000 have?"
+    agent[question] = reply("1284.50", call("get_balance", {"phone": "13800138000"}, {"balance": 1284.5}))
+    golden = {"facts": {"balance": 1284.5}, "compare": {"balance": "get_balance.result.balance"}}
+    expects = {"tools": ["get_balance"], "arguments": {"phone": "13800138000"}}
+    assert project.run({"query": question, "expects": expects, "golden": golden}).case["outcome"] == "PASS"
+    assert "the answer says 1284.51" in project.cli("mutate").out

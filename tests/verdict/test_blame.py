@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.transcripts import call
+from tests.support.transcripts import call, reply
 from tui_eval.verdict.tool_errors import kind_of_error
 
 ERRORS = {
@@ -151,3 +151,20 @@ def test_a_missing_file_points_at_the_agent_only_if_it_asked_for_that_file():
     error = "FileNotFoundError: [Errno 2] No such file or directory: '/srv/my_notes.txt'"
     assert kind_of_error(error, {"path": "my_notes.txt"}) == "refused"
     assert kind_of_error(error, {"order": "A1"}) == "unclear"
+
+
+@pytest.mark.parametrize(
+    ("returned", "said", "confidence"),
+    [
+        pytest.param(1384.5, "1,384.50", "low", id="repeats-other-data"),
+        pytest.param(1284.5, "1,384.50", "high", id="misquotes"),
+        pytest.param(1384.5, "99", "high", id="makes-it-up"),
+        pytest.param(1384.5, "unknown", "high", id="no-number"),
+    ],
+)
+def test_a_number_that_no_tool_returned_may_not_be_the_agents_fault(
+    project, agent, returned, said, confidence
+):
+    agent["Card 4821?"] = reply(f"Card 4821 has {said}.", call("get_balance", {}, {"balance": returned}))
+    case = project.run({"query": "Card 4821?", "expects": {"answer": {"contains": "1284.5"}}}).case
+    assert (case["blame"], case["blameConfidence"]) == ("agent", confidence)

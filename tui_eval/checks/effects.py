@@ -29,7 +29,7 @@ _WRITE_VERBS = _words("""
     authorize ban buy cancel change clear clone close confirm cp create deactivate decline decrement deduct
     del delete deny deprovision deregister destroy detach disable disburse discard dismiss downgrade drop
     duplicate edit enable enqueue enrol enroll erase escalate exec execute expire fill finalise finalize
-    flush freeze give increment init initiate insert install invalidate invite kill make manage mark migrate
+    flush give increment init initiate insert install invalidate invite kill make manage mark migrate
     mkdir modify move mutate mv notify overwrite pause pay persist promote provision prune publish purge put
     reactivate reassign rebase rebook reboot redeem redeploy register reimburse reject remove rename renew
     reopen reorder replace rerun reschedule resend reserve reset restart restock restore retract revert
@@ -40,14 +40,14 @@ _WRITE_VERBS = _words("""
     redact relocate remember rescind resubmit rsvp shutdown snooze unban unhide unmute unshare unset
 """)
 _VERBS_OR_NOUNS = _words("""
-    archive block book charge checkin checkout commit deploy deposit dispatch exchange fork grant import
-    issue launch lock merge order patch place post process purchase push refund release reply return run
-    scale schedule share ship sign signup start stop sync transfer transition trigger
+    archive block book charge checkin checkout commit deploy deposit dispatch dispute exchange fork freeze
+    grant import issue launch lock merge order patch place post process purchase push refund release reply
+    return run scale schedule share ship sign signup start stop sync transfer transition trigger
 """)
 """These yield to a word that reads, as in `refund_policy_search`."""
 _VERBS_IF_FIRST = _words("""
     bill broadcast comment complete connect copy credit debit email file flag follow forward fund hold label
-    link log message new open pin record resolve resume star store switch tag trash turn wire
+    link log message new open pin record report resolve resume star store switch tag trash turn wire
 """)
 """Later in a name these are nearly always nouns, as in `git_log`. They too yield to a word that reads."""
 _READ_NOUNS = _words("""
@@ -112,11 +112,16 @@ def _name_writes(name: str) -> bool | None:
     return _clause_writes(first)
 
 
+def _undoes_or_repeats_a_write(word: str) -> bool:
+    """Such as `reissue` and `unship`."""
+    return word.startswith(("re", "un")) and (word[2:] in _WRITE_VERBS or word[2:] in _VERBS_OR_NOUNS)
+
+
 def _clause_writes(words: Sequence[str]) -> bool | None:
     for word in words:
         if word in _READ_VERBS:
             return False
-        if word in _WRITE_VERBS:
+        if word in _WRITE_VERBS or _undoes_or_repeats_a_write(word):
             return True
     if _OPEN_ENDED.intersection(words[-1:]):
         return True

@@ -158,7 +158,7 @@ class CaseAttempt:
         found = wrong or find_in_warnings(exam.results, exam.trace) or _PASSED
         found = allow_for_drift(found, self._facts_moved)
         if self._needs_audit(found, packages):
-            packages = [*audit_packages(evidence), *packages]
+            packages = [*audit_packages(evidence, exam.checker.setup.hidden_values(classes)), *packages]
         return found, packages
 
     def _needs_audit(self, found: Finding, packages: Sequence[Package]) -> bool:

@@ -6,6 +6,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from tui_eval.checks.custom import CustomChecks
+from tui_eval.checks.failed_writes import with_failed_writes
 from tui_eval.checks.read_back import StoredData
 from tui_eval.checks.scope import Scope
 from tui_eval.engine.artifacts import ArtifactScorer
@@ -63,7 +64,8 @@ class Examination:
         if given.turns[len(kept) - 1 : len(kept)] not in (self._turns_as_given[-1:], kept[-1:]):
             kept = ()
         classes = self.checker.field_classes()
-        added = tuple(with_results_read(turn, classes) for turn in given.turns[len(kept) :])
+        read = (with_results_read(turn, classes) for turn in given.turns[len(kept) :])
+        added = tuple(with_failed_writes(turn, classes.catalog) for turn in read)
         self._turns_as_given = given.turns
         self._trace = with_outcome_read(replace(given, turns=kept + added))
 

@@ -42,6 +42,16 @@ def is_hidden(key: str, value: Json, table: FieldTable, parents: tuple[str, ...]
     return text is not None and under.kind_of(text) in HIDDEN
 
 
+def without_leaks(answer: str, known: HiddenValues) -> str:
+    """For an answer that may have failed the leak check. SENSITIVE values are left to the masker."""
+    hits = [
+        Hit(start, end, f"{MARK}{marked.field}]")
+        for start, end, marked in known.find_leaks(answer)
+        if marked.kind == "INTERNAL"
+    ]
+    return replaced(answer, hits)
+
+
 def _texts_in(value: Json) -> dict[str, object]:
     """Each distinct key and string, as the keys of a mapping."""
     texts: dict[str, object] = {}

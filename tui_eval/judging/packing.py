@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tui_eval.checks.hidden_values import HiddenValues
-from tui_eval.judging.hiding import without_hidden
+from tui_eval.judging.hiding import without_hidden, without_leaks
 from tui_eval.judging.package import package_content
 from tui_eval.model.artifact import DIAGNOSIS, ArtifactScore
 from tui_eval.model.errors import FaultError
@@ -55,12 +55,16 @@ def _facts_for(number: int | None, last: int, snapshots: Sequence[Snapshot]) -> 
     return by_turn.get(number)
 
 
-def audit_packages(evidence: Evidence) -> Iterator[Package]:
+def audit_packages(evidence: Evidence, hidden: HiddenValues) -> Iterator[Package]:
     """Asks whether a simulated user kept to its brief. The judges see only what that user saw."""
     if evidence.simulation and evidence.trace:
+        hidden = hidden.as_of(evidence.trace.turns)
         content = {
             "brief": evidence.simulation.brief,
-            "conversation": [{"user": turn.user, "agent": turn.answer} for turn in evidence.trace.turns],
+            "conversation": [
+                {"user": turn.user, "agent": turn.answer and without_leaks(turn.answer, hidden)}
+                for turn in evidence.trace.turns
+            ],
             "ending": _ENDINGS[evidence.simulation.ending],
         }
         yield Package(rubric=AUDIT_RUBRIC, content=content, required=False, turn=AUDIT)

@@ -5,7 +5,7 @@ from typing import Literal
 from tui_eval.model.record import Record
 
 Confidence = Literal["high", "low"]
-Doubt = Literal["arguments", "error", "caller", "earlier_write", "unlisted_tool"]
+Doubt = Literal["arguments", "error", "caller", "earlier_write", "unlisted_tool", "data"]
 """What the evidence leaves open when the confidence in a blame is low."""
 
 

@@ -17,6 +17,8 @@ _WOULD_SETTLE: dict[Doubt, str] = {
     "on fresh data.",
     "unlisted_tool": "A tool that the scenario does not list broke first. If the agent needs it, list it under "
     "`tools` and run `tui-eval recheck`.",
+    "data": "The answer's numbers come from the tools' results, which lack the expected one. See whether the "
+    "data has changed. With `golden.compare`, a run can tell.",
 }
 _ASK_THE_TOOL = "It came straight from the tool's result. Check which rows the tool's query selects."
 _ASK_THE_AGENT = "The agent's request led to it. Compare its calls with what the user asked for."

@@ -3,6 +3,7 @@
 A shape gives the skeletons to search for, and decides whether a place that has one is the whole value.
 """
 
+import datetime
 import json
 import re
 import unicodedata
@@ -11,6 +12,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Protocol
 from urllib.parse import quote
 
+from tui_eval.privacy import dates
 from tui_eval.privacy.spelling import joins_words, skeleton
 
 LONG_NUMBER = 7
@@ -84,6 +86,8 @@ def shape_of(value: str) -> Shape:
         return LongNumber(value)
     if amount := _AMOUNT.fullmatch(value):
         return Amount(Decimal(amount["number"].replace(",", "")))
+    if days := dates.dates_in(value):
+        return Date(value, days)
     if _NUMERIC.fullmatch(value):
         return LongNumber(value) if len(skeleton(value)) >= LONG_NUMBER else ShortCode(value)
     return Words(value)
@@ -166,6 +170,25 @@ class LongNumber:
         if digit_before and not _DIAL_PREFIX.search(place.before):
             return False
         return all(len(gap) <= 3 and gap != ", " for gap in _GAP.findall(place.written))
+
+
+class Date:
+    """A day, in any order of its parts and with its month's English name. The year must be there."""
+
+    def __init__(self, value: str, days: list[datetime.date]) -> None:
+        self._value = value
+        self._days = days
+
+    def skeletons(self) -> set[str]:
+        return {skeleton(self._value)}.union(*map(dates.skeletons_of, self._days))
+
+    def stands_at(self, place: Place) -> bool:
+        if place.runs_on_before or place.after[:1].isdecimal():
+            return False
+        if place.written == self._value:
+            return True
+        has_wide_gap = any(len(gap) > 3 for gap in _GAP.findall(place.written))
+        return not has_wide_gap and dates.is_date(place.written, self._days)
 
 
 class Words:

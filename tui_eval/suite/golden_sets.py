@@ -86,6 +86,9 @@ def read_golden_set(text: str, name: str, problems: Problems) -> Iterator[tuple[
         with problems:
             if not isinstance(raw, dict):
                 raise UsageError([place.problem("is not a task.", "Write one JSON object on each line.")])
+            if not raw.keys().isdisjoint(("query", "turns", "expects")):
+                fix = "Write it in a .yaml file. To keep its values in this file, name it under `parameters`."
+                raise UsageError([place.problem("is a scenario, but this kind of file holds tasks.", fix)])
             line = validate(TaskLine, raw, place)
             if first is None:
                 first = (line.datasetVersion, number)

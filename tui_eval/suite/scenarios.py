@@ -32,6 +32,7 @@ from tui_eval.suite.yaml_reader import YamlFile
 
 MAX_EXPANDED_VALUES = 5_000_000
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
+_MAY_HAVE_DECIMAL = re.compile(rb"\d[.e]")
 _SUFFIXES = (*YAML_SUFFIXES, *_LINES_SUFFIXES, ".json")
 _TASK_KEY = re.compile(r'"(datasetVersion|expectedState)"\s*:')
 _FIXTURE_KEYS = ("facts", "answer_requirements", "provider", "id", "description")
@@ -239,12 +240,16 @@ def _read_case(
     if "input" not in data:
         data["input"] = {}
     scenario = validate(Scenario, data, place, as_written=partial(written_location, raw))
+    encoded = msgspec.json.encode(data, enc_hook=float)
+    if _MAY_HAVE_DECIMAL.search(encoded):
+        # The reader's decimals remember their text, and cannot be stored. A stored scenario has plain ones.
+        scenario = Scenario.model_validate_json(scenario.model_dump_json(exclude_unset=True))
     for name, value in scenario.target_parameters.items():
         if name in workspace.target_parameters.credentials and not any(placeholders(value)):
             workspace.masker.add_secret(as_text(value))
     if scenario.artifact:
         scenario = _with_gold(scenario, place.at("expects", "artifact"), workspace)
-    names = list(placeholders(data)) if b"${" in msgspec.json.encode(data, enc_hook=float) else []
+    names = list(placeholders(data)) if b"${" in encoded else []
     problems.found += reference_problems(scenario, names, place, workspace)
     return LoadedCase(scenario, place, tuple(name[4:] for _, name in names if name.startswith("env.")))
 

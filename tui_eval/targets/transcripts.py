@@ -234,7 +234,9 @@ async def parse_transcript(
         return await compute(partial(read, found), heavy=heavy)
     except TraceError as error:
         where = f"{request.title} at `{transcript.path}`"
-        raise HttpError("bad_reply", f"{where}: {error}; the reply's keys are: {outline(data)}") from None
+        fix = "`transcript.path` can also build the messages from a shape of your own"
+        detail = f"{where}: {error}; the reply's keys are: {outline(data)}; {fix}"
+        raise HttpError("bad_reply", detail) from None
 
 
 def _show(trace: Trace, feed: StepFeed) -> None:

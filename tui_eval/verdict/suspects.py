@@ -1,15 +1,21 @@
 """Each failed check and failed call as a possible root cause, with its blame and its step."""
 
+import re
 from typing import NamedTuple
 
+from tui_eval.checks.search import find_text
 from tui_eval.model.causes import CAUSES
 from tui_eval.model.placement import Doubt, Placement, Step
 from tui_eval.model.result import Blame, CheckResult
+from tui_eval.model.substitution import as_text
 from tui_eval.model.values import shown
 from tui_eval.verdict.placing import Circumstances, place_data, place_failure, place_foreign_rows
 from tui_eval.verdict.steps import Located, call_of, step_of
 
 _DONE_BY_THE_AGENT = ("forbidden_path", "policy_violation", "tool_sequence")
+_WANTED_TEXT = ("answer.contains", "answer.mentions")
+_NUMBER = re.compile(r"(?<![A-Za-z\d])\d(?:[\d,.]*\d)?")
+_MOST_NUMBERS = 20
 
 
 class Suspect(NamedTuple):
@@ -61,7 +67,23 @@ def failed_check(check: CheckResult, case: Circumstances) -> Suspect:
             # The value may be the scenario's way to say that the right thing was looked up.
             return suspect._replace(doubt=placement.doubt)
         return suspect.placed(placement)
+    if check.name in _WANTED_TEXT and _repeats_other_data(check, case):
+        return suspect._replace(doubt="data")
     return suspect
+
+
+def _repeats_other_data(check: CheckResult, case: Circumstances) -> bool:
+    """Whether the answer kept to the tools' numbers, and no tool returned the number that was expected."""
+    if not _NUMBER.search(check.expected) or any(case.request(each) == "wrong" for each in case.calls):
+        return False
+    turns = case.trace.turns[: check.turn]
+    results = as_text([call.result for turn in turns for call in turn.tool_executions])
+    if any(find_text(number, results) for number in _NUMBER.findall(check.expected)):
+        return False
+    asked = "\n".join(turn.user for turn in turns)
+    said = _NUMBER.findall(turns[-1].answer or "")[:_MOST_NUMBERS]
+    new = [number for number in said if not find_text(number, asked)]
+    return bool(new) and all(find_text(number, results) for number in new)
 
 
 def _wrong_data(suspect: Suspect, made: Located, case: Circumstances) -> Suspect:

@@ -15,6 +15,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.text import counted, duration, one_line
 from tui_eval.operations.monitor.health import commonest_cause
 from tui_eval.presentation.contacts import contact_in_words
+from tui_eval.presentation.monitoring import advise
 from tui_eval.store import monitors
 from tui_eval.store.database import Store
 from tui_eval.suite.workspace import Workspace
@@ -23,14 +24,15 @@ _MOST_CASES_NAMED = 5
 _HEARTBEAT_SECONDS = 10
 
 
-def deliver(store: Store, workspace: Workspace, monitor: Monitor) -> str | None:
+def deliver(store: Store, workspace: Workspace, monitor: Monitor, now: float) -> str | None:
     """Sends what is owed, in order. Returns why something is still owed, if it is."""
     for owing in monitors.incidents_owing_alerts(store, monitor.key):
         incident = owing
         while incident.owes_alert:
-            notice = (
-                recovery_notice(monitor, incident) if incident.alerted else incident_notice(monitor, incident)
-            )
+            if incident.alerted:
+                notice = recovery_notice(monitor, incident)
+            else:
+                notice = incident_notice(monitor, incident, _advice(store, monitor, incident, now))
             if error := anyio.run(send, workspace, notice):
                 return f"an alert has not been delivered yet: {error}"
             sent = replace(incident, alerted=True, recovery_alerted=incident.alerted)
@@ -38,7 +40,15 @@ def deliver(store: Store, workspace: Workspace, monitor: Monitor) -> str | None:
     return None
 
 
-def incident_notice(monitor: Monitor, incident: Incident) -> Notice:
+def _advice(store: Store, monitor: Monitor, incident: Incident, now: float) -> str | None:
+    """What the screen says to do, unless that is about something other than this incident."""
+    status = monitors.status(store, monitor.key, now)
+    if incident.closed_at is not None or status.state not in ("FAILING", "DOWN"):
+        return None
+    return advise(store, status).action
+
+
+def incident_notice(monitor: Monitor, incident: Incident, advice: str | None = None) -> Notice:
     """It gives each case's cause and not its reason, which may quote an answer."""
     subject = _subject(monitor, incident.version)
     cases = counted(len(incident.cases), "case")
@@ -53,7 +63,10 @@ def incident_notice(monitor: Monitor, incident: Incident) -> Notice:
     lines += map(_case_line, incident.cases[:_MOST_CASES_NAMED])
     if len(incident.cases) > _MOST_CASES_NAMED:
         lines.append(f"And {len(incident.cases) - _MOST_CASES_NAMED:,} more.")
+    if advice:
+        lines.append(advice)
     facts = _facts(monitor, incident) | {
+        "advice": advice,
         "runId": incident.run_id,
         "version": incident.version,
         "state": "DOWN" if incident.kind == "outage" else "FAILING",

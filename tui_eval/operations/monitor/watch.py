@@ -263,7 +263,9 @@ class Watch:
         self._note(version=services.masker.message(version, 100))
 
     def _deliver(self) -> None:
-        error = alerts.deliver(self._store, self._planner.plan.services.workspace, self.monitor)
+        error = alerts.deliver(
+            self._store, self._planner.plan.services.workspace, self.monitor, self._clock()
+        )
         if error and error != self.monitor.webhook_error:
             self._listener.warn(error)
         self._note(webhook_error=error)

@@ -68,7 +68,7 @@ def _entry(value: ResultValue, said: Sequence[Sequence[ResultValue]], tries: Tur
     is_further_down_a_list = any(isinstance(key, int) and key > 0 for key in value.keys)
     if not (value.whole and all(texts)) or is_further_down_a_list:
         return None
-    return tries.capture(texts, only=value.path)
+    return tries.capture(texts, only=value)
 
 
 def _is_in_place_of(other: ResultValue, value: ResultValue) -> bool:

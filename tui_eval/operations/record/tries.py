@@ -16,6 +16,7 @@ from tui_eval.redaction import MARK, Masker
 from tui_eval.suite.workspace import Workspace
 
 _RELATIVE_DAY = re.compile(r"\b(?:today|tomorrow|yesterday|tonight)\b|[今明昨][天日]", re.IGNORECASE)
+_MOST_PLACES = 50
 
 
 @dataclass(frozen=True)
@@ -91,37 +92,42 @@ class TurnTries:
         return effect_of_call(call, self.around.config.tools) != "read"
 
     def capture(
-        self, texts: Sequence[str], before: Sequence[ToolExecution] = (), only: str | None = None
+        self, texts: Sequence[str], before: Sequence[ToolExecution] = (), only: ResultValue | None = None
     ) -> str | None:
         """A placeholder for a value that each try took from the same place in a result, if there is one.
 
         `texts` has the value of each try. If it is an argument, `before` has the call that was given it.
-        `only` is the path to use, where the value may be in several places.
+        `only` is the place to use, where the value may be in several places.
         """
         for source in (*self.earlier, self):
             users = before if source is self else ()
-            for path, value in source._places[0].get(texts[0], {}).items():
-                if only not in (None, path):
+            places = [
+                self._by_path(each.get(text, [])) for each, text in zip(source._places, texts, strict=True)
+            ]
+            for path, value in places[0].items():
+                if only and (only.call.name, only.keys) != (value.call.name, value.keys):
                     continue
-                found = [
-                    places.get(text, {}).get(path) for places, text in zip(source._places, texts, strict=True)
-                ]
+                found = [each.get(path) for each in places]
                 if all(found) and all(map(_came_before, found, users, source.turns)):
                     return f"${{capture.{self._name_for(value, source)}}}"
         return None
 
+    def _by_path(self, values: Sequence[ResultValue]) -> dict[str, ResultValue]:
+        reachable = (value.by_what_was_said(self.user_said) for value in values[:_MOST_PLACES])
+        return {value.path: value for value in reachable if MARK not in value.path and "${" not in value.path}
+
     @cached_property
-    def _places(self) -> list[dict[str, dict[str, ResultValue]]]:
-        """For each try, the values that a path can reach, by their text and then by their path."""
+    def _places(self) -> list[dict[str, list[ResultValue]]]:
+        """For each try, the values that a path can reach, by their text."""
         tries = []
         for turn in self.turns:
             last_calls = {call.name: call for call in turn.tool_executions}.values()
             # A path into a write's result would make the write expected.
             readable = [call for call in last_calls if self.may_be_expected(call)]
-            places: dict[str, dict[str, ResultValue]] = {}
+            places: dict[str, list[ResultValue]] = {}
             for value in result_values(readable):
-                if value.whole and MARK not in value.path and "${" not in value.path:
-                    places.setdefault(value.text, {})[value.path] = value
+                if value.whole:
+                    places.setdefault(value.text, []).append(value)
             tries.append(places)
         return tries
 

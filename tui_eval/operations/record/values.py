@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from tui_eval.checks.search import find_text
@@ -42,6 +42,8 @@ class ResultValue(NamedTuple):
     """Where it stands in the result."""
     whole: bool = True
     """False for a number or an id inside a longer text, which no path can pick out."""
+    row_tests: tuple[tuple[int, str], ...] = ()
+    """The conditions that pick a row out of its list, each with the place in `keys` of the row's index."""
 
     @property
     def field(self) -> str:
@@ -50,13 +52,53 @@ class ResultValue(NamedTuple):
     @property
     def path(self) -> str:
         """The JMESPath that finds it in the last call of its tool."""
-        return path_of((self.call.name, "result", *self.keys))
+        steps = list(map(_step, self.keys))
+        for place, test in self.row_tests:
+            steps[place] = f"[?{test}] | [0]"
+        return path_of((self.call.name, "result")) + "".join(steps)
+
+    def by_what_was_said(self, was_said: Callable[[str], bool]) -> "ResultValue":
+        """With each row known by a value that the user gave, since a tool may reorder its rows."""
+        tests = []
+        data = self.call.result
+        for place, key in enumerate(self.keys):
+            if isinstance(key, int) and (test := _test_for_row(data, key, was_said)):
+                tests.append((place, test))
+            data = data[key]
+        return self._replace(row_tests=tuple(tests))
+
+
+def _test_for_row(rows: list[Json], index: int, was_said: Callable[[str], bool]) -> str | None:
+    row = rows[index]
+    if not all(isinstance(each, dict) for each in rows):
+        return None
+    for key, value in row.items():
+        if (
+            type(value) in (str, int)
+            and _is_telling(str(value))
+            and len(str(value)) > 1
+            and was_said(str(value))
+        ):
+            is_only_one = sum(each.get(key) == value for each in rows) == 1
+            if is_only_one and (written := _as_literal(value)):
+                return f"{_identifier(key)} == {written}"
+    return None
+
+
+def _as_literal(value: str | int) -> str | None:
+    """As JMESPath. None for text that would need escapes."""
+    if isinstance(value, int):
+        return f"`{value}`"
+    return None if re.search(r"['\\\n]", value) else f"'{value}'"
 
 
 def path_of(keys: KeyPath) -> str:
     """The keys as JMESPath."""
-    steps = (f"[{key}]" if isinstance(key, int) else f".{_identifier(key)}" for key in keys)
-    return "".join(steps).removeprefix(".")
+    return "".join(map(_step, keys)).removeprefix(".")
+
+
+def _step(key: str | int) -> str:
+    return f"[{key}]" if isinstance(key, int) else f".{_identifier(key)}"
 
 
 def result_values(calls: Sequence[ToolExecution]) -> Iterator[ResultValue]:
