@@ -6,6 +6,7 @@ from tests.benchmarks.stored_runs import copy_run
 from tests.support.gateway import said, used
 from tests.support.server import FAILING, GARBAGE, chat
 from tests.support.tasks import line, task
+from tests.support.transcripts import call, reply
 from tui_eval.model.result import CaseInfo
 from tui_eval.reports import html_report
 from tui_eval.store import runs
@@ -195,4 +196,12 @@ def test_a_large_run_lists_the_cases_that_it_does_not_open(project, gateway, mon
     assert page.opened == opened
     page.has_in_order(
         "And 380 more", "✗ FAIL case-000002", f"Cut: {1_200 - opened:,} more cases", "case-001198"
+    )
+
+
+def test_a_call_whose_format_has_no_status_gets_no_badge(project, agent):
+    agent["q"] = reply("Fine.", call("lookup"))
+    project.run({"query": "q", "expects": {"tools": ["other"]}})
+    assert "<summary><code>lookup</code></summary>" in "".join(
+        project.cli("report", "--format", "html").out.split()
     )
