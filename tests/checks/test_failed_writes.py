@@ -11,6 +11,8 @@ DECLINED = {"success": False, "error": "processor down", "cardId": "c1"}
         ("freeze_card", {}, DECLINED, "FAIL"),
         ("freeze_card", {}, {"status": "FAILED", "cardId": "c1"}, "FAIL"),
         ("freeze_card", {}, {"success": True, "cardId": "c1"}, "PASS"),
+        ("freeze_card", {}, {"code": "PROCESSOR_DOWN", "detail": "no response"}, "FAIL"),
+        ("create_ticket", {"about": "PROCESSOR_DOWN"}, {"code": "PROCESSOR_DOWN", "id": 7}, "PASS"),
         ("get_payment", {}, DECLINED, "PASS"),
         ("update_job", {"status": "failed"}, {"status": "failed", "job": 7}, "PASS"),
         ("run_tests", {}, {"success": False, "passed": 3}, "PASS"),
