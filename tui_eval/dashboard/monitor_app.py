@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from textual.await_complete import AwaitComplete
+
 from tui_eval.dashboard.app import Dashboard
 from tui_eval.dashboard.monitor_view import MonitorView
 from tui_eval.dashboard.run_view import RunView
@@ -76,6 +78,12 @@ class MonitorDashboard(Dashboard):
     def _close_screens(self) -> None:
         while len(self.screen_stack) > 1:
             self.pop_screen()
+
+    def pop_screen(self) -> AwaitComplete:
+        """Back at the matrix the reader has seen the state, even if they leave it before the next tick."""
+        popped = super().pop_screen()
+        self._tell_over_other_screens(self.watched.shown_state)
+        return popped
 
     def sound_alarm(self) -> None:
         state = self.watched.shown_state
