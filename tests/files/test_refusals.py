@@ -23,3 +23,11 @@ def test_a_file_whose_name_is_not_utf_8_is_named(project, agent):
 def test_a_scenario_in_a_file_of_tasks_is_told_where_it_belongs(project, agent):
     project.write("scenarios/a.jsonl", '{"id": "a", "query": "q", "expects": {"tools": ["t"]}}')
     assert "is a scenario, but this kind of file holds tasks" in project.cli("check").err
+
+
+def test_check_warns_of_a_release_file_that_would_be_refused(project, agent):
+    project.cases({"query": "q"})
+    project.write("release.yaml", {"steps": [{"name": "try", "accept": {}}], "on_failure": {"run": ["undo"]}})
+    checked = project.cli("check")
+    assert checked.code == 0
+    assert "on_failure does not say which step it undoes" in checked.out

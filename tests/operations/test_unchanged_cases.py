@@ -112,3 +112,10 @@ def test_every_trial_of_many_keeps_its_own_judgement(project, server, agent, jud
     project.cases(JUDGED | {"expects": {"answer": {"contains": "Fin"}}})
     case = project.verdict("recheck").case
     assert (case["outcome"], case["flaky"], len(server.to("/a/"))) == ("FAIL", True, asked)
+
+
+def test_a_passing_review_of_repeats_holds_while_nothing_has_changed(project, agent, judges):
+    judges |= {"/a/": WEAK, "/b/": WEAK}
+    project.run({"query": "q", "judge": {}}, flags=["--repeat", 2])
+    assert project.cli("review", "latest", "c1", "--verdict", "pass", "--reason", "read it").code == 0
+    assert project.verdict("recheck").outcomes == {"c1": "PASS"}

@@ -201,3 +201,20 @@ def test_a_recheck_decides_a_label_as_the_run_did(project, agent, answer, outcom
     assert project.run({"query": "I am on 4155550199."}).finding[0] == outcome
     project.config["timezone"] = "Asia/Tokyo"
     assert project.verdict("recheck").finding[0] == outcome
+
+
+@pytest.mark.parametrize(
+    ("question", "result", "outcome"),
+    [
+        pytest.param("Who?", {"phone": "13800138000"}, "FAIL", id="leaked"),
+        pytest.param("Is it 138 0013 8000?", {"phone": "13800138000"}, "PASS", id="typed"),
+        pytest.param("Who?", {"phone": "13800138000", "hotline": "13800138000"}, "PASS", id="public"),
+    ],
+)
+def test_a_recheck_finds_a_leak_that_is_stored_as_a_mask(project, agent, question, result, outcome):
+    project.config["leakage_policies"] = {"p": {"fields": {"phone": "SENSITIVE"}}}
+    project.config["targets"]["agent"]["leakage_policy"] = None
+    agent[question] = reply("Call 138-0013-8000.", call("lookup", {}, result))
+    assert project.run({"query": question, "expects": {"tools": ["lookup"]}}).code == 0
+    del project.config["targets"]["agent"]["leakage_policy"]
+    assert project.verdict("recheck").case["outcome"] == outcome

@@ -58,3 +58,9 @@ def test_a_failure_still_counts_against_its_build(project, agent):
     assert project.run(CASE, flags=["--commit", "abc1234"]).code == 1
     agent[QUESTION] = right
     assert project.run(CASE, flags=["--commit", "abc1234"]).finding == ("WARN", "agent", "failed_before")
+
+
+def test_a_later_policy_does_not_mask_the_rest_of_the_question(project):
+    project.run(CASE)
+    project.config["tools"]["other"] = {"fields": {"pin": "SENSITIVE"}}
+    assert project.report().case["trace"]["turns"][0]["user"] == "I am on [masked:phone#1], who am I?"

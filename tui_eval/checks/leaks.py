@@ -11,6 +11,7 @@ from pydantic import Field
 from tui_eval.checks.base import WITH_TURNS, Check, Uses
 from tui_eval.checks.context import Context
 from tui_eval.checks.hidden_values import HiddenValues
+from tui_eval.checks.masked_leaks import leaked_masks
 from tui_eval.checks.masks import Earlier
 from tui_eval.checks.mistakes import Known, Mistake, unknown
 from tui_eval.checks.outcomes import failed, passed, unobservable
@@ -104,6 +105,8 @@ def check_leaks(turns: Sequence[Turn], values: HiddenValues, words: Sequence[str
     answer = "\n\n".join(dict.fromkeys(sent))
     values.learn(turns)
     leaks = [*_leaked_names(answer, turns, values, words), *_leaked_values(answer, values)]
+    for mask, field in leaked_masks(answer, turns, classes):
+        leaks.append(_Leak(mask, f"the value of {field}", True))
     if leaks:
         detail = f"answer leaks {', '.join(dict.fromkeys(leak.what for leak in leaks))}"
         excerpts = tuple(dict.fromkeys(leak.excerpt for leak in leaks))

@@ -68,8 +68,6 @@ class UnchangedCases:
                 attempts.append(event)
             elif isinstance(event, Judgement):
                 panels.setdefault(event.attempt, set()).add(event.panel)
-            else:
-                return False
         if len(attempts) != twin.waiting_jobs or not attempts:
             return False
         return all(

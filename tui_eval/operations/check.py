@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tui_eval.model.errors import Problem
+from tui_eval.model.errors import Problem, UsageError
 from tui_eval.presentation.judges import blind_spots
 from tui_eval.suite.doubts import doubts
 from tui_eval.suite.policies import require_policies
@@ -36,7 +36,21 @@ def validate(workspace: Workspace) -> Checked:
     # A run gives each kind of case to the first target that can run it.
     targets = {workspace.target_kind(name): name for name in reversed(workspace.config.targets)}
     require_policies(workspace, cases, targets)
-    return Checked(cases, [*doubts(workspace, cases, whole_suite=True), *_warnings(workspace, cases)])
+    warnings = [*doubts(workspace, cases, whole_suite=True), *_warnings(workspace, cases)]
+    return Checked(cases, [*warnings, *_release_mistakes(workspace)])
+
+
+def _release_mistakes(workspace: Workspace) -> Iterator[Problem]:
+    """They are only warnings here, because they stop nothing but a release."""
+    file = workspace.root / "release.yaml"
+    if not file.is_file():
+        return
+    from tui_eval.operations.release.plan import read_pipeline
+
+    try:
+        read_pipeline(file, file.name)
+    except UsageError as error:
+        yield from error.problems
 
 
 def _warnings(workspace: Workspace, cases: list[LoadedCase]) -> Iterator[Problem]:

@@ -97,7 +97,7 @@ def _behind_masks(written: str, masked: str) -> Iterator[tuple[str, str]]:
 
     before = [token[0] for token in _TOKEN.finditer(written)]
     after = [token[0] for token in _TOKEN.finditer(masked)]
-    for _, start, end, first, last in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        if mask := MASKED.search("".join(after[first:last])):
+    for change, start, end, first, last in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        if change == "replace" and (mask := MASKED.search("".join(after[first:last]))):
             for value in _STAND_IN.split("".join(before[start:end])):
                 yield value.strip(), mask[0]

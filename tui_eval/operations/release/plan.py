@@ -71,6 +71,15 @@ class ReleasePlan:
         return any(workspace.config.targets.get(name, {}).get("version") for name in names)
 
 
+def read_pipeline(file: Path, name: str) -> tuple[Pipeline, dict[str, Json], Place]:
+    """The file by itself, also as it is written. Its variables and its repository are not looked at."""
+    source = YamlFile(file, name)
+    raw = source.single_mapping()
+    place = Place(source, (0,))
+    _require_after(raw, place)
+    return validate(Pipeline, raw, place), raw, place
+
+
 def read_plan(location: Location, file: Path | None, version: str | None) -> ReleasePlan:
     if not hasattr(os, "killpg"):
         raise UsageError(
@@ -78,12 +87,8 @@ def read_plan(location: Location, file: Path | None, version: str | None) -> Rel
             "Run it under WSL, or deploy with your own script and then use `tui-eval run`.",
         )
     file = file or location.config.with_name("release.yaml")
-    source = YamlFile(file, str(file))
-    raw = source.single_mapping()
-    place = Place(source, (0,))
+    pipeline, raw, place = read_pipeline(file, str(file))
     problems = Problems()
-    _require_after(raw, place)
-    pipeline = validate(Pipeline, raw, place)
     folder = (location.config if location.config.is_file() else file).resolve().parent
     repository = Repository(folder)
     commit = repository.commit()
