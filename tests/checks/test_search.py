@@ -79,7 +79,16 @@ def test_what_a_reader_would_find(wanted, text, excerpt):
         ("\n", "one line"),
         *[
             ("1250", text)
-            for text in ("11250", "1250.5", "-1250", "\u22121250", "-$1,250", "0.1250", "1.250")
+            for text in (
+                "11250",
+                "库存为负1250吨",
+                "1250.5",
+                "-1250",
+                "\u22121250",
+                "-$1,250",
+                "0.1250",
+                "1.250",
+            )
         ],
         *[("250", text) for text in ("1,250", "250,000", "1 250", "250 000", "1\u00a0250", "1'250")],
         ("5", "15"),
@@ -136,3 +145,8 @@ def test_the_excerpt_is_exact_wherever_it_stands_in_a_long_text(filler):
 )
 def test_an_iso_date_is_found_with_its_months_name(text, excerpt):
     assert find_text("2027-01-09", text) == excerpt
+
+
+def test_the_numbering_of_a_chinese_list_is_no_number():
+    assert find_text("2", "1、先入库\n2、再出库") is None
+    assert find_text("2", "2、3号炉") == "2"

@@ -16,6 +16,7 @@ from tests.support.approvals import (
     conversation,
     responses_target,
 )
+from tests.support.server import Raw
 from tui_eval.judging.package import package_content
 from tui_eval.model.config import Config
 from tui_eval.model.fields import FieldClasses
@@ -377,3 +378,19 @@ def test_a_read_may_run_both_before_and_after_a_decision(project, agent):
     agent(reply(*lookup("0"), call(), pending=["refund_order"]), reply(output(), *lookup("2"), DONE))
     approve = {"approve": True, "expects": {"tools": ["lookup_order"]}}
     assert project.run(conversation({"user": "Refund A100."}, approve)).finding == PASSED
+
+
+def test_a_stream_may_pause_without_a_word(project, server):
+    event = json.dumps(reply(call(), pending=["refund_order"]))
+    server.routes["/chat"] = Raw(
+        f"data: {event}\n\ndata: [DONE]\n\n", headers={"Content-Type": "text/event-stream"}
+    )
+    project.config["targets"]["agent"] = {
+        "type": "http",
+        "url": f"{server.url}/chat",
+        "sandbox": True,
+        "stream": {"text": "delta"},
+        "transcript": {"path": "items", "format": "responses"},
+        "approval": {"url": f"{server.url}/chat", "body": {"approve": "${approved}"}},
+    }
+    assert project.run({"query": "Refund A100.", "expects": {"pauses_before": "refund_order"}}).code == 0

@@ -30,6 +30,8 @@ def status_of(format, result):
         {"content": [{"type": "text", "text": "db down"}], "isError": True},
         {"error": "db down"},
         {"result": {"error": "db down"}},
+        {"errcode": 40001, "errmsg": "下单失败"},
+        {"error_code": 40001, "error_msg": "order failed"},
         {"error": {"code": 500}, "data": None},
         {"status": "error", "error_message": "orders database timed out"},
         {"success": False, "message": "db down"},
@@ -52,6 +54,7 @@ def test_a_result_that_is_a_failure(format, result):
         {"error": None},
         {"error": False},
         {"error": 0.02},
+        {"errcode": 0, "errmsg": "ok"},
         {"result": {"job": 7, "error": "out of memory"}},
         {"errors": ["line 3: unused import"]},
         {"job": 7, "status": "error", "error": "out of memory"},
@@ -71,6 +74,7 @@ def test_data_about_errors_is_no_failure(result):
 def test_one_line_of_error_counts_only_where_the_format_has_no_flag():
     assert status_of("openai", "Error: timeout") == "error"
     assert status_of("openai", "Error 503: down") == "error"
+    assert status_of("openai", "错误：数据库连接超时") == "error"
     assert status_of("openai", "Error: disk full\nInfo: disk cleared") == "unknown"
     assert status_of("anthropic", "Error: timeout") == "success"
 

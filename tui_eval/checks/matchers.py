@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from functools import partial
+from itertools import accumulate
 
 from tui_eval.checks.masks import has_mask
 from tui_eval.checks.search import find_text
@@ -24,6 +25,7 @@ RULES = frozenset(
     }
 )
 _TEXT_RULES = frozenset({"$text", "$contains", "$matches"})
+_NUMBER_RULES = frozenset({"$approx", "$between"})
 MISSING = object()
 """Stands for a key that is left out, which is not the same as null."""
 _MEANINGFUL_MARK = re.compile(r"(?<![^\d\s(=-])\.(?=\d)|(?<![\w)])-(?=\d)|(?<=[^\W\d])#")
@@ -134,7 +136,8 @@ class Comparer:
         if has_mask(actual):
             return False
         if rule == "$not":
-            return _can_tell(operand, actual) and not self.fits(operand, actual, path, others=others)
+            read = _as_rule_reads(operand, actual)
+            return _can_tell(operand, actual) and not self.fits(operand, read, path, others=others)
         if rule == "$approx":
             return self._is_near(operand, matcher.get("within"), actual)
         if rule == "$between":
@@ -214,6 +217,14 @@ def _can_tell(expected: Json, actual: Json) -> bool:
     return not (is_for_text and isinstance(actual, list | dict))
 
 
+def _as_rule_reads(expected: Json, actual: Json) -> Json:
+    """A number that is sent as text must not slip past a forbidden range."""
+    is_for_numbers = isinstance(expected, dict) and not _NUMBER_RULES.isdisjoint(expected)
+    if is_for_numbers and isinstance(actual, str) and (number := as_number(actual)) is not None:
+        return float(number)
+    return actual
+
+
 def _in_words(rule: str, matcher: Json, actual: Json) -> str:
     words = f"{rule} {shown(matcher[rule])}"
     if rule == "$approx":
@@ -225,10 +236,16 @@ def _in_words(rule: str, matcher: Json, actual: Json) -> str:
 
 def _text_holds(rule: str, wanted: str, actual: str) -> bool:
     if rule == "$text":
-        return _bare(wanted) == _bare(actual)
+        return _bare(wanted) == _bare(actual) and _group_digits_alike(wanted, actual)
     if rule == "$contains":
         return find_text(wanted, actual) is not None
     return UserPattern(wanted).search(actual)
+
+
+def _group_digits_alike(one: str, other: str) -> bool:
+    """One text may part digits that the other joins, as in a phone number. But 1-23 is not 12-3."""
+    first, second = (set(accumulate(map(len, re.findall(r"\d+", text)))) for text in (one, other))
+    return first <= second or second <= first
 
 
 def _bare(text: str) -> str:

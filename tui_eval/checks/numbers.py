@@ -28,7 +28,7 @@ _DATE_PART = re.compile(r"\d+")
 _NOT_A_DIGIT = re.compile(r"\D")
 # Letters that touch a number without making it an id: USD1250, 3x4, 2027-01-04T09:30.
 _NO_ID = re.compile(r"(?:(?<![a-z])(?:usd|eur|gbp|cny|rmb|jpy|inr|chf|aud|cad|rs|rp|rm|x)|\d[xth])$", re.I)
-_MINUS = re.compile(r"-[$€£¥₹]?$")
+_MINUS = re.compile(r"[-负][$€£¥₹]?$")
 # What comes before the hyphen of a range or an id: 10-20, A-100, 10%-20%, 10吨-20吨.
 _JOINED = re.compile(r"(?:[A-Za-z\u00c0-\u052f\d%°)\]-]|\d[^\W\d]{1,2})$")
 _LOOK_BACK = 4
@@ -95,7 +95,7 @@ def _number(text: str, digits: re.Match[str], value: str) -> Number:
     minus = _MINUS.search(before)
     if minus and not _JOINED.search(_before(text, start - len(minus[0]))):
         value = f"-{value}"
-        if minus[0] == "-":
+        if len(minus[0]) == 1:
             start -= 1
     return Number(start, digits.end(), value, digits[0], in_id)
 

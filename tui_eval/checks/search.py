@@ -17,7 +17,7 @@ _ITALICS = re.compile(r"\*(?:(?<![\w*]\*)(?=\w)|(?<=\w\*)(?![\w*]))")
 _NEGATION = re.compile(r"\b(?:non|un)-$", re.IGNORECASE)
 _LAYOUT = re.compile(r"[*`\\]|[^\S ]|  ")
 _SPACING = re.compile(r"\s{2,}|[^\S \n]")
-_LIST_MARKER = re.compile(r"^[ #]{0,7}(\d{1,3})[.)] ", re.MULTILINE)
+_LIST_MARKER = re.compile(r"^[ #]{0,7}(\d{1,3})(?:[.)] |、)", re.MULTILINE)
 # NFKC would lose what these say: a fixed space groups digits, and the others keep two numbers apart.
 _FIXED_SPACE = re.compile(r"(?<=\d)(?<!\d{4})[\u00a0\u2009\u202f](?=\d{3}(?!\d))")
 _CLAUSE_COMMA = re.compile(r"(?<=[0-9])\uff0c(?=[0-9])")

@@ -27,7 +27,8 @@ def with_reply(turn: Turn, options: EndpointOptions, request: Request, data: Jso
     """The turn, completed from the reply. Whatever the paths say, a provider tells when it cut a reply off."""
     reason = _stop_reason(options, data)
     is_broken = turn.ending in ("aborted", "provider_error")
-    messages = _messages(options, request, data, required=not is_broken and reason not in FILTER_REASONS)
+    may_be_silent = is_broken or turn.paused or reason in FILTER_REASONS
+    messages = _messages(options, request, data, required=not may_be_silent)
     if messages and options.stream and options.stream.text:
         turn = with_streamed(turn, messages)
     # An empty answer is no sign that a turn has finished.

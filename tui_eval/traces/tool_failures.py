@@ -26,6 +26,7 @@ _ERROR_TEXT = re.compile(
     r"(?:[\w.]*(?:Error|Exception)|ERROR|error)(?: [45]\d\d)?: .+\n?"
     r"|(?:Error (?:fetching|getting|retrieving)|Failed to (?:connect|fetch|get|retrieve))\b.+\n?"
     r"|(?:Connection|Request) timed out\.?\n?"
+    r"|(?:错误|异常)[:：].+\n?"
     r"|Traceback \(most recent call last\):\n(?s:.+)"
     r"|(?is:\s*<(?:!doctype html|html)\b.{0,300}?<title>\s*50[0234] (?:bad|internal|service|gateway) .*)"
 )
@@ -37,6 +38,7 @@ _KEYS_OF_AN_ERROR = frozenset(
         *_SUCCESS_KEYS,
         *("status", "statuscode", "code", "errorcode", "type", "errortype", "errordescription", "errors"),
         *("message", "msg", "detail", "details", "reason", "hint", "suggestion", "retryable", "retryafter"),
+        *("errcode", "errmsg", "errormsg"),
         *("stack", "traceback", "requestid", "traceid"),
     }
 )
@@ -119,6 +121,9 @@ def _is_only_an_error(result: dict[str, Json]) -> bool:
         return False
     if status == "error" or any(fields.get(key) is False for key in _SUCCESS_KEYS):
         return True
+    # WeChat's and Baidu's APIs have this pair in every reply, with the code 0 for success.
+    if "errmsg" in fields or "errormsg" in fields:
+        return str(fields.get("errcode", fields.get("errorcode", 0))) not in ("0", "200")
     # This is GraphQL's shape. Without `data`, a list of errors may be what the tool was asked for.
     if "errors" in fields and "data" in result:
         return True
