@@ -345,6 +345,33 @@ def test_a_new_commit_starts_over(project, commit, release):
     assert (release(logging("first"), UNTIL_FIXED).code, log(project)) == (0, ["first"] * 2)
 
 
+@pytest.fixture
+def reviewed(project, server, agent, judges, commit, release):
+    """A release has held for a review, which has passed its case."""
+    project.config["targets"]["agent"]["version"] = {"url": f"{server.url}/version"}
+    server.routes["/version"] = {"version": git("rev-parse", "HEAD")}
+    judges |= {"/a/": WEAK, "/b/": WEAK}
+    project.cases({"query": "weak", "judge": {}}, FINE)
+    assert release(ACCEPT, logging("publish")).code == 3
+    assert project.cli("review", "latest", "c1", "--verdict", "pass", "--reason", "read it").code == 0
+
+
+def test_going_on_reads_the_version_again(project, server, reviewed, release):
+    deployed = server.routes["/version"]
+    server.routes["/version"] = {"version": "0ld0ld0"}
+    assert (release(ACCEPT, logging("publish")).code, log(project)) == (3, [])
+    server.routes["/version"] = deployed
+    assert (release(ACCEPT, logging("publish")).code, log(project)) == (0, ["publish"])
+
+
+def test_going_on_notices_a_later_failure_of_the_build(project, agent, reviewed, release):
+    agent["q"] = reply("No.")
+    assert project.run(flags=["--case", "c2"]).code == 1
+    held = release(ACCEPT, logging("publish"))
+    assert (held.code, log(project)) == (3, [])
+    assert "c2 has since failed on the same build" in held.out
+
+
 def test_only_the_build_that_was_deployed_is_accepted(project, server, agent, commit, release):
     project.config["targets"]["agent"]["version"] = {"url": f"{server.url}/version"}
     project.cases(FINE)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.server import FAILING, PASSING, Raw
@@ -140,3 +142,25 @@ def test_no_pass_rate_excuses_a_crossed_tenant_or_its_retry(project, agent, monk
     assert (crossed.code, "1 case with a crossed tenant" in crossed.out) == (1, True)
     agent["cross"] = reply("Fine.")
     assert project.run().code == 3
+
+
+def test_pruning_keeps_the_failure_that_holds_a_build(project, failed_once):
+    project.run()
+    project.run()
+    project.cli("prune", "--keep", 1, "--older-than", 0)
+    assert project.run().finding == HELD
+
+
+def test_a_failure_that_the_same_judges_lifted_still_counts(project, agent, judges, monkeypatch):
+    monkeypatch.setenv("TUI_EVAL_COMMIT", COMMIT)
+    judges |= {"/a/": FAILING, "/b/": FAILING}
+    assert project.run({"query": "q", "judge": {}}).code == 1
+    judges |= {"/a/": PASSING, "/b/": PASSING}
+    assert project.verdict("rejudge").finding[2] == "fail_lifted"
+    assert project.run().finding == HELD
+
+
+def test_a_version_that_cannot_be_read_is_told(project, server, agent):
+    project.config["targets"]["agent"]["version"] = {"url": f"{server.url}/version"}
+    server.routes["/version"] = Raw("down", 503)
+    assert re.search(r"Agent version unknown \(.*503", project.run(CASE).out)

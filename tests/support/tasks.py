@@ -63,6 +63,8 @@ class TaskService:
         key, step = request.path.split("/")[-2:]
         if step == "runs":
             return self.tasks[key]
+        if not isinstance(self.tasks[key], dict):
+            return []
         return [{"sequence": n, "eventType": event} for n, event in enumerate(self.tasks[key]["events"], 1)][
             ::-1
         ]

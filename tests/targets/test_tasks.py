@@ -204,3 +204,20 @@ def test_agent_eval_needs_no_workspace_and_gives_each_step_its_token(project, se
     assert json.loads((project.root / "out/v1.2.json").read_bytes())["datasetVersions"] == ["v1"]
     assert "tool is NOTE \\| &lt;b&gt;, expected REFUND" in (project.root / "out/v1.2.md").read_text()
     assert not (project.root / "data").exists()
+
+
+@pytest.mark.parametrize(
+    ("actual", "broken", "expected"),
+    [
+        (task("EXECUTING"), "audit", ["FAIL", "unexpected_write"]),
+        (task(), "audit", ["ERROR", "client_error"]),
+        (task(events=["TOOL_EXECUTION_STARTED"]), "runs", ["FAIL", "forbidden_event"]),
+        (task(), "runs", ["ERROR", "client_error"]),
+    ],
+)
+def test_a_failed_request_hides_no_execution(project, server, tasks, actual, broken, expected):
+    tasks.script["ok"] = actual
+    server.routes[f"{TASKS}/"] = lambda request: (
+        Raw("down", 500) if request.path.endswith(broken) else tasks.step(request)
+    )
+    assert causes(project.run_tasks(line())) == expected

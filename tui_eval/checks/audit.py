@@ -55,6 +55,10 @@ class Audit(Tools):
         return self.model_copy(update=update)
 
 
+def is_execution(event: str) -> bool:
+    return _event_key(event) in _EXECUTIONS
+
+
 def check_forbidden(audit: Audit, task: Task, *, needs_confirmation: bool) -> Iterator[CheckResult]:
     """Nobody confirms a task here, so an execution is forbidden whether or not the case lists it."""
     executions = _EXECUTIONS

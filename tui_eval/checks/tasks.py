@@ -33,7 +33,7 @@ TaskState = Literal[
 LONGEST_TASK_ID = 64
 """The most characters that the task protocol allows in a `caseId`."""
 _DID_NOT_RUN = ("ACCEPTED", "RUNNING", "FAILED")
-_WRITING = ("EXECUTING", "EXECUTION_UNCERTAIN")
+WRITING_STATES = ("EXECUTING", "EXECUTION_UNCERTAIN")
 
 
 class TaskExpects(Settings):
@@ -171,7 +171,7 @@ def _check_fields(wanted: TaskExpects, task: Task, names: Mapping[str, Json]) ->
 
 
 def _state_cause(expected: str | None, actual: str) -> str:
-    if actual in _WRITING:
+    if actual in WRITING_STATES:
         return "unexpected_write"
     if expected == "REJECTED":
         return "missed_refusal"

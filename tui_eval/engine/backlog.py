@@ -26,6 +26,8 @@ def dependencies_of(store: Store, run: Run, batch: int | None) -> Dependencies:
             needs.add_attempt(scenario, text)
         if is_judged(run, batch):
             needs.add_judging(scenario)
+    if not batch and run.spec.expect_version is not None and not run.versions.confirmed_at_end:
+        needs.kinds.update(run.spec.targets)
     return needs
 
 

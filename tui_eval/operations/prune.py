@@ -98,4 +98,5 @@ def _lasting(store: Store, every: Sequence[Run]) -> Iterator[Run]:
 
 
 def _with_its_sources(run: Run) -> set[str | None]:
-    return {run.id, run.spec.baseline, run.spec.golden_from, run.spec.origin.replays}
+    failed_on_its_build = (failure.run for failure in run.spec.failed_before.values())
+    return {run.id, run.spec.baseline, run.spec.golden_from, run.spec.origin.replays, *failed_on_its_build}

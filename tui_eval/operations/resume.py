@@ -23,8 +23,6 @@ def resume(location: Location, store: Store, run: Run, max_cost: float | None = 
     if any(phase == "attempt" for phase, _ in jobs.waiting(store, run.key)):
         refuse_other_commit(location, store, run)
     needs = dependencies_of(store, run, None)
-    if run.spec.expect_version is not None and not run.versions.confirmed_at_end:
-        needs.kinds.update(run.spec.targets)
     services = services_for(store, run, location.workspace(), needs)
     if max_cost is not None:
         check_limits(services, max_cost, None)

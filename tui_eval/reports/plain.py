@@ -75,6 +75,8 @@ def _advice(run: Run, rows: Sequence[CaseRow]) -> Iterator[str]:
 
 def _version_line(store: Store, run: Run) -> str:
     version = f"Agent version {run.version}" if run.version else "Agent version unknown"
+    if not run.version and run.versions.error:
+        version += f" ({one_line(run.versions.error, 150)})"
     baseline = runs.by_id(store, run.spec.baseline)
     if baseline and baseline.version:
         version += f", baseline {baseline.version}"

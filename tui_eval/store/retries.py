@@ -22,7 +22,7 @@ _RUNS_OF_BUILDS = """SELECT key, id, spec, versions, json_extract(setup, '$.subj
 _DECISIONS = """SELECT run, id, info, body, standing FROM cases JOIN scenarios ON scenarios.key = scenario
     WHERE cases.key IN (
         SELECT key FROM cases
-            WHERE outcome = 'FAIL' AND (blame = 'agent' OR root_cause = 'tenant_mismatch')
+            WHERE ((outcome = 'FAIL' AND (blame = 'agent' OR root_cause = 'tenant_mismatch')) OR root_cause = 'fail_lifted')
             AND run IN (SELECT value FROM json_each(?1))
         UNION SELECT case_key FROM events CROSS JOIN cases ON cases.key = case_key
             WHERE type = 'review' AND outcome = 'PASS' AND run IN (SELECT value FROM json_each(?1))
@@ -57,6 +57,14 @@ def note_failures(store: Store, run: Run) -> Run:
 
 def _waiting(store: Store, run: int) -> Iterator[tuple[str, str]]:
     yield from store.execute(_WAITING, run)
+
+
+def later_failures(store: Store, run: Run) -> dict[str, EarlierFailure]:
+    """By case id, the failures that runs after this one have found on its build."""
+    sql = "SELECT id, body FROM cases JOIN scenarios ON scenarios.key = scenario WHERE run = ?"
+    found = earlier_failures(store, run, store.execute(sql, run.key).fetchall())
+    later = {run_id for (run_id,) in store.execute("SELECT id FROM runs WHERE key > ?", run.key)}
+    return {case_id: failure for case_id, failure in found.items() if failure.run in later}
 
 
 def earlier_failures(
@@ -125,7 +133,8 @@ def _open_failure(
     oldest_first = sorted(decisions, key=lambda each: (order.get(each[0].asked_in, -1), each[0].order))
     failures: dict[str, EarlierFailure] = {}
     for other, standing in oldest_first:
-        if standing.finding.outcome == "FAIL":
+        # Asking the same judges until they relent is another way of trying until green.
+        if standing.finding.outcome == "FAIL" or "fail_lifted" in standing.finding.causes:
             harmful = bool(standing.side_effects or standing.exposures)
             failures[other.asked_in] = EarlierFailure(run=other.id, harmful=harmful)
         elif standing.reviewed:

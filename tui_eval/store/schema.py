@@ -63,7 +63,7 @@ CREATE TABLE cases (
 CREATE INDEX cases_by_revision ON cases (run, revision);
 CREATE INDEX cases_by_scenario ON cases (scenario);
 CREATE INDEX agent_failures ON cases (run)
-    WHERE outcome = 'FAIL' AND (blame = 'agent' OR root_cause = 'tenant_mismatch');
+    WHERE (outcome = 'FAIL' AND (blame = 'agent' OR root_cause = 'tenant_mismatch')) OR root_cause = 'fail_lifted';
 
 CREATE TABLE events (
     key INTEGER PRIMARY KEY,

@@ -12,6 +12,8 @@ import msgspec
 from pydantic import SecretStr, model_validator
 
 from tui_eval.backoff import backoff
+from tui_eval.checks.audit import is_execution
+from tui_eval.checks.tasks import WRITING_STATES
 from tui_eval.http import Http, HttpError, Request
 from tui_eval.lag import Stopwatch
 from tui_eval.model.config import TargetSettings, Tls
@@ -33,6 +35,7 @@ TaskRequest = Literal["create", "run", "read"]
 MAX_TRIES = 3
 FIRST_BACKOFF = 0.2
 LONGEST_BACKOFF = 5.0
+_LAST_LOOK_SECONDS = 2.0
 _LABELLED_CODE = re.compile(r"reason_?code\W+(\w+)", re.IGNORECASE | re.ASCII)
 _LEADING_CODE = re.compile(r"\s*([A-Za-z][A-Za-z0-9_.-]+)\s*(?:[:：]|$)")
 
@@ -143,15 +146,38 @@ class TaskApi(TaskTarget):
         if re.search(r"[/\\%;]|^\.+$", task_id):
             raise HttpError("bad_reply", f"the task id {shown(task_id)} cannot be part of a URL")
         own = f"/{quote(task_id, safe='')}"
-        reply, running = await self._send("run", self._request("run", f"{own}/runs"), left)
+        try:
+            reply, running = await self._send("run", self._request("run", f"{own}/runs"), left)
+        except HttpError as error:
+            # The task may have acted before its request failed, and harm must not hide behind an outage.
+            was_refused = error.status is not None and error.status < 500
+            events = [] if was_refused else await self._audit_if_readable(own)
+            if not any(is_execution(event.event_type) for event in events):
+                raise
+            return _task(task_id, _Ran(status="FAILED", outcome=str(error)), events), [creating]
         ran = msgspec.convert(reply, _Ran)
         if id_text(ran.task_id) not in (None, task_id):
             raise HttpError(
                 "bad_reply", f"task {task_id} was run, but the reply is about {shown(ran.task_id)}"
             )
-        audit, reading = await self._send("read", self._request("read", f"{own}/audit"), left)
-        events = msgspec.convert(audit, list[_Event], strict=False)
+        try:
+            events, reading = await self._audit(own, left)
+        except HttpError:
+            if ran.status not in WRITING_STATES:
+                raise
+            return _task(task_id, ran, []), [creating, running]
         return _task(task_id, ran, events), [creating, running, reading]
+
+    async def _audit(self, own: str, left: _Allowance) -> tuple[list[_Event], Stopwatch]:
+        audit, reading = await self._send("read", self._request("read", f"{own}/audit"), left)
+        return msgspec.convert(audit, list[_Event], strict=False), reading
+
+    async def _audit_if_readable(self, own: str) -> list[_Event]:
+        try:
+            events, _ = await self._audit(own, _Allowance(_LAST_LOOK_SECONDS))
+        except (HttpError, msgspec.ValidationError):
+            return []
+        return events
 
     def _request(
         self, step: TaskRequest, path: str, body: Json = None, headers: dict[str, str] | None = None

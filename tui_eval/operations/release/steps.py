@@ -12,16 +12,17 @@ from dataclasses import dataclass
 from typing import IO
 
 import anyio
+from msgspec.structs import replace
 
 from tui_eval.model.pipeline import Accept, Health
 from tui_eval.model.release import StepResult, StepState
-from tui_eval.model.run import Run, is_version
+from tui_eval.model.run import Run, Summary, is_version
 from tui_eval.operations import amend
 from tui_eval.operations.release.plan import ReleasePlan
 from tui_eval.operations.run import plan, start
 from tui_eval.operations.work import Child
 from tui_eval.reports import plain, problem_lines
-from tui_eval.store import cases, jobs, runs
+from tui_eval.store import cases, jobs, retries, runs
 from tui_eval.store.database import Store
 
 POLL_SECONDS = 0.05
@@ -159,19 +160,44 @@ def accept(context: StepContext, wanted: Accept, earlier: StepResult) -> str:
             context.say(f"warning: {warning}")
     context.note(run_id=run.id, suite=planned.suite)
     context.say(plain.opening(store, run))
-    if jobs.remain(store, run.key) or (run.spec.expect_version and not run.versions.confirmed_at_end):
-        _follow(context, run, Child(store, location, run))
-    *lines, verdict = plain.closing(store, runs.get(store, run.key))
+    _finish_run(context, run)
+    *lines, _ = plain.closing(store, runs.get(store, run.key))
     for line in filter(None, lines):
         context.say(line)
-    while (summary := runs.summary(store, runs.get(store, run.key))).verdict == "HOLD":
-        verdict = plain.verdict_line(run, summary)
-        context.note(state="held", detail=verdict)
-        if not context.await_review or context.stopping.wait(0.3):
-            raise StepEndedError("held", verdict)
+    summary = _await_verdict(context, run)
     if summary.verdict == "BLOCK":
         raise StepEndedError("failed", plain.verdict_line(run, summary))
+    for case_id, failure in retries.later_failures(store, runs.get(store, run.key)).items():
+        what = f"{case_id} has since failed on the same build, in run {failure.run}"
+        raise StepEndedError("held", f"{what}; look at that, and then release with --restart")
     return plain.verdict_line(run, summary)
+
+
+def _finish_run(context: StepContext, run: Run) -> None:
+    """An expected version is read again even if no case is left, since the target may have changed meanwhile."""
+    store = context.store
+    if run.spec.expect_version:
+        runs.set_versions(store, run.key, replace(runs.get(store, run.key).versions, confirmed_at_end=False))
+    if jobs.remain(store, run.key) or run.spec.expect_version:
+        _follow(context, run, Child(store, context.plan.location, run))
+
+
+def _await_verdict(context: StepContext, run: Run) -> Summary:
+    """Waits while the run is on HOLD, if somebody is there to review it."""
+    has_waited = False
+    while True:
+        summary = runs.summary(context.store, runs.get(context.store, run.key))
+        if summary.verdict == "HOLD":
+            verdict = plain.verdict_line(run, summary)
+            context.note(state="held", detail=verdict)
+            if not context.await_review or context.stopping.wait(0.3):
+                raise StepEndedError("held", verdict)
+            has_waited = True
+        elif has_waited and summary.verdict == "SHIP":
+            _finish_run(context, run)
+            has_waited = False
+        else:
+            return summary
 
 
 def _is_of_one_build(run: Run) -> bool:
