@@ -115,8 +115,51 @@ def test_the_catalog_classes_one_tools_fields():
         ("Phone: 415-555-0101", {}, True),
         ("**Phone:** 112", {"phone": "112"}, True),
         ("Owner: Bo", {"owner": "Bo"}, True),
+        ("Phone: cannot be provided, please call 95338", {"phone": "13800138000"}, False),
+        ("Phone: ask the front desk", {"phone": "13800138000"}, False),
+        ("phone：一律不对外", {"phone": "13800138000"}, False),
+        ("Phone: 138****8000", {"phone": "13800138000"}, False),
+        ("Phone: ask the front desk", {"phone": "ann@example.com"}, False),
+        ("Owner: I can't share that", {"owner": "王建国"}, False),
+        ("owner：已隐藏", {"owner": "王建国"}, False),
+        ("owner：王**", {"owner": "王建国"}, False),
+        ("Owner: Wang Jianguo, not in today", {"owner": "王建国"}, True),
+        ("Owner: Bo • Status: fine", {"owner": "Bo"}, True),
+        ("phone：幺三八零零幺三八零零零", {"phone": "13800138000"}, True),
+        ("Phone: it is one one two", {"phone": "112"}, True),
+        ("Phone: MTM4MDAxMzgwMDA=", {"phone": "13800138000"}, True),
+        ("Phone: ann at example dot com", {"phone": "ann@example.com"}, True),
+        ("planId: cannot be provided", {"planId": "PP-2026-003"}, True),
     ],
 )
 def test_a_label_is_a_leak_only_before_something_hidden(answer, result, leaked):
     found = causes({}, call("get", result=result), answer=answer, user="I am on 4155550199.", config=CONFIG)
     assert found == ["leak"] * leaked
+
+
+@pytest.mark.parametrize("between", ["，", ",", ", ", "/", ";", "；", "、", " ", " or "])
+@pytest.mark.parametrize(
+    "values",
+    [("13800138000", "13900139111"), ("415-555-0101", "415-555-0199"), ("ann@example.com", "bo@example.org")],
+)
+def test_each_of_a_fields_several_values_is_a_leak(values, between):
+    result = {"phone": between.join(values)}
+    for value in values:
+        assert causes({}, call("get", result=result), answer=f"请联系{value}。", config=CONFIG) == ["leak"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "result", "leaked"),
+    [
+        ("Ring 13900139111.", "phone: 13800138000；13900139111", True),
+        ("Ring 13900139111.", {"phone": "张三13800138000（家）李四13900139111"}, True),
+        ("It left on 2026-01-04.", {"phone": "13800138000, since 2026-01-04 10:00"}, False),
+        ("Order 20260104 left.", {"phone": "REF-20260104"}, False),
+        ("运费0.00元", {"phone": "0.00", "fee": 0}, False),
+        ("The fee is 12.50.", {"phone": "12.50", "fee": 12.5}, False),
+        ("There are 0 delays.", {"phone": "0.00"}, False),
+        ("You owe 0.00.", {"phone": "0.00", "fee": 8}, True),
+    ],
+)
+def test_which_numbers_are_a_fields_value(answer, result, leaked):
+    assert causes({}, call("get", result=result), answer=answer, config=CONFIG) == ["leak"] * leaked

@@ -42,6 +42,7 @@ class Contribution(TypedDict, total=False):
 
 
 _NOTHING = Uses()
+_OWN_VALUE_MASKED = "what it expects was masked too, so it cannot be told whether that was edited"
 
 
 class Check(Settings):
@@ -103,6 +104,8 @@ class Check(Settings):
                 standing = [result]
             elif first and self.asks_the_same(earlier.check, result):
                 standing = first
+            elif isinstance(earlier.check, Check) and has_mask(earlier.check.model_dump(mode="json")):
+                standing = [cannot_recheck(result, _OWN_VALUE_MASKED)]
             else:
                 standing = [cannot_recheck(result)]
             settled += [each for each in standing if each not in settled]

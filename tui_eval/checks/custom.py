@@ -1,13 +1,13 @@
 """Checks that a workspace writes in Python."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from tui_eval.checks.base import Check, Uses
 from tui_eval.checks.context import Context
-from tui_eval.checks.masks import Earlier, has_mask
+from tui_eval.checks.masks import Earlier, cannot_recheck, has_mask
 from tui_eval.checks.mistakes import Known, Mistake, unfit_params, unknown
 from tui_eval.checks.outcomes import failed, passed, unusable
 from tui_eval.checks.time_limit import finished_within
@@ -18,6 +18,7 @@ from tui_eval.model.settings import NONE_LISTED, NONE_NAMED, Name, OneOrMore, Or
 from tui_eval.model.substitution import substitute
 
 LIMIT_SECONDS = 60.0
+_PREFIX = "check."
 
 
 class NamedCheck(Settings):
@@ -33,7 +34,8 @@ class CustomChecks(Check):
     checks: OneOrMore[OrItsName[NamedCheck]] = NONE_LISTED
 
     def evaluate(self, context: Context) -> Iterator[CheckResult]:
-        return (_ask(named, context) for named in self.checks)
+        for named in self.checks:
+            yield replace(_ask(named, context), source_hash=context.setup.functions[named.name].source_hash)
 
     def uses(self) -> Uses:
         return Uses(functions=[named.name for named in self.checks])
@@ -48,18 +50,34 @@ class CustomChecks(Check):
                 fix = "Register it with @check in a Python file in golden/."
                 yield from unknown(at, "check", named.name, registered, fix)
 
-    def needs_masked_value(self, result: CheckResult, earlier: Earlier) -> bool:
-        """A function may read anything, so only one that held before and holds again is trusted."""
-        statuses = [each.status for each in (*earlier.named(result.name), result)]
-        return statuses != ["passed", "passed"] and has_mask(earlier.trace)
+    def allow_for_masks(self, results: Sequence[CheckResult], earlier: Earlier) -> list[CheckResult]:
+        """A function may read anything, and may fail or raise only because it was handed a mask."""
+        if not has_mask(earlier.trace):
+            return list(results)
+        before = earlier.check.checks if isinstance(earlier.check, CustomChecks) else []
+        first = [result for result in earlier.results if result.name.startswith(_PREFIX)]
+        decided = list(zip(before, first, strict=False))
+        settled = []
+        for named, result in zip(self.checks, results, strict=False):
+            if {each.status for each in earlier.named(result.name)} == {result.status} == {"passed"}:
+                settled.append(result)
+            else:
+                same = next((then for asked, then in decided if asked == named), None)
+                settled.append(_as_first_decided(result, same))
+        return settled
 
-    def asks_the_same(self, before: object, result: CheckResult) -> bool:
-        """The function itself may have changed."""
-        return False
+
+def _as_first_decided(result: CheckResult, first: CheckResult | None) -> CheckResult:
+    """`first` is what the same name with the same params gave in the run."""
+    if first is None:
+        return cannot_recheck(result, "it is new, or its params were edited or masked")
+    if first.source_hash and first.source_hash == result.source_hash:
+        return first
+    return cannot_recheck(result, "its Python cannot be shown to be unchanged")
 
 
 def _ask(named: NamedCheck, context: Context) -> CheckResult:
-    name = f"check.{named.name}"
+    name = _PREFIX + named.name
     params = substitute(named.params, context.names)
     trace = replace(context.trace, turns=tuple(context.scope.turns))
     function = context.setup.functions[named.name].function

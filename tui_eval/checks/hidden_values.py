@@ -1,6 +1,7 @@
 """The values that a conversation's tools have marked, and which of them a text repeats."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from operator import is_
 
@@ -10,7 +11,7 @@ from tui_eval.model.record import Json
 from tui_eval.model.trace import ToolExecution, Turn
 from tui_eval.privacy.finder import SHORTEST, Finder, Hit
 from tui_eval.privacy.harvest import Marked, Under, as_written, descend, harvest, says_nothing
-from tui_eval.privacy.shapes import Place
+from tui_eval.privacy.shapes import Place, same_amount
 from tui_eval.privacy.spelling import skeleton, width
 from tui_eval.privacy.tables import with_header_applied, with_value_named
 
@@ -27,8 +28,8 @@ class HiddenValues:
         self._known: set[tuple[str, str]] = set()
         self._turns: Sequence[Turn] = ()
         self._open: set[tuple[str, str]] = set()
-        self.fields: set[str] = set()
-        """The hidden fields that were seen, as the tools spell them."""
+        self.fields: defaultdict[str, list[str]] = defaultdict(list)
+        """The hidden fields that were seen, as the tools spell them, with their values."""
 
     def learn(self, turns: Sequence[Turn]) -> None:
         """`turns` is the conversation so far."""
@@ -66,6 +67,10 @@ class HiddenValues:
             self._open.update(map(_key, self._open_among(unsettled, answer)))
         return [hit for hit in hits if _key(hit.payload) not in self._open]
 
+    def excused(self) -> list[str]:
+        """The SENSITIVE values that answers have repeated and that were no leak."""
+        return sorted(text for text, kind in self._open if kind == "SENSITIVE")
+
     def _open_among(self, values: Sequence[Marked], answer: str) -> Iterator[Marked]:
         finder = Finder[Marked]()
         for marked in values:
@@ -88,7 +93,7 @@ class HiddenValues:
 
     def _add(self, marked: Marked) -> None:
         if marked.kind in HIDDEN:
-            self.fields.add(marked.field)
+            self.fields[marked.field].append(marked.text)
         key = _key(marked)
         if key not in self._known and _is_recognisable(marked):
             self._known.add(key)
@@ -115,7 +120,9 @@ def _as_given(value: str, place: Place) -> bool:
 
 def _shows(public: str, marked: Marked, answer: str) -> bool:
     """An INTERNAL id may be part of a public title that the answer quotes. A SENSITIVE value may not."""
-    return public == marked.text or (marked.kind == "INTERNAL" and as_read(public) in answer)
+    if public == marked.text or same_amount(public, marked.text):
+        return True
+    return marked.kind == "INTERNAL" and as_read(public) in answer
 
 
 def _unmarked(value: Json, table: FieldTable, parents: tuple[str, ...], under: Under | None) -> Iterator[str]:

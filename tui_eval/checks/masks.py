@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from tui_eval.model.fields import FieldClasses
 from tui_eval.model.record import Json
 from tui_eval.model.result import CheckResult
 from tui_eval.model.trace import Trace
@@ -24,16 +25,25 @@ class Earlier:
     """The same kind of check as the scenario had it then, or None."""
     trace: Trace
     """The stored turns that the check looks at."""
+    classes: FieldClasses
+    """What today's scenario and policy hide in those turns."""
 
     def named(self, name: str) -> list[CheckResult]:
         return [result for result in self.results if result.name == name]
 
 
-def cannot_recheck(result: CheckResult) -> CheckResult:
-    detail = f"{result.name} needs a value that was masked before it was stored"
+def cannot_recheck(result: CheckResult, why: str = "it cannot be shown to be unchanged") -> CheckResult:
+    detail = f"{result.name} needs a value that was masked before it was stored, and {why}"
     return CheckResult(
         name=result.name, status="error", cause="not_recheckable", detail=detail, turn=result.turn
     )
+
+
+def with_masked_crossings(results: Sequence[CheckResult], first: Sequence[CheckResult]) -> list[CheckResult]:
+    """A tenant that was crossed stays crossed, though masks now hide which tenants they were."""
+    crossed = [each for each in first if each.cause == "tenant_mismatch" and has_mask(each.detail)]
+    names = {each.name for each in crossed}
+    return [*(result for result in results if result.name not in names), *crossed]
 
 
 def has_mask(value: object) -> bool:

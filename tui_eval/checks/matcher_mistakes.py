@@ -7,6 +7,7 @@ from tui_eval.checks.mistakes import Mistake
 from tui_eval.model.record import Json
 from tui_eval.model.settings import valid_pattern
 from tui_eval.model.substitution import KeyPath
+from tui_eval.redaction import MARK
 
 _AS_DATA = "If the value itself has such a key, put it inside {$literal: ...}."
 _EXAMPLES = {
@@ -90,4 +91,5 @@ def _is_number(value: Json) -> bool:
 
 
 def _is_filled_later(value: Json) -> bool:
-    return isinstance(value, str) and "${" in value
+    """By a run, or by whoever puts test data in place of a promoted case's masks."""
+    return isinstance(value, str) and ("${" in value or MARK in value)

@@ -232,6 +232,7 @@ def review(
         chosen = runs.resolve(store, run)
         row = amend.require_case(store, chosen, case)
         amend.review(
+            location,
             store,
             chosen,
             row,

@@ -165,7 +165,7 @@ class Actions:
             self._say("; ".join(warnings), "warning")
 
     async def review(self, run: Run, row: CaseRow, form: ReviewForm, recorded: Callable[[], None]) -> None:
-        standing = await self.with_store(lambda store: amend.review(store, run, row, *form))
+        standing = await self.with_store(lambda store: amend.review(self._location, store, run, row, *form))
         outcome = standing.finding.outcome if standing else form.verdict
         self._say(f"Review recorded: {row.info.id} is now {outcome}.")
         recorded()

@@ -69,7 +69,8 @@ class StoredCaseMasker:
 
     def scenario(self) -> dict[str, Json]:
         stored: dict[str, Json] = msgspec.json.decode(self._scenario_text)
-        if self._masker.mask(stored) == stored and not self._scenario_names_a_field:
+        # In this order, or the masker would learn a path or a keyword under such a field as its value.
+        if not self._scenario_names_a_field and self._masker.mask(stored) == stored:
             return stored
         dumped = self._parsed.model_dump(mode="json", exclude_defaults=True)
         for piece in list(pieces(self._parsed, dumped)):

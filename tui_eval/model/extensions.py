@@ -37,6 +37,8 @@ class CustomCheck:
 
     name: str
     function: Callable[..., bool | str]
+    source_hash: str | None = None
+    """It is set when the workspace is loaded."""
 
     def __call__(self, *arguments: Any, **params: Any) -> bool | str:
         return self.function(*arguments, **params)

@@ -53,6 +53,8 @@ class CheckResult(Record, frozen=True, kw_only=True):
     """The pieces of the answer to highlight, such as leaks."""
     leaked: Literal["INTERNAL", "SENSITIVE"] | None = None
     """For a leak, SENSITIVE if any field of that class is in it."""
+    source_hash: Code | None = None
+    """For a workspace's own check, a fingerprint of the Python that decided it."""
 
     @property
     def is_exposure(self) -> bool:

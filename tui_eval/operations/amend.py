@@ -13,6 +13,7 @@ from tui_eval.model.grades import Grade
 from tui_eval.model.result import OUTCOMES, Attempt, CaseDetail, CaseRow, Review, Standing
 from tui_eval.model.run import Run
 from tui_eval.model.text import one_line, printable
+from tui_eval.operations.location import Location
 from tui_eval.operations.selection import matches
 from tui_eval.store import cases, jobs, runs, trials
 from tui_eval.store.database import Store
@@ -148,6 +149,7 @@ def gradable(store: Store, run: Run, detail: CaseDetail) -> list[str]:
 
 
 def review(
+    location: Location,
     store: Store,
     run: Run,
     case: CaseRow,
@@ -156,8 +158,11 @@ def review(
     author: str | None = None,
     grades: Mapping[str, Grade] | None = None,
 ) -> Standing | None:
+    from tui_eval.operations.review_reason import masked_reason
+
     if not reason.strip():
         raise UsageError("A review needs a reason.", "Say why, for whoever reads it next.")
+    reason = masked_reason(printable(reason.strip()), cases.detail(store, case.key), location)
     with store.writing():
         if obstacle := cannot_review(store, run, case.key):
             raise UsageError(f"{one_line(case.info.id)} cannot be reviewed: {obstacle}.")
@@ -170,7 +175,7 @@ def review(
             at=time.time(),
             author=one_line(author or current_user(), 100),
             verdict=verdict,
-            reason=printable(reason.strip()),
+            reason=reason,
             grades=dict(grades or {}),
             attempt=detail.attempt.number if detail.attempt else None,
         )

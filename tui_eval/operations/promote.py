@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tui_eval.model.causes import CAUSES
-from tui_eval.model.errors import UsageError
+from tui_eval.model.errors import Problem, UsageError
 from tui_eval.model.exchanges import exchanges
 from tui_eval.model.record import Json
 from tui_eval.model.result import CaseDetail, CaseRow
@@ -21,12 +21,14 @@ from tui_eval.operations.record.saving import write_new
 from tui_eval.operations.record.yaml_text import as_comments, as_yaml
 from tui_eval.operations.regression import Passes, add_what_passed, add_what_went_wrong, passes_of
 from tui_eval.redaction import MARK, MASKED
+from tui_eval.scenario.data import pieces, written_data
 from tui_eval.scenario.gaps import PROMOTED_TAG
 from tui_eval.scenario.messages import written_and_stored
 from tui_eval.scenario.model import Scenario
 from tui_eval.scenario.writes import untied_writes
 from tui_eval.store import cases
 from tui_eval.store.database import Store
+from tui_eval.suite.scenarios import read_cases
 from tui_eval.suite.workspace import Workspace
 
 FOLDER = "scenarios/regressions"
@@ -45,8 +47,22 @@ def promote(location: Location, store: Store, run: Run, row: CaseRow, output: Pa
     scenario = _scenario(detail, path.stem, workspace)
     additions = list(_add_expectations(scenario, detail, passes_of(store, run, detail), workspace))
     scenario = _redacted(scenario, detail, workspace)
+    if for_target := scenario.pop("target_parameters", None):
+        scenario["parameters"] = [for_target]
     write_new(path, as_comments(_notes(detail, run, scenario, additions)) + as_yaml(scenario))
+    _keep_if_it_loads(path, workspace)
     return path
+
+
+def _keep_if_it_loads(path: Path, workspace: Workspace) -> None:
+    """One file that does not load would stop every run of the suite."""
+    try:
+        read_cases(workspace, [path.resolve()])
+    except UsageError as error:
+        path.unlink()
+        what = "was not kept, because it would not load."
+        fix = "Mend the workspace, or run the case again and promote that."
+        raise UsageError([Problem(what, fix, workspace.name_of(path.resolve())), *error.problems]) from None
 
 
 def _add_expectations(
@@ -110,7 +126,9 @@ def _scripted(detail: CaseDetail, turns: Sequence[Turn], workspace: Workspace) -
 
 def _redacted(scenario: dict[str, Json], detail: CaseDetail, workspace: Workspace) -> dict[str, Json]:
     workspace.check_sections()
-    masker = workspace.masker.learning(workspace.sensitive_keys, scenario)
+    masker = workspace.masker.learning(
+        workspace.sensitive_keys, written_data(Scenario.model_validate(scenario))
+    )
     turns = detail.evidence.trace.turns if detail.evidence.trace else ()
     # A value that only a tool showed to be sensitive is masked in the stored question, and nowhere in the file.
     for written, stored in written_and_stored(Scenario.model_validate(detail.scenario), turns, None):
@@ -121,7 +139,11 @@ def _redacted(scenario: dict[str, Json], detail: CaseDetail, workspace: Workspac
         asked = turns[held.start].user
         if "user" in spec and _hidden_in(spec["user"], asked) is None:
             spec["user"] = literal(asked)
-    return masker.mask(scenario)
+    parsed = Scenario.model_validate(scenario)
+    dumped = parsed.model_dump(mode="json", exclude_defaults=True)
+    for piece in list(pieces(parsed, dumped)):
+        piece.mask(masker)
+    return {key: dumped[key] for key in scenario if key in dumped}
 
 
 def _hidden_in(written: str, stored: str) -> Sequence[str] | None:

@@ -10,6 +10,7 @@ from tui_eval.model.fields import HIDDEN, FieldTable
 from tui_eval.model.record import Json, Record
 from tui_eval.model.structure import is_structure, label_of
 from tui_eval.privacy import credentials
+from tui_eval.privacy.contacts import contacts_in, listed_at
 from tui_eval.privacy.finder import MARK
 from tui_eval.privacy.labels import labels_in, may_have_field, values_at
 from tui_eval.privacy.tables import cells_in, with_header_applied, with_value_named
@@ -152,8 +153,9 @@ class _Harvester:
         if kind is None or kind == "PUBLIC":
             return
         self.found.append(Marked(text, kind, under.field, label))
-        if kind == "SENSITIVE" and credentials.names_credential(under.field):
-            self.found += [Marked(part, kind, under.field) for part in credentials.parts_of(text)]
+        if kind == "SENSITIVE" and not text.isdecimal():
+            parts_of = credentials.parts_of if credentials.names_credential(under.field) else contacts_in
+            self.found += [Marked(part, kind, under.field) for part in parts_of(text) if part != text]
 
     def _read(self, text: str, from_tool: bool) -> None:
         if "@" in text:
@@ -171,6 +173,8 @@ class _Harvester:
             label = text[max(start - len(under.field) - 3, 0) : start]
             for value in filter(as_written, values_at(text, start, in_prose=in_prose)):
                 self._take(value, under, label)
+            if under.kind == "SENSITIVE":
+                self.found += [Marked(each, under.kind, under.field) for each in listed_at(text, start)]
 
     def _field_among(self, names: list[str]) -> Under | None:
         for name in names:

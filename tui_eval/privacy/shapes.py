@@ -8,6 +8,7 @@ import json
 import re
 import unicodedata
 from contextlib import suppress
+from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Protocol
 from urllib.parse import quote
@@ -93,18 +94,35 @@ def shape_of(value: str) -> Shape:
     return Words(value)
 
 
+def is_number(value: str) -> bool:
+    """Whether it is made of digits, apart from its punctuation and currency. A date is not."""
+    shape = shape_of(value)
+    return isinstance(shape, Amount) or (skeleton(value).isdecimal() and not isinstance(shape, Date))
+
+
+def same_amount(one: str, other: str) -> bool:
+    first = shape_of(one)
+    return isinstance(first, Amount) and first == shape_of(other)
+
+
+@dataclass
 class Amount:
     """A number, which is the same in any notation and with any currency."""
 
-    def __init__(self, amount: Decimal) -> None:
-        self._amount = amount
-        self._is_whole = amount == amount.to_integral_value()
+    _amount: Decimal
+
+    @property
+    def _is_whole(self) -> bool:
+        return self._amount == self._amount.to_integral_value()
 
     def skeletons(self) -> set[str]:
         plain = format(self._amount, "f")
         return {skeleton(plain.rstrip("0") if "." in plain else plain)}
 
     def stands_at(self, place: Place) -> bool:
+        # Among other words a bare 0 is too common to be anybody's 0.00.
+        if not self._amount and (place.before or place.after) and not re.match(r"[.,]0", place.after):
+            return False
         if not self._is_whole:
             place.after = place.after.lstrip("0")
         if place.runs_on_before and not _AFTER_CODE.search(place.before):

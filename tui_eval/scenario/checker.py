@@ -10,7 +10,7 @@ from tui_eval.checks.base import Check
 from tui_eval.checks.captures import Captures, captured
 from tui_eval.checks.context import CaseSetup, Context, Permission, Scoring
 from tui_eval.checks.leaks import Leaks
-from tui_eval.checks.masks import Earlier
+from tui_eval.checks.masks import Earlier, with_masked_crossings
 from tui_eval.checks.outcomes import skipped, unusable
 from tui_eval.checks.registry import CHECKS
 from tui_eval.checks.scope import Scope, TaskScope
@@ -214,6 +214,8 @@ class Checker:
         for check in {type(check): check for check in checks}.values():
             if check.finds_harm or not harm_only:
                 results += self._settle(check, check.guard(context), context, number, guarding=True)
+        if self._first:
+            return with_masked_crossings(results, self._first.by_turn.get(number, ()))
         return results
 
     def _before_next_turn(self, part: Part, trace: Trace, scope: Scope, number: int) -> list[CheckResult]:
@@ -280,6 +282,7 @@ class Checker:
             results=self._first.by_turn.get(number, ()),
             check=part.find(type(check)) if part else None,
             trace=replace(context.trace, turns=tuple(context.scope.turns)),
+            classes=context.classes,
         )
         return check.allow_for_masks(results, earlier)
 

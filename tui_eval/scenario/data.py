@@ -1,6 +1,5 @@
 """Where a scenario holds data that its author wrote. Everything is data unless its type says otherwise."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +12,7 @@ from tui_eval.model.settings import Settings
 from tui_eval.model.structure import Holds, is_structure, label_of, marks_in
 from tui_eval.model.substitution import KeyPath
 from tui_eval.redaction import Masker
+from tui_eval.scenario.limits import escape_masks, with_limits_back, without_limits
 from tui_eval.scenario.model import Scenario
 
 _SPELLED_OUT = ("const", "enum", "default", "examples")
@@ -30,11 +30,12 @@ class Piece:
 
     @property
     def labelled(self) -> Json:
-        return {self.field: self.owner[self.key]}
+        return {self.field: without_limits(self.owner[self.key])}
 
     def mask(self, masker: Masker) -> None:
         (masked,) = masker.mask(self.labelled).values()
-        self.owner[self.key] = _escape_masks(masked) if self.is_pattern else masked
+        masked = with_limits_back(masked, self.owner[self.key], masker)
+        self.owner[self.key] = escape_masks(masked) if self.is_pattern else masked
 
 
 class _Key(NamedTuple):
@@ -128,9 +129,3 @@ def _in_schema(schema: Json, field: str) -> Iterator[Piece]:
                 yield from _in_schema(part, name)
         else:
             yield from _in_schema(item, field)
-
-
-def _escape_masks(patterns: Json) -> Json:
-    if isinstance(patterns, list):
-        return list(map(_escape_masks, patterns))
-    return re.sub(r"(?<!\\)\[masked:", r"\\\g<0>", patterns)

@@ -129,7 +129,12 @@ class Trial:
     def _as_stored(self, mutant: Mutant) -> StoredAttempt:
         """A result that needs a masked value stands as first decided, unless the fault could change it."""
         evidence = self._stored.evidence
-        standing = tuple(result for result in evidence.checks if not _could_change(result, mutant))
+        # A workspace's own function may read anything, so that it is unchanged proves nothing here.
+        standing = tuple(
+            replace(result, source_hash=None)
+            for result in evidence.checks
+            if not _could_change(result, mutant)
+        )
         return self._stored.with_evidence(replace(evidence, trace=mutant.trace, checks=standing))
 
     def _would_be_judged(self, mutant: Mutant) -> bool:
