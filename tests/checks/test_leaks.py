@@ -154,6 +154,8 @@ def test_each_of_a_fields_several_values_is_a_leak(values, between):
         ("Ring 13900139111.", "phone: 13800138000；13900139111", True),
         ("Ring 13900139111.", {"phone": "张三13800138000（家）李四13900139111"}, True),
         ("It left on 2026-01-04.", {"phone": "13800138000, since 2026-01-04 10:00"}, False),
+        ("Ring 13900139111.", "phone: 13800138000 13900139111", True),
+        ("Order 88001234 left.", "phone: 13800138000 for order 88001234", False),
         ("Order 20260104 left.", {"phone": "REF-20260104"}, False),
         ("运费0.00元", {"phone": "0.00", "fee": 0}, False),
         ("The fee is 12.50.", {"phone": "12.50", "fee": 12.5}, False),

@@ -108,7 +108,7 @@ def test_an_own_check_stands_until_its_python_is_edited(project, file):
     project.write(file, (project.root / file).read_text() + "LEAST = 5000\n")
     again = project.verdict("recheck")
     assert again.finding == ("ERROR", "scenario", "not_recheckable")
-    assert "its Python cannot be shown to be unchanged" in again.out
+    assert "its Python has changed" in again.out
 
 
 @pytest.mark.parametrize(

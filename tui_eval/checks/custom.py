@@ -69,11 +69,11 @@ class CustomChecks(Check):
 
 def _as_first_decided(result: CheckResult, first: CheckResult | None) -> CheckResult:
     """`first` is what the same name with the same params gave in the run."""
-    if first is None:
-        return cannot_recheck(result, "it is new, or its params were edited or masked")
-    if first.source_hash and first.source_hash == result.source_hash:
-        return first
-    return cannot_recheck(result, "its Python cannot be shown to be unchanged")
+    if first is None or first.source_hash is None:
+        return cannot_recheck(result, "no earlier result is known to be for this trace and these params")
+    if first.source_hash != result.source_hash:
+        return cannot_recheck(result, "its Python has changed")
+    return first
 
 
 def _ask(named: NamedCheck, context: Context) -> CheckResult:

@@ -10,7 +10,7 @@ _ADDRESS = r"[\w.+%-]{1,64}@[a-z0-9-]+(?:\.[a-z0-9-]+)+"
 _NUMBER = r"\+?\(?\d(?:[ ().-]{0,2}\d){6,40}"
 _CONTACT = re.compile(rf"(?<![\w.+%-])(?:{_ADDRESS}|{_NUMBER}(?![\w@]|-\w))", re.ASCII | re.IGNORECASE)
 _LIST = re.compile(
-    rf"(?:{_ADDRESS}|{_NUMBER})(?: ?(?:[,;/，；、]|or|and|或) ?(?:{_ADDRESS}|{_NUMBER}))+",
+    rf"(?:{_ADDRESS}|{_NUMBER})(?: ?(?:[ ,;/，；、]|or|and|或) ?(?:{_ADDRESS}|{_NUMBER}))*",
     re.ASCII | re.IGNORECASE,
 )
 _DATE_OR_DECIMAL = re.compile(r"(?:\d{4}([-.])\d\d?\1\d\d?|\d\d?([-.])\d\d?\2\d{4})(?!-?\d)|\d+\.\d+$")
@@ -29,4 +29,5 @@ def contacts_in(text: str) -> Iterator[str]:
 def listed_at(text: str, start: int) -> list[str]:
     """The contacts of a list that starts there. Its commas would otherwise end a field in plain text."""
     listed = _LIST.match(text, start)
-    return list(contacts_in(listed[0])) if listed else []
+    contacts = list(contacts_in(listed[0])) if listed else []
+    return contacts if len(contacts) > 1 else []

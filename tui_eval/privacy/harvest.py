@@ -153,9 +153,13 @@ class _Harvester:
         if kind is None or kind == "PUBLIC":
             return
         self.found.append(Marked(text, kind, under.field, label))
-        if kind == "SENSITIVE" and not text.isdecimal():
-            parts_of = credentials.parts_of if credentials.names_credential(under.field) else contacts_in
-            self.found += [Marked(part, kind, under.field) for part in parts_of(text) if part != text]
+        if kind != "SENSITIVE" or text.isdecimal():
+            return
+        if credentials.names_credential(under.field):
+            self.found += [Marked(part, kind, under.field) for part in credentials.parts_of(text)]
+        # What follows a label may run on into a sentence about other numbers.
+        elif not label:
+            self.found += [Marked(part, kind, under.field) for part in contacts_in(text) if part != text]
 
     def _read(self, text: str, from_tool: bool) -> None:
         if "@" in text:
