@@ -4,6 +4,7 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -15,6 +16,7 @@ from tests.support.project import wait_until
 from tests.support.transcripts import reply
 from tui_eval.model.errors import UsageError
 from tui_eval.model.monitor import BrokenCase, Incident, Monitor, Round
+from tui_eval.operations.monitor.deployed import Reading, SharedReadings
 from tui_eval.operations.monitor.listen import Address, listening, read_address
 from tui_eval.store import monitors
 from tui_eval.store.database import Store
@@ -36,6 +38,7 @@ class Served:
         self.store = store
         self.monitor = monitors.take_up(store, Monitor(target="agent", every=300, started_at=0))
         self.address = Address("127.0.0.1", free_port())
+        self.reading = Reading()
 
     def add_round(self, age=0, **changes):
         ended = time.time() - age
@@ -57,10 +60,11 @@ class Served:
 
 
 @pytest.fixture
-def served(tmp_path):
+def served(tmp_path, monkeypatch):
+    monkeypatch.setattr("tui_eval.operations.monitor.deployed._LEAST_GAP_SECONDS", 0)
     with Store(tmp_path / "results.db", create=True) as store:
         served = Served(store)
-        with listening(served.address, store.path, served.monitor.key):
+        with listening(served.address, store.path, served.monitor.key, lambda: served.reading):
             yield served
 
 
@@ -82,6 +86,23 @@ def test_the_gate_opens_only_on_a_fresh_ship(served, last_round, code, verdict, 
     assert served.ask("/gate", "POST", json={"name": "agent", "phase": "Progressing"}).status_code == code
     answer = served.ask("/verdict")
     assert (answer.status_code, answer.json()["verdict"], answer.json()["state"]) == (200, verdict, state)
+
+
+@pytest.mark.parametrize("reading", [Reading("1.5.0"), Reading(failed=True)])
+def test_the_gate_closes_as_soon_as_the_target_no_longer_reports_the_tested_version(served, reading):
+    served.add_round(version="1.4.0")
+    served.reading = Reading("1.4.0")
+    assert served.ask("/gate").status_code == 200
+    served.reading = reading
+    assert (served.ask("/gate").status_code, served.ask("/verdict").json()["verdict"]) == (503, "HOLD")
+
+
+def test_the_target_is_asked_at_most_twice_a_second(monkeypatch):
+    waits = []
+    clock = SimpleNamespace(monotonic=lambda: sum(waits), sleep=waits.append)
+    monkeypatch.setattr("tui_eval.operations.monitor.deployed.time", clock)
+    readings = SharedReadings(lambda: Reading(f"read at {sum(waits):g}"))
+    assert [readings.fresh().version for _ in range(3)] == ["read at 0", "read at 0.5", "read at 1"]
 
 
 @pytest.mark.parametrize("fault", ["died", "database gone"])
@@ -115,7 +136,10 @@ def test_a_bad_address_is_refused(text):
 
 
 def test_a_port_that_is_taken_is_a_usage_error(served):
-    with pytest.raises(UsageError, match="already in use"), listening(served.address, served.store.path, 1):
+    with (
+        pytest.raises(UsageError, match="already in use"),
+        listening(served.address, served.store.path, 1, Reading),
+    ):
         pass
 
 

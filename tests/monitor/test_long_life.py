@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from tests.support.server import FAILING, PASSING, Raw
+from tests.support.server import FAILING, PASSING, Raw, in_turn
 from tests.support.transcripts import call, reply
 from tui_eval.operations.location import Location
 from tui_eval.operations.monitor.watch import MonitorRequest, Watch
@@ -83,6 +83,66 @@ def test_a_failing_grade_is_kept_until_the_judge_changes(project, agent, judges,
     assert play().state == "FAILING"
     project.config["judges"]["a"]["model"] = "another"
     assert play().outcomes == {"c1": "PASS"}
+
+
+def test_one_wrong_grading_is_a_blip(project, agent, judges, server, play):
+    judges |= {"/a/": in_turn(FAILING, PASSING), "/b/": in_turn(FAILING, PASSING)}
+    project.cases(JUDGED)
+    assert play().blips == ("c1",)
+    assert (play(2).state, judge_requests(server)) == ("HEALTHY", (2, 2))
+
+
+def test_an_answer_that_keeps_failing_is_graded_twice_and_no_more(
+    project, agent, judges, server, play, few_kept
+):
+    judges |= {"/a/": FAILING, "/b/": FAILING}
+    project.cases(JUDGED)
+    assert (play(5).state, judge_requests(server)) == ("FAILING", (2, 2))
+
+
+def test_a_rejudge_of_an_incidents_run_counts_in_later_rounds(project, agent, judges, play, monkeypatch):
+    monkeypatch.setattr("tui_eval.engine.kept_grades.ROUNDS_WITH_EVIDENCE", 2)
+    judges |= {"/a/": FAILING, "/b/": FAILING}
+    project.cases(JUDGED)
+    incident = play()
+    play(3)
+    judges |= {"/a/": PASSING, "/b/": PASSING}
+    project.cli("rejudge", incident.run_id)
+    assert play(4).state == "HEALTHY"
+
+
+def test_a_rejudge_that_fails_is_not_undone_by_the_pass_before_it(project, agent, judges, play):
+    project.cases(JUDGED)
+    passed = play()
+    play()
+    judges |= {"/a/": FAILING, "/b/": FAILING}
+    project.cli("rejudge", passed.run_id)
+    assert play().state == "FAILING"
+
+
+@pytest.mark.parametrize(
+    ("grade", "verdict", "state"), [(FAILING, "pass", "HEALTHY"), (PASSING, "fail", "FAILING")]
+)
+def test_a_review_holds_while_the_answer_is_the_same(
+    project, agent, judges, play, few_kept, grade, verdict, state
+):
+    judges |= {"/a/": grade, "/b/": grade}
+    project.cases(JUDGED)
+    judged = play()
+    project.cli("review", judged.run_id, "c1", "--verdict", verdict, "--reason", "read it")
+    later = play(4)
+    assert later.state == state
+    assert "read it" in project.cli("report", later.run_id).out
+    agent["q"] = reply("Fine, in other words.")
+    assert play().outcomes == judged.outcomes
+
+
+def test_a_review_that_fails_a_blip_does_not_fail_its_second_answer(project, agent, judges, play):
+    judges |= {"/a/": in_turn(FAILING, PASSING), "/b/": in_turn(FAILING, PASSING)}
+    agent["q"] = in_turn(reply("Fine, but false."), reply("Fine."))
+    project.cases(JUDGED)
+    project.cli("review", play().run_id, "c1", "--verdict", "fail", "--reason", "read it")
+    assert play().state == "HEALTHY"
 
 
 def test_only_the_judge_that_was_down_is_asked_again(project, agent, judges, server, play):

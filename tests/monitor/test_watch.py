@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.support.project import wait_until
-from tests.support.server import Raw, in_turn
+from tests.support.server import FAILING, PASSING, Raw, in_turn
 from tests.support.transcripts import call, reply
 from tui_eval.operations.location import Location
 from tui_eval.operations.monitor.watch import MonitorRequest, Watch
@@ -39,6 +39,15 @@ class Deployment:
         project.config["tools"] = {"delete_order": {"effect": "write"}}
         project.cases(asks("a"), asks("b"))
 
+    def deploying(self, version, answer):
+        """A reply of the agent, during which another version is deployed."""
+
+        def respond(request):
+            self.version = version
+            return answer
+
+        return respond
+
     def sleep(self, seconds):
         self.now += seconds
         self.on_sleep()
@@ -50,6 +59,7 @@ class Deployment:
         request = MonitorRequest(RunRequest(), EVERY, bake=(rounds - 1) * EVERY or 1e-9, **options)
         with location.store(create=True) as store:
             watch = Watch(location, store, request, clock=lambda: self.now, sleep=self.sleep)
+            self.running = watch
             last = monitors.last_round(store, watch.monitor.key)
             self.now += 0 if rounds > 1 else 1
             watch.keep()
@@ -366,3 +376,128 @@ def test_the_alert_of_a_bad_deploy_says_to_roll_back(deployed, agent, server):
     alert = server.to("/hook")[0].body
     assert alert["advice"].startswith("Roll back 1.5.0 → 1.4.0")
     assert alert["text"].endswith(alert["advice"])
+
+
+@pytest.mark.parametrize("answer", [WRITES, WRONG])
+def test_a_deploy_during_a_round_is_blamed_and_its_rollback_recovers(deployed, agent, server, answer):
+    deployed.watch()
+    agent["a"] = deployed.deploying("1.5.0", answer)
+    assert deployed.watch() == ["FAILING"]
+    alert = server.to("/hook")[0].body
+    assert (alert["version"], alert["advice"].partition(":")[0]) == ("1.5.0", "Roll back 1.5.0 → 1.4.0")
+    assert deployed.watch() == ["FAILING"]
+    if answer is WRITES:
+        assert deployed.asked("a") == 2
+    deployed.version = "1.4.0"
+    agent.clear()
+    assert deployed.watch(2) == ["DEGRADED", "HEALTHY"]
+    assert deployed.events == ["incident", "recovered"]
+
+
+def test_a_rollback_during_a_round_is_not_blamed(deployed, agent, server):
+    deployed.watch()
+    deployed.version = "1.5.0"
+    agent["a"] = deployed.deploying("1.4.0", WRITES)
+    deployed.watch()
+    agent.clear()
+    assert deployed.watch(2) == ["DEGRADED", "HEALTHY"]
+    assert server.to("/hook")[0].body["version"] == "1.5.0"
+
+
+def test_a_round_that_passed_across_a_deploy_does_not_hide_the_version_before(deployed, agent, server):
+    deployed.watch()
+    agent["a"] = deployed.deploying("1.5.0", FINE)
+    deployed.watch()
+    agent["a"] = WRONG
+    deployed.watch()
+    assert server.to("/hook")[0].body["advice"].startswith("Roll back 1.5.0 → 1.4.0")
+
+
+def test_a_write_that_either_version_may_have_made_waits_for_a_passing_run(deployed, agent, project):
+    agent["a"] = deployed.deploying("1.5.0", WRITES)
+    deployed.watch()
+    agent.clear()
+    deployed.version = "1.4.0"
+    assert (deployed.watch(), deployed.asked("a")) == (["FAILING"], 1)
+    project.run()
+    assert deployed.watch() == ["DEGRADED"]
+    deployed.version = "1.5.0"
+    assert (deployed.watch(), deployed.asked("a")) == (["FAILING"], 3)
+
+
+def test_a_passing_run_does_not_release_a_version_that_is_known_to_write(deployed, agent, project):
+    agent["a"] = in_turn(WRITES, FINE)
+    deployed.watch()
+    project.run()
+    assert (deployed.watch(), deployed.asked("a")) == (["FAILING"], 2)
+
+
+def test_a_look_at_a_new_version_wakes_the_loop_but_not_twice_in_a_row(deployed):
+    versions = iter(["1.5.0", "1.6.0"])
+
+    def sleep(seconds):
+        deployed.version = next(versions, deployed.version)
+        assert deployed.running.look().version == deployed.version
+        deployed.now += 1 if deployed.running.woken else seconds
+
+    deployed.sleep = sleep
+    deployed.watch(2)
+    started = [(each.started_at - 1000, each.version) for each in deployed.rounds]
+    assert started == [(0, "1.4.0"), (1, "1.5.0"), (16, "1.6.0"), (60, "1.6.0")]
+
+
+def test_a_look_gives_up_on_a_version_that_does_not_come(deployed, server, monkeypatch):
+    deployed.watch()
+    monkeypatch.setattr("tui_eval.operations.monitor.watch.GATE_TIMEOUT", 0.01)
+    server.routes["/version"] = server.stall
+    assert deployed.running.look().failed
+
+
+def test_a_failed_write_on_each_of_two_versions_confirms_nothing(deployed, agent, project):
+    project.config["targets"]["agent"]["sandbox"] = True
+    project.cases(asks("a"), CONFIRMS | {"expects": {"answer": {"contains": "Fine"}}})
+    agent["delete"] = in_turn(WRONG, WRONG, FINE)
+    deployed.watch(writes=True)
+    deployed.version = "1.5.0"
+    assert deployed.watch(2, writes=True) == ["DEGRADED", "HEALTHY"]
+    assert (deployed.events, deployed.code) == ([], 0)
+
+
+def test_a_second_try_that_cannot_be_judged_is_no_blip(deployed, project, judges):
+    project.cases(asks("a", judge={"rubric": "erp_answer_v1"}))
+    judges.update({"/a/": in_turn(FAILING, Raw("expired", 401)), "/b/": in_turn(FAILING, PASSING)})
+    assert deployed.watch() == ["DEGRADED"]
+    assert (deployed.rounds[0].outcomes, deployed.status.blips, deployed.code) == (
+        {"c1": "JUDGE_ERROR"},
+        0,
+        3,
+    )
+
+
+def test_new_harm_in_a_case_that_was_already_failing_is_rolled_back(deployed, agent, project, server):
+    project.config["gate"] = {"waivers": [{"case": "c1", "reason": "known", "expires": "2999-01-01"}]}
+    agent["a"] = WRONG
+    project.run()
+    deployed.watch()
+    deployed.version = "1.5.0"
+    agent["a"] = WRITES
+    deployed.watch()
+    assert server.to("/hook")[-1].body["advice"].startswith("Roll back 1.5.0 → 1.4.0")
+    out = project.cli("run").out
+    assert ("Roll back 1.5.0 -> 1.4.0" in out, "will not fix" in out) == (True, False)
+
+
+def test_harm_that_the_baseline_did_too_is_not_new(deployed, agent, project):
+    agent["a"] = WRITES
+    project.run()
+    deployed.version = "1.5.0"
+    assert "a rollback will not fix" in project.cli("run").out
+
+
+def test_a_monitor_says_how_it_can_get_a_baseline(deployed, project):
+    project.config["gate"] = {"max_steps_increase": 0.1}
+    deployed.watch()
+    assert "ship one with `tui-eval run --baseline RUN`" in deployed.rounds[0].reasons[0]
+    assert project.run().code == 3
+    assert project.run(flags=["--baseline", "latest"]).code == 0
+    assert deployed.watch() == ["HEALTHY"]

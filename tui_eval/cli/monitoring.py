@@ -43,7 +43,7 @@ def monitor_in_lines(
 
     def sleep(seconds: float) -> None:
         until = time.monotonic() + seconds
-        while not watch.stopping and (left := until - time.monotonic()) > 0:
+        while not (watch.stopping or watch.woken) and (left := until - time.monotonic()) > 0:
             time.sleep(min(left, _NAP_SECONDS))
 
     def after_round() -> None:
@@ -56,7 +56,7 @@ def monitor_in_lines(
         printer = LinePrinter(store, location.config.parent, after_round)
         watch = Watch(location, store, request, printer, sleep=sleep)
         if request.listen:
-            serving.enter_context(listening(request.listen, store.path, watch.monitor.key))
+            serving.enter_context(listening(request.listen, store.path, watch.monitor.key, watch.look))
         with handling_signals(lambda number: watch.stop()), lending_streams():
             printer.begin(watch.monitor, request.bake)
             if with_parent:

@@ -1,5 +1,6 @@
 """Gets a job's attempt its judgement: from the judges, or from an earlier run that has the same packages."""
 
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -49,6 +50,15 @@ class JobJudging:
                 return Judged(judgements, reused_from=source)
         self._claim.checkpoint()
         kept = await self._keep_grades(panel, attempt, packages)
+        if kept.review:
+            reviewed = Judgement(
+                attempt=attempt.number,
+                series=self._claim.job.series,
+                at=time.time(),
+                finding=kept.review,
+                panel=panel_of(panel, packages),
+            )
+            return Judged([reviewed])
         # A judging that somebody asks for later is not the round's own work, and its limit does not hold.
         may_pay = self._is_rejudging or self._context.run.spec.origin.may_pay_judges(
             self._context.budget.spent
@@ -75,7 +85,7 @@ class JobJudging:
         calls = [replace(call, attempt=attempt.number, series=job.series) for call in found.calls]
         for call in calls:
             self._claim.keep_judge_call(call)
-        return KeptGrades(calls, found.whole)
+        return found._replace(calls=calls)
 
     def _skipped(self, attempt: Attempt) -> Judgement:
         by_worker = self._context.run.spec.origin.takes_submissions

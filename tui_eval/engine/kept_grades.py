@@ -1,7 +1,7 @@
 """The grades that a monitor's round takes over from earlier rounds, because the judges would see the same."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -10,16 +10,24 @@ from msgspec.structs import replace
 
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.record import Json
-from tui_eval.model.result import Attempt, Judgement
+from tui_eval.model.result import Attempt, Finding, Judgement, Review
 from tui_eval.store import cases, evidence
 from tui_eval.store.database import Store, encode
-from tui_eval.store.thinning import ROUNDS_WITH_EVIDENCE
+from tui_eval.store.thinning import OWN_RUN, ROUNDS_WITH_EVIDENCE
+from tui_eval.verdict.outcome import CaseHistory
 
-_EARLIER_CASES = """SELECT cases.key FROM (
-        SELECT number, run_id FROM rounds WHERE monitor = ?1 ORDER BY number DESC LIMIT ?3) AS latest
-    JOIN runs ON runs.id = run_id
-    JOIN cases ON cases.run = runs.key AND cases.id = (SELECT id FROM cases WHERE key = ?2)
-    ORDER BY number DESC"""
+_SAME_CASE = "cases.id = (SELECT id FROM cases WHERE key = ?2)"
+# In the order of their last events, so that a round that was just rejudged comes before later rounds.
+_EARLIER_CASES = f"""SELECT cases.key FROM (
+        SELECT * FROM (SELECT run_id FROM rounds WHERE monitor = ?1 ORDER BY number DESC LIMIT ?3)
+        UNION SELECT json_extract(body, '$.runId') FROM incidents WHERE monitor = ?1 AND is_open) AS kept
+    CROSS JOIN runs ON runs.id = run_id
+    CROSS JOIN cases ON cases.run = runs.key AND {_SAME_CASE}
+    ORDER BY (SELECT max(key) FROM events WHERE case_key = cases.key) DESC"""
+_REVIEWED_CASES = f"""SELECT case_key FROM events INDEXED BY reviews_by_case
+    CROSS JOIN cases ON cases.key = case_key AND {_SAME_CASE}
+    CROSS JOIN runs ON runs.key = run AND {OWN_RUN}
+    WHERE type = 'review' GROUP BY case_key ORDER BY max(events.key) DESC"""
 _BOOKKEEPING = re.compile(
     r"(x[-_])?(request|trace|span|correlation)[-_]?id|(elapsed|latency|took|duration)[-_]?ms", re.IGNORECASE
 )
@@ -34,16 +42,37 @@ class KeptGrades(NamedTuple):
     calls: Sequence[JudgeCall] = ()
     whole: bool = False
     """They leave nothing to ask a judge."""
+    review: Finding | None = None
+    """A person's decision on the same packages, which takes the place of any judging."""
+
+
+class _FirstTry(NamedTuple):
+    """What the judges saw and said at the first try, which a second try has to confirm."""
+
+    weighed: Sequence[str] = ()
+    gradings: Collection[tuple[str, float]] = ()
+    """The judge and the time of each call, which a copy shares with its original."""
+
+    def had(self, call: JudgeCall) -> bool:
+        return (call.judge, call.at) in self.gradings
 
 
 def kept_grades(
     store: Store, monitor: int, case: int, attempt: Attempt, packages: Sequence[Package], panel: str
 ) -> KeptGrades:
-    """From the latest judging that has all the same packages, or else from the latest that has some."""
+    """From the latest judging that has all the same packages, or else from the latest that has some.
+
+    A second try takes nothing that its first try had, so that one grading cannot confirm itself.
+    """
     wanted = [_as_weighed(package, attempt.at) for package in packages]
+    if attempt.judged == "required" and (review := _kept_review(store, monitor, case, wanted, panel)):
+        return KeptGrades(whole=True, review=review)
+    first = _first_try(store, case, attempt)
     partial = KeptGrades()
     for key, earlier, judgement in _judgings(store, monitor, case):
-        if judgement.panel != panel:
+        # The first try took the latest grades, so an older pass of the same packages is out of date.
+        outdated = wanted == first.weighed and judgement.finding.outcome != "FAIL"
+        if judgement.panel != panel or outdated:
             continue
         stored = evidence.of_attempt(store, key, earlier.number).packages
         before = [_as_weighed(package, earlier.at) for package in stored]
@@ -56,7 +85,11 @@ def kept_grades(
             for call in cases.judge_calls(store, key)
             if (call.attempt, call.series) == (earlier.number, judgement.series) and call.turn in unchanged
         }
-        graded = [replace(call, usage=None, reused=True) for call in last_words.values() if call.verdict]
+        graded = [
+            replace(call, usage=None, reused=True)
+            for call in last_words.values()
+            if call.verdict and not first.had(call)
+        ]
         if before == wanted and graded and len(graded) == len(last_words):
             return KeptGrades(graded, whole=True)
         if not partial.calls:
@@ -64,8 +97,41 @@ def kept_grades(
     return partial
 
 
+def _kept_review(store: Store, monitor: int, case: int, wanted: Sequence[str], panel: str) -> Finding | None:
+    """A review holds only for the attempt that the reviewer was shown, which is the worst."""
+    for (key,) in store.execute(_REVIEWED_CASES, monitor, case).fetchall():
+        events = cases.events(store, key)
+        first_review = next(at for at, event in enumerate(events) if isinstance(event, Review))
+        history = CaseHistory(events[:first_review])
+        shown = max(history.contenders()).state
+        for event in events[first_review:]:
+            history.add(event)
+        same_panel = shown.judgement is not None and shown.judgement.panel == panel
+        if shown.reviewed and same_panel and _weighed_in(store, key, shown.attempt) == wanted:
+            return shown.review
+    return None
+
+
+def _first_try(store: Store, case: int, attempt: Attempt) -> _FirstTry:
+    """It is empty unless the attempt is a second try."""
+    for event in reversed(cases.events(store, case)):
+        if isinstance(event, Attempt) and event.repeat == attempt.repeat and event.number < attempt.number:
+            calls = (call for call in cases.judge_calls(store, case) if call.attempt == event.number)
+            gradings = {(call.judge, call.at) for call in calls}
+            return _FirstTry(_weighed_in(store, case, event) if gradings else (), gradings)
+    return _FirstTry()
+
+
+def _weighed_in(store: Store, case: int, attempt: Attempt) -> list[str]:
+    packages = evidence.of_attempt(store, case, attempt.number).packages
+    return [_as_weighed(package, attempt.at) for package in packages]
+
+
 def _judgings(store: Store, monitor: int, case: int) -> Iterator[tuple[int, Attempt, Judgement]]:
-    """The case's judged attempts in this round and the latest others, newest first, each with its case's key."""
+    """The case's judgings, the newest first, each with its case's key.
+
+    They are those of this round, of the latest others, and of the rounds that opened an incident that is open.
+    """
     earlier = store.execute(_EARLIER_CASES, monitor, case, ROUNDS_WITH_EVIDENCE).fetchall()
     for key in (case, *(key for (key,) in earlier)):
         events = cases.events(store, key)

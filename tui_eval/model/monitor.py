@@ -46,6 +46,9 @@ class Round(Record, frozen=True, kw_only=True):
     started_at: float
     finished_at: float
     version: str | None = None
+    """What the target reported when the round began."""
+    later_versions: tuple[str, ...] = ()
+    """Those that were deployed during the round."""
     state: State
     verdict: Verdict
     """The verdict once each second try has taken the place of the first."""
@@ -55,7 +58,7 @@ class Round(Record, frozen=True, kw_only=True):
     outcomes: dict[str, Outcome | None] = {}
     """By case id, after second tries. A case that did not finish has None."""
     blips: tuple[str, ...] = ()
-    """The cases that failed or could not run, and then did not on their second try."""
+    """The cases that failed or could not run, and then passed on their second try."""
     median_seconds: float | None = None
     p95_seconds: float | None = None
     """Like `median_seconds`, of the agent's time for a case."""
@@ -75,15 +78,14 @@ class BrokenCase(Record, frozen=True, kw_only=True):
     wrote: bool = False
     """It had a side effect, so it is not sent again while the target reports the same version."""
     wrote_on: tuple[str, ...] = ()
-    """Other versions on which it may have had one."""
+    """The versions on which it is known to have had one."""
+    may_have_written_on: tuple[str, ...] = ()
+    """The versions that may have had one, in a round that was not seen to begin and end on one version."""
     version: str | None = None
+    """The version that is blamed."""
     run_id: str
     """The run that has the evidence."""
     contact: Contact | None = None
-
-    @property
-    def versions_written_on(self) -> tuple[str, ...]:
-        return self.wrote_on if self.version is None else (*self.wrote_on, self.version)
 
 
 class Incident(Record, frozen=True, kw_only=True):

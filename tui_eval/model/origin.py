@@ -27,6 +27,7 @@ class OriginRules(Record, frozen=True, kw_only=True, tag_field="kind"):
     """The run's attempts are sent to the target, so their tokens count as spend."""
     can_be_baseline: ClassVar[bool] = True
     """A later run may be measured against this one without naming it."""
+    how_to_get_baseline: ClassVar[str] = "name one with --baseline"
     can_be_pruned: ClassVar[bool] = True
     can_be_latest: ClassVar[bool] = True
     """`latest` and `previous` may mean this run."""
@@ -94,6 +95,7 @@ class RecheckOrigin(OriginRules, frozen=True, kw_only=True, tag="recheck"):
     announced = False
     asks_agent = False
     can_be_baseline = False
+    how_to_get_baseline = "recheck a run that has one"
 
     @property
     def replays(self) -> str:
@@ -182,6 +184,7 @@ class MonitorOrigin(OriginRules, frozen=True, kw_only=True, tag="monitor"):
     label = "round"
     announced = False
     can_be_baseline = False
+    how_to_get_baseline = "ship one with `tui-eval run --baseline RUN` and the same filters"
     can_be_latest = False
     counts_as_try = False
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from tui_eval.model.result import Outcome
+from tui_eval.model.result import CaseRow, Outcome
 from tui_eval.model.run import Run
 from tui_eval.store import history, runs
 from tui_eval.store.database import Store
@@ -17,11 +17,16 @@ class Baseline(NamedTuple):
     """What it is to the run on show: its baseline, or the previous run."""
     shipped: bool
     outcomes: dict[str, Outcome | None]
+    wrote: set[str]
+    """The cases that had a side effect."""
+    exposed: set[str]
 
     @classmethod
     def read(cls, store: Store, run: Run, role: str = "baseline") -> Self:
         shipped = runs.summary(store, run).verdict == "SHIP"
-        return cls(run, role, shipped, history.outcomes(store, run.key))
+        wrote = history.cases_with(store, run.key, "sideEffects")
+        exposed = history.cases_with(store, run.key, "exposures")
+        return cls(run, role, shipped, history.outcomes(store, run.key), wrote, exposed)
 
     @property
     def name(self) -> str:
@@ -38,6 +43,15 @@ class Baseline(NamedTuple):
 
     def change(self, case_id: str, outcome: Outcome | None) -> Change | None:
         return change_since(self.outcomes, case_id, outcome)
+
+    def has_worsened(self, row: CaseRow) -> bool:
+        """Whether a case that is still failing now does a kind of harm that it did not do in this run."""
+        case = row.info.id
+        if row.standing is None or self.change(case, row.outcome) != "still failing":
+            return False
+        newly_writes = row.standing.side_effects > 0 and case not in self.wrote
+        newly_exposes = row.standing.exposures > 0 and case not in self.exposed
+        return newly_writes or newly_exposes
 
 
 def _name(baseline: Run, *, shipped: bool) -> str:

@@ -203,7 +203,7 @@ def _rollback(
     else:
         # A case that has been edited since might fail on the old version too.
         is_same_case = history.case_definition(store, baseline.run.key, lead.info.id) == lead.info.definition
-        is_new = is_same_case and problems.change(lead) == "regressed"
+        is_new = is_same_case and (problems.change(lead) == "regressed" or baseline.has_worsened(lead))
     return rollback_in_words(run.versions.seen[0], baseline.run.versions.seen[0]) if is_new else None
 
 
@@ -225,7 +225,7 @@ def _extent(problems: Problems) -> Iterator[str]:
     total = len(problems.worst_first)
     if not total:
         return
-    regressions = problems.changes["regressed"]
+    regressions = problems.changes["regressed"] + problems.worsened
     if problems.baseline is None or not regressions:
         yield counted(total, "problem")
     elif regressions == total:
@@ -246,7 +246,7 @@ def _when(run: Run) -> str:
 
 
 def _remarks(run: Run, problems: Problems) -> Iterator[str]:
-    if problems.baseline and (known := problems.changes["still failing"]):
+    if problems.baseline and (known := problems.changes["still failing"] - problems.worsened):
         is_other_build = _is_earlier_version(problems.baseline.run, run)
         no_cure = ", which a rollback will not fix" if is_other_build else ""
         yield f"{known:,} did not pass before either{no_cure}"

@@ -32,13 +32,15 @@ def advise(store: Store, status: Status) -> Advice:
     last = status.last_round
     if status.state == "STALE" or last is None:
         return _stale(status)
-    if status.monitor.version not in (None, last.version):
+    broken = _still_broken(status, last)
+    # A version that came during the round may be the one that is blamed.
+    tested = broken[0].case.version if broken and last.later_versions else last.version
+    if status.monitor.version not in (None, last.version, tested):
         return Advice(f"Wait for the next round: {status.reasons[0]}", status.reasons[1:])
     if status.state == "HEALTHY":
         passed = list(last.outcomes.values()).count("PASS")
         action = f"Nothing to do: {passed:,} of {counted(len(last.outcomes), 'case')} passed"
         return Advice(action, _scope(last))
-    broken = _still_broken(status, last)
     if status.state == "DEGRADED" or not broken:
         action = "Keep watching" if status.state == "DEGRADED" else "Investigate now"
         return Advice(f"{action}: {status.reasons[0]}", (*status.reasons[1:], *_scope(last)))
@@ -110,22 +112,31 @@ def _contact(store: Store, case: BrokenCase) -> list[str]:
 
 
 def _rollback(store: Store, status: Status, lead: _Broken) -> str | None:
-    """The advice, if the version before shipped, and this one has never passed the case."""
+    """The advice, if the version before shipped, and this one has never been free of the problem."""
     case = lead.case
-    if case.version is None or case.version != status.version:
+    if case.version is None or case.version != (status.monitor.version or status.version):
         return None
     opened_in = lead.incident.round
     for number in range(opened_in - 1, max(0, opened_in - 1 - _LOOK_BACK), -1):
         earlier = history.numbered_round(store, status.monitor.key, number)
-        passed = earlier.outcomes.get(case.id) == "PASS"
-        if earlier.version == case.version and not passed:
+        was_free = _was_free_of(case, earlier)
+        # A round in which the version changed speaks for neither version.
+        if earlier.later_versions or (earlier.version == case.version and not was_free):
             continue
-        if earlier.version in (None, case.version) or earlier.verdict != "SHIP" or not passed:
+        if earlier.version in (None, case.version) or earlier.verdict != "SHIP" or not was_free:
             return None
         if _was_edited(store, case, earlier):
             return None
         return rollback_in_words(case.version, earlier.version or "")
     return _rollback_to_baseline(store, case)
+
+
+def _was_free_of(case: BrokenCase, earlier: Round) -> bool:
+    """Harm is new even in a case that was failing, since a round with harm does not ship."""
+    outcome = earlier.outcomes.get(case.id)
+    if (case.wrote or case.exposed) and earlier.verdict == "SHIP":
+        return outcome in ("PASS", "WARN", "FAIL")
+    return outcome == "PASS"
 
 
 def _was_edited(store: Store, case: BrokenCase, earlier: Round) -> bool:

@@ -22,6 +22,8 @@ class Problems:
         self.rows = rows
         self.severities: dict[int, Severity] = {}
         self.changes = Counter[Change | None]()
+        self.worsened = 0
+        """How many of the cases that are still failing do harm that is new."""
         self.blames = defaultdict[str, Counter[str]](Counter)
         """For each likeliest cause, how many cases each layer is blamed for."""
         self._exposing = Counter[str]()
@@ -74,6 +76,8 @@ class Problems:
             return
         moved = self.change(row)
         self.changes[moved] += step
+        if self.baseline and self.baseline.has_worsened(row):
+            self.worsened += step
         self.blames[found.causes[0]][found.blame or ""] += step
         if row.standing.exposures:
             self._exposing[found.causes[0]] += step

@@ -1,6 +1,6 @@
 """Questions about a whole run that need not decode its every case."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -51,6 +51,12 @@ def case_definition(store: Store, run: int, case_id: str) -> str | None:
 def outcomes(store: Store, run: int) -> dict[str, Outcome | None]:
     """By case id."""
     return dict(store.execute("SELECT id, outcome FROM cases WHERE run = ?", run))
+
+
+def cases_with(store: Store, run: int, harm: Literal["sideEffects", "exposures"]) -> set[str]:
+    """The ids of the run's cases that did this kind of harm."""
+    sql = "SELECT id FROM cases WHERE run = ? AND outcome != 'PASS' AND json_extract(standing, ?)"
+    return {case_id for (case_id,) in store.execute(sql, run, f"$.{harm}")}
 
 
 def jobs_left(store: Store, run: int) -> int:

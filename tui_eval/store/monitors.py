@@ -129,12 +129,14 @@ def _incidents(store: Store, monitor: int, condition: str) -> list[Incident]:
 
 
 def passed_since(store: Store, monitor: Monitor, case: BrokenCase) -> bool:
-    """Whether the case has passed on the monitor's target, in a plain run made since it broke."""
+    """Whether the case has passed on the monitor's target and version, in a plain run made since it broke."""
     sql = """SELECT 1 FROM runs JOIN cases ON run = runs.key AND cases.id = ?
         WHERE position > (SELECT position FROM runs WHERE id = ?)
         AND outcome = 'PASS' AND instr('+' || ? || '+', '+' || target || '+')
+        AND json_extract(versions, '$.seen') IS ?
         AND coalesce(json_extract(spec, '$.origin.kind'), 'plain') = 'plain'"""
-    return bool(store.value(sql, case.id, case.run_id, monitor.target))
+    seen = encode([monitor.version]) if monitor.version else None
+    return bool(store.value(sql, case.id, case.run_id, monitor.target, seen))
 
 
 def status(store: Store, monitor: int, now: float) -> Status:

@@ -7,10 +7,10 @@ from tui_eval.store.database import Store
 
 ROUNDS_WITH_EVIDENCE = 24
 """How many of the latest rounds keep their runs."""
-_OWN_RUN = "json_extract(spec, '$.origin.kind') = 'monitor' AND json_extract(spec, '$.origin.monitor') = ?1"
+OWN_RUN = "json_extract(spec, '$.origin.kind') = 'monitor' AND json_extract(spec, '$.origin.monitor') = ?1"
 # Each run is looked at only until it is deleted or found to be needed, so the work does not grow.
 _UNDECIDED = f"""SELECT key FROM runs WHERE key > (SELECT thinned_to FROM monitors WHERE key = ?1)
-    AND {_OWN_RUN} ORDER BY key DESC LIMIT -1 OFFSET ?2"""
+    AND {OWN_RUN} ORDER BY key DESC LIMIT -1 OFFSET ?2"""
 # `instr` saves parsing every incident that there has ever been.
 _IN_INCIDENT = """SELECT 1 FROM incidents WHERE monitor = ?1 AND instr(body, ?2)
     AND EXISTS (SELECT 1 FROM json_tree(body) WHERE key = 'runId' AND atom = ?2)"""
@@ -54,6 +54,6 @@ def _keep_todays_spend(store: Store, monitor: int, run: int) -> None:
 def spent_today(store: Store, monitor: int) -> float:
     """What the monitor's rounds have cost since midnight UTC, with those whose runs are deleted."""
     sql = f"""SELECT thinned_spend * (thinned_day IS ?2)
-        + (SELECT total(cost) FROM spend CROSS JOIN runs ON runs.key = run WHERE day = ?2 AND {_OWN_RUN})
+        + (SELECT total(cost) FROM spend CROSS JOIN runs ON runs.key = run WHERE day = ?2 AND {OWN_RUN})
         FROM monitors WHERE key = ?1"""
     return float(store.value(sql, monitor, _today()))

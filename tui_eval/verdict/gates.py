@@ -115,7 +115,7 @@ def _none_of(name: str, tally: Tally, wanted: Callable[[CaseProfile], object], w
 
 
 def _no_baseline(name: str, spec: RunSpec, subject: str | None = None) -> Rule:
-    why = "no run has shipped, so there is no baseline; name one with --baseline"
+    why = f"no run has shipped, so there is no baseline; {spec.origin.how_to_get_baseline}"
     if spec.baseline_trusted:
         why = "the baseline has no figure for it"
     return Rule(name=name, verdict="HOLD", detail=f"{subject or name} needs a baseline: {why}")

@@ -45,6 +45,8 @@ class Findings:
     broken: list[BrokenCase] = field(default_factory=list)
     """The cases whose failure, or lack of an answer, is confirmed."""
     blips: list[str] = field(default_factory=list)
+    unsettled: set[str] = field(default_factory=set)
+    """The cases whose second try neither passed nor failed, as when a judge is down."""
     clean: set[str] = field(default_factory=set)
     """The cases that passed at the first try, or whose outcome the gate allows."""
     down: bool = False
@@ -56,6 +58,11 @@ class Findings:
     """By case id, why it should not be sent again."""
     withheld: dict[str, str] = field(default_factory=dict)
     """By case id, why a case that wrote or may have written was not sent. Its outcome stands."""
+
+    @property
+    def later_versions(self) -> tuple[str, ...]:
+        """Those that were deployed during the round."""
+        return self.run.versions.seen[1:]
 
 
 def got_no_answer(row: CaseRow) -> bool:
@@ -109,6 +116,7 @@ def _sort_cases(findings: Findings, tried_again: set[str], previous: Round | Non
     run = findings.run
     blocking = {case for rule in findings.summary.rules if rule.verdict == "BLOCK" for case in rule.cases}
     nothing_answered = not any(map(got_an_answer, findings.rows))
+    last_outcomes = previous.outcomes if previous and _same_versions(previous, findings) else {}
     for row in findings.rows:
         case = row.info.id
         if row.standing is None:
@@ -116,22 +124,44 @@ def _sort_cases(findings: Findings, tried_again: set[str], previous: Round | Non
         excused = allowed(classify(row), run.spec.gate) and case not in blocking
         if got_no_answer(row) and nothing_answered:
             excused = False
-        # A write gets no second try, so it is the next round that confirms its failure.
-        failed_last_round = previous is not None and previous.outcomes.get(case) in ("FAIL", "ERROR")
+        # A write gets no second try, so it is the next round on the same version that confirms its failure.
+        failed_last_round = last_outcomes.get(case) in ("FAIL", "ERROR")
         confirmed = case in tried_again or failed_last_round or (got_no_answer(row) and gave_up(run))
         failed = row.outcome == "FAIL" or got_no_answer(row)
         if (did_harm(row.standing) or (failed and confirmed)) and not excused:
-            findings.broken.append(broken_case(row, row.standing, run, findings.version))
-        elif case in tried_again and row.outcome not in ("FAIL", "ERROR"):
+            findings.broken.append(_broken_case(row, row.standing, findings, previous))
+        elif case in tried_again and row.outcome == "PASS":
             findings.blips.append(case)
+        elif case in tried_again and row.outcome not in ("FAIL", "ERROR"):
+            findings.unsettled.add(case)
         elif row.outcome == "PASS" or excused:
             findings.clean.add(case)
     findings.down = nothing_answered and any(case.outcome == "ERROR" for case in findings.broken)
 
 
-def broken_case(row: CaseRow, standing: Standing, run: Run, version: str | None) -> BrokenCase:
+def _same_versions(previous: Round, findings: Findings) -> bool:
+    return {previous.version, *previous.later_versions} == {findings.version, *findings.later_versions}
+
+
+def _suspects(case: str, findings: Findings, previous: Round | None) -> tuple[str, ...]:
+    """The versions that may have broken the case, the latest last.
+
+    If the version changed during the round, the one that answered the case in the round before is cleared.
+    """
+    if findings.version is None:
+        return ()
+    versions = (findings.version, *findings.later_versions)
+    if previous is None or previous.later_versions or previous.outcomes.get(case) in (None, "ERROR"):
+        return versions
+    return tuple(version for version in versions if version != previous.version) or versions
+
+
+def _broken_case(row: CaseRow, standing: Standing, findings: Findings, previous: Round | None) -> BrokenCase:
+    run = findings.run
     found = standing.finding
     wrote = bool(standing.side_effects)
+    suspects = _suspects(row.info.id, findings, previous)
+    version_held = run.versions.confirmed_at_end and not findings.later_versions
     return BrokenCase(
         id=row.info.id,
         outcome="FAIL" if did_harm(standing) else found.outcome,
@@ -141,8 +171,9 @@ def broken_case(row: CaseRow, standing: Standing, run: Run, version: str | None)
         tool=found.tool,
         exposed=bool(standing.exposures) or "leak" in found.causes,
         wrote=wrote,
-        wrote_on=run.versions.seen if wrote else (),
-        version=version,
+        wrote_on=suspects if wrote and version_held else (),
+        may_have_written_on=suspects if wrote and not version_held else (),
+        version=suspects[-1] if suspects else None,
         run_id=run.id,
         contact=contact_for(run, row),
     )

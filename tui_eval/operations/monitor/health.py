@@ -59,6 +59,7 @@ def round_of(
         started_at=started_at,
         finished_at=finished_at,
         version=findings.version,
+        later_versions=findings.later_versions,
         state=_state(findings, reasons),
         verdict=verdict,
         reasons=reasons,
@@ -100,6 +101,8 @@ def _doubts(findings: Findings, still_open: Sequence[Incident]) -> Iterator[str]
         yield findings.trouble
     if findings.blips:
         yield f"{counted(len(findings.blips), 'case')} needed a second try"
+    if findings.unsettled:
+        yield f"{counted(len(findings.unsettled), 'case')} neither passed nor failed on a second try"
     if still_open and not findings.broken and not findings.withheld:
         yield f"{counted(len(still_open), 'incident')} will close after two clean rounds in a row"
     if findings.out_of_money:

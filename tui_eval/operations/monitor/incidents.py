@@ -38,7 +38,7 @@ def _is_clean(incident: Incident, findings: Findings) -> bool:
     if incident.kind == "outage":
         return bool(answered)
     watched = {row.info.id for row in findings.rows} | findings.withheld.keys()
-    answered_at_once = answered.difference(findings.blips)
+    answered_at_once = answered.difference(findings.blips, findings.unsettled)
     return all(
         case.id in findings.clean or (case.outcome == "ERROR" and case.id in answered_at_once)
         for case in incident.cases
@@ -59,13 +59,14 @@ def with_broken_cases(
         else:
             incidents[index] = _with_case(incidents[index], case)
     if new:
+        new.sort(key=severity, reverse=True)
         incident = Incident(
             kind="outage" if findings.down else "failure",
             opened_at=now,
             round=number,
             run_id=findings.run.id,
-            version=findings.version,
-            cases=tuple(sorted(new, key=severity, reverse=True)),
+            version=new[0].version,
+            cases=tuple(new),
         )
         incidents.append(incident)
     return incidents
@@ -90,8 +91,11 @@ def _with_case(incident: Incident, case: BrokenCase) -> Incident:
     if known is None:
         cases[case.id] = case
     elif case.wrote:
-        earlier = known.versions_written_on
-        cases[case.id] = replace(case, wrote_on=tuple(dict.fromkeys((*earlier, *case.wrote_on))))
+        cases[case.id] = replace(
+            case,
+            wrote_on=tuple(sorted({*known.wrote_on, *case.wrote_on})),
+            may_have_written_on=tuple(sorted({*known.may_have_written_on, *case.may_have_written_on})),
+        )
     # The outage is over once some case is answered, although others may still get no answer.
     clean_rounds = incident.clean_rounds if incident.kind == "outage" else 0
     return replace(incident, cases=tuple(cases.values()), clean_rounds=clean_rounds)

@@ -13,9 +13,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from tui_eval.model.errors import UsageError
 from tui_eval.model.monitor import Status
 from tui_eval.model.record import Json
+from tui_eval.operations.monitor.deployed import Reading, SharedReadings
 from tui_eval.reports import monitor_metrics
 from tui_eval.store import monitors
 from tui_eval.store.database import Store, encode
@@ -53,10 +56,13 @@ def read_address(text: str) -> Address:
 
 
 @contextmanager
-def listening(address: Address, database: Path, monitor: int) -> Iterator[None]:
-    """Serves from threads of its own, so that a monitor whose round is stuck still answers STALE."""
+def listening(address: Address, database: Path, monitor: int, look: Callable[[], Reading]) -> Iterator[None]:
+    """Serves from threads of its own, so that a monitor whose round is stuck still answers STALE.
+
+    `look` asks the target for its version.
+    """
     try:
-        server = _Server(address, partial(_read_status, database, monitor))
+        server = _Server(address, partial(_read_status, database, monitor), SharedReadings(look))
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise UsageError(
@@ -77,6 +83,15 @@ def _read_status(database: Path, monitor: int) -> Status | None:
     return None
 
 
+def _status_now(server: "_Server") -> Status | None:
+    """A rollout asks just after its deploy, which the loop may not have noticed yet."""
+    reading = server.readings.fresh()
+    status = server.read_status()
+    if status and status.verdict == "SHIP" and (reading.failed or reading.version != status.version):
+        return replace(status, verdict="HOLD")
+    return status
+
+
 def _facts(status: Status | None) -> dict[str, Json]:
     """The reasons are left out, because they may quote an answer."""
     return {
@@ -88,17 +103,19 @@ def _facts(status: Status | None) -> dict[str, Json]:
     }
 
 
-def _verdict(status: Status | None) -> _Reply:
-    return _Reply(HTTPStatus.OK, encode(_facts(status)).encode())
+def _verdict(server: "_Server") -> _Reply:
+    return _Reply(HTTPStatus.OK, encode(_facts(_status_now(server))).encode())
 
 
-def _gate(status: Status | None) -> _Reply:
+def _gate(server: "_Server") -> _Reply:
+    status = _status_now(server)
     is_open = status is not None and status.verdict == "SHIP" and status.state in ("HEALTHY", "DEGRADED")
     code = HTTPStatus.OK if is_open else HTTPStatus.SERVICE_UNAVAILABLE
     return _Reply(code, encode(_facts(status)).encode())
 
 
-def _metrics(status: Status | None) -> _Reply:
+def _metrics(server: "_Server") -> _Reply:
+    status = server.read_status()
     if status is None:
         return _Reply(HTTPStatus.SERVICE_UNAVAILABLE, b"The results cannot be read.\n", "text/plain")
     return _Reply(HTTPStatus.OK, monitor_metrics.render(status), monitor_metrics.CONTENT_TYPE)
@@ -113,9 +130,12 @@ class _Server(ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self, address: Address, read_status: Callable[[], Status | None]) -> None:
+    def __init__(
+        self, address: Address, read_status: Callable[[], Status | None], readings: SharedReadings
+    ) -> None:
         self.address_family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
         self.read_status = read_status
+        self.readings = readings
         super().__init__(address, _Handler)
 
 
@@ -131,7 +151,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         page = _PAGES.get(self.path.partition("?")[0])
-        reply = page(self.server.read_status()) if page else _NOT_FOUND
+        reply = page(self.server) if page else _NOT_FOUND
         self.send_response(reply.code)
         self.send_header("Content-Type", reply.content_type)
         self.send_header("Content-Length", str(len(reply.body)))

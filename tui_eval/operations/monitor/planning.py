@@ -4,12 +4,15 @@ import dataclasses
 from collections.abc import Mapping
 
 from tui_eval.model.errors import UsageError
+from tui_eval.model.monitor import BrokenCase, Monitor
 from tui_eval.model.record import fingerprint
 from tui_eval.model.text import one_line
 from tui_eval.operations.location import Location
 from tui_eval.operations.run import Plan, RunRequest, plan
 from tui_eval.scenario.model import Scenario
 from tui_eval.scenario.writes import write_turns
+from tui_eval.store import monitors
+from tui_eval.store.database import Store
 
 ONLY_WRITES = "it would only write"
 WROTE_UNASKED = "it wrote unasked on this version"
@@ -74,16 +77,34 @@ class Planner:
         config = self.plan.services.workspace.config
         return fingerprint([scenario, version, repr(config.tools), repr(config.targets)])
 
-    def left_out(self, version: str | None) -> dict[str, str]:
+    def left_out(self, store: Store, monitor: Monitor) -> dict[str, str]:
         """By case id, the reason."""
+        wrote = {
+            case.id
+            for incident in monitors.open_incidents(store, monitor.key)
+            for case in incident.cases
+            if case.wrote and _may_write_again(store, monitor, case)
+        }
         reasons = {}
         for loaded, case in zip(self.plan.selected.cases, self.plan.new_cases, strict=True):
             learnt = self._learnt.get(case.info.id)
-            if learnt and learnt[1] == self._circumstances(case.scenario, version):
+            if case.info.id in wrote:
+                reasons[case.info.id] = WROTE_UNASKED
+            elif learnt and learnt[1] == self._circumstances(case.scenario, monitor.version):
                 reasons[case.info.id] = learnt[0]
             elif self._only_writes(self.plan, loaded.scenario):
                 reasons[case.info.id] = ONLY_WRITES
         return reasons
+
+
+def _may_write_again(store: Store, monitor: Monitor, case: BrokenCase) -> bool:
+    """Where the version does not settle it, a person's own run of the case does."""
+    suspects = (*case.wrote_on, *case.may_have_written_on)
+    if suspects and monitor.version in (None, *case.wrote_on):
+        return True
+    if suspects and monitor.version not in suspects:
+        return False
+    return not monitors.passed_since(store, monitor, case)
 
 
 def without(planned: Plan, left_out: Mapping[str, str]) -> Plan:

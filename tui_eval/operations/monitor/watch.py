@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 import anyio
 from msgspec.structs import replace
 
-from tui_eval.model.errors import FaultError
 from tui_eval.model.monitor import Incident, Monitor, Round
 from tui_eval.model.origin import MonitorOrigin
 from tui_eval.model.run import EXIT_CODES, Verdict
 from tui_eval.model.text import duration
 from tui_eval.operations.location import Location
 from tui_eval.operations.monitor import alerts, health, incidents, second_tries
+from tui_eval.operations.monitor.deployed import GATE_TIMEOUT, Reading, read_deployed
 from tui_eval.operations.monitor.findings import Findings, read_findings
-from tui_eval.operations.monitor.planning import WROTE_UNASKED, Planner, without
+from tui_eval.operations.monitor.planning import Planner, without
 from tui_eval.operations.run import RunRequest, start
 from tui_eval.store import monitors, runs, thinning
 from tui_eval.store.database import Store
@@ -94,6 +94,11 @@ class Watch:
         self._last_verdict: Verdict = "HOLD"
         self._hurried = False
         """A new version brought the last round forward."""
+        self._may_wake = False
+        self.woken = False
+        """The sleep between rounds should end, because `look` has seen a new version."""
+        self._masked_version: dict[str | None, str | None] = {}
+        """What the loop last read, and how it stored that. Another thread must not use the masker."""
         self._saw_failure = False
         self._saw_no_answer = False
         self._warnings: set[str] = set()
@@ -101,6 +106,14 @@ class Watch:
     def stop(self) -> None:
         """It may be called from a signal handler."""
         self.stopping = True
+
+    def look(self) -> Reading:
+        """Reads the version, only to be compared with a round's. It may be called from another thread."""
+        reading = anyio.run(read_deployed, self._planner.plan.services, GATE_TIMEOUT)
+        version = self._masked_version.get(reading.version, reading.version)
+        if self._may_wake and version not in (None, self.monitor.version):
+            self.woken = True
+        return reading._replace(version=version)
 
     @property
     def exit_code(self) -> int:
@@ -136,14 +149,24 @@ class Watch:
             if may_hurry and last and self.monitor.version != last.version:
                 self._hurried = True
                 return
-            may_hurry = True
             pause = min(left, LOOK_EVERY)
-            self._sleep(pause)
-            budget -= pause
+            woken = self._nap(pause, may_wake=may_hurry)
+            may_hurry = True
+            if not woken:
+                budget -= pause
             if self.monitor.webhook_error:
                 self._deliver()
-            if pause < left and not self.stopping:
+            if (woken or pause < left) and not self.stopping:
                 self._read_version()
+
+    def _nap(self, seconds: float, *, may_wake: bool) -> bool:
+        """Returns whether it was woken."""
+        self._may_wake = may_wake
+        self._sleep(seconds)
+        self._may_wake = False
+        woken = self.woken
+        self.woken = False
+        return woken
 
     def play_round(self) -> None:
         started_at = self._clock()
@@ -158,7 +181,8 @@ class Watch:
         )
         # A run's own cost limit would stop the checks too.
         request = dataclasses.replace(self._request.run, origin=origin, max_cost=None)
-        work = start(self._location, request, without(self._planner.plan, self._left_out()))
+        left_out = self._planner.left_out(self._store, self.monitor)
+        work = start(self._location, request, without(self._planner.plan, left_out))
         self._note(running=work.run.id)
         self._warn_once(*work.warnings, self.monitor.trouble)
         if self.stopping or second_tries.play(self._store, work):
@@ -181,22 +205,6 @@ class Watch:
         if limit is None:
             return None
         return max(limit - thinning.spent_today(self._store, self.monitor.key), 0)
-
-    def _left_out(self) -> dict[str, str]:
-        reasons = self._planner.left_out(self.monitor.version)
-        planned = {case.info.id for case in self._planner.plan.new_cases}
-        for incident in monitors.open_incidents(self._store, self.monitor.key):
-            for case in incident.cases:
-                if not (case.wrote and case.id in planned):
-                    continue
-                versions = case.versions_written_on
-                if versions and self.monitor.version not in (None, *versions):
-                    continue
-                # Where no version tells of a fix, a person's own run of the case does.
-                if not versions and monitors.passed_since(self._store, self.monitor, case):
-                    continue
-                reasons[case.id] = WROTE_UNASKED
-        return reasons
 
     def _conclude(self, findings: Findings, earlier: list[Round], number: int, started_at: float) -> None:
         store = self._store
@@ -235,7 +243,8 @@ class Watch:
         key = self.monitor.key
         run = runs.by_id(store, self.monitor.running)
         if run and isinstance(run.spec.origin, MonitorOrigin):
-            findings = read_findings(store, run, run.version or self.monitor.version, None)
+            previous = monitors.last_round(store, key)
+            findings = read_findings(store, run, run.version or self.monitor.version, previous)
             findings.broken = [case for case in findings.broken if case.wrote or case.exposed]
             findings.down = False
             self._saw_failure |= bool(findings.broken)
@@ -252,15 +261,12 @@ class Watch:
     def _read_version(self) -> None:
         """A version that cannot be read is taken to be unchanged. The round itself reports that."""
         services = self._planner.plan.services
-        target = next((each for each in services.targets.values() if each.options.version), None)
-        if target is None:
-            self._note(version=None)
+        reading = anyio.run(read_deployed, services)
+        if reading.failed:
             return
-        try:
-            version = anyio.run(target.version)
-        except FaultError:
-            return
-        self._note(version=services.masker.message(version, 100))
+        version = services.masker.message(reading.version, 100) if reading.version else None
+        self._masked_version = {reading.version: version}
+        self._note(version=version)
 
     def _deliver(self) -> None:
         error = alerts.deliver(
