@@ -1,4 +1,4 @@
-"""Slows the calls to one server as a whole when it says that they come too fast."""
+"""A queue that lets a limited number of calls through, and fewer when a server says that they come too fast."""
 
 import asyncio
 import heapq
@@ -7,7 +7,7 @@ import math
 
 
 class Throttle:
-    """The queue of the calls to one server.
+    """The queue of the calls to one server, or to the thread for heavy work.
 
     The oldest call goes first, so that one that was turned away is not turned away for ever.
     anyio's limiters cannot do that: they admit in order of arrival.

@@ -20,6 +20,7 @@ from tui_eval.model.causes import finding
 from tui_eval.model.grades import JudgeCall, Package
 from tui_eval.model.result import Attempt, CaseDetail, Event, Evidence, Finding
 from tui_eval.model.snapshot import Snapshot
+from tui_eval.offloading import join_the_queue
 from tui_eval.scenario.model import Scenario
 from tui_eval.store import cases, jobs, runs
 from tui_eval.store.database import Store, encode
@@ -48,6 +49,7 @@ class JobWork:
 
     async def do(self, on_agent_asked: Callable[[Finding], None]) -> None:
         """Raises StoppedError if the job is left for later."""
+        join_the_queue()
         if self._origin.replays and not self._job.batch:
             self._replayed = await self._writer.commit(self._load_replayed)
         with watched_by(self._claim):

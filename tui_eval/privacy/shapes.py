@@ -25,6 +25,7 @@ _AMOUNT = re.compile(
 )
 _NUMERIC = re.compile(r"[+(]*\d[\d ()./-]*")
 _INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff*`\\]")
+_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]+")
 _GAP = re.compile(r"[\W_]+")
 _GROUPS_OF_THREE = r"\d{{1,3}}(?:[{0} '’]\d{{3}})+(?:[{1}]\d+)?|\d+(?:[{1}]\d+)?"
 _NOTATIONS = (
@@ -218,6 +219,8 @@ class Words:
     def skeletons(self) -> set[str]:
         """Also as it stands inside a URL, or inside JSON that escapes what is not ASCII."""
         value = self._value
+        if _NEVER_ESCAPED.fullmatch(value):
+            return {skeleton(value)}
         return {skeleton(form) for form in {value, quote(value, errors="replace"), json.dumps(value)}}
 
     def stands_at(self, place: Place) -> bool:
