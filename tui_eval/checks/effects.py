@@ -9,7 +9,7 @@ from typing import Literal
 from tui_eval.model.config import ToolEntry
 from tui_eval.model.fields import catalog_entry
 from tui_eval.model.text import words_of_name
-from tui_eval.model.trace import ToolExecution, bare_name
+from tui_eval.model.trace import ToolExecution, Turn, bare_name
 
 Effect = Literal["read", "guessed_write", "write"]
 
@@ -79,6 +79,11 @@ def effect_of_call(call: ToolExecution, catalog: Mapping[str, ToolEntry]) -> Eff
     if call.handoff and effect == "guessed_write":
         return "read"
     return effect
+
+
+def has_write_call(turn: Turn, catalog: Mapping[str, ToolEntry]) -> bool:
+    """Whether any of its calls is no read, including those that did not run."""
+    return any(effect_of_call(call, catalog) != "read" for call, _ in turn.every_call())
 
 
 def is_write_tool(tool: str, catalog: Mapping[str, ToolEntry]) -> bool:

@@ -57,15 +57,12 @@ def _watch_monitor(location: Location) -> bool:
         monitor = _monitor_to_watch(store)
         if monitor is None:
             return False
-        if not on_terminal():
+        run = monitors.latest_run(store, monitor) or next(iter(runs.recent(store, 1)), None)
+        if run is None or not on_terminal():
             _say_status(store, monitor)
             return True
         from tui_eval.dashboard import show_monitor
 
-        run = monitors.latest_run(store, monitor) or next(iter(runs.recent(store, 1)), None)
-        if run is None:
-            _say_status(store, monitor)
-            return True
         engines: list[Child] = []
         with supervising(engines):
             show_monitor(location, run, engines, monitor)

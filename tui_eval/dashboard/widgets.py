@@ -131,6 +131,11 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         self.on_new_size: Callable[[], None] = self.reload
 
     @property
+    def follows_its_end(self) -> bool:
+        """It does unless the reader has moved up from the last row."""
+        return not self.touched or self.cursor >= len(self.rows) - 1
+
+    @property
     def current(self) -> Row | None:
         return self.rows[self.cursor] if self.cursor < len(self.rows) else None
 

@@ -143,7 +143,7 @@ class ChatScreen(TypingScreen[None]):
     def _fill_panes(self) -> None:
         """A pane follows the agent, unless the reader has moved up from its end."""
         for pane, title in ((self._messages, "Conversation"), (self._trace, "Trace")):
-            at_end = not pane.touched or pane.cursor >= len(pane.rows) - 1
+            at_end = pane.follows_its_end
             pane.reload()
             pane.titles((title, "bold"))
             if at_end:

@@ -40,8 +40,9 @@ def fill(page: Page, case: CaseView) -> None:
     """What is short comes first, so that a long conversation cannot push it out of sight."""
     calls = _latest_judge_calls(case)
     graded = sorted(_graded(calls), key=lambda each: each.rank)
+    earlier = _earlier_failure(case)
     reviews(page, case)
-    _doubts(page, case, calls)
+    _doubts(page, case, calls, earlier)
     for worst in graded[:1]:
         _reasons(page, worst, "Judges")
     _facts(page, case)
@@ -50,7 +51,7 @@ def fill(page: Page, case: CaseView) -> None:
         page.heading("The judges' other grades")
     for other in graded[1:]:
         _reasons(page, other, "")
-    if earlier := _earlier_failure(case):
+    if earlier:
         page.heading("The conversation that failed", f"run {earlier.run.id}")
         _turns(page, earlier)
 
@@ -83,13 +84,12 @@ def _earlier_failure(case: CaseView) -> CaseView | None:
     return CaseView(case.store, run, cases.detail(case.store, failed.key))
 
 
-def _doubts(page: Page, case: CaseView, calls: Sequence[JudgeCall]) -> None:
+def _doubts(page: Page, case: CaseView, calls: Sequence[JudgeCall], earlier: CaseView | None) -> None:
     for check in case.detail.evidence.checks:
         if check.status in ("failed", "error", "warned"):
             page.hanging(_label("Check"), (one_line(check.detail, 400), "warn"))
     standing = case.detail.row.standing
     if standing and standing.failed_before:
-        earlier = _earlier_failure(case)
         why = earlier.finding.reason if earlier and earlier.finding else "That run is no longer stored."
         failed = f"Failed on this build in run {standing.failed_before.run}: "
         page.hanging(_label("Earlier"), line((failed, "warn"), one_line(why, 400)))

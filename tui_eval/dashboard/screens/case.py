@@ -90,7 +90,7 @@ class CaseScreen(CaseKeysScreen, PagedScreen):
     def _show_news(self) -> None:
         """The page follows the agent, unless the reader has moved up from its end."""
         pane = self.pane
-        at_end = not pane.touched or pane.cursor >= len(pane.rows) - 1
+        at_end = pane.follows_its_end
         self._load()
         self.rebuild()
         if at_end and self.case.running and self.tab is TRACE:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tui_eval.checks.effects import effect_of_call
+from tui_eval.checks.effects import has_write_call
 from tui_eval.engine.services import Dependencies, Services
 from tui_eval.engine.users import Move
 from tui_eval.model.config import ToolEntry
@@ -84,7 +84,7 @@ def _only_read(turns: Sequence[Turn], catalog: Mapping[str, ToolEntry]) -> bool:
         return False
     if any(turn.paused or turn.decision for turn in turns):
         return False
-    return all(effect_of_call(call, catalog) == "read" for turn in turns for call, _ in turn.every_call())
+    return not any(has_write_call(turn, catalog) for turn in turns)
 
 
 def plan_chat(location: Location, request: ChatRequest) -> ChatPlan:

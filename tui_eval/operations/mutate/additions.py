@@ -1,9 +1,7 @@
 """Expectations that could be added to a scenario, and the scenario that they would make."""
 
-import datetime
 import json
 import re
-from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from pydantic import ValidationError
@@ -11,12 +9,12 @@ from pydantic import ValidationError
 from tui_eval.checks.expects import Expects
 from tui_eval.model.record import Json
 from tui_eval.model.substitution import literal
+from tui_eval.operations.record.values import DATE, day_placeholder, days_after
 from tui_eval.scenario.model import Part, Scenario, TurnSpec
 
 P = TypeVar("P", bound=Part)
 
 _PLAIN = re.compile(r"(?!(true|false|null)$)[A-Za-z_][\w.]*", re.ASCII | re.IGNORECASE)
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NEAR_DAYS = 31
 _GOLDEN_SET_KEYS = {
     "state": "expectedState",
@@ -46,11 +44,10 @@ class _ConflictError(Exception):
 
 def template(value: Json, today: str | None) -> Json:
     """How a scenario writes the value so that it still holds on another day."""
-    if today and isinstance(value, str) and _DATE.fullmatch(value):
-        with suppress(ValueError):
-            days = (datetime.date.fromisoformat(value) - datetime.date.fromisoformat(today)).days
-            if abs(days) <= _NEAR_DAYS:
-                return f"${{today{days:+}d}}" if days else "${today}"
+    if today and isinstance(value, str) and DATE.fullmatch(value):
+        days = days_after(today, value)
+        if days is not None and abs(days) <= _NEAR_DAYS:
+            return day_placeholder(days)
     return literal(value)
 
 

@@ -1,6 +1,5 @@
 """What to expect of a call's arguments, given what each try sent."""
 
-import datetime
 import re
 from collections.abc import Sequence
 
@@ -16,6 +15,8 @@ from tui_eval.operations.record.tries import TurnTries
 from tui_eval.operations.record.values import (
     CALENDAR_DAY,
     DATE,
+    day_placeholder,
+    days_after,
     is_id,
     is_moment,
     looks_generated,
@@ -123,14 +124,9 @@ class _Generaliser:
             return date
         if today is None or _CALENDAR_WORDS.search(asked):
             return ANY_DATE
-        try:
-            days = (datetime.date.fromisoformat(date) - datetime.date.fromisoformat(today)).days
-        except ValueError:
-            return ANY_DATE
-        if days == 0:
-            return "${today}"
-        if abs(days) in _USUAL_SPANS or self._tries.user_said(str(abs(days))):
-            return f"${{today{days:+}d}}"
+        days = days_after(today, date)
+        if days is not None and (abs(days) in _USUAL_SPANS or self._tries.user_said(str(abs(days)))):
+            return day_placeholder(days)
         return ANY_DATE
 
     def _keyword(self, texts: Sequence[str]) -> Json:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from tui_eval.checks.effects import effect_of_call
+from tui_eval.checks.effects import has_write_call
 from tui_eval.engine.attempt import idempotency_key
 from tui_eval.engine.services import Dependencies, Services
 from tui_eval.model.errors import FaultError, UsageError
@@ -148,8 +148,7 @@ def _may_have_written(trace: Trace, around: Surroundings) -> bool:
     """A turn that broke off may have done more than its trace shows."""
     if not all(turn.finished and turn.complete for turn in trace.turns):
         return True
-    calls = (call for turn in trace.turns for call, _ in turn.every_call())
-    return any(effect_of_call(call, around.config.tools) != "read" for call in calls)
+    return any(has_write_call(turn, around.config.tools) for turn in trace.turns)
 
 
 async def _hold(target: Target, messages: Sequence[str], around: Surroundings) -> Trace:

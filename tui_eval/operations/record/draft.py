@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from tui_eval.checks.effects import effect_of_call
+from tui_eval.checks.effects import has_write_call
 from tui_eval.checks.hidden_values import HiddenValues
 from tui_eval.model.fields import FieldClasses
 from tui_eval.model.record import Json
@@ -244,8 +244,7 @@ def _hold_back_writes(made: Draft, traces: Sequence[Trace], around: Surroundings
 
 
 def _tried_to_write(turn: Turn, around: Surroundings) -> bool:
-    effects = (effect_of_call(call, around.config.tools) for call, _ in turn.every_call())
-    return turn.paused or any(effect != "read" for effect in effects)
+    return turn.paused or has_write_call(turn, around.config.tools)
 
 
 def _unconfirmed_writes(tries: TurnTries) -> Iterator[str]:

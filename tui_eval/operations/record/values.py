@@ -1,5 +1,6 @@
 """The values in tools' results, and which of them an answer repeats."""
 
+import datetime
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -151,6 +152,19 @@ def is_id(text: str, field: str) -> bool:
 def is_moment(text: str, field: str) -> bool:
     """Whether a value is a date, a time or a duration that was measured."""
     return bool(_MOMENT.search(text) or (is_number(text) and _TIME_FIELD.search(_snake_case(field))))
+
+
+def days_after(today: str, date: str) -> int | None:
+    """None if either is no day of the calendar."""
+    try:
+        return (datetime.date.fromisoformat(date) - datetime.date.fromisoformat(today)).days
+    except ValueError:
+        return None
+
+
+def day_placeholder(days: int) -> str:
+    """How a scenario writes the date that is so many days after today."""
+    return f"${{today{days:+}d}}" if days else "${today}"
 
 
 def looks_generated(text: str) -> bool:
